@@ -1,0 +1,97 @@
+"""The one-check suites of `diff`, `profile` and `suggest`, built from arguments in place of YAML."""
+
+import os
+import re
+from collections.abc import Mapping as AnyMapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from tieout.core.errors import SuiteError
+from tieout.core.times import parse_zone
+from tieout.suite.document import Mapping, Scalar
+from tieout.suite.fields import Surroundings, scalar
+from tieout.suite.load import load_suite
+from tieout.suite.mistakes import Mistakes, S, validate
+from tieout.suite.model import Suite, check_model
+from tieout.suite.sources import ConnectionSpec, DatasetSpec
+from tieout.suite.variables import Variables
+
+_FILE_URL = re.compile(r"(s3|gs|gcs|abfss?)://", re.IGNORECASE)
+
+
+class Adhoc:
+    def __init__(self, name: str, *, suite: str | os.PathLike[str] | None = None, timezone: str | None = None) -> None:
+        """`suite` is where CONNECTION#table is looked up; by default, tieout.yml."""
+        self._connections_file = Path(suite or "tieout.yml")
+        try:
+            zone = parse_zone(timezone) if timezone else None
+        except ValueError as error:
+            raise SuiteError(str(error)) from None
+        self.suite = Suite(name=name, now=datetime.now(zone or UTC), timezone=zone)
+
+    def dataset(self, name: str, data: object, options: AnyMapping[str, Any]) -> str:
+        """Add a file, glob, URL#table, CONNECTION#table or dataframe. Returns how a report may call it."""
+        keys = dict(options)
+        if not isinstance(data, str | os.PathLike):
+            self.suite.frames[name] = data
+            label = name
+        elif isinstance(data, os.PathLike) or not is_database(data):
+            label = keys["file"] = os.fspath(data)
+        else:
+            origin, table = split_table(data)
+            if not table and "query" not in keys:
+                raise SuiteError("name the table after the connection, as in postgresql://host/db#orders")
+            keys |= {"connection": self.connection(name, origin), **({"table": table} if table else {})}
+            label = table or name
+        self.suite.datasets[name] = self._valid(DatasetSpec, keys)
+        return label
+
+    def connection(self, name: str, origin: str) -> str:
+        """Add a URL, or a connection of the suite at hand, under `name`."""
+        if "://" in origin or origin.startswith("${"):
+            self.suite.connections[name] = self._valid(ConnectionSpec, origin)
+            return name
+        other = load_suite(self._connections_file, only_connections={origin}, secrets=self.suite.secrets)
+        if origin not in other.connections:
+            raise SuiteError(f"`{origin}` is a service, not a database")
+        self.suite.connections[name] = other.connections[origin]
+        self.suite.timezone = self.suite.timezone or other.timezone
+        return name
+
+    def check(self, name: str, kind: str, keys: AnyMapping[str, Any]) -> Suite:
+        self.suite.checks[name] = self._valid(check_model(kind), {"kind": kind, **keys})
+        return self.suite
+
+    def _valid(self, model: type[S], keys: Any) -> S:
+        secrets = self.suite.secrets
+        mistakes: list[SuiteError] = []
+        variables = Variables({}, {}, self.suite.now.astimezone(self.suite.zone), secrets)
+        filled = variables.fill_all(_document(keys), mistakes)
+        try:
+            if mistakes:
+                raise Mistakes(mistakes)
+            return validate(model, filled, Surroundings(Path(), secrets))
+        except SuiteError as error:
+            raise SuiteError(secrets.scrub(str(error))) from None
+
+
+def is_database(data: str) -> bool:
+    if _FILE_URL.match(data) or os.path.exists(data):  # noqa: PTH110 - Path.exists raises on a long URL
+        return False
+    return "://" in data or bool(re.match(r"[^/\\#*]+#", data))
+
+
+def split_table(data: str) -> tuple[str, str]:
+    """`URL#table` as its two parts. A `#` in the password is not the one."""
+    origin, mark, table = data.rpartition("#")
+    return (origin, table) if mark and "@" not in table else (data, "")
+
+
+def _document(value: Any) -> Any:
+    """Python's values as the suite's reader would give them."""
+    if isinstance(value, AnyMapping):
+        return Mapping({_document(key): _document(item) for key, item in value.items()})
+    if isinstance(value, list | tuple):
+        return [_document(item) for item in value]
+    return Scalar.of("null", quoted=False) if value is None else scalar(value)

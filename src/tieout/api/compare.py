@@ -1,0 +1,7 @@
+"""`tieout.diff`."""
+
+from tieout.api.result import Result
+
+
+def diff() -> Result:
+    raise NotImplementedError

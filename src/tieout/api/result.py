@@ -1,0 +1,95 @@
+"""What `run`, `diff` and `profile` return."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from tieout.core.errors import TieoutError
+from tieout.core.results.base import (
+    CheckResult,
+    RunResult,
+    Status,
+    plain,
+    unjudged,
+    with_values,
+    without_values,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    run: RunResult
+
+    @property
+    def status(self) -> Status:
+        """`pass`, `warn`, `fail` or `error`."""
+        return self.run.status
+
+    @property
+    def message(self) -> str:
+        return self.run.message
+
+    @property
+    def checks(self) -> dict[str, CheckResult]:
+        return {check.name: check for check in self.run.checks}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same document as `--json` writes."""
+        document: dict[str, Any] = plain(self.run)
+        return document
+
+    def to_html(self) -> str:
+        """The same page as `--html` writes."""
+        from tieout.report.html import html_report
+
+        return html_report(self.run)
+
+    def raise_for_status(self) -> None:
+        """Raise `CheckError` if anything could not be judged, else `CheckFailed` if a check failed."""
+        if self.status is Status.ERROR:
+            raise CheckError(self)
+        if self.status is Status.FAIL:
+            raise CheckFailed(self)
+
+    def __bool__(self) -> bool:
+        # Or `assert tieout.run(...)` would pass whatever the data.
+        return self.status in (Status.PASS, Status.WARN)
+
+    def __repr__(self) -> str:
+        return f"<tieout.Result {self.message}>"
+
+    def __str__(self) -> str:
+        from tieout.report.terminal import text_report
+
+        return text_report(self.run)
+
+    def _repr_html_(self) -> str:
+        from tieout.report.html import notebook_report
+
+        return notebook_report(self.run)
+
+
+class _NotPassed(Exception):
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return "\n".join([*self.result.run.errors[1:], self.result.message])
+
+
+class CheckFailed(_NotPassed):
+    """The data was judged, and is wrong."""
+
+
+class CheckError(_NotPassed):
+    """The data could not be judged."""
+
+
+def result_of(suite: str, work: Callable[[], RunResult], *, samples: bool) -> Result:
+    """A mistake in the suite or the arguments is a result too, with the status `error`."""
+    try:
+        run = work()
+    except TieoutError as error:
+        run = unjudged(suite, str(error))
+    return Result(with_values(run) if samples else without_values(run))

@@ -1,0 +1,27 @@
+"""What the runner hands to a check."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from tieout.data.export import rows_file
+from tieout.data.session import Session
+from tieout.suite.model import Suite
+
+
+@dataclass(kw_only=True)
+class Context:
+    name: str
+    suite: Suite  # `suite.now` is the moment to judge
+    data: Session
+    real_now: datetime
+    samples: bool = True  # False: no output will show data values, so none need be fetched
+    rows_folder: Path | None = None
+    days: int | None = None  # how many days of a daily promise to replay
+    row_files: list[Path] = field(default_factory=list)
+
+    def rows_file(self, part: str) -> Path:
+        """Where `--rows` wants this part of the check's rows. It is listed in the result."""
+        assert self.rows_folder
+        self.row_files.append(rows_file(self.rows_folder, self.name, part))
+        return self.row_files[-1]

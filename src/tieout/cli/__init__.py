@@ -1,0 +1,51 @@
+"""The `tieout` command: flags and exit status. Each subcommand is the `command` of its own module."""
+
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from tieout.core.errors import TieoutError
+from tieout.core.privacy import reveal
+from tieout.core.version import VERSION
+
+COMMANDS = ("run", "diff", "profile", "suggest", "history", "demo", "schema")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"tieout.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(VERSION, prog_name="tieout")
+def tieout() -> None:
+    """Tell whether delivered data can be trusted: right values, every row unchanged, fresh where it is read.
+
+    Exit status: 0 passed, 1 a check failed, 2 something could not be judged.
+    """
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        sys.exit(tieout.main(prog_name="tieout", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.ClickException as error:
+        from tieout.cli.reporting import replace_older_reports
+
+        replace_older_reports(sys.argv[1:], error)
+    except (TieoutError, click.Abort, OSError) as error:
+        from tieout.report.visible import visible
+
+        for line in reveal(str(error) or "interrupted").splitlines():
+            click.echo(f"tieout: {visible(line)}", err=True)
+    sys.exit(2)

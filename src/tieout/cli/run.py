@@ -1,0 +1,29 @@
+"""`tieout run`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tieout.cli.reporting import reported
+
+if TYPE_CHECKING:
+    from tieout.api import Result
+
+
+@click.command("run")
+@click.argument("suite", default="tieout.yml", type=click.Path())
+@click.option("--only", multiple=True, metavar="NAME", help="Run this check; repeatable.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Run the checks with this tag; repeatable.")
+@click.option("--var", "assignments", multiple=True, metavar="NAME=VALUE", help="Set ${NAME}; repeatable.")
+@click.option("--now", metavar="TIMESTAMP", help="Judge as of this moment.")
+@click.option("--days", type=click.IntRange(1, 366), metavar="N", help="Also replay daily promises over N days.")
+@click.option("--dry-run", is_flag=True, help="Check the suite against the real columns and print the SQL.")
+@click.option("--jobs", type=click.IntRange(1, 64), default=4, metavar="N", help="Checks at a time (default 4).")
+@reported
+def command(suite: str, assignments: tuple[str, ...], **options: Any) -> "Result":
+    """Run a suite's checks (default: tieout.yml)."""
+    from tieout.api import run
+
+    if not all("=" in assignment[1:] for assignment in assignments):
+        raise click.UsageError("--var takes NAME=VALUE")
+    return run(suite, vars=dict(assignment.split("=", 1) for assignment in assignments), **options)

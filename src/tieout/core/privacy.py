@@ -1,0 +1,53 @@
+"""Keeps secrets out of all output, and data values out of the output that must not hold them."""
+
+import re
+from urllib.parse import quote
+
+MASK = "***"
+
+# Unicode noncharacters, which no text may hold. Unlike a type, they survive being joined into sentences.
+_OPEN, _OR, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
+_MARKED = re.compile(f"{_OPEN}([^{_OR}]*){_OR}([^{_CLOSE}]*){_CLOSE}")
+_MARKS = dict.fromkeys(map(ord, (_OPEN, _OR, _CLOSE)))
+
+
+def private(text: str, instead: str = MASK) -> str:
+    """Mark the part of a sentence that quotes data. Alerts, history and --no-samples get `instead`."""
+    return f"{_OPEN}{reveal(text).translate(_MARKS)}{_OR}{conceal(instead)}{_CLOSE}"
+
+
+def reveal(sentence: str) -> str:
+    return _MARKED.sub(r"\1", sentence)
+
+
+def conceal(sentence: str) -> str:
+    return _MARKED.sub(r"\2", sentence)
+
+
+def driver_message(text: str) -> str:
+    """The first line of a driver's error. From its first quote, colon or digit on, it may hold data."""
+    line = text.strip().partition("\n")[0].strip()[:400]
+    heading = re.match(r"(?:[A-Za-z ]+ Error: )?[^'\"`:(\d]*", line)
+    assert heading
+    rest = line[heading.end() :]
+    return heading[0] + (private(rest) if rest else "")
+
+
+class Secrets:
+    """The passwords, tokens and environment values of one suite, and what to show in their place."""
+
+    def __init__(self) -> None:
+        self._shown: dict[str, str] = {}
+
+    def add(self, secret: str, shown: str = MASK) -> None:
+        if secret:
+            for spelling in (secret, quote(secret, safe=""), secret.replace("'", "''"), repr(secret)[1:-1]):
+                self._shown.setdefault(spelling, shown)
+
+    def scrub(self, text: str) -> str:
+        present = sorted((secret for secret in list(self._shown) if secret in text), key=len, reverse=True)
+        if not present:
+            return text
+        # A short password such as `post` must not eat the middle of other words.
+        patterns = (re.escape(s) if len(s) > 9 else rf"(?<![^\W_]){re.escape(s)}(?![^\W_])" for s in present)
+        return re.sub("|".join(patterns), lambda found: self._shown[found[0]], text)

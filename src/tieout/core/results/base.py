@@ -1,0 +1,147 @@
+"""What all results have, and the ways in which they are copied for output."""
+
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from datetime import UTC, date, datetime
+from enum import StrEnum
+from typing import Any, TypeVar, cast
+
+from tieout.core.privacy import conceal, reveal
+from tieout.core.version import VERSION
+
+T = TypeVar("T")
+
+# Field metadata for whatever holds values from the data. `without_values` empties such a field.
+CELLS = {"cells": True}
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    WARN = "warn"
+    FAIL = "fail"
+    ERROR = "error"
+
+    @property
+    def rank(self) -> int:
+        return list(Status).index(self)
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return max(statuses, key=lambda status: status.rank, default=Status.PASS)
+
+
+@dataclass(kw_only=True)
+class CheckResult:
+    """Each kind of check extends this. A check that could not be judged at all has only these fields."""
+
+    name: str = ""
+    kind: str = ""
+    status: Status
+    message: str
+    description: str | None = None
+    owner: str | None = None
+    tags: list[str] = field(default_factory=list)
+    duration_s: float = 0.0
+    notes: list[str] = field(default_factory=list)  # how the data was read, such as a skipped title
+    sql: list[str] = field(default_factory=list)
+    row_files: list[str] = field(default_factory=list)  # written by --rows
+    trends: dict[str, list[float]] = field(default_factory=dict)  # by figure, oldest first, this run last
+
+
+@dataclass(kw_only=True)
+class RunResult:
+    format: int = 1
+    version: str = VERSION
+    run_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    suite: str
+    status: Status
+    message: str  # the verdict in one sentence
+    started_at: datetime
+    now: datetime  # the moment that was judged: `started_at`, unless --now says otherwise
+    duration_s: float
+    dry_run: bool = False
+    errors: list[str] = field(default_factory=list)  # what kept the checks from running
+    checks: list[CheckResult] = field(default_factory=list)
+
+    def exit_status(self, *, fail_on_warn: bool = False) -> int:
+        return {Status.PASS: 0, Status.WARN: int(fail_on_warn), Status.FAIL: 1, Status.ERROR: 2}[self.status]
+
+
+def unjudged(suite: str, reasons: str) -> RunResult:
+    """The result of a run that never got to its checks. `reasons` has one on each line."""
+    errors, now = reasons.splitlines(), datetime.now(UTC)
+    count = f" ({len(errors)} mistakes), first" if len(errors) > 1 else ""
+    message = _sentence(f"Could not judge{count}: {errors[0]}")
+    return RunResult(
+        suite=suite,
+        status=Status.ERROR,
+        message=message,
+        started_at=now,
+        now=now,
+        duration_s=0,
+        errors=errors,
+    )
+
+
+def _sentence(text: str) -> str:
+    line = text.partition("\n")[0].rstrip(".")
+    return line if line.endswith("?") else f"{line}."
+
+
+def verdict(checks: list[CheckResult]) -> str:
+    """One sentence: how many checks ended worst, and the first one's reason."""
+    status = worst(check.status for check in checks)
+    if status is Status.PASS:
+        if len(checks) == 1:
+            return _sentence(f"Passed: {checks[0].name}: {checks[0].message}")
+        return f"Passed: all {len(checks):,} checks."
+    named = [check for check in checks if check.status is status]
+    lead = {Status.WARN: "Passed with a warning", Status.FAIL: "Failed", Status.ERROR: "Could not judge"}[status]
+    if len(checks) > 1:
+        lead += f" ({len(named):,} of {len(checks):,} checks){', first' if len(named) > 1 else ''}"
+    return _sentence(f"{lead}: {named[0].name}: {named[0].message}")
+
+
+def rewritten(result: T, rewrite: Callable[[str], str], *, only: frozenset[str] | None = None, cells: bool = True) -> T:
+    """A copy with `rewrite` applied to its text, or `only` that of some fields. Cells are kept, or dropped."""
+
+    def copy(value: Any, name: str) -> Any:
+        if is_dataclass(value) and not isinstance(value, type):
+            changes = {}
+            for item in fields(value):
+                held = getattr(value, item.name)
+                if not item.metadata.get("cells"):
+                    changes[item.name] = copy(held, item.name)
+                elif not cells:
+                    changes[item.name] = type(held)() if isinstance(held, list | dict) else None
+            return replace(value, **changes)
+        if isinstance(value, list):
+            return [copy(item, name) for item in value]
+        if isinstance(value, dict):
+            return {key: copy(item, name) for key, item in value.items()}
+        is_text = isinstance(value, str) and not isinstance(value, StrEnum)
+        return rewrite(str(value)) if is_text and (only is None or name in only) else value
+
+    return cast(T, copy(result, ""))
+
+
+def with_values(result: T) -> T:
+    return rewritten(result, reveal)
+
+
+def without_values(result: T) -> T:
+    return rewritten(result, conceal, cells=False)
+
+
+def plain(value: Any) -> Any:
+    """A result as JSON's types."""
+    if is_dataclass(value):
+        return {item.name: plain(getattr(value, item.name)) for item in fields(value)}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, date):
+        return value.isoformat()
+    return value.value if isinstance(value, StrEnum) else value

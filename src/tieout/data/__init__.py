@@ -1,0 +1,1 @@
+"""From a dataset's name to rows that SQL can be asked about."""

@@ -1,0 +1,177 @@
+"""An open dataset: its columns, and relations of the ones that a check needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from tieout.core.errors import Place, QueryError, SuiteError
+from tieout.core.privacy import MASK
+from tieout.core.types import MAX_COLUMNS, Column, Kind, Type, find_column
+from tieout.data.database import Database, Engine, Relation, select_list
+from tieout.data.readers.loaded import Loaded
+from tieout.sql.fragments import embed, names_in
+from tieout.sql.printing import tidy
+from tieout.sql.reading import Reading, read
+from tieout.suite.document import place_of
+from tieout.suite.fields import UserSql
+from tieout.suite.sources import DatasetSpec
+
+if TYPE_CHECKING:
+    from tieout.data.session import Session
+
+# In a dry run every query is sent, but sees no row.
+NO_ROWS = "1 = 0 /* dry run */"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Users' SQL that is true or false. It is selected as 1, 0 or NULL, which every database can do."""
+
+    sql: UserSql
+
+
+@dataclass
+class Dataset:
+    name: str
+    spec: DatasetSpec
+    session: Session
+    database: Database  # where users' SQL runs
+    stated_zone: ZoneInfo | None  # of zoneless times, by the connection or else the suite
+    loaded: Loaded | None = None  # for a file or dataframe
+    table: list[str] | None = None
+    _selected: dict[str, Relation] = field(default_factory=dict)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return self.stated_zone or ZoneInfo("UTC")
+
+    @property
+    def blank_is_null(self) -> bool:
+        return bool(self.loaded and self.loaded.blank_is_null)
+
+    @cached_property
+    def _origin(self) -> str:
+        if self.loaded:
+            return f"{self.loaded.relation.sql} {self.database.syntax.quote(self.name)}"
+        if self.spec.query:
+            return f"{self._embed(self.spec.query, query=True)} q"
+        assert self.table
+        return self.database.table_sql(self.table)
+
+    @cached_property
+    def columns(self) -> Sequence[Column]:
+        at = self.spec.place("query" if self.spec.query else "table")
+        columns = self.loaded.relation.columns if self.loaded else self._describe("*", at)
+        if len(columns) > MAX_COLUMNS:
+            raise SuiteError(f"`{self.name}` has {len(columns):,} columns; the limit is {MAX_COLUMNS:,}", at)
+        seen: set[str] = set()
+        for column in columns:
+            if column.name in seen:
+                raise SuiteError(f"`{self.name}` has two columns named `{column.name}`; rename one with AS", at)
+            seen.add(column.name)
+        return columns
+
+    def column(self, name: str) -> Column:
+        """The column that a name in the suite means."""
+        return find_column(name, self.columns, place_of(name))
+
+    @cached_property
+    def masked(self) -> frozenset[str]:
+        return frozenset(self.column(name).name for name in self.spec.mask)
+
+    def mentioned(self, sql: UserSql) -> list[str]:
+        """The columns that users' SQL may read. What it computes from a masked one is masked too."""
+        words = names_in(sql, self.database.syntax)
+        return [column.name for column in self.columns if column.name.casefold() in words]
+
+    def primary_key(self) -> list[str]:
+        return self.database.primary_key(self.table) if self.table else []
+
+    def type_of(self, sql: UserSql | Condition) -> Type:
+        """Have the database check users' SQL, so that a mistake in it gets its own line."""
+        at = sql.sql.at if isinstance(sql, Condition) else sql.at
+        return self._describe(f"{self._computed(sql)} AS x", at)[0].type
+
+    def select(
+        self,
+        names: Iterable[str],
+        computed: Mapping[str, UserSql | Condition] | None = None,
+        where: UserSql | None = None,
+    ) -> Relation:
+        """These columns (by exact name) and computed ones, of the rows that pass both filters.
+
+        On an engine nothing runs yet. Any other database is read into DuckDB now.
+        """
+        types = {column.name: column.type for column in self.columns}
+        values = {Column(name, types[name]): self._stored(name) for name in names}
+        values |= {Column(name, self.type_of(sql)): self._computed(sql) for name, sql in (computed or {}).items()}
+        return self._relation(values or {Column("one", Type(Kind.INTEGER)): "1"}, self._where(where))
+
+    def aggregate(self, sql: UserSql, by: Sequence[Column], where: UserSql | None = None) -> Relation:
+        """Users' aggregate SQL, run where the data is: the `by` columns, then its value, in each row."""
+        syntax = self.database.syntax
+        values = {column: self._stored(column.name) for column in by}
+        groups = [syntax.normal(value, column.type) for column, value in values.items()]
+        groups += [syntax.exact(group) for group, c in zip(groups, by, strict=True) if c.type.is_text]
+        values[Column("tieout_value", self.type_of(sql))] = self._computed(sql)
+        return self._relation(values, self._where(where) + (f" GROUP BY {', '.join(groups)}" if by else ""))
+
+    def read(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> Reading:
+        """A column of `relation`, which came from this dataset, as a type. A file's own spelling is undone."""
+        return read(relation.dialect, self.portable(relation, name, wanted, value=value), relation.types[name], wanted)
+
+    def portable(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> str:
+        """SQL for a column (`value`, if it goes by another name there) in the spelling of `sql.reading`."""
+        value = value or relation.ref(name)
+        loaded = self.loaded
+        if loaded and loaded.respell and name in loaded.relation.types and relation.types[name].is_text:
+            return loaded.respell(self.session.local, name, value, wanted)
+        return value
+
+    def shown(self, column: Column, printed: str | None) -> str | None:
+        """A value that `Dialect.printed` gave, as a result may hold it."""
+        return MASK if column.name in self.masked else tidy(printed, column.type)
+
+    def _stored(self, name: str) -> str:
+        return self.loaded.relation.ref(name) if self.loaded else self.database.syntax.quote(name)
+
+    def _embed(self, sql: UserSql, *, query: bool = False) -> str:
+        return embed(sql, self.database.syntax, self.zone, self.session.suite.secrets, query=query)
+
+    def _computed(self, sql: UserSql | Condition) -> str:
+        if isinstance(sql, UserSql):
+            return self._embed(sql)
+        condition = self._embed(sql.sql)
+        return f"CASE WHEN {condition} THEN 1 WHEN NOT {condition} THEN 0 END"
+
+    def _where(self, where: UserSql | None) -> str:
+        filters = [sql for sql in (self.spec.where, where) if sql]
+        for sql in filters:
+            self._describe("1 AS x", sql.at, f" WHERE {self._embed(sql)}")
+        conditions = [*map(self._embed, filters), *([NO_ROWS] if self.session.dry_run else [])]
+        return f" WHERE {' AND '.join(conditions)}" if conditions else ""
+
+    def _describe(self, items: str, at: Place | None, rest: str = "") -> list[Column]:
+        try:
+            return self.database.describe(f"SELECT {items} FROM {self._origin}{rest}")
+        except QueryError as error:
+            hint = ""
+            if self.blank_is_null and "VARCHAR" in error.message:
+                hint = "; in SQL this file's columns are text, so write CAST(column AS DECIMAL(18, 2)) or the like"
+            raise QueryError(error.message.rstrip(".") + hint, at) from None
+
+    def _relation(self, values: Mapping[Column, str], rest: str) -> Relation:
+        syntax = self.database.syntax
+        items = select_list(syntax, {c.name: syntax.normal(sql, c.type) for c, sql in values.items()})
+        select = f"SELECT {items} FROM {self._origin}{rest}"
+        if isinstance(self.database, Engine):
+            return Relation(self.database, f"({select})", tuple(values))
+        if select not in self._selected:
+            # On a connection of its own, so that two datasets can be read at once.
+            copied = self.database.copy(select, list(values), self.session.local.sibling())
+            self._selected[select] = replace(copied, engine=self.session.local)
+        return self._selected[select]

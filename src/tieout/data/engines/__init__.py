@@ -1,0 +1,1 @@
+"""Databases that compute: they get SQL and return counts."""

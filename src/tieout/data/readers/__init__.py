@@ -1,0 +1,1 @@
+"""Readers feed DuckDB: files, dataframes, and databases that are not engines."""

@@ -1,0 +1,1 @@
+"""Every output is a function of a result, and sees nothing else."""

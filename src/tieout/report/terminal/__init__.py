@@ -1,0 +1,76 @@
+"""The terminal report. `details` in the module named after a kind draws what is under a check's headline."""
+
+import io
+import shutil
+from collections.abc import Iterator
+from importlib import import_module
+from typing import IO
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from tieout.core.results.base import CheckResult, RunResult, Status
+from tieout.report.terminal.parts import COLOURS, badge, hanging, text
+from tieout.report.visible import visible
+
+INDENT = 6
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # in place of exiting with 1, which would mean bad data
+
+
+def print_report(result: RunResult, stream: IO[str]) -> None:
+    # A log has no width of its own, and is read in a wide window.
+    width = None if stream.isatty() else shutil.get_terminal_size((120, 24)).columns
+    console = _Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
+    if len(result.errors) > 1:
+        for error in result.errors:
+            console.print(text(error), soft_wrap=True)
+    for check in result.checks:
+        _print(
+            console,
+            hanging(badge(check.status), Text.assemble(text(check.name, "bold"), "  ", text(_headline(check)))),
+        )
+        details = list(_details(check, console.width - INDENT))
+        for part in details:
+            _print(console, Padding(part, (0, 0, 0, INDENT if console.width >= 60 else 2), expand=False))
+        for statement in check.sql if result.dry_run else []:
+            console.print(Text("\n".join(map(visible, f"{statement};".split("\n"))), "dim"), soft_wrap=True)
+        if details or check is result.checks[-1]:
+            console.print()
+    console.print(text(result.message, f"bold {COLOURS[result.status]}"), soft_wrap=True)
+
+
+def text_report(result: RunResult) -> str:
+    stream = io.StringIO()
+    print_report(result, stream)
+    return stream.getvalue()
+
+
+def _print(console: Console, part: RenderableType) -> None:
+    """Without the spaces that pad each line, which would wrap when the window is made narrower."""
+    for segments in console.render_lines(part, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def _headline(check: CheckResult) -> str:
+    return check.message.partition("\n")[0]
+
+
+def _details(check: CheckResult, width: int) -> Iterator[RenderableType]:
+    yield from map(text, check.message.split("\n")[1:])
+    if check.status is not Status.PASS:
+        about = [check.description, check.owner and f"owner: {check.owner}"]
+        if any(about):
+            yield text("; ".join(filter(None, about)), "dim")
+    if type(check) is not CheckResult:
+        yield from import_module(f"tieout.report.terminal.{check.kind}").details(check, width)
+    for note in check.notes:
+        yield text(f"note: {note}", "dim")
+    for file in check.row_files:
+        yield text(f"rows: {file}", "dim")

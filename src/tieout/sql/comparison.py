@@ -1,0 +1,123 @@
+"""Exact comparison of a reading with a value from the suite.
+
+The value is first moved to the nearest one that the column can hold, and the operator is adjusted to make up
+for it. So the engine never has to widen or round either side.
+"""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime, time, timedelta, tzinfo
+from decimal import Context, Decimal
+from typing import Literal
+
+from tieout.core.times import instant, to_zone
+from tieout.core.types import NUMBERS, Kind
+from tieout.sql.printing import as_single, shortest
+from tieout.sql.reading import Reading
+from tieout.sql.syntax import FALSE, TRUE, all_of, any_of
+
+Operator = Literal["=", "<", "<=", ">", ">="]
+Operand = Decimal | str | bool | datetime | time  # a datetime has a zone, and stands for dates too
+
+_WIDE = Context(prec=1000)
+
+
+def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo) -> str:
+    """A condition for the rows where `reading` fits. `zone` is that of the column's zoneless times."""
+    dialect, value = reading.dialect, reading.value
+    if reading.fits == FALSE:
+        return FALSE
+    if isinstance(operand, Decimal):
+        condition = _number(reading, operator, operand)
+        can_be_nan = operator in (">", ">=") and not reading.type.as_text
+        return all_of(condition, dialect.not_nan(value, reading.type) if can_be_nan else TRUE)
+    if isinstance(operand, datetime):
+        return _moment(reading, operator, operand, zone)
+    if isinstance(operand, time):
+        if reading.type.as_text:
+            return f"{value} {operator} {dialect.timestamp(datetime.combine(datetime(2000, 1, 1), operand))}"
+        return f"{value} {operator} TIME '{operand.isoformat()}'"
+    if isinstance(operand, bool):
+        return f"{value} {operator} {TRUE if operand else FALSE}"
+    return f"{dialect.exact(value)} {operator} {dialect.text(operand)}"
+
+
+def is_in(reading: Reading, operands: Sequence[Operand], zone: tzinfo) -> str:
+    """Like `compare` with `=` for each operand, as one IN where the engine can have that."""
+    equalities = [condition for operand in operands if (condition := compare(reading, "=", operand, zone)) != FALSE]
+    plain = reading.dialect.exact(reading.value) if reading.type.kind is Kind.TEXT else reading.value
+    if len(equalities) > 1 and all(condition.startswith(f"{plain} = ") for condition in equalities):
+        return f"{plain} IN ({', '.join(condition.removeprefix(f'{plain} = ') for condition in equalities)})"
+    return any_of(*equalities)
+
+
+def _snapped(value: str, operator: Operator, nearest: str, *, above: bool, below: bool) -> str:
+    """`value operator operand`, given that no value lies between the operand and `nearest`."""
+    if not above and not below:
+        return f"{value} {operator} {nearest}"
+    if operator == "=":
+        return FALSE
+    if operator in (">", ">="):
+        return f"{value} {'>=' if above else '>'} {nearest}"
+    return f"{value} {'<' if above else '<='} {nearest}"
+
+
+def _out_of_range(operator: Operator, operand: Decimal) -> str:
+    return TRUE if operator[0] == ("<" if operand > 0 else ">") else FALSE
+
+
+def _number(reading: Reading, operator: Operator, operand: Decimal) -> str:
+    dialect, value, type = reading.dialect, reading.value, reading.type
+    assert type.kind in NUMBERS
+    if type.as_text:
+        return _number_in_text(reading, operator, operand)
+    if type.kind is Kind.FLOAT:
+        held = as_single(float(operand)) if type.single else float(operand)
+        if math.isinf(held):
+            return f"{dialect.cast(value, dialect.double_type)} {operator} {dialect.double(float(operand))}"
+        nearest = Decimal(shortest(held, single=type.single))
+        literal = dialect.double(held)
+    else:
+        places = 0 if type.kind is Kind.INTEGER else type.scale
+        nearest = operand if places is None else operand.quantize(Decimal(1).scaleb(-places), context=_WIDE)
+        if type.precision is not None and nearest and nearest.adjusted() >= type.precision - (places or 0):
+            return all_of(_out_of_range(operator, operand), dialect.not_nan(value, type))
+        literal = f"{nearest:f}"
+    return _snapped(value, operator, literal, above=nearest > operand, below=nearest < operand)
+
+
+def _number_in_text(reading: Reading, operator: Operator, operand: Decimal) -> str:
+    """Doubles decide wherever they differ. Where they tie, the widest decimal of that size does."""
+    dialect = reading.dialect
+    double, literal = dialect.cast(reading.value, dialect.double_type), dialect.double(float(operand))
+    digits = dialect.decimal_digits or 0
+    # One digit is spare, as 9.99... ties with 10.
+    places = min(max(digits - max(operand.adjusted() + 1, 0) - 1, 0), dialect.decimal_places)
+    if not operand or not -places <= operand.adjusted() < digits:
+        return f"{double} {operator} {literal}"
+    wide = f"DECIMAL({digits}, {places})"
+    tie = f"{dialect.cast(reading.value, wide)} {operator} {dialect.cast(dialect.text(f'{operand:f}'), wide)}"
+    apart = FALSE if operator == "=" else f"{double} {operator} {literal}"
+    return f"CASE WHEN {double} = {literal} THEN {tie} ELSE {apart} END"
+
+
+def _moment(reading: Reading, operator: Operator, operand: datetime, zone: tzinfo) -> str:
+    dialect, value = reading.dialect, reading.value
+    if reading.type.kind is Kind.INSTANT:
+        return f"{value} {operator} {dialect.instant(instant(operand, zone))}"
+    local = to_zone(operand, zone)
+    wall = local.replace(tzinfo=None)
+    if reading.type.kind is Kind.DATE:
+        day = f"DATE '{wall.date().isoformat()}'"
+        return _snapped(value, operator, day, above=False, below=wall.time() != time())
+    # Zoneless times in the repeated hour are the earlier ones, so all of them precede its second pass.
+    repeated = local.fold == 1 and local.replace(fold=0).utcoffset() != local.utcoffset()
+    if repeated:
+        wall = wall.replace(second=0, microsecond=0)
+        while wall.replace(tzinfo=zone, fold=0).utcoffset() != local.utcoffset():
+            wall += timedelta(minutes=1)
+    zoneless = _snapped(value, operator, dialect.timestamp(wall), above=repeated, below=False)
+    if reading.has_offset == FALSE:
+        return zoneless
+    in_utc = f"{reading.utc} {operator} {dialect.timestamp(to_zone(operand, UTC))}"
+    return f"CASE WHEN {reading.has_offset} THEN {in_utc} ELSE {zoneless} END"

@@ -1,0 +1,114 @@
+"""What an engine must be able to say. Conditions that these methods return are safe inside AND and OR."""
+
+from datetime import datetime
+
+from tieout.core.types import Kind, Type
+from tieout.sql.syntax import FALSE, TRUE, Syntax
+
+
+class Dialect(Syntax):
+    """The spelling that most engines share. A subclass states only how its engine differs, and why."""
+
+    text_type = "VARCHAR"
+    integer_type = "BIGINT"
+    double_type = "DOUBLE"
+    timestamp_type = "TIMESTAMP"
+    decimal_digits: int | None = 38  # None: no limit
+    decimal_places = 38
+    max_outputs = 1000  # columns in one SELECT
+
+    def count_where(self, condition: str) -> str:
+        # COUNT_IF is absent or NULL on no rows, and many FILTERs are slow in DuckDB.
+        return {TRUE: "COUNT(*)", FALSE: "0"}.get(condition, f"COUNT(CASE WHEN {condition} THEN 1 END)")
+
+    def cast(self, value: str, type_name: str) -> str:
+        return f"CAST({value} AS {type_name})"
+
+    # Text
+
+    def partition_key(self, text: str) -> str:
+        """Like `exact`, for PARTITION BY."""
+        return self.exact(text)
+
+    def length(self, text: str) -> str:
+        return f"CHAR_LENGTH({text})"
+
+    def is_empty(self, text: str) -> str:
+        return f"{self.exact(text)} = ''"
+
+    def contains(self, text: str, part: str) -> str:
+        return f"POSITION({self.exact(part)} IN {self.exact(text)}) > 0"
+
+    def lower(self, text: str) -> str:
+        return f"LOWER({text})"
+
+    def fold(self, text: str) -> str:
+        """Without letter case. Engines disagree on the dotted I and the final sigma, so those are set here."""
+        lowered = self.lower(f"REPLACE({text}, {self.text('İ')}, 'i')")
+        return f"REPLACE({lowered}, {self.text('ς')}, {self.text('σ')})"
+
+    def matches(self, text: str, pattern: str) -> str:
+        """Whether the whole text matches a pattern in the syntax that `regex.portable` gives."""
+        raise NotImplementedError
+
+    def users_pattern(self, pattern: str, *, ignore_case: bool) -> str | None:
+        """An RE2 pattern for `matches`, or None if this engine cannot give it RE2's meaning."""
+        from tieout.sql.regex import portable
+
+        return portable(pattern, ignore_case=ignore_case)
+
+    def extract(self, text: str, pattern: str) -> str:
+        """The first match of a pattern that has no capturing group, or ''."""
+        raise NotImplementedError
+
+    def printed(self, value: str, type: Type) -> str:
+        """Any value as text, which `printing.tidy` makes the same on every engine. Instants are in UTC."""
+        if type.is_text:
+            return value
+        if type.kind is Kind.BINARY:
+            return f"HEX({value})"
+        return self.cast(self.utc(value) if type.kind is Kind.INSTANT else value, self.text_type)
+
+    # Numbers
+
+    def not_nan(self, number: str, type: Type) -> str:
+        # Where NaN exists it equals itself, and is greater than any number.
+        return f"{number} <> {self.double(float('nan'))}" if type.kind is Kind.FLOAT else TRUE
+
+    def finite(self, number: str, type: Type) -> str:
+        return f"ABS({number}) < {self.double(float('inf'))}" if type.kind is Kind.FLOAT else TRUE
+
+    def double(self, number: float) -> str:
+        return self.cast(self.text(repr(number).replace("inf", "Infinity").replace("nan", "NaN")), self.double_type)
+
+    def as_double(self, number: str, type: Type) -> str:
+        """A 4-byte float becomes the double that it prints as: 15.1, not 15.100000381."""
+        return self.cast(self.cast(number, self.text_type) if type.single else number, self.double_type)
+
+    def number_key(self, text: str) -> str:
+        """For text that spells a number: a value that is equal where the numbers are."""
+        raise NotImplementedError
+
+    def sum(self, number: str, type: Type) -> str:
+        """A sum that neither overflows nor rounds, floats aside."""
+        return f"SUM({self.as_double(number, type) if type.single else number})"
+
+    # Dates and times
+
+    def valid_moment(self, moment: str, type: Type) -> str:
+        """False for a stored date that is on no calendar."""
+        return TRUE
+
+    def timestamp(self, wall: datetime) -> str:
+        return self.cast(self.text(wall.replace(tzinfo=None).isoformat(" ")), self.timestamp_type)
+
+    def instant(self, moment: datetime) -> str:
+        """A literal to compare with a column of `Kind.INSTANT`."""
+        return f"TIMESTAMP WITH TIME ZONE {self.text(moment.isoformat(' '))}"
+
+    def utc(self, instant: str) -> str:
+        """An instant as a zoneless timestamp in UTC."""
+        return f"({instant} AT TIME ZONE 'UTC')"
+
+    def plus_minutes(self, timestamp: str, minutes: str) -> str:
+        return f"({timestamp} + ({minutes}) * INTERVAL '1 minute')"

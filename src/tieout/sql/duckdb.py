@@ -1,0 +1,58 @@
+"""DuckDB's SQL."""
+
+from tieout.core.types import Kind, Type
+from tieout.sql.dialect import Dialect
+
+
+class DuckDBDialect(Dialect):
+    tokenizer = "duckdb"
+    writers = frozenset({"checkpoint", "force_checkpoint", "enable_logging", "enable_profiling", "write_log"})
+    max_outputs = 4000
+
+    def text(self, value: str) -> str:
+        # A NUL would end the statement.
+        literal = super().text(value)
+        return "(" + literal.replace("\0", "' || chr(0) || '") + ")" if "\0" in value else literal
+
+    def normal(self, value: str, type: Type) -> str:
+        if type.native.startswith("enum"):  # sorts by its declaration
+            return f"CAST({value} AS VARCHAR)"
+        return value
+
+    def exact(self, text: str) -> str:
+        return f'({text} COLLATE "binary")'
+
+    def contains(self, text: str, part: str) -> str:
+        return f"contains({self.exact(text)}, {part})"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"regexp_full_match({text}, {self.text(pattern)})"
+
+    def users_pattern(self, pattern: str, *, ignore_case: bool) -> str:
+        return f"(?i){pattern}" if ignore_case else pattern
+
+    def extract(self, text: str, pattern: str) -> str:
+        return f"regexp_extract({text}, {self.text(pattern)})"
+
+    def printed(self, value: str, type: Type) -> str:
+        if type.kind in (Kind.ARRAY, Kind.JSON) and not type.as_text:
+            return f"CAST(to_json({value}) AS VARCHAR)"
+        return super().printed(value, type)
+
+    def number_key(self, text: str) -> str:
+        # No decimal is wide enough for every number, so: its nearest double, and its significant digits.
+        digits = f"trim(regexp_replace({text}, '[eE].*|[^0-9]', '', 'g'), '0')"
+        return f"(CAST(CAST({text} AS DOUBLE) + 0 AS VARCHAR) || ' ' || {digits})"
+
+    def sum(self, number: str, type: Type) -> str:
+        if type.kind is Kind.FLOAT:  # compensated, so the order of the rows hardly matters
+            plain = super().sum(number, type)
+            return f"CASE WHEN isfinite({plain}) THEN f{plain} ELSE {plain} END"
+        return super().sum(number, type)
+
+    def utc(self, instant: str) -> str:
+        # AT TIME ZONE goes through a calendar library, row by row.
+        return f"CASE WHEN isfinite({instant}) THEN make_timestamp(epoch_us({instant})) ELSE {instant}::TIMESTAMP END"
+
+
+DUCKDB = DuckDBDialect()

@@ -1,0 +1,115 @@
+"""Users' SQL, passed through untouched but for its variables, and unable to leave its parentheses."""
+
+import re
+from datetime import tzinfo
+from typing import TYPE_CHECKING
+
+from tieout.core.errors import SuiteError
+from tieout.core.privacy import Secrets
+from tieout.sql.syntax import Syntax
+from tieout.suite.document import Filled
+from tieout.suite.fields import UserSql
+
+if TYPE_CHECKING:
+    from sqlglot import Token
+
+_MARKER = re.compile(r"tieout_variable_(\d+)_")
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
+_WRITING = {"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "ALTER", "TRUNCATE", "COPY", "CALL"}
+
+
+def embed(sql: UserSql, syntax: Syntax, zone: tzinfo, secrets: Secrets, *, query: bool = False) -> str:
+    """`sql` in parentheses, with each variable as a literal. `zone` is that of the database's zoneless times."""
+    variables = [part for part in sql.parts if isinstance(part, Filled)]
+    numbers = iter(range(len(variables)))
+    marked = "".join(p if isinstance(p, str) else f"tieout_variable_{next(numbers)}_" for p in sql.parts)
+    tokens = _tokens(marked, syntax, sql)
+    while tokens and tokens[-1].token_type.name == "SEMICOLON":
+        marked = marked[: tokens.pop().start]
+    _check(tokens, marked, syntax, sql, query=query)
+
+    def spliced(*, shown: bool) -> str:
+        texts = [v.typed if shown and v.from_environment else _text(v, zone) for v in variables]
+        pieces, position = [], 0
+        for token in tokens:
+            source = marked[token.start : token.end + 1]
+            if _MARKER.search(source):
+                pieces += [marked[position : token.start], _literal(token, source, texts, syntax, sql)]
+                position = token.end + 1
+        whole = "".join(pieces) + marked[position:]
+        return whole.strip()
+
+    # A marker that is left stands in a comment, where no value is needed.
+    real = spliced(shown=False)
+    if any(variable.from_environment for variable in variables):
+        secrets.add(real, spliced(shown=True))
+    # The line break ends a trailing comment.
+    return f"({real}\n)" if re.search(r"--|#|//", real) else f"({real})"
+
+
+def names_in(sql: UserSql, syntax: Syntax) -> set[str]:
+    """Every word of `sql` that could be a column, without letter case."""
+    text = "".join(part if isinstance(part, str) else "0" for part in sql.parts)
+    return {token.text.casefold() for token in _tokens(text, syntax, sql) if token.token_type.name != "STRING"}
+
+
+def _tokens(text: str, syntax: Syntax, sql: UserSql) -> "list[Token]":
+    from sqlglot import TokenError, tokenize
+
+    try:
+        return tokenize(text, read=syntax.tokenizer or None)
+    except TokenError:
+        raise SuiteError("this SQL has a quote or a comment that is not closed", sql.at) from None
+
+
+def _check(tokens: "list[Token]", text: str, syntax: Syntax, sql: UserSql, *, query: bool) -> None:
+    if not tokens:
+        raise SuiteError("this SQL is empty", sql.at)
+    if query and tokens[0].text.upper() in _WRITING:
+        raise SuiteError(f"tieout only reads, so a query cannot be {tokens[0].text.upper()}", sql.at)
+    depth = position = 0
+    for token, following in zip(tokens, [*tokens[1:], None], strict=True):
+        kind = token.token_type.name
+        depth += (kind == "L_PAREN") - (kind == "R_PAREN")
+        if depth < 0:
+            break
+        if kind == "SEMICOLON":
+            raise SuiteError("tieout only reads, and runs one statement: this SQL holds a `;`", sql.at)
+        if token.text.lower() in syntax.writers and following and following.text == "(":
+            raise SuiteError(f"tieout only reads, and `{token.text}` writes", sql.at)
+        if re.search(r"/\*M?!", text[position : token.start]):
+            break
+        position = token.end + 1
+    # MySQL runs what such a comment holds, out of the tokenizer's sight.
+    if depth >= 0 and re.search(r"/\*M?!", text[position:]):
+        raise SuiteError("a /*! comment is not allowed: write its SQL out", sql.at)
+    if depth:
+        raise SuiteError("the parentheses in this SQL do not pair up", sql.at)
+
+
+def _text(variable: Filled, zone: tzinfo) -> str:
+    # Not every database reads an offset. Each session is in `zone`, so all read this alike.
+    if variable.moment:
+        return variable.moment.astimezone(zone).replace(tzinfo=None).isoformat(" ")
+    return variable.text
+
+
+def _literal(token: "Token", source: str, texts: list[str], syntax: Syntax, sql: UserSql) -> str:
+    if bare := _MARKER.fullmatch(source):
+        text = texts[int(bare[1])]
+        if not _PLAIN_NUMBER.fullmatch(text):
+            return syntax.text(text)
+        return f"({text})" if text.startswith("-") else text  # or `1-${n}` would start a comment
+    if token.token_type.name == "STRING" and source[0] in "'\"":
+        # Only the values are escaped: the rest of the string stays as typed.
+        if source[0] == '"' or re.search(r"(?<!\\)(?:\\\\)*\\" + _MARKER.pattern, source):
+            return syntax.text(_MARKER.sub(lambda found: texts[int(found[1])], token.text))
+        return _MARKER.sub(lambda found: _inside_quotes(texts[int(found[1])], syntax, sql), source)
+    raise SuiteError("in SQL a variable is a value: it stands alone or inside '...', not in a name", sql.at)
+
+
+def _inside_quotes(text: str, syntax: Syntax, sql: UserSql) -> str:
+    if "\0" in text:
+        raise SuiteError("a variable in SQL cannot hold a NUL character", sql.at)
+    literal = syntax.text(text)
+    return literal[literal.index("'") + 1 : -1]

@@ -1,0 +1,92 @@
+"""The SQL of MySQL and MariaDB. The session is utf8mb4, and a backslash escapes in its strings."""
+
+from datetime import UTC, datetime
+
+from tieout.core.times import to_zone
+from tieout.core.types import Kind, Type
+from tieout.sql.dialect import Dialect
+from tieout.sql.syntax import TRUE
+
+
+class MySQLDialect(Dialect):
+    tokenizer = "mysql"
+    text_type = "CHAR"
+    integer_type = "SIGNED"
+    timestamp_type = "DATETIME(6)"
+    decimal_digits = 65
+    decimal_places = 30
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def text(self, value: str) -> str:
+        return super().text(value.replace("\\", "\\\\").replace("\0", "\\0"))
+
+    def normal(self, value: str, type: Type) -> str:
+        if type.kind is Kind.INSTANT:
+            # A TIMESTAMP is shown in the session's zone; this is its stored instant. Zero stays zero.
+            seconds = f"UNIX_TIMESTAMP({value})"
+            in_utc = f"CAST('1970-01-01' AS DATETIME(6)) + INTERVAL {seconds} SECOND"
+            return f"CASE WHEN {seconds} > 0 THEN {in_utc} ELSE CAST({value} AS DATETIME(6)) END"
+        if type.native in ("bit", "year"):
+            return f"CAST({value} AS UNSIGNED)"
+        if type.kind is Kind.TEXT:
+            return f"CONVERT({value} USING utf8mb4)"
+        return value
+
+    def exact(self, text: str) -> str:
+        # Even utf8mb4_bin ignores trailing spaces, so compare bytes.
+        return f"CAST({text} AS BINARY)"
+
+    def partition_key(self, text: str) -> str:
+        # A sort looks only at the first max_sort_length bytes.
+        return f"UNHEX(SHA2({text}, 256))"
+
+    def is_empty(self, text: str) -> str:
+        return f"LENGTH({text}) = 0"
+
+    def lower(self, text: str) -> str:
+        return f"LOWER({text} COLLATE utf8mb4_unicode_520_ci)"
+
+    def matches(self, text: str, pattern: str) -> str:
+        whole = rf"(?-i)\A(?:{pattern})\z"
+        return f"({text} REGEXP {self.text(whole)})"
+
+    def extract(self, text: str, pattern: str) -> str:
+        return f"COALESCE(REGEXP_SUBSTR({text}, {self.text('(?-i)' + pattern)}), '')"
+
+    def printed(self, value: str, type: Type) -> str:
+        if type.kind is Kind.FLOAT:  # FLOAT prints six digits of its nine, and DOUBLE(m,d) only d places
+            value = self.cast(value, self.double_type)
+        return super().printed(value, type)
+
+    def not_nan(self, number: str, type: Type) -> str:
+        return TRUE
+
+    def finite(self, number: str, type: Type) -> str:
+        return TRUE
+
+    def as_double(self, number: str, type: Type) -> str:
+        short, whole = super().as_double(number, type), self.cast(number, self.double_type)
+        if not type.single:
+            return whole
+        return f"CASE WHEN CAST(CAST({short} AS FLOAT) AS DOUBLE) = {whole} THEN {short} ELSE {whole} END"
+
+    def number_key(self, text: str) -> str:
+        return f"CONCAT(CAST({text} AS DOUBLE) + 0, ' ', CAST({text} AS DECIMAL(65, 25)))"
+
+    def valid_moment(self, moment: str, type: Type) -> str:
+        # Zero dates, and those that a lax sql_mode let in, such as 02-31.
+        return f"DAY({moment}) BETWEEN 1 AND COALESCE(DAY(LAST_DAY({moment})), 0)"
+
+    def instant(self, moment: datetime) -> str:
+        return self.timestamp(to_zone(moment, UTC))
+
+    def utc(self, instant: str) -> str:
+        return instant
+
+    def plus_minutes(self, timestamp: str, minutes: str) -> str:
+        return f"({timestamp} + INTERVAL ({minutes}) MINUTE)"
+
+
+MYSQL = MySQLDialect()

@@ -1,0 +1,73 @@
+"""PostgreSQL's SQL. The session has standard_conforming_strings on, ISO dates and shortest floats."""
+
+from tieout.core.errors import QueryError
+from tieout.core.types import Kind, Type
+from tieout.sql.dialect import Dialect
+from tieout.sql.syntax import FALSE, TRUE
+
+
+class PostgresDialect(Dialect):
+    tokenizer = "postgres"
+    writers = frozenset(
+        {"lo_export", "lo_import", "lo_create", "lo_unlink", "lo_put", "lo_from_bytea", "pg_file_write"}
+        | {"dblink_exec", "set_config"}
+    )
+    text_type = "TEXT"
+    double_type = "DOUBLE PRECISION"
+    decimal_digits = None
+    max_outputs = 1600
+
+    def text(self, value: str) -> str:
+        if "\0" in value:
+            raise QueryError("PostgreSQL's text cannot hold a NUL character")
+        return super().text(value)
+
+    def normal(self, value: str, type: Type) -> str:
+        # The cast drops the padding of CHAR(n), an enum's own order and citext's blindness to case.
+        if type.kind is Kind.TEXT and type.native not in ("text", "varchar"):
+            return f"CAST({value} AS TEXT)"
+        return f"CAST({value} AS NUMERIC)" if type.native == "money" else value
+
+    def count_where(self, condition: str) -> str:
+        if condition in (TRUE, FALSE):
+            return super().count_where(condition)
+        return f"COUNT(*) FILTER (WHERE {condition})"
+
+    def exact(self, text: str) -> str:
+        return f'({text} COLLATE "C")'
+
+    def is_empty(self, text: str) -> str:
+        return f"OCTET_LENGTH({text}) = 0"
+
+    def lower(self, text: str) -> str:
+        # Under "C" only ASCII letters have a case.
+        return f'LOWER({text} COLLATE "und-x-icu")'
+
+    def fold(self, text: str) -> str:
+        # REPLACE refuses a column with a nondeterministic collation.
+        return super().fold(self.exact(text))
+
+    def matches(self, text: str, pattern: str) -> str:
+        whole = rf"\A(?:{pattern})\Z"
+        return f"{self.exact(text)} ~ {self.text(whole)}"
+
+    def extract(self, text: str, pattern: str) -> str:
+        return f"COALESCE(SUBSTRING({self.exact(text)} FROM {self.text(pattern)}), '')"
+
+    def printed(self, value: str, type: Type) -> str:
+        if type.kind is Kind.BINARY:
+            return f"ENCODE({value}, 'hex')"
+        return super().printed(f"TO_JSON({value})" if type.kind is Kind.ARRAY else value, type)
+
+    def not_nan(self, number: str, type: Type) -> str:
+        return TRUE if type.kind is Kind.INTEGER else f"{number} <> 'NaN'"
+
+    def finite(self, number: str, type: Type) -> str:
+        # Infinity less itself is NaN.
+        return TRUE if type.kind is Kind.INTEGER else f"{number} - {number} = 0"
+
+    def number_key(self, text: str) -> str:
+        return f"CAST({text} AS NUMERIC)"
+
+
+POSTGRES = PostgresDialect()

@@ -1,0 +1,173 @@
+"""A column read as a type: which values fit, and what they then are. One grammar serves every engine."""
+
+from dataclasses import dataclass, replace
+
+from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind, Type
+from tieout.core.units import FALSE_WORDS, NUMBER, TRUE_WORDS
+from tieout.sql.dialect import Dialect
+from tieout.sql.syntax import FALSE, TRUE, all_of, any_of, only_if
+
+# The calendar is in the pattern, so that a cast behind it cannot fail.
+_YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
+_BY_FOUR = "(?:0[48]|[2468][048]|[13579][26])"
+_DAY = "(?:0?[1-9]|1[0-2])-(?:0?[1-9]|1[0-9]|2[0-8])|(?:0?[13-9]|1[0-2])-(?:29|30)|(?:0?[13578]|1[02])-31"
+DATE = f"(?:{_YEAR}-(?:{_DAY})|(?:[0-9]{{2}}{_BY_FOUR}|{_BY_FOUR}00)-0?2-29)"
+CLOCK = r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?"
+OFFSET = " ?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)"
+TIMESTAMP = f"{DATE}(?:[T ]{CLOCK}(?:{OFFSET})?)?"
+_MIDNIGHT = r"[T ]0?0:00(?::00(?:\.0+)?)?"
+_WHOLE = r"[+-]?(?:[0-9]+(?:\.0*)?|\.0+)"
+_ZERO = r"[+-]?[0.]+[eE].*"
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    dialect: Dialect
+    type: Type  # of `value`; a number that no type of the engine is sure to hold stays `as_text`
+    value: str  # safe to evaluate only where `fits` holds
+    fits: str = TRUE  # meaningful for values that are not NULL
+    # Text may mix zoneless times with instants. Where `has_offset` holds, `utc` takes the place of `value`.
+    has_offset: str = FALSE
+    utc: str = "NULL"
+
+    @property
+    def guarded(self) -> str:
+        """The value, or NULL where it does not fit."""
+        return only_if(self.fits, self.value)
+
+    @property
+    def key(self) -> str:
+        """SQL that is equal, in this engine, exactly where the values are. NULL where they do not fit."""
+        dialect = self.dialect
+        if self.type.kind is Kind.TEXT:
+            key = dialect.exact(self.value)
+        elif self.type.kind in NUMBERS and self.type.as_text:
+            key = dialect.exact(dialect.number_key(self.value))
+        elif self.has_offset != FALSE:
+            key = f"CASE WHEN {self.has_offset} THEN {self.utc} ELSE {self.value} END"
+        elif self.type.kind in (Kind.JSON, Kind.OTHER):  # not every engine can compare these
+            key = dialect.exact(dialect.printed(self.value, self.type))
+        else:
+            key = self.value
+        return only_if(self.fits, key)
+
+
+def read(dialect: Dialect, value: str, stored: Type, wanted: Kind) -> Reading:
+    """Read `value`, of type `stored`, as `wanted`. Asking for a timestamp accepts instants too."""
+    have = stored.kind
+    if wanted is Kind.TEXT:
+        if have is Kind.TEXT:
+            return Reading(dialect, TEXT, value)
+        if have in (Kind.UUID, Kind.JSON):
+            return Reading(dialect, TEXT, dialect.printed(value, stored))
+    elif stored.is_text:
+        return _read_text(dialect, value, wanted)
+    elif have in NUMBERS and wanted in (*NUMBERS, Kind.BOOLEAN):
+        return _read_number(Reading(dialect, stored, value), wanted)
+    elif have in MOMENTS and wanted in MOMENTS and (have is Kind.DATE) == (wanted is Kind.DATE):
+        if stored.native == "timestamp_ns":  # it cannot be compared with a time outside 1677 to 2262
+            value = dialect.cast(value, dialect.timestamp_type)
+        return Reading(dialect, stored, value, dialect.valid_moment(value, stored))
+    elif have is wanted:
+        return Reading(dialect, stored, value)
+    return Reading(dialect, Type(wanted), "NULL", FALSE)
+
+
+def _read_number(number: Reading, wanted: Kind) -> Reading:
+    value, stored = number.value, number.type
+    if wanted is Kind.BOOLEAN:
+        return Reading(number.dialect, Type(wanted), f"({value} = 1)", f"{value} IN (0, 1)")
+    if wanted is Kind.FLOAT:
+        return number
+    finite = number.dialect.finite(value, stored)
+    if wanted is Kind.DECIMAL or stored.kind is Kind.INTEGER or stored.scale == 0:
+        return replace(number, fits=finite)
+    return replace(number, fits=all_of(finite, f"{value} = FLOOR({value})"))
+
+
+def _read_text(dialect: Dialect, text: str, wanted: Kind) -> Reading:
+    trimmed = f"TRIM({text})"
+
+    def spells(pattern: str) -> str:
+        return dialect.matches(text, f" *(?:{pattern}) *")
+
+    if wanted in NUMBERS:
+        fits = spells(NUMBER)
+        if dialect.decimal_digits is None:
+            number = Reading(dialect, Type(Kind.DECIMAL), dialect.cast(trimmed, "NUMERIC"))
+            whole = f"{number.value} = FLOOR({number.value})"
+        else:
+            number = Reading(dialect, Type(wanted, as_text=True), trimmed)
+            whole = any_of(spells(_ZERO), f"{_places(dialect, trimmed, significant=True)} <= 0")
+        if wanted is Kind.INTEGER:
+            fits = f"CASE WHEN {spells(_WHOLE)} THEN TRUE WHEN {fits} THEN {whole} ELSE FALSE END"
+        return replace(number, fits=fits)
+    if wanted is Kind.BOOLEAN:
+        true, either = (_any_case(words) for words in (TRUE_WORDS, TRUE_WORDS + FALSE_WORDS))
+        return Reading(dialect, Type(wanted), f"({spells(true)})", spells(either))
+    if wanted is Kind.DATE:
+        day = dialect.cast(dialect.extract(text, "[0-9]+-[0-9]+-[0-9]+"), "DATE")
+        return Reading(dialect, Type(wanted), day, spells(f"{DATE}(?:{_MIDNIGHT})?"))
+    if wanted is Kind.TIME:
+        moment = f"CONCAT('2000-01-01 ', {trimmed})"
+        return Reading(dialect, Type(wanted, as_text=True), _wall(dialect, moment), spells(CLOCK))
+    if wanted in MOMENTS:
+        wall = _wall(dialect, text)
+        utc = dialect.plus_minutes(wall, _minutes_behind_utc(dialect, trimmed))
+        return Reading(dialect, Type(Kind.TIMESTAMP), wall, spells(TIMESTAMP), spells(f".*:[0-9.]+{OFFSET}"), utc)
+    return Reading(dialect, TEXT, text)
+
+
+def _any_case(words: tuple[str, ...]) -> str:
+    return "|".join("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in word) for word in words)
+
+
+def _wall(dialect: Dialect, text: str) -> str:
+    # Engines round or cut a seventh decimal as they please, so none is given one.
+    pattern = r"[0-9]+-[0-9]+-[0-9]+(?:[T ][0-9:]+(?:\.[0-9]{1,6})?)?"
+    return dialect.cast(dialect.extract(text, pattern), dialect.timestamp_type)
+
+
+def _minutes_behind_utc(dialect: Dialect, trimmed: str) -> str:
+    offset = dialect.extract(f"REPLACE({trimmed}, 'Z', '+00')", "[+-][0-9:]+$")
+    digits = f"CONCAT(REPLACE({offset}, ':', ''), '00')"
+    hours, minutes = (dialect.cast(f"SUBSTRING({digits}, {at}, 2)", dialect.integer_type) for at in (2, 4))
+    return f"CASE WHEN {offset} LIKE '-%' THEN 1 ELSE -1 END * (60 * {hours} + {minutes})"
+
+
+def _exponent(dialect: Dialect, number: str) -> str:
+    digits = f"NULLIF(SUBSTRING({dialect.extract(number, '[eE].*')}, 2), '')"
+    return f"COALESCE({dialect.cast(digits, dialect.integer_type)}, 0)"
+
+
+def _places(dialect: Dialect, number: str, *, significant: bool = False) -> str:
+    """The decimal places of text that spells a number. If `significant`, 1200 has -2 and 1.50 has 1."""
+    fraction = dialect.extract(number, r"\.[0-9]*")
+    places = f"GREATEST({dialect.length(fraction)} - 1, 0) - {_exponent(dialect, number)}"
+    if not significant:
+        return places
+    digits = f"REPLACE({dialect.extract(number, '[0-9.]+')}, '.', '')"
+    return f"{places} - {dialect.length(dialect.extract(digits, '0+$'))}"
+
+
+def number_size(number: Reading) -> tuple[str, str]:
+    """For a number `as_text`: aggregates of the most digits before and after the point. See `sized`."""
+    dialect = number.dialect
+    whole = f"{dialect.length(dialect.extract(number.value, '^[+-]?[0-9]*'))} + {_exponent(dialect, number.value)}"
+    return (
+        f"MAX({only_if(number.fits, whole)})",
+        f"MAX({only_if(number.fits, _places(dialect, number.value))})",
+    )
+
+
+def sized(number: Reading, digits: int | None, places: int | None) -> Reading:
+    """A number `as_text` in a type that can be summed: a decimal if one holds every value, else a double."""
+    dialect = number.dialect
+    places = max(places or 0, 0)
+    precision = max(digits or 1, 1) + places
+    if precision > (dialect.decimal_digits or precision) or places > dialect.decimal_places:
+        return replace(
+            number, type=Type(Kind.FLOAT, precision=64), value=dialect.cast(number.value, dialect.double_type)
+        )
+    value = dialect.cast(number.value, f"DECIMAL({precision}, {places})")
+    return replace(number, type=Type(Kind.DECIMAL, precision=precision, scale=places), value=value)

@@ -1,0 +1,1 @@
+"""The suite: YAML with line numbers, its variables, and a model of each part."""

@@ -1,0 +1,129 @@
+"""YAML as typed: every scalar is text, and everything knows its line."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+
+from tieout.core.errors import Place, SuiteError
+
+MAX_BYTES = 4 * 2**20
+MAX_DEPTH = 32
+MAX_VALUES = 500_000
+
+
+@dataclass(frozen=True, slots=True)
+class Filled:
+    """One `${...}` with its value."""
+
+    typed: str
+    text: str
+    from_environment: bool = False
+    moment: datetime | None = None  # of a bare ${now}, which SQL gets in its database's zone
+
+
+class Scalar(str):
+    """Text that remembers its place and, once variables are filled in, which parts they gave."""
+
+    at: Place | None
+    quoted: bool
+    parts: tuple[str | Filled, ...]
+
+    @classmethod
+    def of(cls, *parts: str | Filled, at: Place | None = None, quoted: bool = True) -> Self:
+        scalar = cls("".join(part if isinstance(part, str) else part.text for part in parts))
+        scalar.at, scalar.quoted, scalar.parts = at, quoted, parts
+        return scalar
+
+
+class Mapping(dict[str, Any]):
+    at: Place | None = None
+
+
+def place_of(value: object) -> Place | None:
+    return getattr(value, "at", None)
+
+
+def read_document(path: Path, label: str, mistakes: list[SuiteError]) -> Mapping:
+    """The file's top mapping. Repeated keys are added to `mistakes`; what stops the reading is raised."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise SuiteError(f"{label} is larger than {MAX_BYTES // 2**20} MB; split it with `include`")
+        content = path.read_bytes()
+        _check_depth(content, label)
+        root = yaml.compose(content, _LOADER)
+    except OSError as error:
+        raise SuiteError(f"cannot read {label}: {error.strerror}") from None
+    except yaml.reader.ReaderError as error:
+        at = Place(label, content.count(b"\n", 0, error.position) + 1)
+        raise SuiteError("this is not UTF-8 text; save the suite as UTF-8", at) from None
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, content, label) from None
+    document = _Builder(label, mistakes).build(root, 0) if root else Mapping()
+    if not isinstance(document, Mapping):
+        raise SuiteError("a suite is a mapping with keys such as `datasets` and `checks`", Place(label, 1))
+    return document
+
+
+_LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def _check_depth(content: bytes, label: str) -> None:
+    # The composer recurses, so depth is measured on the flat stream of events first.
+    depth = 0
+    for event in yaml.parse(content, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH and event.start_mark:
+            raise SuiteError(f"nested deeper than {MAX_DEPTH} levels", Place(label, event.start_mark.line + 1))
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, content: bytes, label: str) -> SuiteError:
+    line = error.problem_mark.line if error.problem_mark else 0
+    typed = b"".join(content.splitlines()[line : line + 1])
+    hint = ""
+    if b"\t" in typed:
+        hint = "; indent with spaces, not tabs"
+    elif b"${" in typed:
+        hint = '; inside {...} or [...], put quotes around "${NAME}"'
+    elif "escape" in str(error.problem):
+        hint = "; put text with backslashes in single quotes"
+    elif error.context_mark and error.context_mark.line != line:
+        hint = f" ({error.context} that starts on line {error.context_mark.line + 1})"
+    return SuiteError(f"not valid YAML: {error.problem}{hint}", Place(label, line + 1))
+
+
+@dataclass
+class _Builder:
+    label: str
+    mistakes: list[SuiteError]
+    values: int = 0
+
+    def build(self, node: yaml.Node, depth: int) -> Any:
+        at = Place(self.label, node.start_mark.line + 1)
+        self.values += 1
+        if depth > MAX_DEPTH or self.values > MAX_VALUES:
+            raise SuiteError(f"with aliases, more than {MAX_VALUES:,} values or {MAX_DEPTH} levels", at)
+        if isinstance(node, yaml.ScalarNode):
+            return Scalar.of(node.value, at=at, quoted=bool(node.style))
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, depth + 1) for item in node.value]
+        merged: list[Any] = []
+        mapping = Mapping()
+        mapping.at = at
+        for key_node, value_node in node.value:
+            key, value = self.build(key_node, depth + 1), self.build(value_node, depth + 1)
+            if not isinstance(key, Scalar):
+                self.mistakes.append(SuiteError("a key must be plain text", at))
+            elif key == "<<" and isinstance(value, Mapping | list):
+                merged += value if isinstance(value, list) else [value]
+            elif key in mapping:
+                self.mistakes.append(SuiteError(f"`{key}` is given twice", key.at))
+            else:
+                mapping[key] = value
+        for defaults in merged:
+            if not isinstance(defaults, Mapping):
+                raise SuiteError("`<<` merges mappings only", at)
+            mapping.update({key: value for key, value in defaults.items() if key not in mapping})
+        return mapping

@@ -1,0 +1,192 @@
+"""The base of all suite models, and the kinds of value that their keys take."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+from urllib.parse import quote, unquote
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    PlainValidator,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from tieout.core import units
+from tieout.core.errors import Place, did_you_mean
+from tieout.core.privacy import Secrets
+from tieout.core.times import parse_zone
+from tieout.suite.document import Filled, Scalar, place_of
+from tieout.suite.synonyms import SYNONYMS
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What validation needs besides the value: pydantic's `context`."""
+
+    folder: Path
+    secrets: Secrets
+
+
+class Spec(BaseModel):
+    """A mapping in the suite. It refuses unknown keys and remembers the line of each."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, arbitrary_types_allowed=True)
+    _places: dict[str, Place | None] = PrivateAttr(default_factory=dict)
+    shorthand: ClassVar[str | None] = None  # the key that a lone scalar stands for
+
+    def place(self, key: str = "") -> Place | None:
+        return self._places.get(key) or self._places.get("")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _locate(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        at = place_of(data)
+        if cls.shorthand and isinstance(data, str):
+            data = {cls.shorthand: data}
+        if not isinstance(data, dict):
+            return handler(data)
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        # An unknown key's value is swapped for its hint, which pydantic hands back in its list of errors.
+        spec = handler({key: value if key in keys else _hint(key, keys) for key, value in data.items()})
+        spec._places = {"": at, **{key: place_of(key) for key in data}}
+        return spec
+
+
+def _hint(key: str, keys: list[str]) -> str:
+    for ours in SYNONYMS.get(str(key).lower(), ()):
+        if ours.partition(":")[0] in keys:
+            return f"; tieout calls it `{ours}`"
+    return did_you_mean(str(key), keys)
+
+
+def mistake(message: str, key: str = "") -> PydanticCustomError:
+    """For a model's own validator to raise: the error gets the line of `key`."""
+    return PydanticCustomError("mistake", "{message}", {"message": message, "key": key})
+
+
+def scalar(value: Any) -> Scalar:
+    """Any single value as text, whether it came from YAML, a flag or Python."""
+    if isinstance(value, Scalar):
+        if not value and not value.quoted:
+            raise ValueError("has no value")
+        return value
+    if value is None or isinstance(value, dict | list | tuple | set):
+        raise ValueError("must be a single value")
+    return Scalar.of(str(value).lower() if isinstance(value, bool) else str(value))
+
+
+def parsed(parse: Callable[[Scalar], Any]) -> PlainValidator:
+    return PlainValidator(lambda value: parse(scalar(value)), json_schema_input_type=str | float | bool)
+
+
+def _value(value: Any) -> Scalar | None:
+    if value is None:
+        return None
+    text = scalar(value)
+    return None if not text.quoted and text in ("null", "Null", "NULL", "~") else text
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, list | tuple) else [scalar(value)]
+
+
+def _secret(value: Any, info: ValidationInfo) -> str:
+    text = str(scalar(value))
+    surroundings(info).secrets.add(text)
+    return text
+
+
+def _url(value: Any, info: ValidationInfo) -> str:
+    """Variables are data: each is escaped for its part of the URL. One that starts it is the URL itself."""
+    parts = scalar(value).parts
+    url = ""
+    for index, part in enumerate(parts):
+        if isinstance(part, str) or "://" not in url:
+            url += part if isinstance(part, str) else part.text
+            continue
+        after_scheme = url.partition("://")[2]
+        in_login = "/" not in after_scheme and any("@" in p for p in parts[index:] if isinstance(p, str))
+        kept = "" if in_login or "?" in after_scheme else "/" if "/" in after_scheme else ":[]"
+        url += quote(part.text, safe=kept)
+    passwords = re.findall(r"^[^/]*//[^:/]*:(.*)@", url, re.DOTALL)
+    passwords += re.findall(r"(?i)[?&;][\w.]*(?:password|pwd|token|secret)\w*=([^&;]*)", url)
+    for password in passwords:
+        surroundings(info).secrets.add(password)
+        surroundings(info).secrets.add(unquote(password))
+    return url
+
+
+def _location(value: Any, info: ValidationInfo) -> str:
+    text = scalar(value)
+    if "://" in text:
+        return str(text)
+    return str(folder_of(text.at, info) / Path(text).expanduser())
+
+
+def folder_of(at: Place | None, info: ValidationInfo) -> Path:
+    """The folder that paths typed at this place are relative to."""
+    return surroundings(info).folder / Path(at.file).parent if at else surroundings(info).folder
+
+
+def surroundings(info: ValidationInfo) -> Surroundings:
+    assert isinstance(info.context, Surroundings)
+    return info.context
+
+
+@dataclass(frozen=True, slots=True)
+class UserSql:
+    """SQL as the user typed it. Its variables become literals once its database is known."""
+
+    parts: tuple[str | Filled, ...]
+    at: Place | None = None
+
+    def __str__(self) -> str:
+        return "".join(part if isinstance(part, str) else part.typed for part in self.parts)
+
+
+Text = Annotated[Scalar, parsed(lambda text: text)]  # keeps its place, as `.at`
+Value = Annotated[Scalar | None, PlainValidator(_value, json_schema_input_type=str | float | bool | None)]
+Sql = Annotated[UserSql, parsed(lambda text: UserSql(text.parts, text.at))]
+Url = Annotated[str, PlainValidator(_url, json_schema_input_type=str)]
+Secret = Annotated[str, PlainValidator(_secret, json_schema_input_type=str)]
+Location = Annotated[str, PlainValidator(_location, json_schema_input_type=str)]  # a path, glob or URL
+Duration = Annotated[timedelta, parsed(units.parse_duration)]
+Rate = Annotated[Decimal, parsed(units.parse_rate)]
+Tolerance = Annotated[units.Tolerance, parsed(units.Tolerance.parse)]
+Zone = Annotated[ZoneInfo, parsed(lambda name: parse_zone(str(name)))]
+Count = Annotated[int, Field(ge=0)]
+OnFail = Literal["fail", "warn"]
+Several = Annotated[list[T], BeforeValidator(_listed)]  # a list, or its one item alone
+
+
+class CheckSpec(Spec):
+    """The keys that every kind of check takes."""
+
+    kind: str
+    on_fail: OnFail = "fail"
+    description: str | None = None
+    owner: str | None = None
+    tags: Several[str] = Field(default_factory=list)
+    allow_empty: bool = False
+
+    def datasets(self) -> list[Scalar]:
+        """The name of every dataset that the check reads."""
+        raise NotImplementedError
+
+    def services(self) -> list[Scalar]:
+        """The name of every service connection that the check asks."""
+        return []

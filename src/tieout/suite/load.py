@@ -1,0 +1,211 @@
+"""From a suite's files to a `Suite`, or to all of its mistakes at once."""
+
+import os
+from collections.abc import Mapping as AnyMapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from tieout.core.errors import Place, SuiteError, unknown
+from tieout.core.privacy import Secrets
+from tieout.core.times import instant
+from tieout.suite.document import Mapping, Scalar, place_of, read_document
+from tieout.suite.fields import Several, Spec, Surroundings, Text, Url, Zone
+from tieout.suite.mistakes import Mistakes, S, explain
+from tieout.suite.model import KINDS, Suite, check_model
+from tieout.suite.sources import ConnectionSpec, DatasetSpec
+from tieout.suite.variables import Variables
+
+MAX_FILES = 200
+_SECTIONS = ("vars", "connections", "datasets", "checks")
+
+
+class Settings(Spec):
+    """The top of a suite. The items of each section are validated one by one, by their own models."""
+
+    name: str | None = None
+    timezone: Zone | None = None
+    history: Url | None = None
+    include: Several[Text] = Field(default_factory=list)
+    vars: dict[str, Text] = Field(default_factory=dict)
+    connections: dict[str, Any] = Field(default_factory=dict)
+    datasets: dict[str, Any] = Field(default_factory=dict)
+    checks: dict[str, Any] = Field(default_factory=dict)
+    alerts: list[Any] = Field(default_factory=list)
+
+
+def load_suite(
+    path: Path,
+    *,
+    given: AnyMapping[str, str] | None = None,
+    now: datetime | None = None,
+    frames: AnyMapping[str, object] | None = None,
+    only_connections: set[str] | None = None,
+    secrets: Secrets | None = None,
+) -> Suite:
+    """With `only_connections`, the rest of the suite is left unread, so its variables need not be set."""
+    loader = _Loader(path, given or {}, now or datetime.now(UTC), secrets or Secrets())
+    try:
+        suite = loader.load(dict(frames or {}), only_connections)
+    except SuiteError as error:
+        loader.mistakes.append(error)
+    if loader.mistakes:
+        raise SuiteError(loader.secrets.scrub(str(Mistakes(loader.mistakes))))
+    return suite
+
+
+@dataclass
+class _Loader:
+    path: Path
+    given: AnyMapping[str, str]
+    now: datetime
+    secrets: Secrets
+    mistakes: list[SuiteError] = field(default_factory=list)
+    top: Mapping = field(default_factory=Mapping)
+    files: set[Path] = field(default_factory=set)
+
+    def load(self, frames: dict[str, object], only_connections: set[str] | None) -> Suite:
+        self.top.update({section: Mapping() for section in _SECTIONS}, alerts=[])
+        self._merge(Path(self.path.name))
+        scalars = Mapping({k: v for k, v in self.top.items() if k not in (*_SECTIONS, "alerts")})
+        settings = self._item(Settings, scalars, self._variables(self.now)) or Settings()
+        suite = Suite(
+            name=settings.name or self.path.name,
+            path=self.path,
+            now=self.now,
+            timezone=settings.timezone,
+            history=settings.history,
+            frames=frames,
+            secrets=self.secrets,
+        )
+        suite.now = instant(self.now, suite.zone).astimezone(suite.zone)
+        variables = self._variables(suite.now)
+        for name in sorted((only_connections or set()) - self.top["connections"].keys()):
+            self.mistakes.append(unknown(f"connection in {self.path.name} named", name, self.top["connections"]))
+        for name, item in self.top["connections"].items():
+            if only_connections is None or name in only_connections:
+                self._connection(suite, name, item, variables)
+        if only_connections is None:
+            self._datasets(suite, variables)
+            self._checks(suite, variables)
+            self._alerts(suite, variables)
+        suite.variables = variables.used
+        return suite
+
+    def _variables(self, now: datetime) -> Variables:
+        declared = {name: text for name, text in self.top["vars"].items() if isinstance(text, Scalar)}
+        return Variables(self.given, declared, now, self.secrets)
+
+    def _merge(self, relative: Path, at: Place | None = None) -> None:
+        file = self.path.parent / relative
+        if file.resolve() in self.files:
+            return
+        self.files.add(file.resolve())
+        if len(self.files) > MAX_FILES:
+            raise SuiteError(f"a suite may include at most {MAX_FILES} files", at)
+        if not file.exists():
+            raise SuiteError(f"there is no suite file `{file}`", at)
+        document = read_document(file, os.path.normpath(relative), self.mistakes)
+        includes = document.pop("include", [])
+        for key, value in document.items():
+            self._merge_key(key, value)
+        for name in includes if isinstance(includes, list) else [includes]:
+            if not isinstance(name, Scalar):
+                raise SuiteError("`include` is a list of files", place_of(name))
+            self._merge(relative.parent / self._variables(self.now).fill(name), name.at)
+
+    def _merge_key(self, key: str, value: Any) -> None:
+        if key not in (*_SECTIONS, "alerts"):
+            self._define(self.top, key, value)
+        elif not isinstance(value, type(self.top[key])):
+            if value:
+                shape = "a list" if key == "alerts" else "a mapping from names to their definitions"
+                self.mistakes.append(SuiteError(f"`{key}` must be {shape}", place_of(key)))
+        elif key == "alerts":
+            self.top[key] += value
+        else:
+            for name, item in value.items():
+                if key == "vars" and not isinstance(item, Scalar):
+                    self.mistakes.append(SuiteError(f"`{name}` must be a single value", name.at))
+                self._define(self.top[key], name, item)
+
+    def _define(self, section: Mapping, name: str, item: Any) -> None:
+        if name in section:
+            first = place_of(next(key for key in section if key == name))
+            self.mistakes.append(SuiteError(f"`{name}` is already defined at {first}", place_of(name)))
+        section.setdefault(name, item)
+
+    def _item(self, model: type[S], data: Any, variables: Variables) -> S | None:
+        unset: list[SuiteError] = []
+        filled = variables.fill_all(data, unset)
+        self.mistakes += unset
+        try:
+            return model.model_validate(filled, context=Surroundings(self.path.parent, self.secrets))
+        except ValidationError as error:
+            # A value with an unset variable in it is one mistake, not two.
+            lines = {mistake.at for mistake in unset}
+            found = explain(error, filled)
+            self.mistakes += [m for m in found if m.at not in lines or m.message.startswith("unknown key")]
+            return None
+
+    def _connection(self, suite: Suite, name: str, item: Any, variables: Variables) -> None:
+        if not (isinstance(item, dict) and "type" in item):
+            if connection := self._item(ConnectionSpec, item, variables):
+                suite.connections[str(name)] = connection
+            return
+        from tieout.suite.services import SERVICES
+
+        if (kind := str(item["type"])) not in SERVICES:
+            self.mistakes.append(unknown("service type", kind, SERVICES, place_of(item["type"])))
+        elif service := self._item(SERVICES[kind], item, variables):
+            suite.services[str(name)] = service
+
+    def _datasets(self, suite: Suite, variables: Variables) -> None:
+        suite.datasets = {name: DatasetSpec() for name in suite.frames}
+        for name, item in self.top["datasets"].items():
+            if dataset := self._item(DatasetSpec, item, variables):
+                suite.datasets[str(name)] = dataset
+                if dataset.connection is not None:
+                    self._refer(dataset.connection, "connection", self.top["connections"])
+                    if dataset.connection in suite.services:
+                        message = f"`{dataset.connection}` is a service, not a database"
+                        self.mistakes.append(SuiteError(message, dataset.connection.at))
+                elif dataset.file is None and name not in suite.frames:
+                    self.mistakes.append(SuiteError(f"`{name}` needs a `file` or a `connection`", name.at))
+
+    def _checks(self, suite: Suite, variables: Variables) -> None:
+        if not self.top["checks"]:
+            self.mistakes.append(SuiteError("the suite has no `checks`", Place(self.path.name, 1)))
+        datasets = [*self.top["datasets"], *suite.frames]
+        for name, item in self.top["checks"].items():
+            kind = item.get("kind") if isinstance(item, dict) else None
+            if kind is None:
+                self.mistakes.append(SuiteError(f"`{name}` needs a `kind`: {', '.join(KINDS)}", name.at))
+            elif kind not in KINDS:
+                self.mistakes.append(unknown("kind", str(kind), KINDS, place_of(kind)))
+            elif check := self._item(check_model(kind), item, variables):
+                suite.checks[str(name)] = check
+                for dataset in check.datasets():
+                    self._refer(dataset, "dataset", datasets)
+                for service in check.services():
+                    self._refer(service, "connection", self.top["connections"])
+                    if service in suite.connections:
+                        self.mistakes.append(SuiteError(f"`{service}` is a database, not a service", service.at))
+            else:
+                for key in ("dataset", "source", "target"):
+                    if isinstance(item.get(key), Scalar) and "${" not in item[key]:
+                        self._refer(item[key], "dataset", datasets)
+
+    def _alerts(self, suite: Suite, variables: Variables) -> None:
+        for item in self.top["alerts"]:
+            from tieout.suite.alerts import AlertSpec
+
+            if alert := self._item(AlertSpec, item, variables):
+                suite.alerts.append(alert)
+
+    def _refer(self, name: Scalar, what: str, known: Any) -> None:
+        if name not in known:
+            self.mistakes.append(unknown(what, name, known, name.at))

@@ -1,0 +1,46 @@
+"""A suite that has been read and found sound."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from tieout.core.privacy import Secrets
+from tieout.suite.document import Filled
+from tieout.suite.fields import CheckSpec
+from tieout.suite.sources import ConnectionSpec, DatasetSpec
+
+if TYPE_CHECKING:
+    from tieout.suite.alerts import AlertSpec
+    from tieout.suite.services import ServiceSpec
+
+KINDS = ("rules", "compare", "profile", "freshness")
+
+
+def check_model(kind: str) -> type[CheckSpec]:
+    """`rules` is `suite.rules.RulesSpec`. A run imports only the kinds that it uses."""
+    model: type[CheckSpec] = getattr(import_module(f"tieout.suite.{kind}"), f"{kind.title()}Spec")
+    return model
+
+
+@dataclass(kw_only=True)
+class Suite:
+    name: str
+    path: Path | None = None  # None for the one-check suites of `diff` and `profile`
+    now: datetime  # in `zone`
+    timezone: ZoneInfo | None = None  # as stated
+    history: str | None = None  # a path, a URL or `off`, as stated
+    connections: dict[str, ConnectionSpec] = field(default_factory=dict)
+    services: "dict[str, ServiceSpec]" = field(default_factory=dict)
+    datasets: dict[str, DatasetSpec] = field(default_factory=dict)
+    frames: dict[str, object] = field(default_factory=dict)  # dataframes from Python, by dataset name
+    checks: dict[str, CheckSpec] = field(default_factory=dict)
+    alerts: "list[AlertSpec]" = field(default_factory=list)
+    variables: dict[str, Filled] = field(default_factory=dict)  # the named ones that are used
+    secrets: Secrets = field(default_factory=Secrets)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return self.timezone or ZoneInfo("UTC")

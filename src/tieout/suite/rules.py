@@ -1,0 +1,175 @@
+"""The keys of `kind: rules`."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tieout.core.errors import did_you_mean
+from tieout.core.types import Kind
+from tieout.suite.document import Scalar
+from tieout.suite.fields import (
+    CheckSpec,
+    Count,
+    OnFail,
+    Rate,
+    Several,
+    Spec,
+    Sql,
+    Text,
+    Tolerance,
+    Value,
+    mistake,
+    parsed,
+)
+from tieout.suite.sources import ColumnOf
+
+_TYPES = {
+    **dict.fromkeys(("integer", "int", "bigint", "long"), Kind.INTEGER),
+    **dict.fromkeys(("decimal", "numeric", "number"), Kind.DECIMAL),
+    **dict.fromkeys(("float", "double"), Kind.FLOAT),
+    **dict.fromkeys(("text", "varchar", "char", "string"), Kind.TEXT),
+    **dict.fromkeys(("timestamp", "datetime"), Kind.TIMESTAMP),
+    **dict.fromkeys(("boolean", "bool"), Kind.BOOLEAN),
+    "date": Kind.DATE,
+}
+
+
+def _type(name: str) -> Kind:
+    if name.lower() not in _TYPES:
+        hint = "; the types are integer, decimal, float, text, date, timestamp and boolean"
+        raise ValueError(f"`{name}` is not a type{did_you_mean(name, _TYPES) or hint}")
+    return _TYPES[name.lower()]
+
+
+def _baseline(text: str) -> str:
+    if text != "auto" and not (text[:-1].isdecimal() and text[-1] in "dw" and 3 <= int(text[:-1]) <= 366):
+        raise ValueError(f"`{text}` is not `auto` or three or more days or weeks, such as 7d or 4w")
+    return str(text)
+
+
+TypeName = Annotated[Kind, parsed(_type)]
+
+COMPARISONS = {"eq", "ne", "gt", "gte", "lt", "lte", "between", "in_", "not_in"}
+TEXT_TESTS = {"contains", "not_contains", "matches", "length"}
+_FLAGS = {"not_null", "not_empty", "unused", "unique"}
+_TESTS = COMPARISONS | TEXT_TESTS | _FLAGS | {"type", "references", "sql"}
+_ANY_RULE = {"name", "on_fail"}
+_LEVELS = {"rate", "warn_rate", "max_failures", "optional"}
+_SUBJECT = {"column", "each", "where", "by"}
+_METRIC = {"metric", "sql", "same_as", "baseline", "tolerance", "type"}
+
+
+class RuleSpec(Spec):
+    name: str | None = None
+    on_fail: OnFail | None = None
+    column: Text | None = None
+    columns: Annotated[Several[Text], Field(min_length=1)] | None = None
+    each: Annotated[Several[Text], Field(min_length=1)] | None = None
+    where: Sql | None = None
+    by: Several[Text] = Field(default_factory=list)
+
+    type: TypeName | None = None
+    eq: Value = None
+    ne: Text | None = None
+    gt: Text | None = None
+    gte: Text | None = None
+    lt: Text | None = None
+    lte: Text | None = None
+    between: Annotated[list[Text], Field(min_length=2, max_length=2)] | None = None
+    in_: Annotated[list[Value], Field(min_length=1)] | None = Field(None, alias="in")
+    not_in: Annotated[list[Text], Field(min_length=1)] | None = None
+    contains: Text | None = None
+    not_contains: Text | None = None
+    matches: Text | None = None
+    length: Annotated[Several[Count], Field(min_length=1, max_length=2)] | None = None
+    not_null: bool = False
+    not_empty: bool = False
+    unused: bool = False
+    unique: bool = False
+    references: ColumnOf | None = None
+    sql: Sql | None = None
+    ignore_case: bool = False
+
+    rate: Rate | None = None
+    warn_rate: Rate | None = None
+    max_failures: Count | None = None
+    optional: bool | None = None
+
+    metric: Literal["row_count", "sum", "avg", "median", "distinct", "min", "max", "sql"] | None = None
+    same_as: ColumnOf | None = None
+    baseline: Annotated[str, parsed(_baseline)] | None = None
+    tolerance: Tolerance | None = None
+    has_columns: Annotated[list[Text] | dict[str, TypeName], Field(min_length=1)] | None = None
+
+    @property
+    def given(self) -> set[str]:
+        """The keys that ask for something."""
+        return {key for key in self.model_fields_set if key not in _FLAGS or getattr(self, key)}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(subjects := sorted(self.given & {"column", "columns", "each"})) > 1:
+            raise mistake(f"give either `{subjects[0]}` or `{subjects[1]}`", subjects[1])
+        if self.has_columns is not None:
+            self._only(_ANY_RULE | {"has_columns"}, "`has_columns`")
+        elif self.metric:
+            self._check_metric(bool(subjects))
+        else:
+            self._check_row_rule(bool(subjects))
+        return self
+
+    def _only(self, allowed: set[str], what: str) -> None:
+        for key in sorted(self.given - allowed):
+            raise mistake(f"`{key.rstrip('_')}` does not go with {what}", key.rstrip("_"))
+
+    def _check_metric(self, has_column: bool) -> None:
+        self._only(_ANY_RULE | _SUBJECT | _METRIC | COMPARISONS, "a metric")
+        if has_column == (self.metric in ("row_count", "sql")):
+            raise mistake(f"`metric: {self.metric}` {'takes no' if has_column else 'needs a'} `column`")
+        if (self.sql is None) == (self.metric == "sql"):
+            raise mistake("`metric: sql` and `sql` go together")
+        if not self.given & (COMPARISONS | {"same_as", "baseline"}):
+            raise mistake("this metric is not judged: add a comparison such as `gte`, `same_as` or `baseline`")
+        if self.same_as and self.baseline:
+            raise mistake("give either `same_as` or `baseline`", "baseline")
+        if self.tolerance and not (self.same_as or self.baseline or "eq" in self.given):
+            raise mistake("`tolerance` goes with `eq`, `same_as` or `baseline`", "tolerance")
+        if self.baseline not in (None, "auto") and not self.tolerance:
+            raise mistake("a baseline needs a `tolerance`, such as 20%; `baseline: auto` learns one", "baseline")
+        if ("eq" in self.given and self.eq is None) or None in (self.in_ or ()):
+            raise mistake("a metric with no value fails, so it cannot be asked to be null")
+
+    def _check_row_rule(self, has_column: bool) -> None:
+        self._only(_ANY_RULE | _SUBJECT | _LEVELS | _TESTS | {"columns", "ignore_case"}, "a row rule")
+        tests = self.given & _TESTS
+        if not tests:
+            raise mistake("this rule tests nothing: add a key such as `not_null: true`, `gt` or `in`")
+        if self.columns and (tests - {"sql"} != {"unique"}):
+            raise mistake("`columns` is for `unique: true` alone; `each` makes a rule for each", "columns")
+        if not has_column and tests != {"sql"}:
+            raise mistake("`column` is missing")
+        if self.rate is not None and self.max_failures is not None:
+            raise mistake("give either `rate` or `max_failures`", "max_failures")
+        if self.rate is not None and self.warn_rate is not None and self.warn_rate <= self.rate:
+            raise mistake("`warn_rate` must be above `rate`, or it would never warn", "warn_rate")
+        if self.warn_rate is not None and self.rate is None and self.max_failures is None:
+            raise mistake("`warn_rate` is a second level: add the `rate` below which it fails", "warn_rate")
+        if self.optional and (self.not_null or self.not_empty):
+            raise mistake("`optional` lets NULLs pass, so this rule could never fail on them", "optional")
+        if self.length and self.length[0] > self.length[-1]:
+            raise mistake("`length` takes the lower bound first", "length")
+        if tests & TEXT_TESTS and self.type not in (None, Kind.TEXT):
+            key = min(tests & TEXT_TESTS)
+            raise mistake(f"`{key}` tests text, so it does not go with `type: {self.type}`", key)
+
+
+class RulesSpec(CheckSpec):
+    kind: Literal["rules"]
+    dataset: Text
+    rules: list[RuleSpec] = Field(min_length=1)
+    optional: bool = False
+    show: Several[Text] | None = None  # the columns that tell which row a sample is
+
+    def datasets(self) -> list[Scalar]:
+        others = [other for rule in self.rules for other in (rule.references, rule.same_as) if other]
+        return [self.dataset, *(other.dataset for other in others)]

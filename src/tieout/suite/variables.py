@@ -1,0 +1,114 @@
+"""`${NAME}`: from --var, `vars`, the clock, then the environment."""
+
+import os
+import re
+from collections.abc import Mapping as AnyMapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from tieout.core.errors import Place, SuiteError, did_you_mean
+from tieout.core.privacy import Secrets
+from tieout.core.units import parse_duration
+from tieout.suite.document import Filled, Mapping, Scalar
+
+MAX_LENGTH = 1_000_000
+MAX_CHAIN = 32
+
+# A default may itself hold one ${...}; `$${` is a literal `${`.
+_REFERENCE = re.compile(r"\$\$\{|\$\{((?:\$\{[^{}]*\}|[^{}])*)\}|\$\{")
+_CLOCK = re.compile(r"(now|today|yesterday)(?: ?([+-]) ?([\w.]+))?(?::(.+))?")
+_NAMED = re.compile(r"([^\W\d]\w*)(?::-(.*))?", re.DOTALL)
+
+
+@dataclass
+class Variables:
+    given: AnyMapping[str, str]
+    declared: AnyMapping[str, Scalar]
+    now: datetime  # in the suite's zone
+    secrets: Secrets
+    used: dict[str, Filled] = field(default_factory=dict)
+
+    def fill_all(self, value: Any, mistakes: list[SuiteError]) -> Any:
+        if isinstance(value, Scalar):
+            try:
+                return self.fill(value)
+            except SuiteError as error:
+                mistakes.append(error)
+                return value
+        if isinstance(value, list):
+            return [self.fill_all(item, mistakes) for item in value]
+        filled = Mapping({key: self.fill_all(item, mistakes) for key, item in value.items()})
+        filled.at = value.at
+        return filled
+
+    def fill(self, scalar: Scalar, chain: tuple[str, ...] = ()) -> Scalar:
+        parts: list[str | Filled] = []
+        position = 0
+        for found in _REFERENCE.finditer(scalar):
+            parts.append(scalar[position : found.start()])
+            position = found.end()
+            if found[0] == "${":
+                raise SuiteError("`${` is not closed; write `$${` for the characters themselves", scalar.at)
+            parts.append("${" if found[1] is None else self._value(found[1], scalar.at, chain))
+        if not parts:
+            return scalar
+        filled = Scalar.of(*filter(None, [*parts, scalar[position:]]), at=scalar.at)
+        if len(filled) > MAX_LENGTH:
+            raise SuiteError(f"with its variables, this is longer than {MAX_LENGTH:,} characters", scalar.at)
+        return filled
+
+    def _value(self, reference: str, at: Place | None, chain: tuple[str, ...]) -> Filled:
+        typed = f"${{{reference}}}"
+        named = _NAMED.fullmatch(reference)
+        name, default = named.groups() if named else ("", None)
+        if name in self.used:
+            return replace(self.used[name], typed=typed)
+        if name in self.given:
+            value = Filled(typed, self.given[name])
+        elif name in self.declared and name not in chain:
+            value = self._nested(typed, self.declared[name], (*chain, name))
+        elif clock := _CLOCK.fullmatch(reference):
+            return self._clock(clock, typed, at)
+        elif not named:
+            raise SuiteError(f"`{typed}` is not a variable such as ${{day}} or ${{today-7d:%Y%m%d}}", at)
+        elif name in os.environ and (os.environ[name] or default is None):
+            value = Filled(typed, os.environ[name], from_environment=True)
+            # Shorter values are no secrets, and would blot out counts. Passwords are added whatever their length.
+            if len(value.text) > 3:
+                self.secrets.add(value.text, f"${{{name}}}")
+        elif default is not None:
+            return self._nested(typed, Scalar.of(default, at=at), chain)
+        elif name in chain:
+            raise SuiteError(f"`{typed}` is defined by itself", at)
+        else:
+            hint = did_you_mean(name, [*self.given, *self.declared, "now", "today", "yesterday"])
+            raise SuiteError(f"`{typed}` is not set by --var, `vars` or the environment{hint}", at)
+        self.used[name] = value
+        return value
+
+    def _nested(self, typed: str, definition: Scalar, chain: tuple[str, ...]) -> Filled:
+        if len(chain) > MAX_CHAIN:
+            raise SuiteError(f"variables are nested deeper than {MAX_CHAIN} levels", definition.at)
+        filled = self.fill(definition, chain)
+        inner = [part for part in filled.parts if isinstance(part, Filled)]
+        if len(filled.parts) == 1 and inner:
+            return replace(inner[0], typed=typed)
+        return Filled(typed, str(filled), any(part.from_environment for part in inner))
+
+    def _clock(self, reference: re.Match[str], typed: str, at: Place | None) -> Filled:
+        base, sign, offset, layout = reference.groups()
+        try:
+            shift = parse_duration(offset or "0s") * (-1 if sign == "-" else 1)
+        except ValueError as error:
+            raise SuiteError(f"in `{typed}`, {error}", at) from None
+        if base == "now":  # elapsed time, where the others count on the calendar
+            moment = (self.now.astimezone(UTC) + shift).astimezone(self.now.tzinfo).replace(microsecond=0)
+        else:
+            midnight = self.now.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+            moment = midnight + shift - parse_duration("1d" if base == "yesterday" else "0d")
+        if layout:
+            return Filled(typed, moment.strftime(layout))
+        if base == "now" or shift.seconds:
+            return Filled(typed, moment.isoformat(" "), moment=moment)
+        return Filled(typed, moment.date().isoformat())

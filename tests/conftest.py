@@ -1,0 +1,98 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+import servers
+
+import tieout
+
+ENGINES = ("duckdb", "sqlite", "postgresql", "mariadb")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("TIEOUT_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+def _server(kind):
+    try:
+        server = kind()
+    except servers.NotInstalled as reason:
+        pytest.skip(str(reason))
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    yield from _server(servers.Postgres)
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    yield from _server(servers.MariaDB)
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    """Runs a test once for each of the four. Narrow it with `parametrize("engine", [...])`."""
+    return request.param
+
+
+@pytest.fixture
+def load(request, tmp_path):
+    """`load(engine, sql)` is the URL of a new database. `$timestamp` in the SQL is a zoneless timestamp type."""
+
+    def load(engine, sql):
+        sql = sql.replace("$timestamp", "datetime(6)" if engine == "mariadb" else "timestamp")
+        if engine in ("duckdb", "sqlite"):
+            return getattr(servers, f"load_{engine}")(sql, tmp_path)
+        return request.getfixturevalue(engine).load(sql)
+
+    return load
+
+
+@pytest.fixture
+def suite(tmp_path):
+    """`suite(text, db=url)` writes tieout.yml, with these connections after the text, and returns its path."""
+
+    def suite(text, **connections):
+        path = tmp_path / "tieout.yml"
+        tail = f"\nconnections: {json.dumps(connections)}\n" if connections else ""
+        path.write_text(textwrap.dedent(text).lstrip("\n") + tail, encoding="utf-8")
+        return path
+
+    return suite
+
+
+@pytest.fixture
+def checks(suite):
+    """`checks(text, db=url)` runs a suite and returns the JSON of its checks, by name."""
+
+    def checks(text, *, now=None, **connections):
+        result = tieout.run(suite(text, **connections), now=now)
+        assert not result.run.errors
+        return {check["name"]: check for check in result.to_dict()["checks"]}
+
+    return checks
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """`cli("run", ...)` runs the installed command in the test's folder, in an odd machine zone."""
+
+    def cli(*arguments, env=None):
+        command = [Path(sys.executable).with_name("tieout"), *map(str, arguments)]
+        environment = {**os.environ, "TZ": "Pacific/Marquesas", "COLUMNS": "200", **(env or {})}
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8")
+        assert "Traceback" not in done.stderr + done.stdout
+        return done
+
+    return cli

@@ -1,0 +1,168 @@
+"""Throwaway PostgreSQL and MariaDB servers on loopback, from Debian's packages."""
+
+import itertools
+import os
+import shutil
+import socket
+import sqlite3
+import subprocess
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+
+PASSWORD = "s3cret-Of-tests"
+_names = (f"db{number}" for number in itertools.count())
+
+
+class NotInstalled(Exception):
+    pass
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def _run(*command, user=None):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, user=user, cwd="/")
+    assert done.returncode == 0, done.stderr or done.stdout
+
+
+class Server:
+    """`load(sql)` runs SQL in a new database and returns its URL; `admin(url)` is a connection that may write."""
+
+    def __init__(self):
+        self.port = free_port()
+        self.home = Path(tempfile.mkdtemp(prefix="test-server-"))
+
+    def _wait_for(self, attempt):
+        deadline = time.monotonic() + 90
+        while True:
+            try:
+                return attempt().close()
+            except Exception:
+                if time.monotonic() > deadline or self.process.poll() is not None:
+                    raise
+                time.sleep(0.1)
+
+    def kill(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+    def stop(self):
+        self.kill()
+        shutil.rmtree(self.home, ignore_errors=True)
+
+
+class Postgres(Server):
+    """Its collation is linguistic and its zone is not UTC, so that nothing can lean on either."""
+
+    stop_signal = 3  # SIGQUIT takes the backends along at once
+
+    def __init__(self, *settings):
+        tools = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+        if not tools:
+            raise NotInstalled("needs PostgreSQL: apt-get install postgresql")
+        super().__init__()
+        user = "postgres" if os.geteuid() == 0 else None
+        (self.home / "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(self.home, user)
+        data = self.home / "data"
+        login = ["--username=tester", "--auth=scram-sha-256", f"--pwfile={self.home / 'password'}"]
+        locale = ["--encoding=UTF8", "--locale=C.UTF-8", "--locale-provider=icu", "--icu-locale=en-GB"]
+        _run(tools, "--no-sync", *login, *locale, data, user=user)
+        settings = [f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories=", *settings]
+        options = [f"--{setting}" for setting in [*settings, "fsync=off", "timezone=Asia/Kathmandu"]]
+        command = [tools.with_name("postgres"), "-D", data, *options]
+        self.process = subprocess.Popen(command, user=user, cwd="/", stderr=subprocess.DEVNULL)
+        self._wait_for(self.admin)
+
+    def url(self, name):
+        return f"postgresql://tester:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+    def admin(self, url="/postgres"):
+        import psycopg
+
+        return psycopg.connect(self.url(url.rpartition("/")[2]), autocommit=True)
+
+    def load(self, sql):
+        name = next(_names)
+        with self.admin() as connection:
+            connection.execute(f"create database {name}")
+        with self.admin(name) as connection:
+            connection.execute(sql)
+        return self.url(name)
+
+
+class MariaDB(Server):
+    """Its collation ignores case and padding and its zone is not UTC, so that nothing can lean on either."""
+
+    stop_signal = 9
+
+    def __init__(self, *settings):
+        program = shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+        if not program:
+            raise NotInstalled("needs MariaDB: apt-get install mariadb-server")
+        super().__init__()
+        shared = ["--no-defaults", f"--datadir={self.home / 'data'}", f"--tmpdir={self.home}"]
+        shared += ["--user=root"] * (os.geteuid() == 0)
+        _run("mariadb-install-db", *shared, "--skip-test-db", "--innodb-log-file-size=16M")
+        (self.home / "init.sql").write_text(f"grant all on *.* to tester@'127.0.0.1' identified by '{PASSWORD}';")
+        settings = [
+            f"port={self.port}",
+            "bind-address=127.0.0.1",
+            f"socket={self.home / 'socket'}",
+            *settings,
+        ]
+        settings += [f"init-file={self.home / 'init.sql'}", "innodb-flush-log-at-trx-commit=0"]
+        settings += ["character-set-server=utf8mb4", "default-time-zone=+05:45"]
+        command = [program, *shared, *(f"--{setting}" for setting in settings)]
+        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        self._wait_for(self.admin)
+
+    def url(self, name):
+        return f"mysql://tester:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+    def admin(self, url=""):
+        """Its SQL is standard: "names", no backslash escapes, || joins text, and TIMESTAMPs are in UTC."""
+        import pymysql
+
+        return pymysql.connect(
+            host="127.0.0.1",
+            port=self.port,
+            user="tester",
+            password=PASSWORD,
+            database=url.rpartition("/")[2] or None,
+            autocommit=True,
+            local_infile=True,
+            ssl_disabled=True,
+            client_flag=pymysql.constants.CLIENT.MULTI_STATEMENTS,
+            init_command="set time_zone = '+00:00', sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,PIPES_AS_CONCAT'",
+        )
+
+    def load(self, sql):
+        name = next(_names)
+        with self.admin() as connection, connection.cursor() as cursor:
+            cursor.execute(f"create database {name}; use {name}; {sql.strip()}")
+            while cursor.nextset():
+                pass
+        return self.url(name)
+
+
+def load_duckdb(sql, folder):
+    path = folder / f"{next(_names)}.duckdb"
+    with duckdb.connect(path) as connection:
+        connection.execute(sql)
+    return f"duckdb:///{path}"
+
+
+def load_sqlite(sql, folder):
+    path = folder / f"{next(_names)}.db"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(sql)
+    return f"sqlite:///{path}"
