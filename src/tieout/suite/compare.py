@@ -1,9 +1,62 @@
 """The keys of `kind: compare`."""
 
-from typing import Literal
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Annotated, Literal
 
-from tieout.suite.fields import CheckSpec
+from pydantic import Field
+
+from tieout.core.units import parse_rate
+from tieout.suite.document import Scalar
+from tieout.suite.fields import CheckSpec, Several, Spec, Sql, Text, Tolerance, Value, parsed
+
+Normalize = Literal["trim", "case", "empty_is_null"]
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """How many rows may differ: a count, or a percentage of the source's rows."""
+
+    amount: Decimal = Decimal(0)
+    is_share: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> "Allowance":
+        typed = text.strip()
+        if typed.endswith("%"):
+            return cls(parse_rate(typed), is_share=True)
+        if not (typed.isascii() and typed.isdecimal()):
+            raise ValueError(f"`{text}` is not a number of rows such as 10, or a share such as 0.01%")
+        return cls(Decimal(typed))
+
+    def rows(self, source_rows: int) -> int:
+        return int(Fraction(self.amount) * source_rows / 100 if self.is_share else self.amount)
+
+
+class PairSpec(Spec):
+    """How one source column finds its partner, and when the two count as equal."""
+
+    shorthand = "target"
+
+    source: Text | None = None  # a column, or SQL
+    target: Text | None = None
+    map: Annotated[dict[Value, Value], Field(min_length=1)] | None = None
+    tolerance: Tolerance | None = None
+    normalize: Several[Normalize] | None = None  # in place of the check's
 
 
 class CompareSpec(CheckSpec):
     kind: Literal["compare"]
+    source: Text
+    target: Text
+    key: Several[Text] = Field(default_factory=list)
+    columns: dict[Text, PairSpec] = Field(default_factory=dict)
+    ignore: Several[Text] = Field(default_factory=list)
+    where: Sql | None = None
+    tolerance: Tolerance | None = None  # for each column outside the key that it suits
+    normalize: Several[Normalize] = Field(default_factory=list)
+    max_differences: Annotated[Allowance, parsed(Allowance.parse)] = Field(default_factory=Allowance)
+
+    def datasets(self) -> list[Scalar]:
+        return [self.source, self.target]

@@ -1,0 +1,58 @@
+"""The result of `kind: compare`. Columns go by their source's name."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tieout.core.results.base import CELLS, CheckResult
+
+
+@dataclass(kw_only=True)
+class Cause:
+    cause: str
+    rows: int
+    text: str  # a whole phrase, with its count: "decimals lost in 1,204 rows (12.75 became 12)"
+
+
+@dataclass(kw_only=True)
+class ChangedColumn:
+    changed: int
+    target: str  # the partner's name, or the SQL that stands for it
+    causes: list[Cause]  # most rows first; they add up to `changed`
+
+
+@dataclass(kw_only=True)
+class Pattern:
+    """Something that missing or extra rows have in common."""
+
+    pattern: str
+    rows: int
+    text: str  # a whole phrase: "all 500 missing rows have country TW"
+
+
+@dataclass(kw_only=True)
+class DifferingRow:
+    kind: Literal["changed", "missing", "extra"]
+    source: dict[str, str | None] | None  # the key's columns first; None for an extra row
+    target: dict[str, str | None] | None  # by the same names; None for a missing row
+    changed: list[str] = field(default_factory=list)  # the columns that differ
+
+
+@dataclass(kw_only=True)
+class CompareResult(CheckResult):
+    source: str
+    target: str
+    key: list[str]  # empty when rows are compared whole
+    source_rows: int
+    target_rows: int
+    matched: int
+    changed: int
+    missing: int
+    extra: int
+    duplicate_keys: int = 0  # keys that occur more than once on either side
+    max_differences: int = 0  # in rows
+    compared_columns: list[str] = field(default_factory=list)
+    columns: dict[str, ChangedColumn] = field(default_factory=dict)  # only those that changed, most rows first
+    patterns: list[Pattern] = field(default_factory=list)
+    source_only_columns: list[str] = field(default_factory=list)
+    target_only_columns: list[str] = field(default_factory=list)
+    samples: list[DifferingRow] = field(default_factory=list, metadata=CELLS)  # a few of each kind
