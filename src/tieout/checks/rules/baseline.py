@@ -1,0 +1,129 @@
+"""Judges a metric by its own values on earlier days."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from itertools import pairwise
+from statistics import median
+
+from tieout.checks.context import Context
+from tieout.core.errors import DataError
+from tieout.core.units import Tolerance, say_count
+from tieout.suite.rules import RuleSpec
+
+ENOUGH = 3  # earlier values, to judge by
+AUTO_WEEKS = 8
+AUTO_NARROWEST = Tolerance(Decimal(15), "%")
+AUTO_STEPS = 4  # the band, in usual week-on-week changes: about four standard deviations of plain noise
+
+
+@dataclass(frozen=True)
+class Judgement:
+    held: bool | None  # None: still learning, which is a warning
+    expected: Fraction | None
+    message: str  # such as "expected 950 (median of 7 days) within 20%"
+
+
+def judge(context: Context, rule_name: str, rule: RuleSpec, value: Fraction, segment: str | None = None) -> Judgement:
+    """Also leaves `value` in `context.figures`, for later days to be judged by."""
+    figure = _figure(rule_name, rule, segment)
+    context.figures[figure] = value
+    return _judge(context, rule, figure, value)
+
+
+def vanished(context: Context, rule_name: str, rule: RuleSpec, segments: Iterable[str]) -> list[Judgement]:
+    """The misses among segments that earlier days had and today has not: their count or sum is now 0."""
+    if rule.metric not in ("row_count", "distinct", "sum"):
+        return []
+    prefix = f"{_figure(rule_name, rule, None)} #"
+    known = {figure for figures in _past(context, rule).values() for figure in figures if figure.startswith(prefix)}
+    gone = known - {_figure(rule_name, rule, segment) for segment in segments}
+    judgements = (_judge(context, rule, figure, Fraction(0)) for figure in sorted(gone))
+    return [judgement for judgement in judgements if judgement.held is False]
+
+
+def _figure(rule_name: str, rule: RuleSpec, segment: str | None) -> str:
+    """Named after what is measured, so that a new name or tolerance keeps what was learnt."""
+    subject = rule.column or rule.sql or (rule_name if rule.each else None)
+    figure = f"{rule.metric}({subject})" if subject else str(rule.metric)
+    figure += f" where {rule.where}" if rule.where else ""
+    figure += f" by {', '.join(rule.by)}" if rule.by else ""
+    if segment is None:
+        return figure
+    return f"{figure} #{hashlib.sha256(segment.encode(errors='backslashreplace')).hexdigest()[:16]}"
+
+
+def _past(context: Context, rule: RuleSpec) -> Mapping[date, Mapping[str, str]]:
+    assert rule.baseline
+    if context.past is None:
+        raise DataError("a baseline needs history, which is off", rule.place("baseline"))
+    window = f"{AUTO_WEEKS}w" if rule.baseline == "auto" else rule.baseline
+    days = int(window[:-1]) * (7 if window.endswith("w") else 1)
+    return context.past(context.suite.now.date() - timedelta(days))
+
+
+def _judge(context: Context, rule: RuleSpec, figure: str, value: Fraction) -> Judgement:
+    assert rule.baseline
+    today = context.suite.now.date()
+    past = {day: figures[figure] for day, figures in _past(context, rule).items() if figure in figures}
+    by_weekday = not rule.baseline.endswith("d")
+    alike = [Fraction(text) for day, text in past.items() if not by_weekday or day.weekday() == today.weekday()]
+    noun = f"{today:%A}" if by_weekday else "day"
+    if len(alike) < ENOUGH:
+        return Judgement(None, None, f"still learning: has {len(alike)} of the {ENOUGH} earlier {noun}s that it needs")
+    if rule.baseline == "auto":
+        expected, room = _band(past, median(alike), rule.tolerance or AUTO_NARROWEST)
+        whole = all(earlier.denominator == 1 for earlier in alike) and room >= 10
+        low, middle, high = (
+            _say(Fraction(round(n)) if whole else n) for n in (expected - room, expected, expected + room)
+        )
+        message = f"expected {middle}, or {low} to {high}, on a {noun} (learnt from {say_count(len(past), 'day')})"
+    else:
+        assert rule.tolerance
+        expected = median(alike)
+        room = rule.tolerance.around(expected)
+        message = f"expected {_say(expected)} (median of {say_count(len(alike), noun)}) within {rule.tolerance}"
+    return Judgement(abs(value - expected) <= room, expected, message)
+
+
+def _band(past: Mapping[date, str], usual: Fraction, narrowest: Tolerance) -> tuple[Fraction, Fraction]:
+    """Today's expected value, and the room around it. `usual` is the median of today's weekday.
+
+    That is moved by how the latest seven days stood to their own weekdays, to follow growth and steps. The room comes
+    from the changes between one week and the next. All are medians, so that a few bad days teach it nothing.
+    """
+    weekdays: dict[int, list[float]] = {}
+    values = {day: _rough(past[day]) for day in sorted(past)}
+    for day, value in values.items():
+        weekdays.setdefault(day.weekday(), []).append(value)
+    medians = {weekday: median(series) for weekday, series in weekdays.items()}
+    # A quiet weekday varies less than a busy one, so work in shares; around zero, they mean nothing.
+    in_shares = min(medians.values()) >= 0 and usual > 0
+    scales = {weekday: medians[weekday] if in_shares else 1.0 for weekday in weekdays}
+    if not in_shares and usual == 0 and min(values.values()) >= 0:  # a day off says nothing of the others
+        scales = {weekday: float(not medians[weekday]) for weekday in weekdays}
+    offsets = [(v - medians[d.weekday()]) / scales[d.weekday()] for d, v in values.items() if scales[d.weekday()]]
+    steps = [
+        abs(after - before) / scales[weekday]
+        for weekday, series in weekdays.items()
+        if scales[weekday]
+        for before, after in pairwise(series)
+    ]
+    scale = usual if in_shares else 1
+    expected = usual + scale * Fraction(median(offsets[-7:]))
+    return expected, max(AUTO_STEPS * scale * Fraction(median(steps)), narrowest.around(expected))
+
+
+def _rough(fraction: str) -> float:
+    above, _, below = fraction.partition("/")
+    return int(above) / int(below or 1)
+
+
+def _say(number: Fraction) -> str:
+    places = 2 if abs(number) >= 100 else 6
+    if 0 < abs(number) < Fraction(1, 1000):
+        return f"{float(number):.4g}"
+    return f"{Decimal(number.numerator) / number.denominator:,.{places}f}".rstrip("0").rstrip(".")
