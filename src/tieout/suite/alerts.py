@@ -1,7 +1,152 @@
 """Who is told of a result, and when."""
 
-from tieout.suite.fields import Spec
+import hashlib
+import re
+from datetime import timedelta
+from ipaddress import ip_address
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from tieout.suite.fields import Duration, Location, Secret, Several, Spec, Text, Url, mistake, scalar, surroundings
+
+_KEYS = {
+    "smtp": {"from", "to", "cc", "subject", "attach", "password", "starttls", "ca_file", "timeout"},
+    "webhook": {"headers", "ca_file", "timeout"},
+    "notify": {"subject"},
+}
+_SCHEMES = {"smtp": ("smtp", "smtps"), "webhook": ("https", "http")}
+_CREDENTIAL = re.compile("auth|key|token|secret|password|cookie", re.IGNORECASE)
+
+
+def is_this_machine(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def _wholly_secret(url: str, info: ValidationInfo) -> str:
+    surroundings(info).secrets.add(url.strip())
+    return url.strip()
+
+
+def _addresses(text: str) -> str:
+    """One address or several with commas, as a mail header holds them."""
+    from email.policy import default
+
+    try:
+        header = default.header_factory("To", text)
+        sound = header.addresses and all(item.username and item.domain for item in header.addresses)
+        # An encoded word may hold a line break, and with it a header of its own.
+        if sound and text.isprintable() and "=?" not in text and not any(map(_is_invalid, header.defects)):
+            return str(header)
+    except (ValueError, IndexError, AttributeError):  # the parser's ways of giving up
+        pass
+    raise ValueError(f"`{text}` is not an e-mail address, or several with commas between them")
+
+
+def _is_invalid(defect: Exception) -> bool:
+    from email.errors import InvalidHeaderDefect
+
+    return isinstance(defect, InvalidHeaderDefect)
+
+
+Addresses = Annotated[str, AfterValidator(_addresses)]
+SecretUrl = Annotated[Url, AfterValidator(_wholly_secret)]
 
 
 class AlertSpec(Spec):
-    """One item of `alerts`."""
+    """One item of `alerts`: e-mail (`smtp`), the JSON result (`webhook`) or a chat service (`notify`)."""
+
+    smtp: Url | None = None
+    webhook: SecretUrl | None = None
+    notify: SecretUrl | None = None
+    when: Literal["fail", "warn", "change", "always"] = "fail"
+    tags: Several[Text] = Field(default_factory=list)
+    subject: str | None = None  # default: the suite's name
+    sender: Addresses | None = Field(default=None, alias="from")
+    to: Several[Addresses] = Field(default_factory=list)
+    cc: Several[Addresses] = Field(default_factory=list)
+    attach: Literal["report"] | None = None
+    password: Secret | None = None
+    starttls: bool = True
+    headers: dict[str, str] = Field(default_factory=dict)
+    ca_file: Location | None = None
+    timeout: Duration = Field(default_factory=lambda: timedelta(seconds=15))
+    _channel: str = PrivateAttr()
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in _KEYS if getattr(self, kind) is not None)
+
+    @property
+    def url(self) -> str:
+        return str(getattr(self, self.kind))
+
+    @property
+    def channel(self) -> str:
+        """The name under which history remembers what this alert has told."""
+        return self._channel
+
+    @field_validator("headers")
+    @classmethod
+    def _check_headers(cls, headers: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        for name, value in headers.items():
+            if _CREDENTIAL.search(name):
+                surroundings(info).secrets.add(value)
+            if not (re.fullmatch(r"[A-Za-z0-9_-]+", name) and re.fullmatch(r"[ -~]*", value.strip())):
+                raise mistake(f"the header `{name}` must be one line of ASCII", name)
+        return {name: value.strip() for name, value in headers.items()}
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _check(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        alert = handler(data)
+        if sum(getattr(alert, kind) is not None for kind in _KEYS) != 1:
+            raise mistake("an alert needs exactly one of `smtp`, `webhook` and `notify`")
+        if extra := sorted(data.keys() - _KEYS[alert.kind] - {alert.kind, "when", "tags"}):
+            raise mistake(f"`{extra[0]}` does not go with `{alert.kind}`", extra[0])
+        alert._check_url()
+        if alert.smtp is not None and not (alert.sender and alert.to):
+            raise mistake(f"`{'to' if alert.sender else 'from'}` is missing")
+        if not alert.timeout:
+            raise mistake("`timeout` must be more than zero", "timeout")
+        alert._channel = alert._name_channel(data[alert.kind])
+        return alert
+
+    def _check_url(self) -> None:
+        """No message here quotes the URL."""
+        if self.kind == "notify":
+            if "://" not in self.url:
+                raise mistake("`notify` is an Apprise URL, such as slack://...", "notify")
+            return
+        schemes = _SCHEMES[self.kind]
+        try:
+            url = urlsplit(self.url)
+            sound = url.scheme in schemes and url.hostname and url.port != 0
+        except ValueError:
+            sound = False
+        if not sound:
+            shape = f"{schemes[0]}://host or {schemes[1]}://host"
+            raise mistake(f"`{self.kind}` is a URL such as {shape}; give a password in it as a variable", self.kind)
+        if self.password is not None and not url.username:
+            raise mistake("`password` needs a user in the URL: smtp://user@host", "password")
+        has_login = url.username is not None or any(map(_CREDENTIAL.search, self.headers))
+        if url.scheme == "http" and has_login and not is_this_machine(url.hostname):
+            raise mistake("http:// would send the login in the clear to another machine; use https://", "webhook")
+
+    def _name_channel(self, url: Any) -> str:
+        """From the URL as typed, less its login, so that a new password or token leaves the name alone."""
+        typed = "".join(part if isinstance(part, str) else part.typed for part in scalar(url).parts)
+        identity = [re.sub(r"//.*@", "//", typed), *(sorted(part) for part in (self.to, self.cc, self.tags))]
+        return f"{self.kind}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"

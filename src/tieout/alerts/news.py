@@ -1,0 +1,42 @@
+"""What an alert has to say, whichever channel carries it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tieout.core.results.base import CheckResult, RunResult, Status, without_values
+from tieout.report.visible import visible
+
+
+@dataclass(frozen=True)
+class Change:
+    check: str
+    was: Status
+    now: Status
+
+    def __str__(self) -> str:
+        if self.now is Status.PASS:
+            return f"{self.check} has recovered (was {self.was})"
+        return f"{self.check} went from {self.was} to {self.now}"
+
+
+@dataclass(frozen=True)
+class News:
+    marked: RunResult  # with its data values; only an attached report may use it
+    subject: str | None
+    changes: list[Change] = field(default_factory=list)
+
+    @cached_property
+    def result(self) -> RunResult:
+        return without_values(self.marked)
+
+    @property
+    def label(self) -> str:
+        return "RECOVERED" if self.changes and self.result.status is Status.PASS else self.result.status.upper()
+
+    @property
+    def title(self) -> str:
+        return visible(f"[{self.label}] {self.subject or self.result.suite}")
+
+    @property
+    def worst_first(self) -> list[CheckResult]:
+        return sorted(self.result.checks, key=lambda check: -check.status.rank)

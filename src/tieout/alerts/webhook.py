@@ -1,0 +1,51 @@
+"""The JSON result, less cell values and SQL, posted to a URL."""
+
+import json
+import time
+from urllib.parse import urlsplit
+
+import httpx
+
+from tieout.alerts.news import News
+from tieout.alerts.transport import Undelivered, tls, unlogged, why, without_url
+from tieout.core.results.base import plain
+from tieout.core.version import VERSION
+from tieout.suite.alerts import AlertSpec, is_this_machine
+
+PAUSES = (0.5, 2.0)  # seconds before the second and the third try
+LONGEST_PAUSE = 10  # whatever Retry-After asks for
+
+
+def send(alert: AlertSpec, news: News) -> None:
+    body = _body(news)
+    headers = httpx.Headers({"Content-Type": "application/json", "User-Agent": f"tieout/{VERSION}"})
+    headers.update(alert.headers)
+    # A proxy is another machine, so what is meant for this one does not go through it.
+    proxied = not is_this_machine(urlsplit(alert.url).hostname)
+    client = httpx.Client(headers=headers, verify=tls(alert), timeout=alert.timeout.total_seconds(), trust_env=proxied)
+    with unlogged("httpx"), client:
+        for pause in (*PAUSES, None):
+            try:
+                with client.stream("POST", alert.url, content=body) as reply:  # streamed, to leave its body unread
+                    if reply.is_success:
+                        return
+            except httpx.TransportError as error:
+                problem, asked = without_url(why(error), alert.url), ""
+            else:
+                problem = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
+                if not (reply.is_server_error or reply.status_code in (408, 429)):
+                    raise Undelivered(problem + ("; redirects are not followed" if reply.is_redirect else ""))
+                asked = reply.headers.get("Retry-After", "")
+            if pause is not None:
+                time.sleep(min(int(asked), LONGEST_PAUSE) if asked.isdecimal() else pause)
+    raise Undelivered(f"{problem} (tried {len(PAUSES) + 1} times)")
+
+
+def _body(news: News) -> bytes:
+    document = plain(news.result)
+    for check in document["checks"]:
+        for part in (check, *check.get("rules", [])):
+            del part["sql"]
+    if news.changes:
+        document["changes"] = plain(news.changes)
+    return json.dumps(document, allow_nan=False).encode()
