@@ -1,0 +1,31 @@
+"""`--html`, and the same page in a notebook. The template named after a kind draws what is under a check's headline."""
+
+from functools import partial
+from html import escape
+
+from tieout.core.results.base import RunResult
+from tieout.report.html import compare, profile, rules
+from tieout.report.html.pages import render
+
+LARGEST = 2_500_000  # bytes
+
+
+def html_report(run: RunResult) -> str:
+    return _page(run, framed=False)
+
+
+def notebook_report(run: RunResult) -> str:
+    """A frame keeps the report's styles and anchors apart from the notebook's, in both directions."""
+    height = 720 if run.checks else 360
+    return (
+        f'<div style="height:{height}px;resize:vertical;overflow:hidden;border:1px solid #8884;border-radius:8px">'
+        '<iframe title="tieout report" sandbox style="width:100%;height:100%;border:0" '
+        f'srcdoc="{escape(_page(run, framed=True))}"></iframe></div>'
+    )
+
+
+def _page(run: RunResult, *, framed: bool) -> str:
+    """A page that is too large to mail is drawn again in brief: every verdict, and fewer values and examples."""
+    draw = partial(render, "run.html", run=run, framed=framed, rules=rules, compare=compare, profile=profile)
+    page = draw(brief=False)
+    return page if len(page.encode()) <= LARGEST else draw(brief=True)

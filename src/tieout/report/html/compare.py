@@ -1,0 +1,47 @@
+"""What the compare template works out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os.path import commonprefix
+
+from tieout.core.results.compare import CompareResult, DifferingRow
+
+SAMPLE_COLUMNS = 8
+LONGEST_CELL = 80
+
+
+@dataclass(frozen=True)
+class Span:
+    """Where a line of the ledger has its bar, in percent of the width."""
+
+    left: float
+    width: float
+
+
+def spans(result: CompareResult) -> dict[str, Span]:
+    """On one scale, in which the rows that both sides have lie above each other."""
+    shared = result.matched + result.changed
+    scale = 100 / max(result.source_rows, result.target_rows, 1)
+    rows = {
+        "source": (0, result.source_rows),
+        "missing": (shared, result.missing),
+        "extra": (shared, result.extra),
+        "target": (0, result.target_rows),
+        "matched": (0, result.matched),
+        "changed": (result.matched, result.changed),
+    }
+    return {name: Span(round(start * scale, 2), round(count * scale, 2)) for name, (start, count) in rows.items()}
+
+
+def sample_columns(result: CompareResult, rows: Sequence[DifferingRow]) -> list[str]:
+    """The key, every column that changed in these rows, and others while there is room."""
+    names = list(rows[0].source or rows[0].target or ())
+    changed = {name for row in rows for name in row.changed}
+    needed = [name for name in names if name in result.key] + [n for n in names if n in changed - {*result.key}]
+    return needed + [name for name in names if name not in needed][: max(0, SAMPLE_COLUMNS - len(needed))]
+
+
+def from_the_difference(text: str | None, other: str | None) -> str | None:
+    """Two long values lose the start that they share, or cutting them would leave them looking the same."""
+    shared = len(commonprefix([text or "", other or ""]))  # noqa: RUF071
+    return f"…{text[shared - 20 :]}" if text and shared > LONGEST_CELL - 20 else text

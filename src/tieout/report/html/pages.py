@@ -1,0 +1,57 @@
+"""Fills a template. All that it prints is escaped, and invisible characters are spelt out."""
+
+import re
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from tieout.core.results.base import CheckResult
+from tieout.core.units import say_count, say_duration, say_percent
+from tieout.core.version import VERSION
+from tieout.report import words
+from tieout.report.html.sparkline import sparkline
+from tieout.report.visible import cell, visible
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=_Unindented(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printed,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        cell=cell,
+        counted=say_count,
+        duration=say_duration,
+        moment=words.say_moment,
+        number=words.say_number,
+        percent=say_percent,
+        sentence=words.sentence,
+        worst_first=words.worst_first,
+    )
+    environment.tests["judged"] = lambda check: type(check) is not CheckResult
+    environment.globals.update(version=VERSION, words=words, sparkline_of=sparkline)
+    return environment
+
+
+class _Unindented(PackageLoader):
+    """The templates' indentation would be a third of a large report."""
+
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str, None]:
+        source, path, _ = super().get_source(environment, template)
+        return re.sub(r"(?m)^ +", "", source), path, None
+
+
+def _printed(value: object) -> object:
+    if isinstance(value, Markup) or not isinstance(value, str):
+        return value
+    return re.sub(r"[^\n\t]+", lambda line: visible(line[0]), value.replace("\r\n", "\n"))

@@ -1,0 +1,24 @@
+"""What the rules template works out."""
+
+from tieout.core.results.rules import BUCKETS, FailingRow, RowRuleResult
+
+SAMPLE_COLUMNS = 8
+
+
+def counted_buckets(rule: RowRuleResult) -> dict[str, int]:
+    """The rows that the rate is taken over, so that the bar and the required rate share a scale."""
+    excused = ("null", "empty") if rule.optional else ()
+    return {bucket: getattr(rule, bucket) for bucket in BUCKETS if bucket not in excused}
+
+
+def required_share(rule: RowRuleResult) -> float | None:
+    """Where the limit stands on the bar, in percent."""
+    counted = sum(counted_buckets(rule).values())
+    if rule.max_failures is not None and counted:
+        return max(0, 100 * (1 - rule.max_failures / counted))
+    return rule.required_rate
+
+
+def sample_columns(rule: RowRuleResult, sample: FailingRow) -> list[str]:
+    """The rule's own column is never among those left off."""
+    return sorted(sample.row, key=lambda name: name != rule.column)[:SAMPLE_COLUMNS]

@@ -1,0 +1,95 @@
+"""Plain words for a reader who has never seen the suite, shared by the HTML and Markdown reports."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Protocol, TypeVar
+
+from tieout.core.results.base import RunResult, Status
+from tieout.core.units import say_count, say_percent
+
+STATUSES = {"pass": "Passed", "warn": "Warning", "fail": "Failed", "error": "Not judged"}
+QUESTIONS = {
+    "rules": "Are the values right?",
+    "compare": "Did every row arrive unchanged?",
+    "profile": "What do the columns hold?",
+    "freshness": "Is the data recent enough?",
+}
+BUCKETS = {
+    "match": "Meet the rule",
+    "not_match": "Break the rule",
+    "type_mismatch": "Wrong type",
+    "null": "No value",
+    "empty": "Empty text",
+}
+
+
+class Judged(Protocol):
+    status: Status
+
+
+J = TypeVar("J", bound=Judged)
+
+
+def worst_first(results: Iterable[J]) -> list[J]:
+    return sorted(results, key=lambda result: -result.status.rank)
+
+
+def headline(run: RunResult) -> str:
+    """The verdict in a few words. A failure is never left out because an error outranks it."""
+    total = len(run.checks)
+    errors, failed, warned = (
+        sum(check.status is status for check in run.checks) for status in (Status.ERROR, Status.FAIL, Status.WARN)
+    )
+
+    def some(count: int) -> str:
+        if count < total:
+            return f"{count:,} of {total:,} checks"
+        return {1: "The check", 2: "Both checks"}.get(total, f"All {total:,} checks")
+
+    if run.errors or not total:
+        return "The run could not finish" if total else "The data could not be checked"
+    if errors:
+        return f"{some(errors)} could not be judged" + (f", and {failed:,} failed" if failed else "")
+    if run.dry_run:
+        return "Dry run: no data was judged"
+    if failed:
+        return f"{some(failed)} failed"
+    if warned:
+        return "The check gave a warning" if total == 1 else f"No check failed, {warned:,} gave a warning"
+    if all(check.kind == "profile" for check in run.checks):
+        return "What the data holds"
+    return f"{some(total)} passed"
+
+
+def label(status: Status, run: RunResult) -> str:
+    """A dry run judges nothing, so nothing in it may be called passed."""
+    return "Can run" if run.dry_run and status is Status.PASS else STATUSES[status]
+
+
+def tally(results: Iterable[Judged]) -> list[tuple[Status, int]]:
+    statuses = [result.status for result in results]
+    return [(status, statuses.count(status)) for status in reversed(Status) if status in statuses]
+
+
+def sentence(message: str) -> str:
+    """With a full stop. Its first letter stays as it is, since that may be a column's."""
+    return message if message.endswith((".", "?", "!")) or "\n" in message else f"{message}."
+
+
+def say_number(number: float) -> str:
+    return f"{int(number):,}" if number == int(number) else f"{number:,.10g}"
+
+
+def say_share(part: int, whole: int) -> str:
+    return say_percent(100 * part / whole) if whole else ""
+
+
+def say_moment(moment: datetime) -> str:
+    """`31 Dec 2026, 07:00 UTC+01:00`: an offset, since readers may be anywhere."""
+    offset = f"{moment:%z}"
+    zone = "UTC" if offset == "+0000" else offset and f"UTC{offset[:3]}:{offset[3:5]}"
+    return f"{moment.day} {moment:%b %Y, %H:%M} {zone}".rstrip()
+
+
+def say_more(count: int, noun: str) -> str:
+    return say_count(count, f"more {noun}")
