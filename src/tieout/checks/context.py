@@ -1,12 +1,17 @@
 """What the runner hands to a check."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
+from fractions import Fraction
 from pathlib import Path
 
 from tieout.data.export import rows_file
 from tieout.data.session import Session
 from tieout.suite.model import Suite
+
+# A figure of this check on earlier days, each day by its last run.
+Past = Callable[[str], Mapping[date, Fraction]]
 
 
 @dataclass(kw_only=True)
@@ -18,6 +23,8 @@ class Context:
     samples: bool = True  # False: no output will show data values, so none need be fetched
     rows_folder: Path | None = None
     days: int | None = None  # how many days of a daily promise to replay
+    past: Past | None = None  # None without a usable history store
+    figures: dict[str, Fraction] = field(default_factory=dict)  # for history to keep, as later days' `past`
     row_files: list[Path] = field(default_factory=list)
 
     def rows_file(self, part: str) -> Path:

@@ -16,6 +16,7 @@ from tieout.data.readers.loaded import Loaded
 from tieout.sql.fragments import embed, names_in
 from tieout.sql.printing import tidy
 from tieout.sql.reading import Reading, read
+from tieout.sql.syntax import only_if
 from tieout.suite.document import place_of
 from tieout.suite.fields import UserSql
 from tieout.suite.sources import DatasetSpec
@@ -32,6 +33,7 @@ class Condition:
     """Users' SQL that is true or false. It is selected as 1, 0 or NULL, which every database can do."""
 
     sql: UserSql
+    given: UserSql | None = None  # elsewhere it is not evaluated, so `b <> 0` can guard `a / b > 1`
 
 
 @dataclass
@@ -91,6 +93,10 @@ class Dataset:
     def primary_key(self) -> list[str]:
         return self.database.primary_key(self.table) if self.table else []
 
+    def check_filter(self) -> None:
+        """Have the database check the dataset's own `where`."""
+        self._where(None)
+
     def type_of(self, sql: UserSql | Condition) -> Type:
         """Have the database check users' SQL, so that a mistake in it gets its own line."""
         at = sql.sql.at if isinstance(sql, Condition) else sql.at
@@ -146,7 +152,8 @@ class Dataset:
         if isinstance(sql, UserSql):
             return self._embed(sql)
         condition = self._embed(sql.sql)
-        return f"CASE WHEN {condition} THEN 1 WHEN NOT {condition} THEN 0 END"
+        flag = f"CASE WHEN {condition} THEN 1 WHEN NOT {condition} THEN 0 END"
+        return only_if(self._embed(sql.given), flag) if sql.given else flag
 
     def _where(self, where: UserSql | None) -> str:
         filters = [sql for sql in (self.spec.where, where) if sql]

@@ -22,8 +22,11 @@ Operand = Decimal | str | bool | datetime | time  # a datetime has a zone, and s
 _WIDE = Context(prec=1000)
 
 
-def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo) -> str:
-    """A condition for the rows where `reading` fits. `zone` is that of the column's zoneless times."""
+def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo, *, folded: bool = False) -> str:
+    """A condition for the rows where `reading` fits.
+
+    `zone` is that of the column's zoneless times. If `folded`, letter case does not count in text.
+    """
     dialect, value = reading.dialect, reading.value
     if reading.fits == FALSE:
         return FALSE
@@ -39,13 +42,17 @@ def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo
         return f"{value} {operator} TIME '{operand.isoformat()}'"
     if isinstance(operand, bool):
         return f"{value} {operator} {TRUE if operand else FALSE}"
+    if folded:
+        return f"{dialect.exact(dialect.fold(value))} {operator} {dialect.exact(dialect.fold(dialect.text(operand)))}"
     return f"{dialect.exact(value)} {operator} {dialect.text(operand)}"
 
 
-def is_in(reading: Reading, operands: Sequence[Operand], zone: tzinfo) -> str:
+def is_in(reading: Reading, operands: Sequence[Operand], zone: tzinfo, *, folded: bool = False) -> str:
     """Like `compare` with `=` for each operand, as one IN where the engine can have that."""
-    equalities = [condition for operand in operands if (condition := compare(reading, "=", operand, zone)) != FALSE]
-    plain = reading.dialect.exact(reading.value) if reading.type.kind is Kind.TEXT else reading.value
+    equalities = [compare(reading, "=", operand, zone, folded=folded) for operand in operands]
+    equalities = [condition for condition in equalities if condition != FALSE]
+    plain = reading.dialect.fold(reading.value) if folded else reading.value
+    plain = reading.dialect.exact(plain) if reading.type.kind is Kind.TEXT else plain
     if len(equalities) > 1 and all(condition.startswith(f"{plain} = ") for condition in equalities):
         return f"{plain} IN ({', '.join(condition.removeprefix(f'{plain} = ') for condition in equalities)})"
     return any_of(*equalities)

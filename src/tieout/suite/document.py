@@ -37,6 +37,11 @@ class Scalar(str):
         scalar.at, scalar.quoted, scalar.parts = at, quoted, parts
         return scalar
 
+    @property
+    def typed(self) -> str:
+        """With `${NAME}` in place of each variable's value."""
+        return "".join(part if isinstance(part, str) else part.typed for part in self.parts)
+
 
 class Mapping(dict[str, Any]):
     at: Place | None = None

@@ -155,7 +155,7 @@ class UserSql:
     at: Place | None = None
 
     def __str__(self) -> str:
-        return "".join(part if isinstance(part, str) else part.typed for part in self.parts)
+        return Scalar.of(*self.parts).typed
 
 
 Text = Annotated[Scalar, parsed(lambda text: text)]  # keeps its place, as `.at`

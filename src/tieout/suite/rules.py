@@ -52,11 +52,15 @@ TypeName = Annotated[Kind, parsed(_type)]
 COMPARISONS = {"eq", "ne", "gt", "gte", "lt", "lte", "between", "in_", "not_in"}
 TEXT_TESTS = {"contains", "not_contains", "matches", "length"}
 _FLAGS = {"not_null", "not_empty", "unused", "unique"}
-_TESTS = COMPARISONS | TEXT_TESTS | _FLAGS | {"type", "references", "sql"}
+TESTS = COMPARISONS | TEXT_TESTS | _FLAGS | {"type", "references", "sql"}
 _ANY_RULE = {"name", "on_fail"}
 _LEVELS = {"rate", "warn_rate", "max_failures", "optional"}
 _SUBJECT = {"column", "each", "where", "by"}
 _METRIC = {"metric", "sql", "same_as", "baseline", "tolerance", "type"}
+
+
+class SameAs(ColumnOf):
+    where: Sql | None = None  # the rule's own `where` is for its own dataset
 
 
 class RuleSpec(Spec):
@@ -96,7 +100,7 @@ class RuleSpec(Spec):
     optional: bool | None = None
 
     metric: Literal["row_count", "sum", "avg", "median", "distinct", "min", "max", "sql"] | None = None
-    same_as: ColumnOf | None = None
+    same_as: SameAs | None = None
     baseline: Annotated[str, parsed(_baseline)] | None = None
     tolerance: Tolerance | None = None
     has_columns: Annotated[list[Text] | dict[str, TypeName], Field(min_length=1)] | None = None
@@ -105,6 +109,22 @@ class RuleSpec(Spec):
     def given(self) -> set[str]:
         """The keys that ask for something."""
         return {key for key in self.model_fields_set if key not in _FLAGS or getattr(self, key)}
+
+    @property
+    def bounds(self) -> list[tuple[Literal["<", "<=", ">", ">="], Scalar]]:
+        low, high = self.between or (None, None)
+        limits: list[tuple[Literal["<", "<=", ">", ">="], Scalar | None]]
+        limits = [(">", self.gt), (">=", self.gte), (">=", low), ("<", self.lt), ("<=", self.lte), ("<=", high)]
+        return [(operator, limit) for operator, limit in limits if limit is not None]
+
+    @property
+    def allowed(self) -> list[list[Scalar | None]]:
+        """The value must be in each of these lists."""
+        return [*([[self.eq]] if "eq" in self.given else []), *([self.in_] if self.in_ else [])]
+
+    @property
+    def forbidden(self) -> list[Scalar]:
+        return [*([] if self.ne is None else [self.ne]), *(self.not_in or [])]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -136,12 +156,12 @@ class RuleSpec(Spec):
             raise mistake("`tolerance` goes with `eq`, `same_as` or `baseline`", "tolerance")
         if self.baseline not in (None, "auto") and not self.tolerance:
             raise mistake("a baseline needs a `tolerance`, such as 20%; `baseline: auto` learns one", "baseline")
-        if ("eq" in self.given and self.eq is None) or None in (self.in_ or ()):
+        if any(None in values for values in self.allowed):
             raise mistake("a metric with no value fails, so it cannot be asked to be null")
 
     def _check_row_rule(self, has_column: bool) -> None:
-        self._only(_ANY_RULE | _SUBJECT | _LEVELS | _TESTS | {"columns", "ignore_case"}, "a row rule")
-        tests = self.given & _TESTS
+        self._only(_ANY_RULE | _SUBJECT | _LEVELS | TESTS | {"columns", "ignore_case"}, "a row rule")
+        tests = self.given & TESTS
         if not tests:
             raise mistake("this rule tests nothing: add a key such as `not_null: true`, `gt` or `in`")
         if self.columns and (tests - {"sql"} != {"unique"}):
@@ -158,9 +178,6 @@ class RuleSpec(Spec):
             raise mistake("`optional` lets NULLs pass, so this rule could never fail on them", "optional")
         if self.length and self.length[0] > self.length[-1]:
             raise mistake("`length` takes the lower bound first", "length")
-        if tests & TEXT_TESTS and self.type not in (None, Kind.TEXT):
-            key = min(tests & TEXT_TESTS)
-            raise mistake(f"`{key}` tests text, so it does not go with `type: {self.type}`", key)
 
 
 class RulesSpec(CheckSpec):

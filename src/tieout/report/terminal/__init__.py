@@ -11,6 +11,8 @@ from rich.padding import Padding
 from rich.text import Text
 
 from tieout.core.results.base import CheckResult, RunResult, Status
+from tieout.core.results.rules import RulesResult
+from tieout.report.terminal import rules
 from tieout.report.terminal.parts import COLOURS, badge, hanging, text
 from tieout.report.visible import visible
 
@@ -59,6 +61,8 @@ def _print(console: Console, part: RenderableType) -> None:
 
 
 def _headline(check: CheckResult) -> str:
+    if isinstance(check, RulesResult):
+        return rules.headline(check)
     return check.message.partition("\n")[0]
 
 

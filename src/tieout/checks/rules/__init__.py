@@ -1,0 +1,46 @@
+"""`kind: rules`."""
+
+from tieout.checks.context import Context
+from tieout.checks.rules.failing_rows import write_failing
+from tieout.checks.rules.measuring import Measuring
+from tieout.checks.rules.rule import Rule, expand
+from tieout.core.results.base import Status, worst
+from tieout.core.results.rules import RowRuleResult, RuleResult, RulesResult
+from tieout.core.units import say_count
+from tieout.suite.rules import RulesSpec
+
+
+def run(spec: RulesSpec, context: Context) -> RulesResult:
+    dataset = context.data.dataset(spec.dataset)
+    dataset.check_filter()
+    rules = expand(spec, dataset)
+    check = Measuring(spec, dataset, context)
+    check.measure([rule for rule in rules if check.is_sound(rule)])
+    if context.rows_folder and check.broken:
+        write_failing(check.broken, context)
+    results = [check.results[rule] for rule in rules]
+    is_empty = check.rows == 0 and not (spec.allow_empty or any(map(_asks_for_no_rows, rules)))
+    by_size = Status(spec.on_fail) if is_empty else Status.PASS
+    for result in results:
+        if isinstance(result, RowRuleResult) and not result.total:
+            unseen = (Status.WARN, "no row meets its `where`") if check.rows else (by_size, "there are no rows")
+            result.status, result.message = unseen
+    status = worst([by_size, *(result.status for result in results)])
+    message = _summary(results, check.rows)
+    if is_empty and status is not Status.ERROR:
+        message = f"{dataset.name} has no rows; `allow_empty: true` would accept that"
+    return RulesResult(status=status, message=message, dataset=dataset.name, rows=check.rows, rules=results)
+
+
+def _asks_for_no_rows(rule: Rule) -> bool:
+    return rule.spec.metric == "row_count" and rule.spec.eq == "0" and not rule.spec.where
+
+
+def _summary(results: list[RuleResult], rows: int | None) -> str:
+    status = worst(result.status for result in results)
+    named = [result for result in results if result.status is status]
+    if status is Status.PASS:
+        return f"{say_count(len(results), 'rule')} passed" + ("" if rows is None else f" on {say_count(rows)}")
+    first = named[0].message if status is Status.ERROR else f"{named[0].name}: {named[0].message}"
+    verb = {Status.WARN: "warned", Status.FAIL: "failed", Status.ERROR: "could not be judged"}[status]
+    return first + (f" ({say_count(len(named) - 1, 'more rule')} {verb})" if len(named) > 1 else "")

@@ -1,0 +1,149 @@
+"""Gives a row rule the relation that it needs: in DuckDB if its engine cannot be exact, and with what
+`unique` and `references` must know of other rows."""
+
+from dataclasses import replace
+
+from tieout.checks.rules.buckets import Buckets, Test, buckets_of, seen_by, without_case
+from tieout.checks.rules.rule import Rule
+from tieout.core.errors import QueryError, SuiteError
+from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
+from tieout.data.database import Relation
+from tieout.data.dataset import Dataset
+from tieout.sql.duckdb import DUCKDB
+from tieout.sql.reading import Reading, read
+from tieout.sql.syntax import FALSE, TRUE, all_of
+
+_COPIES = Column("tieout_copies", Type(Kind.INTEGER))
+_FOUND = Column("tieout_found", Type(Kind.INTEGER))
+
+
+def bind(rule: Rule, relation: Relation, shown: list[str]) -> Buckets:
+    """`shown` names the columns that must stay at hand for failing rows."""
+    spec, session = rule.spec, rule.dataset.session
+    parents = _parents(rule)
+    foreign_pattern = (
+        spec.matches and relation.dialect.users_pattern(spec.matches, ignore_case=spec.ignore_case) is None
+    )
+    if foreign_pattern or (parents and parents[1].engine is not relation.engine):
+        needed = {*shown, *rule.columns, *rule.by, *rule.conditions}
+        relation = session.localize(
+            relation.select({c: relation.ref(c.name) for c in relation.columns if c.name in needed})
+        )
+    tests = []
+    if spec.unique:
+        relation, test = _unique(rule, relation)
+        tests.append(test)
+    if parents:
+        other, values = parents
+        values = values if values.engine is relation.engine else session.localize(_distinct(values))
+        relation, test = _references(rule, relation, other, values)
+        tests.append(test)
+    return buckets_of(rule, relation, tests)
+
+
+def check_pattern(rule: Rule) -> None:
+    if (pattern := rule.spec.matches) is not None:
+        try:
+            rule.dataset.session.local.execute("SELECT " + DUCKDB.matches("''", pattern))
+        except QueryError as error:
+            reason = error.message.removeprefix("Invalid Input Error: ")
+            raise SuiteError(f"`matches` takes RE2's syntax, which refuses this: {reason}", pattern.at) from None
+
+
+def _with(relation: Relation, column: Column, value: str, join: str = "") -> Relation:
+    kept = ", ".join(f"t.{relation.ref(name)}" for name in relation.types)
+    sql = f"(SELECT {kept}, {value} AS {column.name} FROM {relation.sql} t{join})"
+    return Relation(relation.engine, sql, (*relation.columns, column))
+
+
+def _own(rule: Rule, relation: Relation, name: str) -> Reading:
+    if rule.spec.type:
+        reading = rule.dataset.read(relation, name, rule.spec.type)
+    else:
+        stored = relation.types[name]
+        reading = Reading(relation.dialect, TEXT if stored.is_text else stored, relation.ref(name))
+    return without_case(reading) if rule.spec.ignore_case else reading
+
+
+def _unique(rule: Rule, relation: Relation) -> tuple[Relation, Test]:
+    dialect, seen = relation.dialect, seen_by(rule, relation)
+    readings = [_own(rule, relation, name) for name in rule.columns]
+    if any(reading.fits == FALSE for reading in readings):
+        return relation, Test(FALSE, FALSE)
+    keys = [reading.key for reading in readings]
+    compared = all_of(seen, f"{keys[0]} IS NOT NULL" if len(keys) == 1 else TRUE)
+    # Most keys are unique, which a GROUP BY shows far sooner than the sort below would.
+    repeated = f"SELECT 1 FROM {relation.sql} t WHERE {compared} GROUP BY {', '.join(keys)} HAVING COUNT(*) > 1 LIMIT 1"
+    if not relation.engine.rows(repeated):
+        return relation, Test(TRUE)
+    keys = [dialect.partition_key(key) if r.type.is_text else key for key, r in zip(keys, readings, strict=True)]
+    copies = f"{dialect.count_where(seen)} OVER (PARTITION BY {', '.join(keys)})"
+    return _with(relation, _COPIES, copies), Test(f"{_COPIES.name} = 1")
+
+
+def _parents(rule: Rule) -> tuple[Dataset, Relation] | None:
+    if not (target := rule.spec.references):
+        return None
+    other = rule.dataset.session.dataset(target.dataset)
+    return other, other.select([other.column(target.column_or(rule.columns[0])).name])
+
+
+def _distinct(values: Relation) -> Relation:
+    """Fewer rows to move."""
+    (column,) = values.columns
+    value = values.ref(column.name)
+    if column.type.kind in (Kind.JSON, Kind.OTHER):
+        return values
+    groups = f"{value}, {values.dialect.exact(value)}" if column.type.is_text else value
+    return replace(values, sql=f"(SELECT {value} FROM {values.sql} t GROUP BY {groups})")
+
+
+def _references(rule: Rule, relation: Relation, other: Dataset, values: Relation) -> tuple[Relation, Test]:
+    name, (parent,) = rule.columns[0], values.columns
+    kind = rule.spec.type or _common_kind(relation.types[name], parent.type)
+    ours, theirs = rule.dataset.read(relation, name, kind), other.read(values, parent.name, kind)
+    if kind in MOMENTS and Kind.DATE in (relation.types[name].kind, parent.type.kind):
+        ours, theirs = _as_moment(rule.dataset, relation, name), _as_moment(other, values, parent.name)
+    if FALSE in (ours.fits, theirs.fits):
+        if not rule.spec.type:
+            kinds = f"`{name}` is {relation.types[name].kind} and `{other.name}.{parent.name}` is {parent.type.kind}"
+            raise SuiteError(f"{kinds}, so no value could be found; cast one in its dataset's `query`")
+        if ours.fits == FALSE:
+            return relation, Test(FALSE, FALSE)
+        theirs = read(values.dialect, values.printed(parent.name), TEXT, kind)
+    if (ours.type.kind is Kind.INSTANT) != (theirs.type.kind is Kind.INSTANT):
+        raise SuiteError(f"only one of `{name}` and `{other.name}.{parent.name}` has a time zone; cast it in a `query`")
+    if kind in NUMBERS and not all(_is_exact(reading.type) for reading in (ours, theirs)):
+        ours, theirs = _as_printed(ours), _as_printed(theirs)
+    if rule.spec.ignore_case or Kind.UUID in (relation.types[name].kind, parent.type.kind):
+        ours, theirs = without_case(ours), without_case(theirs)
+    keys = f"SELECT DISTINCT {theirs.key} AS tieout_key, 1 AS tieout_parent FROM {values.sql} t"
+    joined = _with(relation, _FOUND, "tieout_parent", f" LEFT JOIN ({keys}) parents ON {ours.key} = tieout_key")
+    return joined, Test(f"{_FOUND.name} IS NOT NULL", ours.fits)
+
+
+def _common_kind(ours: Type, theirs: Type) -> Kind:
+    """Text opposite a typed column is read as that type."""
+    kinds = {ours.kind, theirs.kind}
+    if Kind.BOOLEAN in kinds:
+        return Kind.BOOLEAN
+    kind = theirs.kind if ours.kind is Kind.TEXT else ours.kind
+    return Kind.FLOAT if kind in NUMBERS else Kind.TEXT if kind in (Kind.UUID, Kind.JSON) else kind
+
+
+def _as_moment(dataset: Dataset, relation: Relation, name: str) -> Reading:
+    """A date equals its midnight."""
+    return dataset.read(relation, name, Kind.DATE if relation.types[name].kind is Kind.DATE else Kind.TIMESTAMP)
+
+
+def _is_exact(type: Type) -> bool:
+    return type.kind is not Kind.FLOAT and not type.as_text
+
+
+def _as_printed(number: Reading) -> Reading:
+    """Floats, text and decimals have one thing in common: the digits that they print as."""
+    dialect = number.dialect
+    value = dialect.as_double(number.value, number.type) if number.type.single else number.value
+    printed = dialect.printed(value, number.type)
+    fits = number.fits if number.type.as_text else all_of(number.fits, dialect.finite(number.value, number.type))
+    return Reading(dialect, Type(Kind.DECIMAL, as_text=True), printed, fits)

@@ -1,0 +1,84 @@
+"""The rows that broke a rule: a few as samples, and all of them for `--rows`."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from tieout.checks.context import Context
+from tieout.checks.rules.buckets import Buckets
+from tieout.checks.rules.rule import Rule
+from tieout.core.results.rules import FailingRow, RowRuleResult
+from tieout.core.types import TEXT, Column
+from tieout.data.database import Relation
+from tieout.data.export import write_rows
+from tieout.sql.syntax import any_of
+
+SAMPLES = 5
+_ROWS_AT_ONCE = 200
+_RULES_AT_ONCE = 40
+
+
+@dataclass(frozen=True)
+class Broken:
+    rule: Rule
+    buckets: Buckets
+    result: RowRuleResult
+    shown: list[str]
+
+    @property
+    def failures(self) -> int:
+        result = self.result
+        return result.total - result.match - (result.null + result.empty if result.optional else 0)
+
+    @property
+    def wants_samples(self) -> bool:
+        return len(self.result.samples) < min(self.failures, SAMPLES)
+
+
+def add_samples(rules: list[Broken]) -> None:
+    """Rules share a query that stops early. Those that fail often are soon served, and leave it to the rest."""
+    by_relation: defaultdict[Relation, list[Broken]] = defaultdict(list)
+    for broken in rules:
+        by_relation[broken.buckets.relation].append(broken)
+    for relation, group in by_relation.items():
+        while waiting := [broken for broken in group if broken.wants_samples][:_RULES_AT_ONCE]:
+            _sample(relation, waiting)
+            # Rows that changed meanwhile (a view of the clock, say) must not keep this going.
+            if all(broken.wants_samples for broken in waiting):
+                group = [broken for broken in group if broken not in waiting]
+
+
+def _sample(relation: Relation, rules: list[Broken]) -> None:
+    names = list(dict.fromkeys(name for broken in rules for name in broken.shown))
+    items = [*(broken.buckets.bucket for broken in rules), *map(relation.printed, names)]
+    failing = any_of(*(broken.buckets.failing for broken in rules))
+    limit = SAMPLES if len(rules) == 1 else _ROWS_AT_ONCE
+    limit = min(limit, sum(broken.failures for broken in rules))
+    rows = relation.engine.rows(f"SELECT {', '.join(items)} FROM {relation.sql} t WHERE {failing} LIMIT {limit}")
+    for index, broken in enumerate(rules):
+        # A wrong value tells more than a missing one.
+        found = sorted((row for row in rows if row[index]), key=lambda row: row[index] in ("null", "empty"))
+        broken.result.samples = [
+            FailingRow(bucket=row[index], row=_cells(broken, dict(zip(names, row[len(rules) :], strict=True))))
+            for row in found[:SAMPLES]
+        ]
+
+
+def _cells(broken: Broken, printed: dict[str, str | None]) -> dict[str, str | None]:
+    types = broken.buckets.relation.types
+    return {name: broken.rule.dataset.shown(Column(name, types[name]), printed[name]) for name in broken.shown}
+
+
+def write_failing(rules: list[Broken], context: Context) -> None:
+    """A row that broke two rules is there twice."""
+    dataset = rules[0].rule.dataset
+    names = {column.name for column in dataset.columns}
+    relations = []
+    for broken in rules:
+        relation = broken.buckets.relation
+        values = {
+            Column("tieout_rule", TEXT): relation.dialect.text(broken.rule.name),
+            Column("tieout_bucket", TEXT): broken.buckets.bucket,
+        }
+        values |= {column: relation.ref(column.name) for column in relation.columns if column.name in names}
+        relations.append(relation.select(values, broken.buckets.failing))
+    write_rows(context.data, relations, context.rows_file("failing"), dataset.masked)

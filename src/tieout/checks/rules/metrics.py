@@ -1,0 +1,119 @@
+"""A metric's value for each segment of a dataset: the rule's own, or the one that `same_as` names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from tieout.checks.rules import measures
+from tieout.checks.rules.buckets import seen_by
+from tieout.checks.rules.measures import Measure, Measured
+from tieout.checks.rules.operands import kind_spelt, values_of
+from tieout.checks.rules.rule import Rule
+from tieout.checks.rules.scan import Scan, statement
+from tieout.checks.rules.segments import segment_columns
+from tieout.core.errors import SuiteError
+from tieout.core.types import MOMENTS, NUMBERS, Kind
+from tieout.data.database import Relation
+from tieout.data.dataset import Dataset
+from tieout.sql.syntax import TRUE
+from tieout.suite.fields import UserSql
+
+MAX_SEGMENTS = 100_000
+
+Labels = tuple[str | None, ...]
+
+
+@dataclass
+class Metric:
+    rule: Rule
+    dataset: Dataset
+    relation: Relation
+    column: str | None
+    by: list[str]
+    where: UserSql | None
+    seen: str = TRUE
+    opposite: Kind | None = None  # the kind of the column that `same_as` sets it against
+
+    @classmethod
+    def of(cls, rule: Rule, relation: Relation) -> "tuple[Metric, Metric | None]":
+        column = rule.columns[0] if rule.columns else None
+        ours = cls(rule, rule.dataset, relation, column, rule.by, rule.spec.where, seen_by(rule, relation))
+        if not (target := rule.spec.same_as):
+            return ours, None
+        other = rule.dataset.session.dataset(target.dataset)
+        names = [other.column(target.column_or(column)).name] if column else []
+        by = [other.column(name).name for name in rule.spec.by]
+        rows = relation if rule.spec.sql else other.select([*names, *by], where=target.where)
+        theirs = cls(rule, other, rows, next(iter(names), None), by, target.where)
+        if column:
+            ours.opposite, theirs.opposite = rows.types[names[0]].kind, relation.types[column].kind
+        return ours, theirs
+
+    @property
+    def is_masked(self) -> bool:
+        sql = self.rule.spec.sql
+        read = self.dataset.mentioned(sql) if sql else [self.column]
+        return self.rule.spec.metric != "distinct" and not self.dataset.masked.isdisjoint(read)
+
+    @cached_property
+    def measure(self) -> Measure:
+        spec = self.rule.spec
+        if spec.sql:
+            return self._users_sql(spec.sql)
+        if self.column is None:
+            return measures.row_count(self.relation, self.seen)
+        assert spec.metric
+        kind = self._kind(self.column)
+        return measures.of_column(spec.metric, self.dataset, self.relation, self.column, kind, self.seen, self.by)
+
+    @cached_property
+    def sql(self) -> str:
+        relation, aggregates = self.measure.relation, self.measure.aggregates
+        if self.rule.spec.sql:
+            items = [*map(relation.printed, self.by), *aggregates]
+            return f"{statement(relation, items)} LIMIT {MAX_SEGMENTS + 1}"
+        if not self.by:
+            return statement(relation, aggregates)
+        keys, labels = segment_columns(relation, self.by)
+        seen = self.seen if relation is self.relation else TRUE
+        items = ", ".join([*labels, *aggregates])
+        return f"SELECT {items} FROM {relation.sql} t WHERE {seen} GROUP BY {', '.join(keys)} LIMIT {MAX_SEGMENTS + 1}"
+
+    def ask(self, scan: Scan) -> None:
+        if not (self.by or self.rule.spec.sql):
+            scan.ask(self.measure.relation, self.measure.aggregates)
+
+    def values(self, scan: Scan) -> dict[Labels, Measured]:
+        measure, width = self.measure, len(self.by)
+        if not (self.by or self.rule.spec.sql):
+            return {(): measure.finish([scan.answer(measure.relation, sql) for sql in measure.aggregates])}
+        rows = measure.relation.engine.rows(self.sql)
+        if len(rows) > MAX_SEGMENTS and self.by:
+            raise SuiteError(f"`by` makes more than {MAX_SEGMENTS:,} segments, which is the limit for a metric")
+        if len(rows) > 1 and not self.by:
+            raise SuiteError("`metric: sql` must give one value: use an aggregate, such as sum(...)")
+        return {row[:width]: measure.finish(row[width:]) for row in rows}
+
+    def _users_sql(self, sql: UserSql) -> Measure:
+        relation = self.dataset.aggregate(sql, [self.dataset.column(name) for name in self.by], self.where)
+        column = relation.columns[-1]
+
+        def finish(row: Sequence[Any]) -> Measured:
+            return measures.from_printed(row[0], column.type, self.dataset)
+
+        return Measure(relation, column.type.kind, [relation.printed(column.name)], finish)
+
+    def _kind(self, name: str) -> Kind:
+        spec, stored = self.rule.spec, self.relation.types[name]
+        if spec.type:
+            return spec.type
+        if spec.metric not in ("min", "max"):
+            return stored.kind if spec.metric == "distinct" else Kind.DECIMAL
+        if stored.kind is not Kind.TEXT:
+            return Kind.DECIMAL if stored.kind in NUMBERS else stored.kind
+        if self.opposite in (*NUMBERS, *MOMENTS):
+            return Kind.DECIMAL if self.opposite in NUMBERS else Kind.TIMESTAMP
+        return (
+            kind_spelt(values) if (values := values_of(spec)) else measures.kind_held(self.dataset, self.relation, name)
+        )

@@ -1,0 +1,73 @@
+"""What type a column is read as when the rule does not say, and the rule's values in that type."""
+
+import re
+from collections.abc import Sequence
+from datetime import time, tzinfo
+
+from tieout.core.errors import SuiteError
+from tieout.core.times import parse_moment
+from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
+from tieout.core.units import FALSE_WORDS, NUMBER, TRUE_WORDS, parse_boolean, parse_number
+from tieout.sql.comparison import Operand
+from tieout.sql.reading import CLOCK
+from tieout.suite.document import Scalar
+from tieout.suite.rules import RuleSpec
+
+
+def values_of(spec: RuleSpec) -> list[Scalar]:
+    """Every value that the rule compares with, NULL and '' aside."""
+    listed = [value for values in spec.allowed for value in values]
+    return [value for value in [*(limit for _, limit in spec.bounds), *listed, *spec.forbidden] if value]
+
+
+def kind_spelt(values: Sequence[Scalar]) -> Kind:
+    """What the rule's values are: numbers, dates and times, or else text."""
+    spellings = {Kind.DECIMAL: NUMBER, Kind.TIMESTAMP: r"\d{4}-\d\d?-\d.*", Kind.TIME: CLOCK}
+    for kind, pattern in spellings.items():
+        if any(re.fullmatch(pattern, value.strip()) for value in values):
+            return kind
+    for value in values:
+        if re.fullmatch(r"[+-]?\d[\d.,]*%?|\d+[-/.]\d+[-/.]\d+.*", value.strip()):
+            hint = "write a number as 1234.5 and a date as 2026-03-01, or say `type: text`"
+            raise SuiteError(f"`{value}` would be ordered as text; {hint}", value.at)
+    return Kind.TEXT
+
+
+def kind_wanted(spec: RuleSpec, stored: Type) -> Kind:
+    if spec.type:
+        return spec.type
+    if stored.kind is Kind.TEXT:
+        return kind_spelt([limit for _, limit in spec.bounds])
+    if stored.kind in NUMBERS:
+        words = {value.lower() for value in values_of(spec)}
+        if words - {"0", "1"} and words <= {*TRUE_WORDS, *FALSE_WORDS}:  # not every database has booleans
+            return Kind.BOOLEAN
+        return Kind.FLOAT  # which every number is
+    if stored.kind in (Kind.UUID, Kind.JSON):
+        return Kind.TEXT
+    if stored.kind in (*MOMENTS, Kind.TIME, Kind.BOOLEAN):
+        return stored.kind
+    raise SuiteError(f"a column of type {stored.native or stored.kind} cannot be compared with a value; use `sql`")
+
+
+def operand(value: Scalar, kind: Kind, zone: tzinfo) -> Operand:
+    """`zone` is the suite's: that of a time typed without one."""
+    try:
+        if kind in NUMBERS:
+            return parse_number(value)
+        if kind in MOMENTS:
+            moment = parse_moment(value)
+            return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+        if kind is Kind.BOOLEAN:
+            return parse_boolean(value)
+        if kind is Kind.TIME:
+            return _time(value)
+    except ValueError as error:
+        raise SuiteError(f"{error}, which is what the column is read as", value.at) from None
+    return str(value)
+
+
+def _time(text: str) -> time:
+    if not re.fullmatch(CLOCK, text.strip()):
+        raise ValueError(f"`{text}` is not a time of day such as 07:00")
+    return parse_moment(f"2000-01-01 {text.strip()}").time()

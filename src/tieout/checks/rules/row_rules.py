@@ -1,0 +1,89 @@
+"""The verdict on a row rule: as a whole and, with `by`, on every segment."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+from tieout.checks.rules.buckets import Buckets
+from tieout.checks.rules.rule import Rule
+from tieout.checks.rules.scan import Scan, statement
+from tieout.checks.rules.segments import LISTED, segment_columns, segment_of
+from tieout.checks.rules.tally import Level, Tally, say_share
+from tieout.core.results.base import Status
+from tieout.core.results.rules import RowRuleResult, Segment
+from tieout.core.units import say_count
+from tieout.sql.syntax import all_of
+
+
+def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> RowRuleResult:
+    spec = rule.spec
+    counts = {name: int(scan.answer(buckets.relation, sql)) for name, sql in buckets.counts().items()}
+    total = counts.pop("total")
+    tally = Tally(not_match=total - sum(counts.values()), optional=rule.optional, **counts)
+    rate = Decimal(100) if spec.rate is None else spec.rate
+    required = Level(rate) if spec.max_failures is None else Level(None, spec.max_failures)
+    levels = [(required, rule.failure), *([(Level(spec.warn_rate), Status.WARN)] if spec.warn_rate else [])]
+    result = RowRuleResult(
+        name=rule.name,
+        column=rule.label,
+        status=Status.PASS,
+        message=tally.summary(required),
+        sql=statement(buckets.relation, buckets.counts().values()),
+        total=total,
+        not_match=tally.not_match,
+        rate=tally.rate,
+        required_rate=None if required.percent is None else float(required.percent),
+        max_failures=spec.max_failures,
+        optional=rule.optional,
+        match=tally.match,
+        null=tally.null,
+        empty=tally.empty,
+        type_mismatch=tally.type_mismatch,
+    )
+    for level, status in levels if tally.failures else []:
+        if rule.by:
+            short, result.segments = _short_segments(rule, buckets, level)
+            if short:
+                lead = f"{say_count(short, 'segment')} short" + (", worst" if short > 1 else "")
+                result.status, result.message = status, f"{lead}: {result.segments[0].message}"
+                break
+        elif not level.is_reached(tally.match, tally.judged):
+            result.status, result.message = status, tally.summary(level) + _hint(rule, tally)
+            break
+    return result
+
+
+def _hint(rule: Rule, tally: Tally) -> str:
+    if tally.type_mismatch == tally.judged - tally.null > 0 and len(rule.columns) == 1:
+        stored = rule.dataset.column(rule.columns[0]).type
+        if not stored.is_text:
+            return f"; the column is {stored.kind}"
+    if tally.not_match or tally.type_mismatch or rule.spec.not_null or rule.spec.not_empty:
+        return ""
+    return f"; it fails by {'NULLs' if tally.null else 'empty values'} alone, which `optional: true` would leave out"
+
+
+def _short_segments(rule: Rule, buckets: Buckets, level: Level) -> tuple[int, list[Segment]]:
+    """How many segments miss the level, and the worst few. There may be millions, so the engine picks."""
+    relation, dialect = buckets.relation, buckets.relation.dialect
+    keys, labels = segment_columns(relation, rule.by)
+    items = [f"{label} AS label{index}" for index, label in enumerate(labels)]
+    items += [f"{dialect.count_where(buckets.judged)} AS judged"]
+    items += [f"{dialect.count_where(all_of(buckets.seen, buckets.match))} AS matching"]
+    grouped = f"SELECT {', '.join(items)} FROM {relation.sql} t WHERE {buckets.seen} GROUP BY {', '.join(keys)}"
+    if level.percent is None:
+        short, order = f"judged - matching > {level.max_failures}", "matching - judged"
+    else:
+        share = Fraction(level.percent) / 100
+        matching, judged = (dialect.cast(count, "DECIMAL(20, 0)") for count in ("matching", "judged"))
+        short = f"{matching} * {share.denominator} < {judged} * {share.numerator}"
+        order = f"{dialect.cast('matching', dialect.double_type)} / judged"
+    names = ", ".join(f"label{index}" for index in range(len(labels)))
+    rows = relation.engine.rows(
+        f"SELECT COUNT(*) OVER (), matching, judged, {names} FROM ({grouped}) segments WHERE {short}"
+        f" ORDER BY {order}, judged DESC, {names} LIMIT {LISTED}"
+    )
+    segments = [
+        segment_of(rule, relation, labels, f"{say_share(match, judged)} of {say_count(judged)} match, {level}")
+        for _, match, judged, *labels in rows
+    ]
+    return (rows[0][0] if rows else 0), segments

@@ -1,0 +1,48 @@
+"""`--junit`: a test suite for each check, and a case for each rule."""
+
+from xml.etree import ElementTree
+
+from tieout.core.results.base import CheckResult, RunResult, Status, worst
+from tieout.core.results.rules import RowRuleResult, RuleResult, RulesResult
+from tieout.report.visible import cell, visible
+
+_ELEMENTS = {Status.FAIL: "failure", Status.ERROR: "error", Status.WARN: "system-out"}
+
+
+def junit_report(run: RunResult) -> str:
+    root = ElementTree.Element("testsuites", name=visible(run.suite or "tieout"), time=str(run.duration_s))
+    unread = [CheckResult(name="suite", status=Status.ERROR, message=error) for error in run.errors]
+    for check in [*unread, *run.checks]:
+        suite = ElementTree.SubElement(root, "testsuite", name=visible(check.name), time=str(check.duration_s))
+        suite.set("timestamp", run.started_at.isoformat(timespec="seconds"))
+        for case in _cases(check):
+            element = ElementTree.SubElement(suite, "testcase", classname=visible(check.name), name=visible(case.name))
+            if run.dry_run and case.status is Status.PASS:
+                ElementTree.SubElement(element, "skipped", message="dry run")
+            elif case.status is not Status.PASS:
+                outcome = ElementTree.SubElement(element, _ELEMENTS[case.status])
+                outcome.text = _body(case)
+                if case.status is not Status.WARN:
+                    outcome.set("message", visible(case.message))
+        _count(suite)
+    _count(root)
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _cases(check: CheckResult) -> list[CheckResult | RuleResult]:
+    rules = check.rules if isinstance(check, RulesResult) else []
+    # A check can fail with no rule to blame, by having no rows.
+    return [*rules] if rules and worst(rule.status for rule in rules) is check.status else [check, *rules]
+
+
+def _body(case: CheckResult | RuleResult) -> str:
+    lines = (f"warning: {case.message}" if case.status is Status.WARN else case.message).split("\n")
+    for sample in case.samples if isinstance(case, RowRuleResult) else []:
+        lines.append(f"{sample.bucket}: " + ", ".join(f"{name}={cell(value)}" for name, value in sample.row.items()))
+    return "\n".join(map(visible, lines))
+
+
+def _count(element: ElementTree.Element) -> None:
+    for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        element.set(attribute, str(len(element.findall(f".//{tag}"))))

@@ -1,0 +1,46 @@
+"""Each rule that did not pass: by how much, and a few of its rows."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from tieout.core.results.base import Status
+from tieout.core.results.rules import MetricResult, RowRuleResult, RuleResult, RulesResult
+from tieout.core.units import say_count
+from tieout.report.terminal.parts import COLOURS, badge, hanging, table, text, value
+
+_SAMPLES = 3
+_SEGMENTS = 4
+
+
+def headline(check: RulesResult) -> str:
+    """The message names the first failing rule, which is drawn just below."""
+    if check.status is Status.PASS or not check.rows:
+        return check.message if check.status is not Status.ERROR else "could not be judged"
+    words = {Status.ERROR: "could not be judged", Status.FAIL: "failed", Status.WARN: "warned", Status.PASS: "passed"}
+    counts = {word: sum(rule.status is status for rule in check.rules) for status, word in words.items()}
+    tally = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    return f"{say_count(len(check.rules), 'rule')} on {say_count(check.rows)}: {tally}"
+
+
+def details(check: RulesResult, width: int) -> Iterator[RenderableType]:
+    for rule in sorted(check.rules, key=lambda rule: -rule.status.rank):
+        if rule.status is not Status.PASS and (check.rows != 0 or not isinstance(rule, RowRuleResult)):
+            yield hanging(badge(rule.status), Group(*_lines(rule, width - 6)))
+
+
+def _lines(rule: RuleResult, width: int) -> Iterator[RenderableType]:
+    yield Text.assemble(text(rule.name, "bold"), "  ", text(rule.message))
+    if isinstance(rule, RowRuleResult | MetricResult):
+        yield from (text(segment.message) for segment in rule.segments[1:_SEGMENTS])
+    if isinstance(rule, RowRuleResult) and (samples := rule.samples[:_SAMPLES]):
+        judged = (rule.column or "").casefold().split(", ")
+        rows = [
+            [
+                value(cell, COLOURS[rule.status] if name.casefold() in judged else "")
+                for name, cell in sample.row.items()
+            ]
+            for sample in samples
+        ]
+        yield table([text(name) for name in samples[0].row], rows, width)
