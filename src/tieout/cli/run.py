@@ -9,6 +9,8 @@ from tieout.cli.reporting import reported
 if TYPE_CHECKING:
     from tieout.api import Result
 
+history_flag = click.option("--history", metavar="STORE", help="A file, a PostgreSQL URL, or off. Also TIEOUT_HISTORY.")
+
 
 @click.command("run")
 @click.argument("suite", default="tieout.yml", type=click.Path())
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 @click.option("--var", "assignments", multiple=True, metavar="NAME=VALUE", help="Set ${NAME}; repeatable.")
 @click.option("--now", metavar="TIMESTAMP", help="Judge as of this moment.")
 @click.option("--days", type=click.IntRange(1, 366), metavar="N", help="Also replay daily promises over N days.")
+@click.option("--wait", metavar="DURATION", help="Try again until it passes or this time is up, such as 30m.")
+@history_flag
+@click.option("--no-alerts", "alerts", flag_value=False, default=True, help="Send none of the suite's alerts.")
 @click.option("--dry-run", is_flag=True, help="Check the suite against the real columns and print the SQL.")
 @click.option("--jobs", type=click.IntRange(1, 64), default=4, metavar="N", help="Checks at a time (default 4).")
 @reported
@@ -24,6 +29,11 @@ def command(suite: str, assignments: tuple[str, ...], **options: Any) -> "Result
     """Run a suite's checks (default: tieout.yml)."""
     from tieout.api import run
 
+    strict = click.get_current_context().params["fail_on"] == "warn"
+    return run(suite, vars=variables(assignments), wait_through_warnings=strict, **options)
+
+
+def variables(assignments: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in assignment[1:] for assignment in assignments):
         raise click.UsageError("--var takes NAME=VALUE")
-    return run(suite, vars=dict(assignment.split("=", 1) for assignment in assignments), **options)
+    return dict(assignment.split("=", 1) for assignment in assignments)

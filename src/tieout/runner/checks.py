@@ -1,10 +1,12 @@
 """Runs a suite's checks side by side, keeps their errors apart, and stops them when interrupted."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+from fractions import Fraction
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
@@ -31,7 +33,17 @@ class Options:
     rows: Path | None = None
     jobs: int = 4
     days: int | None = None
+    history: str | None = None  # in place of the suite's
+    alerts: bool = True
     progress: Callable[[str], None] = lambda _: None
+
+
+@dataclass
+class Baselines:
+    """What checks are told of earlier days, and what they leave for later ones."""
+
+    past: Callable[[str, date], Mapping[date, Mapping[str, str]]] | None = None  # of a check, from a day on
+    metrics: dict[str, dict[str, Fraction]] = field(default_factory=dict)  # by check
 
 
 def selected(suite: Suite, options: Options) -> list[str]:
@@ -53,9 +65,9 @@ def selected(suite: Suite, options: Options) -> list[str]:
 
 
 def run_suite(suite: Suite, options: Options) -> RunResult:
-    """The result still has its private parts marked: pass it through `with_values` or `without_values`."""
+    """One try, with no history or alerts. Pass the result through `with_values` or `without_values`."""
     started = datetime.now(UTC)
-    checks = run_checks(suite, selected(suite, options), options)
+    checks = run_checks(suite, selected(suite, options), options, Baselines())
     return run_result(suite, checks, started, dry_run=options.dry_run)
 
 
@@ -75,7 +87,7 @@ def run_result(suite: Suite, checks: list[CheckResult], started: datetime, *, dr
     )
 
 
-def run_checks(suite: Suite, names: Sequence[str], options: Options) -> list[CheckResult]:
+def run_checks(suite: Suite, names: Sequence[str], options: Options, baselines: Baselines) -> list[CheckResult]:
     """Checks run in threads, which leaves this one free to hear Ctrl-C and cancel their queries."""
     running: dict[str, Session] = {}
     with Workspace(suite) as workspace, ThreadPoolExecutor(options.jobs) as pool:
@@ -83,7 +95,7 @@ def run_checks(suite: Suite, names: Sequence[str], options: Options) -> list[Che
         def run(name: str) -> CheckResult:
             running[name] = session = Session(workspace, dry_run=options.dry_run)
             try:
-                return _run_check(name, session, options)
+                return _run_check(name, session, options, baselines)
             finally:
                 del running[name]
                 session.close()
@@ -103,7 +115,7 @@ def run_checks(suite: Suite, names: Sequence[str], options: Options) -> list[Che
         return [future.result() for future in futures]
 
 
-def _run_check(name: str, session: Session, options: Options) -> CheckResult:
+def _run_check(name: str, session: Session, options: Options, baselines: Baselines) -> CheckResult:
     suite, spec, started = session.suite, session.suite.checks[name], time.monotonic()
     context = Context(
         name=name,
@@ -113,7 +125,9 @@ def _run_check(name: str, session: Session, options: Options) -> CheckResult:
         samples=options.samples and not options.dry_run,
         rows_folder=None if options.dry_run else options.rows,
         days=options.days,
+        past=cache(partial(baselines.past, name)) if baselines.past else None,
     )
+    baselines.metrics[name] = context.figures
     try:
         _remove_older_rows(context)
         result: CheckResult = import_module(f"tieout.checks.{spec.kind}").run(spec, context)

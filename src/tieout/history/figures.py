@@ -1,0 +1,57 @@
+"""The numbers of a check's result that are worth following from run to run."""
+
+import math
+from contextlib import suppress
+from typing import TYPE_CHECKING, cast
+
+from tieout.core.results.base import CheckResult, Status
+
+if TYPE_CHECKING:
+    from tieout.core.results.compare import CompareResult
+    from tieout.core.results.freshness import FreshnessResult
+    from tieout.core.results.profile import ProfileResult
+    from tieout.core.results.rules import RuleResult, RulesResult
+
+# By unit (`number`, `percent` or `seconds`), then by the figure's name.
+Figures = dict[str, dict[str, float]]
+
+
+def figures_of(check: CheckResult) -> Figures:
+    found: Figures = {}
+    for name, (unit, value) in _measured(check).items():
+        if value is not None and math.isfinite(value):
+            found.setdefault(unit, {})[name] = value
+    return found
+
+
+def flat(figures: Figures) -> dict[str, float]:
+    return {name: value for named in figures.values() for name, value in named.items()}
+
+
+def missed_rules(check: CheckResult) -> dict[str, str]:
+    return {rule.name: rule.message for rule in getattr(check, "rules", []) if rule.status is not Status.PASS}
+
+
+def _measured(check: CheckResult) -> dict[str, tuple[str, float | None]]:
+    if type(check) is CheckResult:  # it could not be judged
+        return {}
+    if check.kind == "rules":
+        rules = cast("RulesResult", check)
+        return {"rows": ("number", rules.rows), **{rule.name: _of_rule(rule) for rule in rules.rules}}
+    if check.kind == "compare":
+        compare = cast("CompareResult", check)
+        differences = compare.changed + compare.missing + compare.extra
+        return {"rows": ("number", compare.source_rows), "differences": ("number", differences)}
+    if check.kind == "freshness":
+        fresh = cast("FreshnessResult", check)
+        slacks = {f"slack_s:{stage.name}": ("seconds", stage.slack_s) for stage in fresh.stages}
+        return {"age_s": ("seconds", fresh.age_s), **slacks}
+    return {"rows": ("number", cast("ProfileResult", check).rows)}
+
+
+def _of_rule(rule: "RuleResult") -> tuple[str, float | None]:
+    if hasattr(rule, "rate"):
+        return "percent", rule.rate
+    with suppress(ValueError):  # a metric may be a date or text
+        return "number", float(getattr(rule, "value", None) or "")
+    return "number", None

@@ -1,0 +1,121 @@
+"""One run's use of the store: what it reads of earlier runs, and what it adds."""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from fractions import Fraction
+from typing import Any
+
+from tieout.core.results.base import CheckResult, RunResult, Status, without_values
+from tieout.history.figures import figures_of, flat, missed_rules
+from tieout.history.location import Location
+from tieout.history.schema import stamp
+from tieout.history.series import digest, series_of
+from tieout.history.store import Store
+from tieout.suite.model import Suite
+
+TREND_RUNS = 20
+
+
+class Ledger:
+    """Every method raises `HistoryError` if the store fails it."""
+
+    def __init__(self, suite: Suite, location: Location) -> None:
+        self.suite, self.store, self.series = suite, Store.at(location), series_of(suite, location)
+
+    def past(self, check: str, first: date) -> dict[date, dict[str, str]]:
+        """A check's metrics, as exact fractions, on each day from `first` to yesterday."""
+        with self.store.transaction():
+            rows = self.store.rows(
+                "SELECT day, metrics FROM tieout_days WHERE series = ? AND name = ? AND day >= ? AND day < ?",
+                *(self.series.key, check, first.isoformat(), self.suite.now.date().isoformat()),
+            )
+            return {date.fromisoformat(day): json.loads(metrics) for day, metrics in rows}
+
+    def trends(self, checks: list[CheckResult]) -> dict[str, dict[str, list[float]]]:
+        """By check and figure, ending with these results, which are not yet recorded."""
+        trends = {}
+        with self.store.transaction():
+            for check in checks:
+                rows = self.store.rows(
+                    "SELECT figures FROM tieout_checks WHERE series = ? AND name = ? AND judged_at <= ?"
+                    f" ORDER BY judged_at DESC, run DESC LIMIT {TREND_RUNS - 1}",
+                    *(self.series.key, check.name, stamp(self.suite.now)),
+                )
+                runs = [*(flat(json.loads(figures)) for (figures,) in reversed(rows)), flat(figures_of(check))]
+                trends[check.name] = {name: [run[name] for run in runs if name in run] for name in runs[-1]}
+        return trends
+
+    def record(self, result: RunResult, metrics: Mapping[str, Mapping[str, Fraction]]) -> None:
+        """All of a run or none of it. `metrics` are what each check's baselines will want on later days."""
+        result, key, judged_at = without_values(result), self.series.key, stamp(result.now)
+        with self.store.transaction(write=True):
+            run = self._next_run()
+            self.store.rows(
+                "INSERT INTO tieout_runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                *(key, run, result.run_id, judged_at, stamp(result.started_at), result.duration_s),
+                *(result.status.value, result.message, result.version),
+            )
+            self.store.write(
+                "INSERT INTO tieout_checks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [(key, check.name, judged_at, run, *self._outcome(check)) for check in result.checks],
+            )
+            self.store.write(
+                "INSERT INTO tieout_days VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (series, name, day)"
+                " DO UPDATE SET status = excluded.status, kept = excluded.kept, metrics = excluded.metrics",
+                [(key, check.name, *self._day(check, metrics.get(check.name, {}))) for check in result.checks],
+            )
+
+    def told(self, channel: str) -> dict[str, str]:
+        with self.store.transaction():
+            sql = "SELECT name, status FROM tieout_told WHERE series = ? AND channel = ?"
+            return dict(self.store.rows(sql, self.series.key, digest(channel)))
+
+    def remember(self, channel: str, statuses: Mapping[str, str]) -> None:
+        with self.store.transaction(write=True):
+            self.store.write(
+                "INSERT INTO tieout_told VALUES (?, ?, ?, ?)"
+                " ON CONFLICT (series, channel, name) DO UPDATE SET status = excluded.status",
+                [(self.series.key, digest(channel), name, str(status)) for name, status in sorted(statuses.items())],
+            )
+
+    def _next_run(self) -> int:
+        """This also locks the series' row, so its runs are recorded one at a time."""
+        self.store.rows(
+            "INSERT INTO tieout_series VALUES (?, ?, ?, 1, ?) ON CONFLICT (series) DO UPDATE"
+            " SET runs = tieout_series.runs + 1, variables = excluded.variables, recorded_at = excluded.recorded_at",
+            *(self.series.key, self.series.suite, _json(self.series.variables), stamp(datetime.now(UTC))),
+        )
+        [(run,)] = self.store.rows("SELECT runs FROM tieout_series WHERE series = ?", self.series.key)
+        return int(run)
+
+    def _outcome(self, check: CheckResult) -> tuple[str, ...]:
+        figures = _json(figures_of(check))
+        return check.kind, check.status.value, check.message, _json(missed_rules(check)), figures
+
+    def _day(self, check: CheckResult, metrics: Mapping[str, Fraction]) -> tuple[str, str, int | None, str]:
+        """A day goes by its last run, but an error takes away nothing that was measured."""
+        daily = hasattr(check, "as_of") and getattr(self.suite.checks[check.name], "at", None) is not None
+        moment: datetime = getattr(check, "as_of") if daily else self.suite.now  # noqa: B009
+        day = moment.astimezone(self.suite.zone).date().isoformat()
+        exact = {figure: str(value) for figure, value in metrics.items()}
+        if check.kind == "rules" and (rows := getattr(check, "rows", None)) is not None:
+            exact.setdefault("row_count", str(rows))  # so that a baseline on it, once added, has days to go by
+        kept = _kept(check)
+        if check.status is Status.ERROR or (kept and not daily):
+            sql = "SELECT kept, metrics FROM tieout_days WHERE series = ? AND name = ? AND day = ?"
+            for kept_before, metrics_before in self.store.rows(sql, self.series.key, check.name, day):
+                exact = json.loads(metrics_before) | exact
+                kept = kept if kept_before is None else kept_before  # a rolling promise holds for the whole day
+        return day, check.status.value, kept, _json(exact)
+
+
+def _kept(check: Any) -> int | None:
+    """Whether a freshness check's promise held. Its status does not say: a miss may only warn."""
+    if not hasattr(check, "max_age_s") or check.status is Status.ERROR:
+        return None
+    return int(check.cause is None if check.masked else check.age_s is not None and check.age_s <= check.max_age_s)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,64 @@
+"""The stored format, the same in SQLite and PostgreSQL. docs/history.md describes it.
+
+A change that an older tieout would misread needs a new FORMAT, and a way up from tests/history/format_1.db.
+"""
+
+from datetime import UTC, datetime
+
+FORMAT = 1
+
+STATEMENTS = (
+    "CREATE TABLE tieout_format (version INTEGER NOT NULL)",
+    f"INSERT INTO tieout_format VALUES ({FORMAT})",
+    """CREATE TABLE tieout_series (
+        series TEXT PRIMARY KEY,
+        suite TEXT NOT NULL,
+        variables TEXT NOT NULL,
+        runs INTEGER NOT NULL,
+        recorded_at TEXT NOT NULL)""",
+    """CREATE TABLE tieout_runs (
+        series TEXT NOT NULL,
+        run INTEGER NOT NULL,
+        run_id TEXT NOT NULL,
+        judged_at TEXT NOT NULL,
+        started_at TEXT NOT NULL,
+        duration_s DOUBLE PRECISION NOT NULL,
+        status TEXT NOT NULL,
+        message TEXT NOT NULL,
+        version TEXT NOT NULL,
+        PRIMARY KEY (series, run))""",
+    "CREATE INDEX tieout_runs_in_time ON tieout_runs (series, judged_at, run)",
+    """CREATE TABLE tieout_checks (
+        series TEXT NOT NULL,
+        name TEXT NOT NULL,
+        judged_at TEXT NOT NULL,
+        run INTEGER NOT NULL,
+        kind TEXT NOT NULL,
+        status TEXT NOT NULL,
+        message TEXT NOT NULL,
+        missed TEXT NOT NULL,
+        figures TEXT NOT NULL,
+        PRIMARY KEY (series, name, judged_at, run))""",
+    "CREATE INDEX tieout_checks_by_status ON tieout_checks (series, name, status, judged_at, run)",
+    # A digest of the runs, so that reading a month costs the same however often the suite ran.
+    """CREATE TABLE tieout_days (
+        series TEXT NOT NULL,
+        name TEXT NOT NULL,
+        day TEXT NOT NULL,
+        status TEXT NOT NULL,
+        kept INTEGER,
+        metrics TEXT NOT NULL,
+        PRIMARY KEY (series, name, day))""",
+    "CREATE INDEX tieout_days_in_time ON tieout_days (series, day)",
+    """CREATE TABLE tieout_told (
+        series TEXT NOT NULL,
+        channel TEXT NOT NULL,
+        name TEXT NOT NULL,
+        status TEXT NOT NULL,
+        PRIMARY KEY (series, channel, name))""",
+)
+
+
+def stamp(moment: datetime) -> str:
+    """In UTC and of one width, so that the order of the text is the order in time."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds")

@@ -1,0 +1,90 @@
+"""Which runs belong together: those of one suite with the same variables, dates and secrets aside."""
+
+import hashlib
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tieout.core.privacy import Secrets
+from tieout.history.location import Location
+from tieout.suite.document import Filled
+from tieout.suite.model import Suite
+
+_YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:1[0-2]|0?[1-9])", r"(?:3[01]|[12]\d|0?[1-9])"
+_MONTH_NAME = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATES = (
+    rf"{_YEAR}[-/._]{_MONTH}[-/._]{_DAY}",
+    rf"{_YEAR}(?:1[0-2]|0[1-9])(?:3[01]|[12]\d|0[1-9])",
+    rf"{_DAY}[-/.]{_DAY}[-/.]{_YEAR}",
+    rf"{_DAY}[- ]?{_MONTH_NAME}[- ]?{_YEAR}",
+    rf"{_MONTH_NAME} {_DAY},? {_YEAR}",
+    rf"{_YEAR}[-/](?:1[0-2]|0[1-9]|W[0-5]\d|Q[1-4])",
+)
+_TIME = r"[T _]?[0-2]\d(?:[:-]?[0-5]\d){0,2}(?:\.\d+)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?"
+_DATE = rf"(?i)(?<!\d)(?:{'|'.join(_DATES)})(?:{_TIME})?(?!\d)"
+# Only its name tells that `month=03` or `day=260301` is a date, or that `${API_TOKEN}` in a query is a secret.
+_DATE_NAME = r"(?i)(?:.*_)?(?:year|month|day|date)"
+_SECRET_NAME = r"(?i)passw|pwd|secret|token|credential|(?:api|access|private)_?key"
+
+
+@dataclass(frozen=True)
+class Series:
+    key: str
+    suite: str
+    variables: dict[str, str]  # as they may be shown: a value from the environment is its `fingerprint`
+
+
+def series_of(suite: Suite, location: Location) -> Series:
+    passwords = Secrets()
+    for password in getattr(suite.secrets, "passwords", ()):
+        passwords.add(password)
+    lasting = {
+        name: text for name, value in sorted(suite.variables.items()) if (text := _lasting(name, value, passwords))
+    }
+    shown = {
+        name: fingerprint(text) if suite.variables[name].from_environment else text for name, text in lasting.items()
+    }
+    identity = suite_identity(suite, location)
+    return Series(digest(json.dumps([identity, lasting])), identity, shown)
+
+
+def suite_identity(suite: Suite, location: Location) -> str:
+    """Its `name`, or else its path: from the store's folder if that is a file, so that the two can move together."""
+    assert suite.path
+    if suite.name != suite.path.name:
+        return suite.name
+    path = suite.path.parent.resolve() / suite.path.name
+    if isinstance(location, Path):
+        with suppress(ValueError):  # on another drive
+            path = Path(os.path.relpath(path, os.path.realpath(location.parent)))
+    return path.as_posix()
+
+
+def without_dates(text: str) -> str:
+    """`orders_2026-03-01.csv` and `orders_2026-03-02.csv` are both `orders_<date>.csv`."""
+    return re.sub(_DATE, "<date>", text) if re.search(_YEAR, text) else text
+
+
+def _lasting(name: str, value: Filled, passwords: Secrets) -> str | None:
+    """What of a variable tells one series from another, if anything."""
+    if (
+        getattr(value, "from_clock", False)
+        or re.search(_SECRET_NAME, name)
+        or (value.text.isdecimal() and re.fullmatch(_DATE_NAME, name))
+    ):
+        return None
+    if url := re.fullmatch(r"(?s)([\w+]+://[^:/]*):.*(@[^?]*)(.*)", value.text):  # its password may also be its user
+        return without_dates(url[1] + url[2] + passwords.scrub(url[3]))
+    text = without_dates(passwords.scrub(value.text))
+    return None if text.strip() in ("<date>", "***") else text
+
+
+def fingerprint(text: str) -> str:
+    return f"#{digest(text)[:8]}"
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:24]

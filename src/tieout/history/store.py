@@ -1,0 +1,150 @@
+"""A connection to the history store. It opens on first use, and makes the tables of a new store."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from tieout.core.errors import DataError, missing_extra
+from tieout.history.location import Location, Server
+from tieout.history.schema import FORMAT, STATEMENTS
+
+PATIENCE_S = 30  # for another run's write, which takes milliseconds
+
+
+class HistoryError(DataError):
+    """The store could not be read or written."""
+
+
+class Store(ABC):
+    """Threads may share it. Its SQL has `?` for parameters, and runs within `transaction`."""
+
+    _find_format: str
+
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self._connection: Any = None
+        self._lock = threading.Lock()
+        self._refusal: str | None = None
+
+    @staticmethod
+    def at(location: Location) -> "Store":
+        return _Postgres(location) if isinstance(location, Server) else _Sqlite(location)
+
+    @abstractmethod
+    def _connect(self) -> Any: ...
+
+    @abstractmethod
+    def _begin(self, *, write: bool) -> None: ...
+
+    @abstractmethod
+    def _exclude_others(self) -> None:
+        """Until the transaction ends, no other process makes the tables."""
+
+    def _spelt(self, sql: str) -> str:
+        return sql
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        cursor = self._connection.execute(self._spelt(sql), _storable(values))
+        return list(cursor.fetchall()) if cursor.description else []
+
+    def write(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        self._connection.cursor().executemany(self._spelt(sql), [_storable(row) for row in rows])
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[None]:
+        """Whatever goes wrong within, a damaged row included, is a `HistoryError`, and nothing is written."""
+        with self._lock:
+            if self._refusal:  # a dead server is waited for once, not by every check
+                raise HistoryError(self._refusal)
+            opening = self._connection is None
+            try:
+                if opening:
+                    self._open()
+                    opening = False
+                self._begin(write=write)
+                yield
+                self.rows("COMMIT")
+            except Exception as error:
+                self.close()
+                reason = error.strerror if isinstance(error, OSError) else str(error).strip().partition("\n")[0]
+                message = f"the history in {self.location} cannot be {'written' if write else 'read'}: {reason}"
+                self._refusal = message.replace(" be read:", " be opened:", 1) if opening else None
+                raise HistoryError(self._refusal or message) from error
+
+    def _open(self) -> None:
+        self._connection = self._connect()
+        if not self.rows(self._find_format):
+            self._begin(write=True)
+            self._exclude_others()
+            for statement in () if self.rows(self._find_format) else STATEMENTS:
+                self.rows(statement)
+            self.rows("COMMIT")
+        [(version,)] = self.rows("SELECT version FROM tieout_format")
+        if version > FORMAT:
+            raise HistoryError(f"it has format {version}, and this tieout knows only format {FORMAT}; upgrade tieout")
+
+    def close(self) -> None:
+        """An open transaction is rolled back. The next one connects again."""
+        connection, self._connection = self._connection, None
+        if connection:
+            with suppress(Exception):
+                connection.close()
+
+
+class _Sqlite(Store):
+    _find_format = "SELECT 1 FROM sqlite_master WHERE name = 'tieout_format'"
+
+    def _connect(self) -> Any:
+        import sqlite3
+
+        # The journal stays SQLite's default: WAL fails on network drives and in read-only folders.
+        assert isinstance(self.location, Path)
+        with suppress(FileExistsError):  # a file in the folder's place, which SQLite will report
+            self.location.parent.mkdir(parents=True, exist_ok=True)
+        return sqlite3.connect(self.location.absolute(), PATIENCE_S, isolation_level=None, check_same_thread=False)
+
+    def _begin(self, *, write: bool) -> None:
+        self.rows("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def _exclude_others(self) -> None:
+        """A writer has the whole file to itself."""
+
+
+class _Postgres(Store):
+    _find_format = "SELECT 1 FROM pg_class WHERE relname = 'tieout_format' AND pg_table_is_visible(oid)"
+
+    def _connect(self) -> Any:
+        try:
+            import psycopg
+        except ImportError:
+            raise missing_extra("PostgreSQL", "postgres") from None
+        assert isinstance(self.location, Server)
+        try:
+            stated = psycopg.conninfo.conninfo_to_dict(self.location.url)
+        except psycopg.Error:  # its message quotes the URL
+            raise HistoryError("it is not a URL such as postgresql://user:password@host/db") from None
+        settings: dict[str, Any] = {"connect_timeout": 10, "application_name": "tieout", **stated}
+        settings["client_encoding"] = "utf8"
+        return psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
+
+    def _begin(self, *, write: bool) -> None:
+        # Writers queue on their series' row, and must then see what the one before them wrote.
+        level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
+        self.rows(f"BEGIN ISOLATION LEVEL {level}; SET LOCAL statement_timeout = '{PATIENCE_S}s'")
+
+    def _exclude_others(self) -> None:
+        self.rows("SELECT pg_advisory_xact_lock(hashtext('tieout history'))")
+
+    def _spelt(self, sql: str) -> str:
+        return sql.replace("?", "%s")
+
+
+def _storable(values: Sequence[object]) -> list[object]:
+    """No database takes half a surrogate pair, as in an undecodable file name, and PostgreSQL takes no NUL."""
+    return [
+        value.encode(errors="backslashreplace").decode().replace("\0", r"\0") if isinstance(value, str) else value
+        for value in values
+    ]
