@@ -1,10 +1,12 @@
 """From a connection's URL to its database. A driver is imported only when it is needed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
 from urllib.parse import unquote
 
-from tieout.core.errors import DataError
+from tieout.core.errors import DataError, missing_extra
 from tieout.data.database import Database
 from tieout.data.engines.duckdb import DuckDB
 from tieout.suite.sources import ConnectionSpec
@@ -12,9 +14,30 @@ from tieout.suite.sources import ConnectionSpec
 
 def connect(spec: ConnectionSpec, zone: tzinfo, folder: Path, log: list[str]) -> Database:
     """`zone` becomes the session's time zone, `folder` takes temporary files, and `log` the SQL."""
-    if spec.scheme == "duckdb":
+    name = spec.scheme.partition("+")[0]
+    if name == "duckdb":
         return DuckDB.attached(database_file(spec), folder, zone, log, spec.timeout)
+    if name == "sqlite":
+        from tieout.data.readers.sqlite import SQLite
+
+        return SQLite(database_file(spec), spec, log)
+    if name in ("postgresql", "postgres"):
+        with _needs("PostgreSQL", "postgres"):
+            from tieout.data.engines.postgres import Postgres
+        return Postgres(spec, zone, log)
+    if name in ("mysql", "mariadb"):
+        with _needs("MySQL", "mysql"):
+            from tieout.data.engines.mysql import MySQL
+        return MySQL(spec, zone, log)
     raise DataError(f"no driver for {spec.scheme}://")
+
+
+@contextmanager
+def _needs(purpose: str, extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError:
+        raise missing_extra(purpose, extra) from None
 
 
 def database_file(spec: ConnectionSpec) -> Path:

@@ -1,0 +1,119 @@
+"""Connecting to MySQL or MariaDB, and the settings that make its answers exact."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta, tzinfo
+from typing import Any
+
+import pymysql
+
+from tieout.core.errors import DataError, unknown
+from tieout.data.address import Address, connect_seconds
+from tieout.sql.mysql import MYSQL
+from tieout.suite.sources import ConnectionSpec
+
+_OPTIONS = (
+    "ssl_mode",
+    "ssl_ca",
+    "ssl_cert",
+    "ssl_key",
+    "ssl_key_password",
+    "unix_socket",
+    "connect_timeout",
+    "charset",
+)
+_SSL_MODES = ("disabled", "preferred", "required", "verify_ca", "verify_identity")
+# These change what tieout's own SQL means, or bring in a mode that does. Users' SQL may lean on any other.
+_UNSAFE_MODES = {
+    *("NO_BACKSLASH_ESCAPES", "EMPTY_STRING_IS_NULL", "PAD_CHAR_TO_FULL_LENGTH", "HIGH_NOT_PRECEDENCE"),
+    *("NO_ZERO_DATE", "NO_ZERO_IN_DATE", "ONLY_FULL_GROUP_BY", "TIME_ROUND_FRACTIONAL"),
+    *("ANSI", "TRADITIONAL", "ORACLE", "MAXDB"),
+}
+_SETTINGS = {
+    "sql_select_limit": str(2**64 - 1),
+    "sql_big_selects": "1",
+    "sql_auto_is_null": "0",
+    "sql_notes": "0",
+    "max_error_count": "65535",  # so that harmless warnings do not crowd out one that matters
+    "group_concat_max_len": str(2**30),
+    # The snapshot waits while another database is read, and a stream while DuckDB spills.
+    "wait_timeout": "86400",
+    "net_write_timeout": "3600",
+    # A sort looks at this much of each value, and needs room for fifteen such keys.
+    "max_sort_length": "16384",
+    "sort_buffer_size": f"GREATEST(@@sort_buffer_size, {16 << 20})",
+    "tmp_table_size": f"GREATEST(@@tmp_table_size, {256 << 20})",
+    "max_heap_table_size": f"GREATEST(@@max_heap_table_size, {256 << 20})",
+    "join_buffer_size": f"GREATEST(@@join_buffer_size, {128 << 20})",
+}
+_MARIADB_SETTINGS = {
+    "default_regex_flags": "''",
+    "join_cache_level": "4",  # hash joins, which are off by default
+    "join_buffer_space_limit": f"GREATEST(@@join_buffer_space_limit, {256 << 20})",
+}
+
+
+def connect(spec: ConnectionSpec) -> pymysql.Connection[Any]:
+    address = Address.of(spec)
+    host, port = address.host_and_port()
+    options = {name.lower().replace("-", "_"): value for name, value in address.options.items()}
+    for name in options:
+        if name not in _OPTIONS:
+            raise unknown("MySQL option", name, _OPTIONS)
+    try:
+        seconds = int(options.get("connect_timeout") or connect_seconds(spec))
+        connection = pymysql.connect(
+            host=host,
+            port=port or 3306,
+            unix_socket=options.get("unix_socket"),
+            user=address.user,
+            password=(address.password or "").encode(),  # given text, the driver would use Latin-1
+            database=address.database,
+            charset="utf8mb4",
+            autocommit=True,
+            program_name="tieout",
+            connect_timeout=seconds,
+            read_timeout=seconds,
+            **_tls(options, spec),
+        )
+    except (pymysql.Error, OSError, ValueError, RuntimeError) as error:
+        cause = error.args[-1] if error.args else error
+        raise DataError(f"cannot connect to MySQL at {address.server or 'localhost'}: {cause}") from None
+    # The server enforces the time-out. This one is for a server that has gone silent.
+    connection._read_timeout = spec.timeout.total_seconds() + seconds
+    return connection
+
+
+def _tls(options: dict[str, str], spec: ConnectionSpec) -> dict[str, Any]:
+    files = {name: spec.folder / options[name] for name in ("ssl_ca", "ssl_cert", "ssl_key") if name in options}
+    usual = "verify_identity" if "ssl_ca" in files else "required" if files else "preferred"
+    mode = options.get("ssl_mode", usual).lower()
+    if mode not in _SSL_MODES:
+        raise unknown("ssl_mode", mode, _SSL_MODES)
+    if mode in ("disabled", "preferred"):
+        return {"ssl_disabled": mode == "disabled"}
+    import ssl
+
+    context = ssl.create_default_context(cafile=files.get("ssl_ca"))
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # the certificates that MySQL makes for itself would fail it
+    context.check_hostname = mode == "verify_identity"
+    context.verify_mode = ssl.CERT_NONE if mode == "required" else ssl.CERT_REQUIRED
+    if "ssl_cert" in files:
+        context.load_cert_chain(files["ssl_cert"], files.get("ssl_key"), options.get("ssl_key_password", ""))
+    return {"ssl": context}
+
+
+def begin(connection: pymysql.Connection[Any], zone: tzinfo, timeout: timedelta, *, mariadb: bool) -> None:
+    seconds = min(timeout.total_seconds(), 2_000_000)
+    limit = {"max_statement_time": str(seconds)} if mariadb else {"max_execution_time": str(round(seconds * 1000))}
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT @@sql_mode, CONVERT_TZ('2000-01-01', '+00:00', {MYSQL.text(str(zone))}) IS NOT NULL")
+        modes, knows_zone = cursor.fetchone()
+        kept = ",".join(mode for mode in modes.split(",") if mode not in _UNSAFE_MODES)
+        offset = f"{datetime.now(zone):%z}"
+        zone_name = str(zone) if knows_zone else f"{offset[:3]}:{offset[3:5]}"
+        settings = _SETTINGS | (_MARIADB_SETTINGS if mariadb else {}) | limit
+        settings |= {"sql_mode": MYSQL.text(kept), "time_zone": MYSQL.text(zone_name)}
+        cursor.execute("SET SESSION " + ", ".join(f"{name} = {value}" for name, value in settings.items()))
+        cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        cursor.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")

@@ -1,0 +1,184 @@
+"""PostgreSQL, through psycopg."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import tzinfo
+from typing import Any
+
+import psycopg
+
+from tieout.core.errors import Cancelled, DataError, QueryError, TieoutError
+from tieout.core.privacy import driver_message
+from tieout.core.types import Column, Kind, Type
+from tieout.data.address import Address, connect_seconds, timed_out
+from tieout.data.database import Engine, Relation
+from tieout.data.engines.duckdb import DuckDB
+from tieout.sql.postgres import POSTGRES
+from tieout.suite.sources import ConnectionSpec
+
+_SETTINGS = {
+    "standard_conforming_strings": "on",
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "3",
+    "jit": "off",  # compiling a wide aggregate takes longer than running it
+    "idle_in_transaction_session_timeout": "0",  # the snapshot waits while another database is read
+}
+_INTEGER_DIGITS = {"int2": 5, "int4": 10, "int8": 19}
+_KINDS = {
+    "bool": Kind.BOOLEAN,
+    "date": Kind.DATE,
+    "timestamp": Kind.TIMESTAMP,
+    "timestamptz": Kind.INSTANT,
+    "time": Kind.TIME,
+    "interval": Kind.INTERVAL,
+    "bytea": Kind.BINARY,
+    "uuid": Kind.UUID,
+    "money": Kind.DECIMAL,
+    **dict.fromkeys(("json", "jsonb"), Kind.JSON),
+    **dict.fromkeys(("char", "xml", "inet", "cidr", "macaddr", "macaddr8", "bit", "varbit"), Kind.TEXT),
+}
+
+
+def _type(name: str, category: str, modifier: int) -> Type:
+    """The server has already put a domain's base type in its place."""
+    if name in _INTEGER_DIGITS:
+        return Type(Kind.INTEGER, name, _INTEGER_DIGITS[name], 0)
+    if name in ("float4", "float8"):
+        return Type(Kind.FLOAT, name, 32 if name == "float4" else 64)
+    if name == "numeric":
+        precision, scale = divmod(modifier - 4, 1 << 16)
+        # No modifier, or one such as numeric(2, -3), which says nothing that others could use.
+        return Type(Kind.DECIMAL, name, precision, scale) if 0 <= scale <= precision else Type(Kind.DECIMAL, name)
+    if category == "E":
+        return Type(Kind.TEXT, "enum")
+    if category == "A":
+        return Type(Kind.ARRAY, f"{name.removeprefix('_')}[]")
+    return Type(Kind.TEXT if category == "S" else _KINDS.get(name, Kind.OTHER), name)
+
+
+class Postgres(Engine):
+    syntax = dialect = POSTGRES
+
+    def __init__(self, spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> None:
+        self._spec, self.log = spec, log
+        self._cancelled = False
+        self._type_names: dict[int, tuple[str, str]] = {}
+        self._connection = _connect(spec)
+        milliseconds = min(max(round(spec.timeout.total_seconds() * 1000), 1), 2**31 - 1)
+        settings = _SETTINGS | {"TimeZone": str(zone), "statement_timeout": str(milliseconds)}
+        # LOCAL leaves nothing behind in a pooler's connection. The savepoint outlives every return to it.
+        steps = [f"SET LOCAL {name} = {POSTGRES.text(value)}" for name, value in settings.items()]
+        steps = ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", *steps, "SELECT 1", "SAVEPOINT tieout"]
+        try:
+            self._connection.execute("; ".join(steps))
+        except psycopg.Error as error:
+            self.close()
+            raise DataError(f"cannot start a read-only session: {_first_line(error)}") from None
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        if self._cancelled:
+            raise Cancelled
+        try:
+            yield
+        except psycopg.Error as error:
+            raise self._explained(error) from None
+
+    def _explained(self, error: psycopg.Error) -> TieoutError:
+        if self._cancelled:
+            return Cancelled()
+        state, text = error.sqlstate or "", _first_line(error)
+        try:
+            self._connection.execute("ROLLBACK TO tieout")
+        except psycopg.Error:
+            return DataError(f"the connection to PostgreSQL was lost: {driver_message(text)}")
+        if state == "57014" and "user request" not in text:
+            return timed_out(self._spec)
+        if state == "25006":
+            return QueryError(f"tieout only reads: {text}")
+        if state.startswith("42"):  # about the SQL, and raised before any row is read
+            hint = re.search(r'Perhaps you meant[^"]*"(?:[^".]*\.)?([^"]+)"', error.diag.message_hint or "")
+            return QueryError(text + (f"; did you mean `{hint[1]}`?" if hint else ""))
+        of_server = state[:2] in ("40", "53", "57", "58", "72", "XX")
+        return (DataError if of_server else QueryError)(driver_message(text))
+
+    def _execute(self, select: str) -> psycopg.Cursor[tuple[Any, ...]]:
+        with self._running():
+            # Binary results need the extended protocol, which takes one statement only.
+            return self._connection.execute(select, binary=True)
+
+    def rows(self, select: str) -> list[tuple[Any, ...]]:
+        self.log.append(select)
+        return self._execute(select).fetchall()
+
+    def describe(self, select: str) -> list[Column]:
+        result = self._execute(f"SELECT * FROM ({select}) d LIMIT 0").pgresult
+        assert result
+        fields = [(result.fname(n) or b"", result.ftype(n), result.fmod(n)) for n in range(result.nfields)]
+        if new := ", ".join({str(oid) for _, oid, _ in fields if oid not in self._type_names}):
+            found = self._execute(
+                f"SELECT oid, typname, typcategory::text FROM pg_catalog.pg_type WHERE oid IN ({new})"
+            )
+            self._type_names |= {oid: (name, category) for oid, name, category in found}
+        return [Column(name.decode(), _type(*self._type_names[oid], modifier)) for name, oid, modifier in fields]
+
+    def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
+        from tieout.data.engines.postgres_copy import batches, copy_statement
+        from tieout.data.landing import land
+
+        self.log.append(select)
+        with self._running():
+            stream = batches(self._connection.pgconn, copy_statement(select, columns), len(columns))
+            return land(stream, columns, into, hex=True)
+
+    def _names(self, select: str) -> list[str]:
+        return [name for (name,) in self._execute(select)]
+
+    def schemas(self) -> list[str]:
+        return self._names("SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema$' ORDER BY 1")
+
+    def tables(self, schema: str | None = None) -> list[str]:
+        visible = "nspname = ANY (current_schemas(false)) AND pg_table_is_visible(c.oid)"
+        return self._names(
+            "SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+            " WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition"
+            f" AND {f'nspname = {POSTGRES.text(schema)}' if schema else visible} ORDER BY 1"
+        )
+
+    def primary_key(self, table: Sequence[str]) -> list[str]:
+        return self._names(
+            "SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)"
+            f" WHERE contype = 'p' AND conrelid = to_regclass({POSTGRES.text(self.table_sql(table))})"
+            " ORDER BY array_position(conkey, attnum)"
+        )
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self._connection.cancel_safe(timeout=5)
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _connect(spec: ConnectionSpec) -> psycopg.Connection[tuple[Any, ...]]:
+    address = Address.of(spec)
+    # Without keep-alives, a server that vanishes in mid-query is waited for without end.
+    defaults = {"connect_timeout": connect_seconds(spec), "application_name": "tieout", "keepalives_idle": 60}
+    login = {"user": address.user, "password": address.password, "dbname": address.database}
+    if address.server.startswith("/"):  # the folder of a socket
+        login["host"] = address.server
+    url = f"postgresql://{'' if 'host' in login else address.server}"
+    try:
+        settings: dict[str, Any] = defaults | login | address.options | {"client_encoding": "UTF8"}
+        return psycopg.connect(psycopg.conninfo.make_conninfo(url, **settings), autocommit=True, prepare_threshold=None)
+    except psycopg.Error as error:
+        cause = re.sub(r"^.*failed: (?:FATAL: +)?", "", _first_line(error))
+        raise DataError(f"cannot connect to PostgreSQL at {address.server or 'its default address'}: {cause}") from None
+
+
+def _first_line(error: psycopg.Error) -> str:
+    return (error.diag.message_primary or str(error)).strip().partition("\n")[0]

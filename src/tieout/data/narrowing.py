@@ -1,0 +1,91 @@
+"""Gives a column that arrived as text the DuckDB type that holds all of its values, if there is one."""
+
+from collections.abc import Sequence
+
+from tieout.core.types import Column, Kind, Type
+from tieout.core.units import NUMBER
+from tieout.data.database import Relation
+from tieout.data.engines.duckdb import DuckDB, type_named
+from tieout.sql.duckdb import DUCKDB
+from tieout.sql.reading import CLOCK, DATE, OFFSET, number_size, read
+
+_CLOCK = CLOCK.replace("{1,9}", "{1,6}0*")  # DuckDB keeps microseconds
+_ENDLESS = "|-?infinity"
+_ZONELESS = {"TIMESTAMP": f"{DATE}(?:[T ]{_CLOCK})?{_ENDLESS}"}
+_ZONED = {"TIMESTAMP WITH TIME ZONE": f"{DATE}[T ]{_CLOCK}{OFFSET}{_ENDLESS}"}
+# For each kind, the types to try in turn, with the spelling that each reads exactly.
+_SPELLINGS = {
+    Kind.FLOAT: {"DOUBLE": f"{NUMBER}|-?(?i:inf|infinity|nan)"},
+    Kind.BOOLEAN: {"BOOLEAN": "[01]"},
+    Kind.DATE: {"DATE": DATE + _ENDLESS, **_ZONELESS},
+    Kind.TIME: {"TIME": _CLOCK},
+    Kind.UUID: {"UUID": "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"},
+    Kind.TIMESTAMP: _ZONELESS | _ZONED,
+    Kind.INSTANT: _ZONED | _ZONELESS,
+}
+
+
+def spelled(printed: str, kind: Kind) -> str:
+    """One spelling for each time, however many zeros its database prints, and UTC's offset on an instant."""
+    if kind in (Kind.TIME, Kind.TIMESTAMP, Kind.INSTANT):
+        printed = rf"regexp_replace({printed}, '\.0+$|(\.[0-9]*[1-9])0+$', '\1')"
+    return (
+        rf"regexp_replace({printed}, '^[0-9-]+-[0-9]?[1-9]0? .*[0-9]$', '\0+00:00')"
+        if kind is Kind.INSTANT
+        else printed
+    )
+
+
+def narrowed(relation: Relation, wanted: Sequence[Column], engine: DuckDB) -> Relation:
+    """`wanted` names text columns of the relation, each with the type that its source declares."""
+    tests = {column: aggregates for column in wanted if (aggregates := _tests(relation.ref(column.name), column.type))}
+    if not tests:
+        return relation
+    lists = ", ".join(f"[{', '.join(aggregates)}]" for aggregates in tests.values())
+    answers = engine.execute(f"SELECT {lists} FROM {relation.sql} t")[0]
+    names = {column.name: _type_name(column.type, answer) for column, answer in zip(tests, answers, strict=True)}
+    values = {}
+    for column in relation.columns:
+        value = relation.ref(column.name)
+        if name := names.get(column.name):
+            column, value = Column(column.name, type_named(name)), DUCKDB.cast(value, name)
+        values[column] = value
+    if not any(names.values()):
+        return relation
+    return Relation(engine, engine.store(relation.select(values).sql), tuple(values))
+
+
+def _tests(text: str, type: Type) -> list[str]:
+    def misfits(condition: str) -> str:
+        return DUCKDB.count_where(f"NOT {condition}")
+
+    if type.kind in (Kind.INTEGER, Kind.DECIMAL):
+        plain = DUCKDB.matches(text, r"-?[0-9]+(?:\.[0-9]+)?")
+        digits, places = number_size(read(DUCKDB, text, Type(Kind.TEXT), Kind.DECIMAL))
+        # Nearly all numbers have no exponent, and those are measured far more cheaply.
+        point = f"strpos({text} || '.', '.')"
+        return [
+            misfits(DUCKDB.matches(text, NUMBER)),
+            f"greatest(max({point} - 1 - starts_with({text}, '-')::INTEGER), {digits} FILTER (NOT {plain}), 1)",
+            f"greatest(max(length({text}) - {point}) FILTER ({plain}), {places} FILTER (NOT {plain}), 0)",
+        ]
+    if type.kind is Kind.JSON:
+        return [misfits(f"json_valid({text})")]
+    return [
+        misfits(f"({DUCKDB.matches(text, pattern)} AND ({text} IS NULL OR TRY_CAST({text} AS {name}) IS NOT NULL))")
+        for name, pattern in _SPELLINGS.get(type.kind, {}).items()
+    ]
+
+
+def _type_name(type: Type, answer: list[int]) -> str | None:
+    if type.kind not in (Kind.INTEGER, Kind.DECIMAL):
+        names = ["JSON"] if type.kind is Kind.JSON else _SPELLINGS[type.kind]
+        name = next((name for name, misfits in zip(names, answer, strict=True) if not misfits), None)
+        return "FLOAT" if name and type.single else name
+    misfits, digits, places = answer
+    if misfits or digits + places > 38:
+        return None
+    if type.kind is Kind.INTEGER and not places:
+        return "BIGINT" if digits <= 18 else "HUGEINT"
+    places = min(max(places, type.scale or 0), 38 - digits)
+    return f"DECIMAL({digits + places},{places})"

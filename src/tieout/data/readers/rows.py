@@ -1,0 +1,109 @@
+"""Rows that a driver hands over as Python objects, streamed into DuckDB."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+import pyarrow as pa
+
+from tieout.core.errors import DataError
+from tieout.core.types import NUMBERS, TEXT, Column, Kind, Type
+from tieout.data.database import Relation
+from tieout.data.engines.duckdb import DuckDB, type_named
+from tieout.data.narrowing import narrowed
+
+_BATCH_BYTES = 4 << 20
+_KINDS: dict[type, Kind] = {
+    bool: Kind.BOOLEAN,
+    int: Kind.INTEGER,
+    float: Kind.FLOAT,
+    Decimal: Kind.DECIMAL,
+    str: Kind.TEXT,
+    datetime: Kind.TIMESTAMP,
+    date: Kind.DATE,
+    time: Kind.TIME,
+    timedelta: Kind.INTERVAL,
+    UUID: Kind.UUID,
+    dict: Kind.JSON,
+    **dict.fromkeys((list, tuple), Kind.ARRAY),
+    **dict.fromkeys((bytes, bytearray, memoryview), Kind.BINARY),
+}
+
+
+def kind_of(python_type: type) -> Kind:
+    return next((kind for base, kind in _KINDS.items() if issubclass(python_type, base)), Kind.OTHER)
+
+
+def common_kind(kinds: set[Kind]) -> Kind:
+    """What a column is whose source declares nothing, given the kinds of its values."""
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    if kinds and kinds <= NUMBERS:
+        return Kind.DECIMAL  # a float would round the integers
+    return Kind.TIMESTAMP if kinds == {Kind.DATE, Kind.TIMESTAMP} else Kind.TEXT
+
+
+def printed(value: object) -> str | None:
+    """A value in the portable spelling."""
+    match value:
+        case None | str():
+            return value
+        case bool():
+            return "1" if value else "0"
+        case bytes() | bytearray() | memoryview():
+            return f"0x{value.hex()}"
+        case timedelta():
+            return f"{value.days} days {value.seconds * 10**6 + value.microseconds} microseconds"
+        case dict() | list() | tuple():
+            return json.dumps(value, default=str, ensure_ascii=False)
+    return str(value)
+
+
+def load_rows(fetch: Callable[[int], Sequence[Sequence[Any]]], columns: Sequence[Column], into: DuckDB) -> Relation:
+    """A column with no `native` type gets the one that all of its values have."""
+    schema = pa.schema((f"c{n}", pa.string()) for n in range(len(columns)))
+    seen: list[set[Kind]] = [set() for _ in columns]
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        count = 16
+        while rows := fetch(count):
+            arrays = [_texts(*each) for each in zip(zip(*rows, strict=True), seen, columns, strict=True)]
+            batch = pa.RecordBatch.from_arrays(arrays, schema=schema)
+            count = max(1, min(count * 8, 16_384, len(rows) * _BATCH_BYTES // batch.nbytes))
+            yield batch
+
+    texts = into.load(schema, batches(), [Column(column.name, TEXT) for column in columns])
+    values = dict(_settled(texts.ref(column.name), column, kinds) for column, kinds in zip(columns, seen, strict=True))
+    relation = texts.select(values)
+    return narrowed(relation, [column for column in relation.columns if column.type.as_text], into)
+
+
+def _texts(values: Sequence[Any], seen: set[Kind], column: Column) -> pa.Array:
+    types = set(map(type, values)) - {type(None)}
+    seen.update(map(kind_of, types))
+    try:
+        if types in ({int}, {float}, {str}):
+            return pa.array(values).cast(pa.string())
+    except (OverflowError, UnicodeEncodeError):
+        pass
+    try:
+        return pa.array(map(printed, values), pa.string())
+    except UnicodeEncodeError:
+        raise DataError(f"column `{column.name}` holds text that is not Unicode") from None
+
+
+def _settled(text: str, column: Column, seen: set[Kind]) -> tuple[Column, str]:
+    type = column.type
+    if seen and (not type.native or type.kind is Kind.OTHER or (type.kind is Kind.BINARY and seen != {Kind.BINARY})):
+        type = Type(common_kind(seen), type.native)
+    if type.kind is Kind.TEXT:
+        return Column(column.name, type_named("VARCHAR")), text
+    if type.kind is Kind.BINARY:
+        return Column(column.name, type_named("BLOB")), f"unhex(substring({text}, 3))"
+    if type.kind is Kind.INTERVAL and seen <= {Kind.INTERVAL}:
+        return Column(column.name, type_named("INTERVAL")), f"CAST({text} AS INTERVAL)"
+    return Column(column.name, replace(type, as_text=True)), text
