@@ -1,7 +1,64 @@
-"""`tieout.profile`."""
+"""`tieout.profile` and `tieout.suggest`."""
 
-from tieout.api.result import Result
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tieout.adhoc import Adhoc, is_database
+from tieout.api.result import Result, result_of
+from tieout.core.errors import SuiteError
+from tieout.core.results.base import RunResult
+from tieout.runner import Options, run_suite
+from tieout.suite.files import FileOptions
 
 
-def profile() -> Result:
-    raise NotImplementedError
+def profile(
+    data: object,
+    *,
+    columns: str | Sequence[str] | None = None,
+    top: int | None = None,
+    against: object = None,
+    allow_empty: bool = False,
+    timezone: str | None = None,
+    suite: str | os.PathLike[str] | None = None,
+    samples: bool = True,
+    rows: str | os.PathLike[str] | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+    **options: Any,
+) -> Result:
+    """Profile a file, glob, `URL#table`, `CONNECTION#table` or dataframe.
+
+    `options` are a dataset's keys, such as `where`, `mask` and `encoding`. They hold for `against` too, unless
+    it has its own, as in `against_encoding`.
+    """
+
+    def work() -> RunResult:
+        adhoc = Adhoc("profile", suite=suite, timezone=timezone)
+        own = {key.removeprefix("against_"): value for key, value in options.items() if key.startswith("against_")}
+        shared = {key: value for key, value in options.items() if not key.startswith("against_")}
+        keys = {"dataset": "data", "columns": columns or None, "top": top, "allow_empty": allow_empty}
+        if against is None:
+            if own:
+                raise SuiteError(f"`against_{next(iter(own))}` needs `against`")
+            label = adhoc.dataset("data", data, shared)
+        else:
+            label = adhoc.dataset("data", data, _suited(shared, data, against))
+            keys["against"] = "other"
+            adhoc.dataset("other", against, _suited(shared, against, data) | own)
+        one_check = adhoc.check(label, "profile", {key: value for key, value in keys.items() if value is not None})
+        return run_suite(one_check, Options(samples=samples, rows=Path(rows) if rows else None, progress=progress))
+
+    return result_of("profile", work, samples=samples)
+
+
+def _suited(options: Mapping[str, Any], data: object, other: object) -> dict[str, Any]:
+    """Where just one side is a file, each is spared the keys that are for the other's sort."""
+    if _is_file(data) == _is_file(other):
+        return dict(options)
+    spared = {"query"} if _is_file(data) else set(FileOptions.model_fields)
+    return {key: value for key, value in options.items() if key not in spared}
+
+
+def _is_file(data: object) -> bool:
+    return isinstance(data, os.PathLike) or (isinstance(data, str) and not is_database(data))

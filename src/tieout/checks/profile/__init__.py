@@ -1,0 +1,102 @@
+"""`kind: profile`: what each column holds. It judges only that there are rows."""
+
+from collections.abc import Collection, Sequence
+
+from tieout.checks.context import Context
+from tieout.checks.profile.moves import Pair
+from tieout.checks.profile.remarks import remarks_on
+from tieout.checks.profile.spread import histogram
+from tieout.checks.profile.study import Study, study_column
+from tieout.core.results.base import Status
+from tieout.core.results.profile import ColumnProfile, Profile, ProfileResult
+from tieout.core.types import Column
+from tieout.core.units import say_count
+from tieout.data.database import Engine
+from tieout.data.dataset import Dataset
+from tieout.suite.profile import ProfileSpec
+
+_NAMED = 3  # columns in the message
+
+
+def run(spec: ProfileSpec, context: Context) -> ProfileResult:
+    dataset = context.data.dataset(spec.dataset)
+    columns = list(dict.fromkeys(map(dataset.column, spec.columns)) if spec.columns else dataset.columns)
+    other = context.data.dataset(spec.against) if spec.against else None
+    # A copy of a masked column would give its values away.
+    masked = {name.casefold() for side in (dataset, other) if side for name in side.masked}
+    ours, theirs = study_columns(dataset, columns, spec.top, masked), {}
+    if other:
+        partners = _partners(columns, other.columns)
+        wanted = [column for column in other.columns if not spec.columns or column.name in partners.values()]
+        theirs = study_columns(other, wanted or other.columns[:1], spec.top, masked)
+        for name, partner in partners.items():
+            _pair_up(Pair(ours[name], theirs[partner], other.name, dataset.blank_is_null or other.blank_is_null))
+    profile, against = _profile(dataset, ours), _profile(other, theirs) if other else None
+    empty = [side.dataset for side in (profile, against) if side and not side.rows and not spec.allow_empty]
+    return ProfileResult(
+        status=Status(spec.on_fail) if empty else Status.PASS,
+        message=f"`{empty[0]}` has no rows; if that is fine, set `allow_empty`"
+        if empty
+        else _message(profile, against),
+        dataset=profile.dataset,
+        rows=profile.rows,
+        columns=profile.columns,
+        against=against,
+        sql=[study.sql for study in (*ours.values(), *theirs.values())],
+    )
+
+
+def study_columns(dataset: Dataset, columns: Sequence[Column], top: int, masked: Collection[str]) -> dict[str, Study]:
+    """One column at a time, which keeps memory to that of the largest. `masked` names are without letter case."""
+    # A database that is no engine is read once, for all columns.
+    copy = None if isinstance(dataset.database, Engine) else dataset.select(column.name for column in columns)
+    studies = {}
+    for column in columns:
+        source = copy or dataset.select([column.name])
+        study = study_column(dataset, source, column, top=top, masked=column.name.casefold() in masked)
+        study.profile.histogram = histogram(study.spread) if study.spread else []
+        study.profile.remarks = remarks_on(study, blank_is_null=dataset.blank_is_null)
+        studies[column.name] = study
+    return studies
+
+
+def _partners(ours: Sequence[Column], theirs: Sequence[Column]) -> dict[str, str]:
+    """By name, in which letter case counts only where it must."""
+    names = {column.name for column in ours}
+    exact = {column.name: column.name for column in theirs if column.name in names}
+    spare = {column.name.casefold(): column.name for column in theirs if column.name not in names}
+    found = {column.name: exact.get(column.name) or spare.pop(column.name.casefold(), None) for column in ours}
+    return {name: partner for name, partner in found.items() if partner is not None}
+
+
+def _pair_up(pair: Pair) -> None:
+    for study, partner in ((pair.here, pair.there), (pair.there, pair.here)):
+        study.profile.partner = partner.column.name
+        if study.spread:
+            study.profile.histogram = histogram(study.spread, partner.spread)
+    pair.here.profile.moved = pair.moves()
+
+
+def _profile(dataset: Dataset, studies: dict[str, Study]) -> Profile:
+    rows = next((study.rows for study in studies.values()), 0)
+    return Profile(dataset=dataset.name, rows=rows, columns={name: study.profile for name, study in studies.items()})
+
+
+def _message(profile: Profile, against: Profile | None) -> str:
+    size = f"{say_count(profile.rows)}, {say_count(len(profile.columns), 'column')}"
+    if against:
+        moved = [name for name, column in profile.columns.items() if _has_moved(column)]
+        moved += [name for name, column in against.columns.items() if column.partner is None]
+        slight = any(column.moved for column in profile.columns.values())
+        verdict = f"moved: {_some(moved)}" if moved else "only slight moves" if slight else "nothing moved"
+        return f"{size}, against {say_count(against.rows)} of {against.dataset}; {verdict}"
+    odd = [name for name, column in profile.columns.items() if any(not remark.minor for remark in column.remarks)]
+    return f"{size}; worth a look: {_some(odd)}" if odd else size
+
+
+def _has_moved(column: ColumnProfile) -> bool:
+    return column.partner is None or any(not move.minor for move in column.moved)
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")

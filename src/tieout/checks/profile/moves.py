@@ -1,0 +1,154 @@
+"""How a column differs from its partner in another dataset. Values are compared, not their spelling."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+
+from tieout.checks.profile.steps import position
+from tieout.checks.profile.study import Study
+from tieout.checks.profile.wording import grouped, quoted, share
+from tieout.core.privacy import private
+from tieout.core.results.profile import Remark, ValueCount
+from tieout.core.types import MOMENTS, NUMBERS, Kind
+from tieout.core.units import TRUE_WORDS
+
+SLIGHT = Fraction(1, 100)  # a smaller move, of a share or relative to a figure, is minor
+
+
+@dataclass(frozen=True)
+class Pair:
+    here: Study
+    there: Study
+    other: str  # the dataset of `there`
+    blank_is_null: bool  # on either side
+
+    def moves(self) -> list[Remark]:
+        moves = [*self._type(), *self._blanks(), *self._distinct()]
+        if self.here.profile.values and self.there.profile.values:
+            moves += [*self._values(), *self._figures(), *self._text(), *self._distribution()]
+        return sorted(moves, key=lambda move: move.minor)
+
+    def _both(self, here: object, there: object) -> str:
+        return f"{here} here, {there} in {self.other}"
+
+    def _type(self) -> Iterator[Remark]:
+        here, there = self.here, self.there
+        if here.profile.filled and there.profile.filled and not self._alike:
+            yield Remark(kind="type", text=f"holds {self._both(here.kind, there.kind)}")
+
+    @property
+    def _alike(self) -> bool:
+        kinds = {self.here.kind, self.there.kind}
+        is_unread = self.here.profile.masked and Kind.TEXT in kinds
+        return len(kinds) == 1 or kinds <= NUMBERS or kinds <= MOMENTS or is_unread
+
+    def _blanks(self) -> Iterator[Remark]:
+        here, there = self.here.profile, self.there.profile
+        counts = [("null", "NULL", here.null, there.null), ("empty", "empty", here.empty, there.empty)]
+        if self.blank_is_null:
+            counts = [("null", "blank", here.null + here.empty, there.null + there.empty)]
+        for kind, word, ours, theirs in counts:
+            if ours != theirs and (change := _change(ours, self.here.rows, theirs, self.there.rows)):
+                text = f"is {word} in {self._both(share(ours, self.here.rows), share(theirs, self.there.rows))}"
+                yield Remark(kind=kind, text=text, minor=bool(change < SLIGHT and ours and theirs))
+
+    def _distinct(self) -> Iterator[Remark]:
+        here, there = self.here.profile, self.there.profile
+        if here.distinct != there.distinct:
+            text = f"differs in distinct values: {self._both(f'{here.distinct:,}', f'{there.distinct:,}')}"
+            change = Fraction(abs(here.distinct - there.distinct), max(here.distinct, there.distinct))
+            minor = here.unique == there.unique and (here.unique or change < SLIGHT)
+            yield Remark(kind="distinct", text=text, minor=minor)
+
+    def _values(self) -> Iterator[Remark]:
+        if not (self.here.lists_all and self.there.lists_all):
+            return
+        kinds = {self.here.kind, self.there.kind}
+        spellings: dict[Hashable, str] = {}
+        ours: Counter[Hashable] = Counter()
+        theirs: Counter[Hashable] = Counter()
+        for counts, study in ((theirs, self.there), (ours, self.here)):
+            for item in study.profile.values:
+                key = self._key(item.value, study, as_flag=Kind.BOOLEAN in kinds)
+                counts[key] += item.count
+                spellings[key] = item.value
+        for counts, others, where in ((ours, theirs, "here"), (theirs, ours, f"in {self.other}")):
+            if only := [key for key in counts if key not in others]:
+                values = private(quoted([spellings[key] for key in only]), "some values")
+                yield Remark(kind="values", text=f"has {values} only {where}", rows=sum(counts[key] for key in only))
+        yield from self._shift("values", [(f"`{spellings[key]}`", ours[key], theirs[key]) for key in ours & theirs])
+
+    def _key(self, value: str, study: Study, *, as_flag: bool = False) -> Hashable:
+        if as_flag:
+            return value.strip().lower() in TRUE_WORDS
+        both_text = self.here.text and self.there.text
+        if not both_text and study.kind in NUMBERS | MOMENTS:
+            with suppress(ValueError, ArithmeticError):  # NaN, or a spelling of the file's own
+                return position(value.strip(), study.kind)
+        return value
+
+    def _shift(self, kind: str, counts: Sequence[tuple[str, int, int]]) -> Iterator[Remark]:
+        """The one of these labels whose share of the filled rows has moved most."""
+        here, there = self.here.profile.filled, self.there.profile.filled
+        changes = [(_change(ours, here, theirs, there), label, ours, theirs) for label, ours, theirs in counts]
+        change, label, ours, theirs = max((c for c in changes if c[2] != c[3]), default=(0, "", 0, 0))
+        if change:
+            text = f"has {private(label, 'some values')} in {self._both(share(ours, here), share(theirs, there))}"
+            yield Remark(kind=kind, text=text, minor=change < SLIGHT)
+
+    def _figures(self) -> Iterator[Remark]:
+        if not self._alike or self.here.kind not in NUMBERS | MOMENTS:
+            return
+        for kind, word in (("min", "minimum"), ("max", "maximum"), ("avg", "average")):
+            ours, theirs = getattr(self.here.profile, kind), getattr(self.there.profile, kind)
+            if ours is not None and theirs is not None and ours != theirs:
+                change = self._distance(ours, theirs)
+                # An average of floats is kept to fewer digits than one of decimals.
+                if change > (Fraction(1, 10**10) if kind == "avg" else 0):
+                    values = private(f": {self._both(grouped(ours), grouped(theirs))}", "")
+                    yield Remark(kind=kind, text=f"differs in its {word}{values}", minor=change < SLIGHT)
+
+    def _distance(self, ours: str, theirs: str) -> Fraction:
+        """Relative to the larger number. Times have no such size, so any difference is a whole one."""
+        if "Infinity" in ours + theirs:
+            return Fraction(1)
+        a, b = position(ours, self.here.kind), position(theirs, self.there.kind)
+        return Fraction(a != b) if self.here.kind in MOMENTS or a == b else abs(a - b) / max(abs(a), abs(b))
+
+    def _text(self) -> Iterator[Remark]:
+        here, there = self.here.text, self.there.text
+        if not here or not there:
+            return
+        ours, theirs = (f"{text.lengths.min:,} to {text.lengths.max:,}" for text in (here, there))
+        if ours != theirs:
+            yield Remark(kind="lengths", text=f"has lengths of {self._both(ours, theirs)}")
+        if self.here.lists_all and self.there.lists_all:
+            return
+        ours_by_shape, theirs_by_shape = _by_value(here.shapes), _by_value(there.shapes)
+        # A shape that is off the end of the other's list has no known count there.
+        known = [
+            shape
+            for shape in ours_by_shape | theirs_by_shape
+            if all(
+                shape in counts or counts.total() == study.profile.filled
+                for counts, study in ((ours_by_shape, self.here), (theirs_by_shape, self.there))
+            )
+        ]
+        yield from self._shift("shapes", [(f"the shape `{s}`", ours_by_shape[s], theirs_by_shape[s]) for s in known])
+
+    def _distribution(self) -> Iterator[Remark]:
+        if self._alike and not (self.here.lists_all and self.there.lists_all):
+            ours, theirs = ([bin for bin in s.profile.histogram if not bin.apart] for s in (self.here, self.there))
+            bins = zip(ours, theirs, strict=False)
+            counts = [(f"{grouped(a.low)} to {grouped(a.high)}", a.count, b.count) for a, b in bins]
+            yield from self._shift("distribution", counts)
+
+
+def _by_value(counts: Sequence[ValueCount]) -> Counter[str]:
+    return Counter({item.value: item.count for item in counts})
+
+
+def _change(ours: int, our_total: int, theirs: int, their_total: int) -> Fraction:
+    return abs(Fraction(ours, our_total or 1) - Fraction(theirs, their_total or 1))

@@ -1,0 +1,159 @@
+"""The minimum, maximum, average and spread of a tally of numbers or dates, computed by its engine."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Context, Decimal
+from fractions import Fraction
+
+from tieout.checks.profile.spread import PLACEHOLDER_DAYS, Cell, Spread, merged, spread_of
+from tieout.checks.profile.steps import UNITS, position, say_moment, say_number, step_for
+from tieout.checks.profile.tally import Tally, shown
+from tieout.core.types import MOMENTS, Kind, Type
+from tieout.sql.comparison import Operand, compare
+from tieout.sql.reading import Reading, read
+from tieout.sql.syntax import FALSE, TRUE, all_of, only_if
+
+DOUBLE = Type(Kind.FLOAT, precision=64)
+_EXACT_DIGITS, _FLOAT_DIGITS = 15, 12  # of an average; a sum of floats depends a little on the order of its rows
+
+
+@dataclass
+class Range:
+    rows: int  # whose value is finite, or on the calendar
+    min: str | None
+    max: str | None
+    avg: str | None = None
+    spread: Spread | None = None
+
+
+@dataclass(frozen=True)
+class _Line:
+    """A tally of finite numbers, or of zoneless times on the calendar."""
+
+    tally: Tally
+    kind: Kind  # as `Spread` has it
+    as_stored: bool  # a decimal that was read from text has no scale of its own to be shown with
+
+    def say(self, printed: str) -> str:
+        text = shown(printed, self.tally.type)
+        if self.kind in MOMENTS:
+            return say_moment(datetime.fromisoformat(text), self.kind)
+        return text if self.as_stored or not Decimal(text).is_finite() else say_number(Decimal(text))
+
+
+def number_range(tally: Tally, *, as_stored: bool) -> Range:
+    """NaN is left out of everything, and an infinity of all but the minimum and maximum."""
+    dialect = tally.dialect
+    if tally.type.single:
+        tally = tally.mapped(dialect.as_double("v", tally.type), DOUBLE)
+    finite, ordered = dialect.finite("v", tally.type), only_if(dialect.not_nan("v", tally.type), "v")
+    has_fraction = FALSE if tally.type.kind is Kind.INTEGER else all_of(finite, "v <> FLOOR(v)")
+    found = tally.figures(
+        {
+            "rows": tally.rows_where(finite),
+            "fractions": dialect.count_where(has_fraction),
+            "min": tally.extreme("MIN", ordered),
+            "max": tally.extreme("MAX", ordered),
+            "low": tally.extreme("MIN", only_if(finite, "v")),
+            "high": tally.extreme("MAX", only_if(finite, "v")),
+        }
+    )
+    line = _Line(tally.where(finite), Kind.DECIMAL if found["fractions"] else Kind.INTEGER, as_stored)
+    result = Range(int(found["rows"]), *(found[end] and line.say(found[end]) for end in ("min", "max")))
+    if result.rows:
+        low, high = line.say(found["low"]), line.say(found["high"])
+        result.avg = _average(line.tally, result.rows, max(Decimal(low).adjusted(), Decimal(high).adjusted(), 0) + 1)
+        result.spread = _spread(line, low, high)
+    return result
+
+
+def moment_range(tally: Tally, kind: Kind) -> Range:
+    """Zero dates, infinities and years outside 1 to 9999 are left out. Instants are in UTC."""
+    dialect = tally.dialect
+    moment = read(dialect, "v", tally.type, tally.type.kind)
+    wall = dialect.utc(moment.value) if tally.type.kind is Kind.INSTANT else moment.value
+    tally = tally.mapped(wall, Type(Kind.DATE if kind is Kind.DATE else Kind.TIMESTAMP), moment.fits)
+    line = _Line(tally.where(_between(tally, datetime.min, datetime.max)), kind, as_stored=False)
+    found = line.tally.figures({"rows": "SUM(n)", "min": tally.extreme("MIN"), "max": tally.extreme("MAX")})
+    if not found["rows"]:
+        return Range(0, None, None)
+    low, high = line.say(found["min"]), line.say(found["max"])
+    return Range(int(found["rows"]), low, high, spread=_spread(line, low, high))
+
+
+def _average(tally: Tally, rows: int, digits: int) -> str:
+    """From a sum that is exact wherever the engine has a decimal wide enough. `digits` are before the point."""
+    dialect, type = tally.dialect, tally.type
+    places, room, shift = type.scale or 0, dialect.decimal_digits, 0
+    if type.kind is not Kind.FLOAT and (room is None or digits + places + len(str(rows)) <= room):
+        wide = dialect.cast("v", f"DECIMAL({room}, {places})" if room else "NUMERIC")
+        total, kept = dialect.cast(f"SUM({wide} * n)", dialect.text_type), None
+    else:
+        value = dialect.cast("v", dialect.double_type)
+        if digits > 250:  # the sum could overflow, and PostgreSQL refuses an underflow too
+            value, shift = f"CASE WHEN ABS({value}) > 1 THEN {value} / {dialect.double(1e50)} ELSE 0 END", 50
+        total, kept = dialect.printed(dialect.sum(f"{value} * n", DOUBLE), DOUBLE), _FLOAT_DIGITS
+    exact = Decimal(tally.rows(total)[0][0])
+    kept = kept or max(_EXACT_DIGITS, (exact / rows).adjusted() + 5)
+    return say_number(Context(prec=kept).divide(exact, rows).scaleb(shift, Context(prec=kept)))
+
+
+def _spread(line: _Line, low: str, high: str) -> Spread:
+    """Count in cells as fine as the whole range needs. Where outliers made those too coarse, look closer."""
+    unit = step_for(position(low, line.kind), position(high, line.kind), line.kind).unit
+    spread = spread_of(_cells(line, unit, TRUE), line.kind)
+    while spread.bulk:
+        bulk = merged(spread.bulk)
+        finer = step_for(bulk.low, bulk.high, line.kind).unit
+        if finer >= unit or bulk.low == bulk.high:
+            break
+        unit = finer
+        ends = [datetime.fromisoformat(end) if line.kind in MOMENTS else Decimal(end) for end in (bulk.min, bulk.max)]
+        outside = [cell for cell in spread.cells if not bulk.low <= cell.low <= bulk.high]
+        spread = spread_of([*outside, *_cells(line, unit, _between(line.tally, *ends))], line.kind)
+    return spread
+
+
+def _between(tally: Tally, low: Operand, high: Operand) -> str:
+    reading = Reading(tally.dialect, tally.type, "v")
+    low, high = (end.replace(tzinfo=UTC) if isinstance(end, datetime) else end for end in (low, high))
+    return all_of(compare(reading, ">=", low, UTC), compare(reading, "<=", high, UTC))
+
+
+def _cells(line: _Line, unit: int, where: str) -> list[Cell]:
+    tally = line.tally.where(where)
+    keys = _calendar_keys(unit) if line.kind in MOMENTS else _number_keys(tally, unit)
+    items = f"{tally.extreme('MIN')}, {tally.extreme('MAX')}, SUM(n), COUNT(*)"
+    cells = []
+    for least, most, rows, distinct in tally.rows(items, f"GROUP BY {', '.join(keys)}"):
+        low, high = line.say(least), line.say(most)
+        cells.append(Cell(position(low, line.kind), position(high, line.kind), low, high, int(rows), distinct))
+    return cells
+
+
+def _calendar_keys(unit: int) -> list[str]:
+    day = "CAST(v AS DATE)"
+    if unit <= UNITS.index("day"):
+        clock = UNITS[unit : UNITS.index("day")]
+        return [day, *(f"FLOOR(EXTRACT({part.upper()} FROM v))" for part in clock)]
+    days = ", ".join(f"DATE '{placeholder}'" for placeholder in PLACEHOLDER_DAYS)
+    return [only_if(f"{day} IN ({days})", day), *(f"EXTRACT({part.upper()} FROM v)" for part in UNITS[unit:])]
+
+
+def _number_keys(tally: Tally, unit: int) -> list[str]:
+    """Keys that keep apart the values on either side of every multiple of 10 to the `unit`."""
+    dialect, type = tally.dialect, tally.type
+    if type.kind is not Kind.FLOAT:
+        if type.scale is not None and unit <= -type.scale:
+            return ["v"]
+        rest = f"MOD(v, {Decimal(1).scaleb(unit):f})"
+        return [f"v - {rest}", f"{rest} < 0"]
+    if unit < -300:
+        return ["v"]
+    # 0.29 / 0.01 is just under 29, so take the nearest multiple, and ask on which side of it the value lies.
+    width = dialect.double(float(Fraction(10) ** unit))
+    steps = f"CASE WHEN ABS(v) < {width} / 4 THEN SIGN(v) / 4 ELSE v / {width} END"
+    nearest = f"FLOOR({steps} + 0.5)"
+    if abs(unit) > 22:  # no double is such a power of ten, and the multiple could overflow
+        return [nearest, f"{steps} < {nearest}"]
+    return [nearest, f"v < {nearest} {'/' if unit < 0 else '*'} {dialect.double(float(10 ** abs(unit)))}"]

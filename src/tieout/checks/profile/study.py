@@ -1,0 +1,116 @@
+"""All that a profile finds out about one column."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from tieout.checks.profile.content import Content, content_of
+from tieout.checks.profile.ranges import Range, moment_range, number_range
+from tieout.checks.profile.spread import Spread
+from tieout.checks.profile.tally import Tally, shown, tally_of
+from tieout.checks.profile.text import Text, commonest, describe_text
+from tieout.core.errors import DataError as AmbiguousSpelling
+from tieout.core.results.profile import ALL_VALUES, ColumnProfile, ValueCount
+from tieout.core.types import MOMENTS, NUMBERS, Column, Kind
+from tieout.data.database import Relation
+from tieout.data.dataset import Dataset
+from tieout.sql.reading import read
+from tieout.sql.syntax import FALSE, all_of, negated
+
+_ORDERED_AS_PRINTED = (Kind.TEXT, Kind.BOOLEAN, Kind.UUID, Kind.TIME)
+
+
+@dataclass
+class Study:
+    column: Column
+    profile: ColumnProfile
+    sql: str  # the grouping that every figure comes from
+    text: Text | None = None
+    content: Content | None = None
+    range: Range | None = None
+    ambiguity: str | None = None  # why a file's column could not be read as numbers or dates
+
+    @property
+    def rows(self) -> int:
+        return self.profile.null + self.profile.empty + self.profile.filled
+
+    @property
+    def kind(self) -> Kind:
+        """What its values are, whatever they are stored as."""
+        return Kind(self.profile.reads_as or self.profile.type)
+
+    @property
+    def spread(self) -> Spread | None:
+        return self.range.spread if self.range else None
+
+    @property
+    def lists_all(self) -> bool:
+        return len(self.profile.values) == self.profile.distinct
+
+
+def study_column(dataset: Dataset, source: Relation, column: Column, *, top: int, masked: bool) -> Study:
+    with ExitStack() as cleanup:
+        tally = tally_of(source, column.name, cleanup)
+        sql = tally.relation.sql[1:-1]
+        if not masked:
+            tally = tally.gathered(dataset.session)
+        empty = tally.dialect.is_empty("v") if source.types[column.name].is_text else FALSE
+        is_filled = all_of("v IS NOT NULL", negated(empty))
+        study = Study(column, _counts(tally, column, empty, is_filled, masked), sql)
+        if study.profile.filled and not masked:
+            filled = tally.where(is_filled)
+            _list_values(study, filled, source, top)
+            _describe(study, filled, dataset, source)
+        return study
+
+
+def _counts(tally: Tally, column: Column, is_empty: str, is_filled: str, masked: bool) -> ColumnProfile:
+    conditions = {"null": "v IS NULL", "empty": is_empty, "filled": is_filled}
+    aggregates = {name: tally.rows_where(condition) for name, condition in conditions.items()}
+    found = tally.figures({**aggregates, "distinct": tally.dialect.count_where(is_filled)})
+    null, empty, filled, distinct = (int(found[name]) for name in ("null", "empty", "filled", "distinct"))
+    return ColumnProfile(
+        type=column.type.kind.value,
+        masked=masked,
+        null=null,
+        empty=empty,
+        filled=filled,
+        distinct=distinct,
+        unique=0 < distinct == filled,
+    )
+
+
+def _list_values(study: Study, tally: Tally, source: Relation, top: int) -> None:
+    dialect, type = tally.dialect, source.types[study.column.name]
+    by_size = []
+    if type.as_text and type.kind in NUMBERS:  # so that 9 precedes 10, as it does on any other engine
+        by_size = [dialect.cast(read(dialect, "v", type, Kind.DECIMAL).guarded, dialect.double_type)]
+    listed = commonest(tally, ALL_VALUES if study.profile.distinct <= ALL_VALUES else top, *by_size)
+    study.profile.values = [ValueCount(value=shown(value, type), count=count) for value, count in listed]
+
+
+def _describe(study: Study, tally: Tally, dataset: Dataset, source: Relation) -> None:
+    profile, kind, stored = study.profile, study.column.type.kind, source.types[study.column.name]
+    if kind is Kind.TEXT:
+        study.text = describe_text(tally, profile.filled)
+        profile.lengths, profile.shapes = study.text.lengths, study.text.shapes
+    if stored.is_text:
+        try:
+            study.content = content_of(tally, profile.values, profile.filled, dataset, source, study.column.name)
+        except AmbiguousSpelling as error:
+            study.ambiguity = error.message
+    if study.content:
+        study.range = _range(study.content.tally, study.content.kind, as_stored=False)
+        if kind is Kind.TEXT and not study.content.misfit_rows:
+            profile.reads_as = study.content.kind.value
+    elif kind in NUMBERS | MOMENTS and not stored.is_text:
+        study.range = _range(tally, kind, as_stored=True)
+
+    if study.range and study.kind is not Kind.TEXT:
+        profile.min, profile.max, profile.avg = study.range.min, study.range.max, study.range.avg
+    elif kind in _ORDERED_AS_PRINTED:
+        ends = tally.rows(f"{tally.extreme('MIN')}, {tally.extreme('MAX')}")[0]
+        profile.min, profile.max = (shown(end, stored) for end in ends)
+
+
+def _range(tally: Tally, kind: Kind, *, as_stored: bool) -> Range:
+    return moment_range(tally, kind) if kind in MOMENTS else number_range(tally, as_stored=as_stored)

@@ -1,0 +1,113 @@
+"""A column grouped into its values `v` and their counts `n`. Every figure is computed from this.
+
+So a pattern is tried once for each value, not once for each row.
+"""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
+from tieout.data.database import Relation
+from tieout.data.engines.duckdb import DuckDB
+from tieout.data.session import Session
+from tieout.sql.dialect import Dialect
+from tieout.sql.printing import tidy
+from tieout.sql.syntax import TRUE
+
+FETCHED_VALUES = 10_000  # a tally up to this long is fetched, which spares its server all further scans
+LONGEST_VALUE = 1000  # characters that a result keeps of one value
+
+_COUNT = Column("n", Type(Kind.INTEGER, precision=19, scale=0))
+# Not every engine can group or order the other kinds, so those are tallied as they print.
+_COMPARABLE = NUMBERS | MOMENTS | {Kind.TIME}
+
+
+@dataclass(frozen=True)
+class Tally:
+    relation: Relation
+    cleanup: ExitStack
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.relation.dialect
+
+    @property
+    def type(self) -> Type:
+        return self.relation.types["v"]
+
+    @property
+    def key(self) -> str:
+        """What orders the values."""
+        return self.dialect.exact("v") if self.type.is_text else "v"
+
+    def rows(self, items: str, rest: str = "") -> list[tuple[Any, ...]]:
+        return self.relation.engine.rows(f"SELECT {items} FROM {self.relation.sql} t {rest}".rstrip())
+
+    def figures(self, aggregates: Mapping[str, str]) -> dict[str, Any]:
+        return dict(zip(aggregates, self.rows(", ".join(aggregates.values()))[0], strict=True))
+
+    def rows_where(self, condition: str) -> str:
+        return f"COALESCE(SUM(CASE WHEN {condition} THEN n END), 0)"
+
+    def printed(self, value: str) -> str:
+        """SQL for `v` or the like, as text for `shown`."""
+        return f"LEFT({value}, {LONGEST_VALUE + 1})" if self.type.is_text else self.dialect.printed(value, self.type)
+
+    def extreme(self, function: str, value: str = "v") -> str:
+        """MIN or MAX, printed."""
+        if self.type.is_text:
+            return self.printed(self.dialect.from_exact(f"{function}({self.dialect.exact(value)})"))
+        return self.printed(f"{function}({value})")
+
+    def where(self, condition: str) -> "Tally":
+        return self if condition == TRUE else self.mapped("v", self.type, condition)
+
+    def mapped(self, value: str, type: Type, where: str = TRUE) -> "Tally":
+        """The same counts of other values, which need not be distinct."""
+        return replace(self, relation=self.relation.select({Column("v", type): value, _COUNT: "n"}, where))
+
+    def regrouped(self, value: str) -> "Tally":
+        """The tally of some text that is computed from `v`."""
+        return replace(self, relation=_grouped(self.relation, value, TEXT, "SUM(n)"))
+
+    def kept(self) -> "Tally":
+        """Computed just once, where the engine is in this process and so has room for a table of ours."""
+        engine = self.relation.engine
+        if not isinstance(engine, DuckDB):
+            return self
+        table = engine.store(f"FROM {self.relation.sql}")
+        self.cleanup.callback(engine.execute, f"DROP TABLE {table}")
+        return replace(self, relation=replace(self.relation, sql=table))
+
+    def gathered(self, session: Session) -> "Tally":
+        """Ready for many queries: kept, or fetched if it is short. A long one stays on its server."""
+        if isinstance(self.relation.engine, DuckDB):
+            return self.kept()
+        head = replace(self.relation, sql=f"(SELECT v, n FROM {self.relation.sql} t LIMIT {FETCHED_VALUES + 1})")
+        copy = replace(self, relation=session.localize(head))
+        is_whole = copy.rows("COUNT(*)")[0][0] <= FETCHED_VALUES
+        return copy if is_whole and copy.type.as_text == self.type.as_text else self
+
+
+def tally_of(source: Relation, name: str, cleanup: ExitStack) -> Tally:
+    type = source.types[name]
+    if type.is_text or type.kind in _COMPARABLE:
+        return Tally(_grouped(source, source.ref(name), type, "COUNT(*)"), cleanup)
+    return Tally(_grouped(source, source.printed(name), TEXT, "COUNT(*)"), cleanup)
+
+
+def _grouped(source: Relation, value: str, type: Type, count: str) -> Relation:
+    dialect = source.dialect
+    key = dialect.exact(value) if type.is_text else value
+    sql = f"(SELECT {key} AS v, {count} AS n FROM {source.sql} t GROUP BY 1)"
+    if type.is_text and dialect.from_exact("v") != "v":
+        sql = f"(SELECT {dialect.from_exact('v')} AS v, n FROM {sql} t)"
+    return Relation(source.engine, sql, (Column("v", type), _COUNT))
+
+
+def shown(printed: str, type: Type) -> str:
+    """What `Tally.printed` gave, as a result holds it."""
+    text = tidy(printed, type) or ""
+    return f"{text[:LONGEST_VALUE]}…" if len(printed) > LONGEST_VALUE else text

@@ -1,0 +1,90 @@
+"""What a tally of text looks like: lengths, shapes, and signs of rough handling."""
+
+from dataclasses import dataclass
+
+from tieout.checks.profile.tally import Tally, shown
+from tieout.core.results.profile import Lengths, ValueCount
+from tieout.core.types import TEXT
+
+SHAPES = 5
+LONGEST_SHAPE = 32  # longer text is prose, whose shape says nothing
+
+# UTF-8 that was read as Windows-1252 or Latin-1, the mark of a failed decoding, and stray control characters.
+_SECOND_BYTE = "[\u0080-¿€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
+_GARBLED = (
+    f"[ÂÃÐÑ]{_SECOND_BYTE}|[ÄÅ][\u0080-¿‚„™›]|[â-ïð]{_SECOND_BYTE}{{2}}|[\ufffd\u0001-\u0008\u000e-\u001a\u0080-\u009f]"
+)
+
+
+@dataclass(frozen=True)
+class Found:
+    """Some rows of a column, and a value or two of them."""
+
+    rows: int
+    examples: list[str]
+
+
+@dataclass(frozen=True)
+class Text:
+    lengths: Lengths
+    shapes: list[ValueCount]
+    padded: Found | None
+    garbled: Found | None
+    variants: Found | None  # values that differ only by case or padding
+    has_leading_zeros: bool
+
+
+def describe_text(tally: Tally, filled: int) -> Text:
+    dialect, key = tally.dialect, tally.key
+    length, plain = dialect.length("v"), dialect.exact(dialect.fold("TRIM(v)"))
+    padded = f"{length} <> {dialect.length('TRIM(v)')}"
+    garbled = f"{dialect.length(dialect.extract('v', _GARBLED))} > 0"
+    found = tally.figures(
+        {
+            "shortest": f"MIN({length})",
+            "longest": f"MAX({length})",
+            "characters": f"SUM({length} * n)",
+            "padded": tally.rows_where(padded),
+            "garbled": tally.rows_where(garbled),
+            "not_plain": dialect.count_where(f"{key} <> {plain}"),
+            "leading_zeros": dialect.count_where(f"{key} >= '00' AND {key} < '0:'"),
+        }
+    )
+    return Text(
+        lengths=Lengths(min=found["shortest"], max=found["longest"], avg=round(int(found["characters"]) / filled, 2)),
+        shapes=_shapes(tally),
+        padded=_example(tally.where(padded), int(found["padded"])),
+        garbled=_example(tally.where(garbled), int(found["garbled"])),
+        variants=_variants(tally, plain) if found["not_plain"] else None,
+        has_leading_zeros=bool(found["leading_zeros"]),
+    )
+
+
+def commonest(tally: Tally, limit: int, *before_ties: str) -> list[tuple[str, int]]:
+    """Printed values with their counts. Ties go to the lesser value."""
+    order = ", ".join(["n DESC", *before_ties, tally.key])
+    first = f"(SELECT v, n FROM {tally.relation.sql} t ORDER BY {order} LIMIT {limit})"  # only these are printed
+    rows = tally.relation.engine.rows(f"SELECT {tally.printed('v')} AS printed, n FROM {first} t ORDER BY {order}")
+    return [(printed, int(count)) for printed, count in rows]
+
+
+def _shapes(tally: Tally) -> list[ValueCount]:
+    dialect = tally.dialect
+    short = tally.where(f"{dialect.length('v')} <= {LONGEST_SHAPE}")
+    # Most codes differ in their digits alone, so few are left for the other replacements.
+    lettered, shape = short.regrouped(dialect.replace_all("v", "[0-8]", "9")), "v"
+    for characters, symbol in (("[b-z]", "a"), ("[B-Z]", "A"), ("[^ -~]", "x")):
+        shape = dialect.replace_all(shape, characters, symbol)
+    return [ValueCount(value=value, count=count) for value, count in commonest(lettered.regrouped(shape), SHAPES)]
+
+
+def _example(tally: Tally, rows: int) -> Found | None:
+    return Found(rows, [shown(value, TEXT) for value, _ in commonest(tally, 1)]) if rows else None
+
+
+def _variants(tally: Tally, plain: str) -> Found | None:
+    items = f"{tally.extreme('MIN')}, {tally.extreme('MAX')}, SUM(SUM(n)) OVER ()"
+    rest = f"GROUP BY {plain} HAVING COUNT(*) > 1 ORDER BY SUM(n) DESC, MIN({tally.key}) LIMIT 1"
+    for *examples, rows in tally.rows(items, rest):
+        return Found(int(rows), [shown(example, TEXT) for example in examples])
+    return None

@@ -1,0 +1,29 @@
+"""How remarks quote values and shares."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from tieout.core.units import say_count, say_percent
+
+_LONGEST_QUOTE = 40
+
+
+def quoted(values: Sequence[str], most: int = 4) -> str:
+    """`a`, `b` and 3 more."""
+    short = [value if len(value) <= _LONGEST_QUOTE else f"{value[: _LONGEST_QUOTE - 1]}…" for value in values[:most]]
+    items = [f"`{value}`" for value in short] + ([f"{len(values) - most:,} more"] if len(values) > most else [])
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def share(count: int, total: int) -> str:
+    return f"{say_count(count)} ({say_percent(100 * count / total)})" if count else "no row"
+
+
+def grouped(shown: str) -> str:
+    """A number with its thousands set apart and without a float's last digits. A date stays as it is."""
+    if not shown.removeprefix("-").replace(".", "", 1).isdecimal():
+        return shown
+    number = Decimal(shown)
+    if len(shown.partition(".")[2].lstrip("0")) > 10:
+        number = Decimal(f"{number:.12g}").normalize()
+    return f"{number:,f}"
