@@ -21,6 +21,11 @@ def pytest_runtest_makereport():
     return report
 
 
+@pytest.fixture(autouse=True)
+def _no_shared_history(monkeypatch):
+    monkeypatch.delenv("TIEOUT_HISTORY", raising=False)
+
+
 def _server(kind):
     try:
         server = kind()

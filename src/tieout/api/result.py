@@ -19,6 +19,7 @@ from tieout.core.results.base import (
 @dataclass(frozen=True, repr=False)
 class Result:
     run: RunResult
+    _without_values: RunResult
 
     @property
     def status(self) -> Status:
@@ -32,6 +33,10 @@ class Result:
     @property
     def checks(self) -> dict[str, CheckResult]:
         return {check.name: check for check in self.run.checks}
+
+    def without_values(self) -> "Result":
+        """The same result as `--no-samples` gives, for logs and the like."""
+        return Result(self._without_values, self._without_values)
 
     def to_dict(self) -> dict[str, Any]:
         """The same document as `--json` writes."""
@@ -92,4 +97,5 @@ def result_of(suite: str, work: Callable[[], RunResult], *, samples: bool) -> Re
         run = work()
     except TieoutError as error:
         run = unjudged(suite, str(error))
-    return Result(with_values(run) if samples else without_values(run))
+    bare = without_values(run)
+    return Result(with_values(run) if samples else bare, bare)

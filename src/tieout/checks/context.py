@@ -10,8 +10,8 @@ from tieout.data.export import rows_file
 from tieout.data.session import Session
 from tieout.suite.model import Suite
 
-# A figure of this check on earlier days, each day by its last run.
-Past = Callable[[str], Mapping[date, Fraction]]
+# This check's figures, as fractions, from a given day to yesterday: each day by its last run.
+Past = Callable[[date], Mapping[date, Mapping[str, str]]]
 
 
 @dataclass(kw_only=True)

@@ -56,7 +56,10 @@ def reported(command: "Callable[..., Result]") -> Callable[..., int]:
         except click.ClickException:
             raise
         except Exception as error:  # exit status 1 is for bad data alone
-            result = unjudged("", f"{type(error).__name__}: {conceal(driver_message(str(error)))}")
+            result = unjudged(
+                "",
+                f"a fault in tieout, please report it: {type(error).__name__}: {conceal(driver_message(str(error)))}",
+            )
         if fail_on == "warn" and result.status is Status.WARN:
             result = replace(result, message=result.message.replace("Passed with", "Failed on", 1))
         return publish(result, targets).exit_status(fail_on_warn=fail_on == "warn")
@@ -73,7 +76,7 @@ def publish(result: RunResult, targets: dict[str, str]) -> RunResult:
     for problem in _write(result, targets):
         message = f"Could not finish: {problem}. {result.message}"
         result = replace(result, status=Status.ERROR, errors=[*result.errors, problem], message=message)
-    with _even_if_the_reader_leaves():
+    with even_if_the_reader_leaves():
         print_report(result, sys.stderr if "-" in targets.values() else sys.stdout)
     return result
 
@@ -82,17 +85,21 @@ def _write(result: RunResult, targets: dict[str, str]) -> list[str]:
     problems = []
     for name, target in targets.items():
         document: str = getattr(import_module(f"tieout.report.{name}"), f"{name}_report")(result)
-        content = document.encode(errors="backslashreplace")
         try:
-            if target == "-":
-                with _even_if_the_reader_leaves():
-                    click.echo(content, nl=False)
-            else:
-                Path(target).parent.mkdir(parents=True, exist_ok=True)
-                Path(target).write_bytes(content)
+            write_document(target, document)
         except OSError as error:
             problems.append(f"cannot write {target}: {error.strerror}")
     return problems
+
+
+def write_document(target: str, document: str) -> None:
+    content = document.encode(errors="backslashreplace")
+    if target == "-":
+        with even_if_the_reader_leaves():
+            click.echo(content, nl=False)
+    else:
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
+        Path(target).write_bytes(content)
 
 
 def replace_older_reports(arguments: list[str], error: click.ClickException) -> None:
@@ -110,7 +117,7 @@ def replace_older_reports(arguments: list[str], error: click.ClickException) -> 
 
 
 @contextmanager
-def _even_if_the_reader_leaves() -> Iterator[None]:
+def even_if_the_reader_leaves() -> Iterator[None]:
     """`tieout run | head -1` keeps its exit status."""
     try:
         yield

@@ -38,8 +38,11 @@ class Secrets:
 
     def __init__(self) -> None:
         self._shown: dict[str, str] = {}
+        self.passwords: set[str] = set()  # as opposed to other values from the environment
 
     def add(self, secret: str, shown: str = MASK) -> None:
+        if secret and shown == MASK:
+            self.passwords.add(secret)
         if secret:
             for spelling in (secret, quote(secret, safe=""), secret.replace("'", "''"), repr(secret)[1:-1]):
                 self._shown.setdefault(spelling, shown)

@@ -2,8 +2,8 @@
 
 import json
 
-from tieout.core.results.base import RunResult, plain
+from tieout.core.results.base import plain
 
 
-def json_report(result: RunResult) -> str:
+def json_report(result: object) -> str:
     return json.dumps(plain(result), indent=2, ensure_ascii=False, allow_nan=False) + "\n"

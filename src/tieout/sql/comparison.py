@@ -102,8 +102,8 @@ def _number_in_text(reading: Reading, operator: Operator, operand: Decimal) -> s
     places = min(max(digits - max(operand.adjusted() + 1, 0) - 1, 0), dialect.decimal_places)
     if not operand or not -places <= operand.adjusted() < digits:
         return f"{double} {operator} {literal}"
-    wide = f"DECIMAL({digits}, {places})"
-    tie = f"{dialect.cast(reading.value, wide)} {operator} {dialect.cast(dialect.text(f'{operand:f}'), wide)}"
+    exact = dialect.cast(dialect.text(f"{operand:f}"), f"DECIMAL({digits}, {places})")
+    tie = f"{dialect.decimal(reading.value, digits, places)} {operator} {exact}"
     apart = FALSE if operator == "=" else f"{double} {operator} {literal}"
     return f"CASE WHEN {double} = {literal} THEN {tie} ELSE {apart} END"
 

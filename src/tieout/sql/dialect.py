@@ -30,6 +30,14 @@ class Dialect(Syntax):
         """Like `exact`, for PARTITION BY."""
         return self.exact(text)
 
+    def from_exact(self, exact: str) -> str:
+        """What `exact` gave, as text again."""
+        return exact
+
+    def replace_all(self, text: str, pattern: str, by: str) -> str:
+        """`text` with every match of a pattern replaced. `by` is plain letters or digits."""
+        return f"REGEXP_REPLACE({self.exact(text)}, {self.text(pattern)}, {self.text(by)}, 'g')"
+
     def length(self, text: str) -> str:
         return f"CHAR_LENGTH({text})"
 
@@ -84,6 +92,10 @@ class Dialect(Syntax):
     def as_double(self, number: str, type: Type) -> str:
         """A 4-byte float becomes the double that it prints as: 15.1, not 15.100000381."""
         return self.cast(self.cast(number, self.text_type) if type.single else number, self.double_type)
+
+    def decimal(self, text: str, precision: int, scale: int) -> str:
+        """Text that spells a number of this size, as a decimal."""
+        return self.cast(text, f"DECIMAL({precision}, {scale})")
 
     def number_key(self, text: str) -> str:
         """For text that spells a number: a value that is equal where the numbers are."""

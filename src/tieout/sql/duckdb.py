@@ -39,6 +39,11 @@ class DuckDBDialect(Dialect):
             return f"CAST(to_json({value}) AS VARCHAR)"
         return super().printed(value, type)
 
+    def decimal(self, text: str, precision: int, scale: int) -> str:
+        # 1200e-2 is refused where 1200 would not fit, although 12 does.
+        respelt = super().decimal(f"CAST(CAST({text} AS DOUBLE) AS VARCHAR)", precision, scale)
+        return f"COALESCE(TRY_{super().decimal(text, precision, scale)}, {respelt})"
+
     def number_key(self, text: str) -> str:
         # No decimal is wide enough for every number, so: its nearest double, and its significant digits.
         digits = f"trim(regexp_replace({text}, '[eE].*|[^0-9]', '', 'g'), '0')"

@@ -42,6 +42,12 @@ class MySQLDialect(Dialect):
         # A sort looks only at the first max_sort_length bytes.
         return f"UNHEX(SHA2({text}, 256))"
 
+    def from_exact(self, exact: str) -> str:
+        return f"CONVERT({exact} USING utf8mb4)"
+
+    def replace_all(self, text: str, pattern: str, by: str) -> str:
+        return f"REGEXP_REPLACE({text}, {self.text('(?-i)' + pattern)}, {self.text(by)})"
+
     def is_empty(self, text: str) -> str:
         return f"LENGTH({text}) = 0"
 
@@ -56,7 +62,8 @@ class MySQLDialect(Dialect):
         return f"COALESCE(REGEXP_SUBSTR({text}, {self.text('(?-i)' + pattern)}), '')"
 
     def printed(self, value: str, type: Type) -> str:
-        if type.kind is Kind.FLOAT:  # FLOAT prints six digits of its nine, and DOUBLE(m,d) only d places
+        # FLOAT prints six digits of its nine, and DOUBLE(m,d) only d places.
+        if type.kind is Kind.FLOAT and not type.as_text:
             value = self.cast(value, self.double_type)
         return super().printed(value, type)
 
@@ -73,7 +80,7 @@ class MySQLDialect(Dialect):
         return f"CASE WHEN CAST(CAST({short} AS FLOAT) AS DOUBLE) = {whole} THEN {short} ELSE {whole} END"
 
     def number_key(self, text: str) -> str:
-        return f"CONCAT(CAST({text} AS DOUBLE) + 0, ' ', CAST({text} AS DECIMAL(65, 25)))"
+        return self.exact(f"CONCAT(CAST({text} AS DOUBLE) + 0, ' ', ABS(CAST({text} AS DECIMAL(65, 25))))")
 
     def valid_moment(self, moment: str, type: Type) -> str:
         # Zero dates, and those that a lax sql_mode let in, such as 02-31.

@@ -23,6 +23,8 @@ class PostgresDialect(Dialect):
         return super().text(value)
 
     def normal(self, value: str, type: Type) -> str:
+        if type.native == "inet":  # the cast would add /32
+            return f"ABBREV({value})"
         # The cast drops the padding of CHAR(n), an enum's own order and citext's blindness to case.
         if type.kind is Kind.TEXT and type.native not in ("text", "varchar"):
             return f"CAST({value} AS TEXT)"

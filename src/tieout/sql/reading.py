@@ -42,7 +42,7 @@ class Reading:
         if self.type.kind is Kind.TEXT:
             key = dialect.exact(self.value)
         elif self.type.kind in NUMBERS and self.type.as_text:
-            key = dialect.exact(dialect.number_key(self.value))
+            key = dialect.number_key(self.value)
         elif self.has_offset != FALSE:
             key = f"CASE WHEN {self.has_offset} THEN {self.utc} ELSE {self.value} END"
         elif self.type.kind in (Kind.JSON, Kind.OTHER):  # not every engine can compare these
@@ -169,5 +169,5 @@ def sized(number: Reading, digits: int | None, places: int | None) -> Reading:
         return replace(
             number, type=Type(Kind.FLOAT, precision=64), value=dialect.cast(number.value, dialect.double_type)
         )
-    value = dialect.cast(number.value, f"DECIMAL({precision}, {places})")
+    value = dialect.decimal(number.value, precision, places)
     return replace(number, type=Type(Kind.DECIMAL, precision=precision, scale=places), value=value)

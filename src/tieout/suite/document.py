@@ -21,6 +21,7 @@ class Filled:
     typed: str
     text: str
     from_environment: bool = False
+    from_clock: bool = False
     moment: datetime | None = None  # of a bare ${now}, which SQL gets in its database's zone
 
 

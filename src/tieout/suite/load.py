@@ -37,6 +37,14 @@ class Settings(Spec):
     alerts: list[Any] = Field(default_factory=list)
 
 
+class BrokenSuite(SuiteError):
+    """`suite` holds the parts that were sound, so that its alerts can still tell of the rest."""
+
+    def __init__(self, mistakes: str, suite: Suite | None) -> None:
+        super().__init__(mistakes)
+        self.suite = suite
+
+
 def load_suite(
     path: Path,
     *,
@@ -48,12 +56,13 @@ def load_suite(
 ) -> Suite:
     """With `only_connections`, the rest of the suite is left unread, so its variables need not be set."""
     loader = _Loader(path, given or {}, now or datetime.now(UTC), secrets or Secrets())
+    suite = None
     try:
         suite = loader.load(dict(frames or {}), only_connections)
     except SuiteError as error:
         loader.mistakes.append(error)
-    if loader.mistakes:
-        raise SuiteError(loader.secrets.scrub(str(Mistakes(loader.mistakes))))
+    if loader.mistakes or not suite:
+        raise BrokenSuite(loader.secrets.scrub(str(Mistakes(loader.mistakes))), suite)
     return suite
 
 
@@ -91,8 +100,8 @@ class _Loader:
         if only_connections is None:
             self._datasets(suite, variables)
             self._checks(suite, variables)
+            suite.variables = dict(variables.used)  # a new recipient must not start a new series in the history
             self._alerts(suite, variables)
-        suite.variables = variables.used
         return suite
 
     def _variables(self, now: datetime) -> Variables:
@@ -205,6 +214,9 @@ class _Loader:
 
             if alert := self._item(AlertSpec, item, variables):
                 suite.alerts.append(alert)
+                tags = {tag: None for check in suite.checks.values() for tag in check.tags}
+                for tag in alert.tags if len(suite.checks) == len(self.top["checks"]) else []:
+                    self._refer(tag, "check has the tag", tags)
 
     def _refer(self, name: Scalar, what: str, known: Any) -> None:
         if name not in known:

@@ -47,7 +47,7 @@ def suite_schema() -> dict[str, Any]:
         "checks": [check_model(kind) for kind in KINDS],
         "alerts": [AlertSpec],
     }
-    models = [Settings, *(model for group in sections.values() for model in group)]
+    models: list[type[Spec]] = [Settings, *(model for group in sections.values() for model in group)]
     references, shared = models_json_schema([(model, "validation") for model in models], schema_generator=_AsTyped)
     top = shared["$defs"].pop(Settings.__name__) | {"title": "tieout suite", "description": "What tieout checks."}
     for section, group in sections.items():

@@ -94,7 +94,7 @@ class Variables:
         inner = [part for part in filled.parts if isinstance(part, Filled)]
         if len(filled.parts) == 1 and inner:
             return replace(inner[0], typed=typed)
-        return Filled(typed, str(filled), any(part.from_environment for part in inner))
+        return Filled(typed, str(filled), any(p.from_environment for p in inner), any(p.from_clock for p in inner))
 
     def _clock(self, reference: re.Match[str], typed: str, at: Place | None) -> Filled:
         base, sign, offset, layout = reference.groups()
@@ -108,7 +108,7 @@ class Variables:
             midnight = self.now.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
             moment = midnight + shift - parse_duration("1d" if base == "yesterday" else "0d")
         if layout:
-            return Filled(typed, moment.strftime(layout))
+            return Filled(typed, moment.strftime(layout), from_clock=True)
         if base == "now" or shift.seconds:
-            return Filled(typed, moment.isoformat(" "), moment=moment)
-        return Filled(typed, moment.date().isoformat())
+            return Filled(typed, moment.isoformat(" "), from_clock=True, moment=moment)
+        return Filled(typed, moment.date().isoformat(), from_clock=True)

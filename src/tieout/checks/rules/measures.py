@@ -133,7 +133,7 @@ def _total(metric: str, dataset: Dataset, relation: Relation, values: Reading) -
 def _extreme(metric: str, dataset: Dataset, relation: Relation, values: Reading) -> Measure:
     dialect, function, type = relation.dialect, metric.upper(), values.type
     if type.kind is Kind.TEXT:
-        printed = [dialect.cast(f"{function}({values.key})", dialect.text_type)]
+        printed = [dialect.from_exact(f"{function}({values.key})")]
     else:
         zoneless = only_if(all_of(values.fits, negated(values.has_offset)), values.value)
         printed = [dialect.printed(f"{function}({zoneless})", Type(Kind.TIMESTAMP) if type.as_text else type)]

@@ -1,7 +1,7 @@
 """The verdict on a metric rule: against values, another dataset or its own past."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from tieout.checks.context import Context
+from tieout.checks.rules import baseline
 from tieout.checks.rules.measures import Measured, number
 from tieout.checks.rules.metrics import Labels, Metric
 from tieout.checks.rules.operands import operand
@@ -51,7 +52,10 @@ class MetricJudge:
         short.sort(key=lambda item: (-item[1].status.rank, [label or "" for label in item[0]]))
         relation = self.ours.measure.relation
         segments = [segment_of(rule, relation, labels, f.message) for labels, f in short[:LISTED] if rule.by]
-        if not findings:
+        if gone := self._vanished(findings):
+            lead = f"{say_count(len(gone), 'segment')} of earlier days now without rows"
+            whole = _Finding(rule.failure, f"{lead}; {gone[0]}")
+        elif not findings:
             whole = _Finding(rule.failure, "no value: there are no rows to measure")
         elif not rule.by:
             whole = findings[()]
@@ -136,8 +140,6 @@ class MetricJudge:
                 finding.message += f": off by {self._shown(number(measured.value - other.value))}"
 
     def _against_past(self, finding: _Finding, measured: Measured, labels: Labels) -> None:
-        from tieout.checks.rules import baseline
-
         rule = self.ours.rule
         if not isinstance(measured.value, Fraction):
             raise SuiteError("a baseline is for numbers", rule.spec.place("baseline"))
@@ -146,6 +148,12 @@ class MetricJudge:
         finding.expected = None if judged.expected is None else self._shown(number(judged.expected))
         if not judged.held and finding.status is Status.PASS:
             finding.status = Status.WARN if judged.held is None else rule.failure
+
+    def _vanished(self, present: Iterable[Labels]) -> list[str]:
+        rule = self.ours.rule
+        if not (rule.by and rule.spec.baseline):
+            return []
+        return [miss.message for miss in baseline.vanished(self.context, rule.name, rule.spec, map(repr, present))]
 
     def _operand(self, text: Scalar) -> Any:
         value = operand(text, self.ours.measure.kind, self.context.suite.zone)

@@ -71,8 +71,7 @@ class Metric:
     def sql(self) -> str:
         relation, aggregates = self.measure.relation, self.measure.aggregates
         if self.rule.spec.sql:
-            items = [*map(relation.printed, self.by), *aggregates]
-            return f"{statement(relation, items)} LIMIT {MAX_SEGMENTS + 1}"
+            return f"{statement(relation, [*map(relation.printed, self.by), *aggregates])} LIMIT {MAX_SEGMENTS + 1}"
         if not self.by:
             return statement(relation, aggregates)
         keys, labels = segment_columns(relation, self.by)

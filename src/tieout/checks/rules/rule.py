@@ -64,7 +64,8 @@ def expand(check: RulesSpec, dataset: Dataset) -> list[Rule]:
             optional = check.optional and not (spec.not_null or spec.not_empty)
             optional = optional if spec.optional is None else spec.optional
             failure = Status(spec.on_fail or check.on_fail)
-            rules.append(Rule(len(rules) + 1, name, spec, dataset, subjects, failure, optional))
+            own = spec.model_copy(update={"column": subjects[0], "each": None}) if spec.each else spec
+            rules.append(Rule(len(rules) + 1, name, own, dataset, subjects, failure, optional))
     return rules
 
 

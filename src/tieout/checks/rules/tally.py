@@ -60,7 +60,7 @@ class Tally:
         counts = {said: getattr(self, bucket) for bucket, said in _SAID.items()}
         failing = list(counts.items())[: 2 if self.optional else 4]
         reasons = ", ".join(f"{count:,} {said}" for said, count in failing if count)
-        return f"{say_share(self.match, self.judged)} match, {level}: {reasons} of {say_count(self.judged)}"
+        return f"{say_share(self.match, self.judged)} of {say_count(self.judged)} match, {level}: {reasons}"
 
 
 def say_share(part: int, whole: int) -> str:

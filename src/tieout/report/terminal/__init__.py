@@ -24,21 +24,25 @@ class _Console(Console):
         raise BrokenPipeError  # in place of exiting with 1, which would mean bad data
 
 
-def print_report(result: RunResult, stream: IO[str]) -> None:
+def console_on(stream: IO[str]) -> Console:
     # A log has no width of its own, and is read in a wide window.
     width = None if stream.isatty() else shutil.get_terminal_size((120, 24)).columns
-    console = _Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
+    return _Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
+
+
+def print_report(result: RunResult, stream: IO[str]) -> None:
+    console = console_on(stream)
     if len(result.errors) > 1:
         for error in result.errors:
             console.print(text(error), soft_wrap=True)
     for check in result.checks:
-        _print(
+        print_trimmed(
             console,
             hanging(badge(check.status), Text.assemble(text(check.name, "bold"), "  ", text(_headline(check)))),
         )
         details = list(_details(check, console.width - INDENT))
         for part in details:
-            _print(console, Padding(part, (0, 0, 0, INDENT if console.width >= 60 else 2), expand=False))
+            print_trimmed(console, Padding(part, (0, 0, 0, INDENT if console.width >= 60 else 2), expand=False))
         for statement in check.sql if result.dry_run else []:
             console.print(Text("\n".join(map(visible, f"{statement};".split("\n"))), "dim"), soft_wrap=True)
         if details or check is result.checks[-1]:
@@ -52,7 +56,7 @@ def text_report(result: RunResult) -> str:
     return stream.getvalue()
 
 
-def _print(console: Console, part: RenderableType) -> None:
+def print_trimmed(console: Console, part: RenderableType) -> None:
     """Without the spaces that pad each line, which would wrap when the window is made narrower."""
     for segments in console.render_lines(part, pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
