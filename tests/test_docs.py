@@ -1,0 +1,66 @@
+"""Runs the examples of each docs page, in order, in an empty folder. CONTRIBUTING.md says how they are marked."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from tieout.suite.schema import suite_schema
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def shell(command, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = {**os.environ, "PATH": path, "COLUMNS": "120"}
+    return subprocess.run(command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def run_console(block, folder):
+    for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+        command, *expected = step.replace("\\\n", " ").splitlines()
+        done = shell(["bash", "-c", command], folder)
+        printed = "".join(done.stdout.split())
+        assert "Traceback" not in printed
+        assert expected or done.returncode in (0, 1), f"$ {command}\n{done.stdout}"
+        for line in expected:
+            pattern = ".*".join(re.escape("".join(part.split())) for part in line.split("..."))
+            assert re.search(pattern, printed), f"`{line}` is not in the output of $ {command}\n{done.stdout}"
+
+
+@each_page
+def test_examples_work(page, tmp_path):
+    for language, title, block in FENCE.findall(page.read_text(encoding="utf-8")):
+        if title:
+            (tmp_path / title).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / title).write_text(block, encoding="utf-8")
+        elif language == "console":
+            run_console(block, tmp_path)
+        elif language == "python":
+            done = shell([sys.executable, "-c", block], tmp_path)
+            assert done.returncode == 0, done.stdout
+        elif language == "yaml":
+            # Editors read YAML 1.2, which has no dates.
+            text = re.sub(r"(?<=[\s\[])(\d{4}-\d\d-\d\d)(?=[,\]}\n])", r'"\1"', block)
+            jsonschema.validate(yaml.safe_load(text), suite_schema())
+        else:
+            assert language in ("sh", "text"), f"a `{language}` example is never run"
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    prose = FENCE.sub("", page.read_text(encoding="utf-8"))
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
