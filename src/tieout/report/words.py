@@ -71,11 +71,6 @@ def tally(results: Iterable[Judged]) -> list[tuple[Status, int]]:
     return [(status, statuses.count(status)) for status in reversed(Status) if status in statuses]
 
 
-def sentence(message: str) -> str:
-    """With a full stop. Its first letter stays as it is, since that may be a column's."""
-    return message if message.endswith((".", "?", "!")) or "\n" in message else f"{message}."
-
-
 def say_number(number: float) -> str:
     return f"{int(number):,}" if number == int(number) else f"{number:,.10g}"
 
@@ -84,11 +79,18 @@ def say_share(part: int, whole: int) -> str:
     return say_percent(100 * part / whole) if whole else ""
 
 
-def say_moment(moment: datetime) -> str:
-    """`31 Dec 2026, 07:00 UTC+01:00`: an offset, since readers may be anywhere."""
+def say_day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def say_zone(moment: datetime) -> str:
+    """An offset, since readers may be anywhere."""
     offset = f"{moment:%z}"
-    zone = "UTC" if offset == "+0000" else offset and f"UTC{offset[:3]}:{offset[3:5]}"
-    return f"{moment.day} {moment:%b %Y, %H:%M} {zone}".rstrip()
+    return "UTC" if offset == "+0000" else f"UTC{offset[:3]}:{offset[3:5]}"
+
+
+def say_moment(moment: datetime) -> str:
+    return f"{say_day(moment)}, {moment:%H:%M} {say_zone(moment)}"
 
 
 def say_more(count: int, noun: str) -> str:

@@ -4,10 +4,12 @@ from functools import partial
 from html import escape
 
 from tieout.core.results.base import RunResult
-from tieout.report.html import compare, profile, rules
+from tieout.report import pairing
+from tieout.report.html import compare, freshness, profile, rules
 from tieout.report.html.pages import render
 
 LARGEST = 2_500_000  # bytes
+_HELPERS = {"rules": rules, "compare": compare, "profile": profile, "pairing": pairing, "freshness": freshness}
 
 
 def html_report(run: RunResult) -> str:
@@ -26,6 +28,6 @@ def notebook_report(run: RunResult) -> str:
 
 def _page(run: RunResult, *, framed: bool) -> str:
     """A page that is too large to mail is drawn again in brief: every verdict, and fewer values and examples."""
-    draw = partial(render, "run.html", run=run, framed=framed, rules=rules, compare=compare, profile=profile)
+    draw = partial(render, "run.html", run=run, framed=framed, **_HELPERS)
     page = draw(brief=False)
     return page if len(page.encode()) <= LARGEST else draw(brief=True)

@@ -35,7 +35,6 @@ def _environment() -> Environment:
         moment=words.say_moment,
         number=words.say_number,
         percent=say_percent,
-        sentence=words.sentence,
         worst_first=words.worst_first,
     )
     environment.tests["judged"] = lambda check: type(check) is not CheckResult

@@ -1,0 +1,127 @@
+"""`--markdown`: the verdict, a line for each check, and the reasons. It holds no rows and no SQL."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tieout.core.results.base import CheckResult, RunResult, Status
+from tieout.core.results.compare import CompareResult
+from tieout.core.results.freshness import FreshnessResult, StageResult
+from tieout.core.results.profile import ProfileResult
+from tieout.core.results.rules import RulesResult
+from tieout.core.units import say_duration
+from tieout.report import pairing, words
+from tieout.report.visible import visible
+
+LARGEST = 60_000  # bytes; a comment on GitHub takes 65,536 characters
+MOST_ROWS = 25
+LONGEST_TEXT = 400
+
+_MARKS = {Status.PASS: "✅", Status.WARN: "⚠️", Status.FAIL: "❌", Status.ERROR: "❓"}
+_WORD = re.compile(r"(?P<open>\(?)`(?P<quoted>[^`]+)`(?P<close>[).,;:?]*)(?= |$)|[^ ]+")
+# What no renderer turns into markup, a link, a mention or an emoji. The rest goes into a code span.
+_PLAIN = re.compile(r"(?:(?!www\.|GH-)(?:[^\W_]|(?<=[^\W_])_(?=[^\W_])|(?<=\d):(?=\d\d)|[-+=.,;%()'\"!?/…]))*:?", re.I)
+_SIGNS = {"<": "&lt;", "<=": "&lt;=", ">": "&gt;", ">=": "&gt;="}
+
+
+def markdown_report(run: RunResult) -> str:
+    kept, size = [], 0
+    for line in _lines(run):
+        size += len(line.encode(errors="backslashreplace")) + 1
+        if size > LARGEST:
+            kept += ["", "_Cut short to fit a comment. The HTML and JSON reports have the rest._"]
+            break
+        kept.append(line)
+    return "\n".join(kept) + "\n"
+
+
+def _lines(run: RunResult) -> Iterator[str]:
+    checks = words.worst_first(run.checks)
+    yield f"## {_mark(run.status, run)}{words.headline(run)}"
+    yield ""
+    yield f"tieout{f' · {_code(run.suite)}' if run.suite else ''} · as of {words.say_moment(run.now)}"
+    yield from _table(["What stood in the way"], [[_text(error)] for error in run.errors])
+    rows = [[_status(check.status, run), _code(check.name), _text(check.message)] for check in checks]
+    # Every check that did not pass has its line, however many there are.
+    yield from _table(["Status", "Check", "Result"], rows, MOST_ROWS + sum(c.status is not Status.PASS for c in checks))
+    for check in checks:
+        if details := list(_details(check, run)):
+            yield from ["", f"### {_mark(check.status, run)}{_code(check.name)}", *details]
+
+
+def _details(check: CheckResult, run: RunResult) -> Iterator[str]:
+    if check.status is not Status.PASS:
+        if check.description:
+            yield from ["", f"About: {_text(check.description)}"]
+        if check.owner:
+            yield from ["", f"Owner: {_text(check.owner)}"]
+    match check:
+        case RulesResult():
+            broken = words.worst_first(rule for rule in check.rules if rule.status is not Status.PASS)
+            rows = [[_status(rule.status, run), _code(rule.name), _text(rule.message)] for rule in broken]
+            yield from _table(["Status", "Rule", "Result"], rows)
+        case CompareResult() if check.status is not Status.PASS:
+            yield from _differences(check)
+        case FreshnessResult() if check.status is not Status.PASS:
+            yield from _table(["Stage", "Run that was read ended", "Slack"], list(map(_stage, check.stages)))
+        case ProfileResult():
+            yield from _table(["Column", "Worth a look"], list(_findings(check)))
+    for note in check.notes:
+        yield from ["", f"Note: {_text(note)}"]
+
+
+def _differences(check: CompareResult) -> Iterator[str]:
+    counts = check.source_rows, check.target_rows, check.matched, check.changed, check.missing, check.extra
+    yield from _table(["Source", "Target", "Unchanged", "Changed", "Missing", "Extra"], [[f"{n:,}" for n in counts]])
+    rows = [[_code(name), "not in the target"] for name in check.source_only_columns]
+    rows += [[_code(name), _text(cause.text)] for name, column in check.columns.items() for cause in column.causes]
+    yield from _table(["Column", "What changed"], rows)
+    yield from _table(["In common"], [[_text(pattern.text)] for pattern in check.patterns])
+
+
+def _stage(stage: StageResult) -> list[str]:
+    slack = "" if stage.slack_s is None else say_duration(stage.slack_s)
+    flag = " (race)" if stage.race else " (thin)" if stage.thin else ""
+    return [_code(stage.name), words.say_moment(stage.ended_at) if stage.ended_at else "none", slack + flag]
+
+
+def _findings(check: ProfileResult) -> Iterator[list[str]]:
+    for pair in pairing.pairs(check):
+        yield from ([_code(pair.name), _text(finding)] for finding in pairing.findings(check, pair))
+
+
+def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], most: int = MOST_ROWS) -> Iterator[str]:
+    if not rows:
+        return
+    yield ""
+    for row in (headers, ["---"] * len(headers), *rows[:most]):
+        yield "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
+    if len(rows) > most:
+        yield from ["", f"And {len(rows) - most:,} more."]
+
+
+def _mark(status: Status, run: RunResult) -> str:
+    return "" if run.dry_run and status is Status.PASS else f"{_MARKS[status]} "
+
+
+def _status(status: Status, run: RunResult) -> str:
+    return (_mark(status, run) + words.label(status, run)).replace(" ", "&nbsp;")
+
+
+def _one_line(text: str) -> str:
+    return visible(text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…")
+
+
+def _text(message: str) -> str:
+    def safe(word: re.Match[str]) -> str:
+        if word["quoted"]:
+            return word["open"] + _code(word["quoted"]) + word["close"]
+        return word[0] if _PLAIN.fullmatch(word[0]) else _SIGNS.get(word[0]) or _code(word[0])
+
+    return _WORD.sub(safe, _one_line(message.replace("\n", " ")))
+
+
+def _code(text: str) -> str:
+    line = _one_line(text)
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    padding = " " if "`" in line or line != line.strip() or not line else ""
+    return f"{fence}{padding}{line}{padding}{fence}"

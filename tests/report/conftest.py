@@ -1,0 +1,1 @@
+from report.browser import chromium, page  # noqa: F401
