@@ -29,7 +29,9 @@ def connect(spec: ConnectionSpec, zone: tzinfo, folder: Path, log: list[str]) ->
         with _needs("MySQL", "mysql"):
             from tieout.data.engines.mysql import MySQL
         return MySQL(spec, zone, log)
-    raise DataError(f"no driver for {spec.scheme}://")
+    with _needs(f"{name}://", name if name in ("oracle", "mssql") else "sqlalchemy"):
+        from tieout.data.readers.alchemy import open_url
+    return open_url(spec, zone, log)
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from tieout.data.engines.duckdb import DuckDB, type_named
 from tieout.data.narrowing import narrowed, spelled
 from tieout.sql.duckdb import DUCKDB
 
-# One array for each column. Instants are in UTC with no offset, booleans are 1 or 0, and bytes are hex or binary.
+# One array for each column, of text or already typed.
+# Instants are in UTC with no offset, booleans are 1 or 0, and bytes are hex or binary.
 Batch = Sequence[pa.Array]
 
 _PARSED = {
@@ -47,7 +48,7 @@ def _parsed(type: Type) -> tuple[pa.DataType, str] | None:
     if type.as_text:
         return None
     if type.kind is Kind.INTEGER:
-        small = (type.precision or 20) <= 10 and "unsigned" not in type.native
+        small = (type.precision or 20) < 10 or type.native in ("int", "int4")
         return (pa.int32(), "INTEGER") if small else (pa.int64(), "BIGINT")
     if type.kind is Kind.FLOAT:
         return (pa.float32(), "FLOAT") if type.single else (pa.float64(), "DOUBLE")
@@ -92,9 +93,9 @@ class _Stream:
 
     def _cast(self, position: int, array: pa.Array, type: pa.DataType) -> pa.Array | None:
         try:
-            if pa.types.is_timestamp(type):
-                return array.view(pa.string()).cast(pa.timestamp("us")).view(type)
-            return (array if type in (pa.string(), pa.binary()) else array.view(pa.string())).cast(type)
+            if array.type == pa.binary() and type not in (pa.string(), pa.binary()):
+                array = array.view(pa.string())  # parsing checks the bytes anyway
+            return array.cast(pa.timestamp("us")).view(type) if pa.types.is_timestamp(type) else array.cast(type)
         except pa.ArrowInvalid:
             if self._parsed[position] is None:
                 raise DataError(f"column `{self._columns[position].name}` holds text that is not Unicode") from None

@@ -16,6 +16,7 @@ from tieout.data.database import Relation
 from tieout.data.engines.duckdb import DuckDB, type_named
 from tieout.data.narrowing import narrowed
 
+PEEK = 100
 _BATCH_BYTES = 4 << 20
 _KINDS: dict[type, Kind] = {
     bool: Kind.BOOLEAN,
@@ -45,6 +46,19 @@ def common_kind(kinds: set[Kind]) -> Kind:
     if kinds and kinds <= NUMBERS:
         return Kind.DECIMAL  # a float would round the integers
     return Kind.TIMESTAMP if kinds == {Kind.DATE, Kind.TIMESTAMP} else Kind.TEXT
+
+
+def guessed(columns: Sequence[Column], first: Sequence[Sequence[Any]]) -> list[Column]:
+    """A kind for each column that has no declared type, from its first rows. `load_rows` settles it from all."""
+    kinds = [common_kind({kind_of(type(row[n])) for row in first if row[n] is not None}) for n in range(len(columns))]
+    return [
+        column if column.type.native else Column(column.name, _as_kind(column.type, kind))
+        for column, kind in zip(columns, kinds, strict=True)
+    ]
+
+
+def _as_kind(type: Type, kind: Kind) -> Type:
+    return Type(kind, type.native, (type.precision or 64) if kind is Kind.FLOAT else None)
 
 
 def printed(value: object) -> str | None:
@@ -99,7 +113,7 @@ def _texts(values: Sequence[Any], seen: set[Kind], column: Column) -> pa.Array:
 def _settled(text: str, column: Column, seen: set[Kind]) -> tuple[Column, str]:
     type = column.type
     if seen and (not type.native or type.kind is Kind.OTHER or (type.kind is Kind.BINARY and seen != {Kind.BINARY})):
-        type = Type(common_kind(seen), type.native)
+        type = _as_kind(type, common_kind(seen))
     if type.kind is Kind.TEXT:
         return Column(column.name, type_named("VARCHAR")), text
     if type.kind is Kind.BINARY:

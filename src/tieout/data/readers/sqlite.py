@@ -14,7 +14,7 @@ from tieout.core.types import Column, Kind, Type
 from tieout.data.address import connect_seconds, timed_out
 from tieout.data.database import Database, Relation
 from tieout.data.engines.duckdb import DuckDB
-from tieout.data.readers.rows import common_kind, kind_of, load_rows
+from tieout.data.readers.rows import PEEK, guessed, load_rows
 from tieout.sql.syntax import Syntax
 from tieout.suite.sources import ConnectionSpec
 
@@ -108,12 +108,7 @@ class SQLite(Database):
         columns = [Column(name, _declared(words)) for name, words in declared]
         if all(column.type.native for column in columns):
             return columns
-        # An expression has no type. Its first values give an idea, and `copy` settles it from all of them.
-        first = self._execute(f"SELECT * FROM ({select}) LIMIT 100")
-        kinds = [{kind_of(type(row[n])) for row in first if row[n] is not None} for n in range(len(columns))]
-        return [
-            c if c.type.native else Column(c.name, Type(common_kind(k))) for c, k in zip(columns, kinds, strict=True)
-        ]
+        return guessed(columns, self._execute(f"SELECT * FROM ({select}) LIMIT {PEEK}"))
 
     def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
         self.log.append(select)

@@ -1,0 +1,204 @@
+"""A database that tieout has no special code for."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import tzinfo
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from tieout.core.errors import Cancelled, DataError, Place, QueryError, TieoutError
+from tieout.core.privacy import driver_message
+from tieout.core.types import TEXT, Column, Kind, Type
+from tieout.data.address import connect_seconds, timed_out
+from tieout.data.database import Database, Relation
+from tieout.data.engines.duckdb import DuckDB
+from tieout.data.readers.alchemy.syntax import AlchemySyntax
+from tieout.data.readers.alchemy.worker import Worker
+from tieout.data.readers.rows import PEEK, guessed, kind_of, load_rows
+from tieout.suite.sources import ConnectionSpec
+
+T = TypeVar("T")
+
+
+class Alchemy(Database):
+    """Nothing is ever committed. Methods whose names end in `_now` run on the worker's thread."""
+
+    syntax_type = AlchemySyntax
+
+    def __init__(self, engine: sa.Engine, spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> None:
+        self._spec, self._zone, self.log = spec, zone, log
+        self._dialect = engine.dialect
+        self.syntax = self.syntax_type(engine.dialect)
+        self._tables: dict[str, Sequence[str]] = {}  # by the SELECT of all their columns
+        self._has_read = False
+        self._cursor: Any = None
+        self._driver: Any = None
+        self._worker = Worker()
+        sa.event.listen(engine, "before_cursor_execute", lambda _, cursor, *rest: setattr(self, "_cursor", cursor))
+        # Dialects misjudge which errors mean a lost connection, and SQLAlchemy would then open another.
+        sa.event.listen(engine, "handle_error", lambda context: setattr(context, "is_disconnect", False))
+        try:
+            with self._within(connect_seconds(spec), DataError("it did not answer")):
+                self._worker.call(lambda: self._connect_now(engine))
+        except Exception as error:  # drivers raise what they please
+            self.close()
+            raise DataError(f"cannot connect to {engine.url.host or engine.name}: {_words(error)}") from None
+
+    def _connect_now(self, engine: sa.Engine) -> None:
+        self._connection = engine.connect().execution_options(no_parameters=True)
+        self._driver = self._connection.connection.dbapi_connection
+        self._begin_now()
+
+    def _begin_now(self) -> None:
+        """As near to one read-only snapshot as the dialect offers."""
+        with suppress(NotImplementedError, ValueError):  # some dialects list a level that their driver refuses
+            offered = self._dialect.get_isolation_level_values(self._driver)
+            if level := next((level for level in ("SNAPSHOT", "REPEATABLE READ") if level in offered), None):
+                self._dialect.set_isolation_level(self._driver, level)
+        if set_readonly := getattr(self._dialect, "set_readonly", None):
+            set_readonly(self._driver, True)
+        try:
+            self._connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+        except sa.exc.DBAPIError:
+            self._connection.rollback()
+
+    @contextmanager
+    def _within(self, seconds: float, otherwise: TieoutError) -> Iterator[None]:
+        timer = threading.Timer(seconds, self._stop, [otherwise])
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    @contextmanager
+    def _running(self, *, reads_rows: bool) -> Iterator[None]:
+        try:
+            with self._within(self._spec.timeout.total_seconds(), timed_out(self._spec)):
+                yield
+        except (sa.exc.SQLAlchemyError, self._dialect.loaded_dbapi.Error, OSError) as error:
+            if not self._worker.call(self._recover_now):
+                raise DataError(f"the connection was lost: {driver_message(_words(error))}") from None
+            raise QueryError(driver_message(_words(error)) if reads_rows else _words(error)) from None
+
+    def _recover_now(self) -> bool:
+        """Whether the connection still works. A refusal ends the transaction in some databases."""
+        with suppress(Exception):
+            if not self._has_read:
+                self._connection.rollback()
+                self._begin_now()
+            return self._dialect.do_ping(self._driver)
+        return False
+
+    def _ask(self, task: Callable[[], T], *, reads_rows: bool = False) -> T:
+        with self._running(reads_rows=reads_rows):
+            return self._worker.call(task)
+
+    def describe(self, select: str) -> list[Column]:
+        columns = self._ask(lambda: self._describe_now(select))
+        if all(column.type.native for column in columns) or select in self._tables:
+            return columns
+        return guessed(columns, self._ask(lambda: self._peek_now(select), reads_rows=True))
+
+    def _describe_now(self, select: str) -> list[Column]:
+        with self._connection.exec_driver_sql(f"SELECT * FROM ({select}) d WHERE 1 = 0") as result:
+            description = list(result.cursor.description)
+        declared = {}
+        if table := self._tables.get(select):
+            reflected = sa.inspect(self._connection).get_columns(*self._reflected(table))
+            declared = {self._stored(column["name"]): column["type"] for column in reflected}
+        return [Column(name, _type(declared.get(name), code, size)) for name, code, _, size, *_ in description]
+
+    def _peek_now(self, select: str) -> Sequence[Sequence[Any]]:
+        first = sa.select(sa.text("*")).select_from(sa.text("tieout_rows")).limit(PEEK)
+        sql = str(first.compile(dialect=self._dialect, compile_kwargs={"literal_binds": True}))
+        return self._connection.exec_driver_sql(sql.replace("tieout_rows", f"({select}) d")).fetchall()
+
+    def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
+        self.log.append(select)
+        self._has_read = True
+        with self._running(reads_rows=True):
+            return self._stream(select, columns, into)
+
+    def _stream(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
+        call = self._worker.call
+        result = call(lambda: self._connection.exec_driver_sql(select, execution_options={"stream_results": True}))
+        return load_rows(lambda count: call(lambda: result.fetchmany(count)), columns, into)
+
+    # SQLAlchemy lowers the names that a database keeps in capitals. tieout quotes them, so it needs them as stored.
+
+    def _stored(self, name: str) -> str:
+        return str(self._dialect.denormalize_name(name)) if self._dialect.requires_name_normalize else name
+
+    def _reflected(self, table: Sequence[str]) -> list[str]:
+        """A table's name and then its schema, as SQLAlchemy's inspector takes them."""
+        parts = [self._dialect.normalize_name(p) if self._dialect.requires_name_normalize else p for p in table]
+        return [parts[-1], *([parts[0] if len(parts) == 2 else ".".join(parts[:-1])] if parts[:-1] else [])]
+
+    def _listed(self, *methods: Callable[[sa.Inspector], list[str]]) -> list[str]:
+        names = []
+        for method in methods:
+            with suppress(NotImplementedError):
+                names += self._ask(lambda: method(sa.inspect(self._connection)))  # noqa: B023 - called at once
+        return [self._stored(name) for name in names]
+
+    def schemas(self) -> list[str]:
+        return self._listed(sa.Inspector.get_schema_names)
+
+    def tables(self, schema: str | None = None) -> list[str]:
+        schema = schema and self._reflected([schema])[0]
+        return sorted(
+            self._listed(
+                lambda catalog: catalog.get_table_names(schema),
+                lambda catalog: catalog.get_view_names(schema),
+                lambda catalog: catalog.get_materialized_view_names(schema),
+            )
+        )
+
+    def primary_key(self, table: Sequence[str]) -> list[str]:
+        return self._listed(lambda catalog: catalog.get_pk_constraint(*self._reflected(table))["constrained_columns"])
+
+    def find_table(self, name: str, at: Place | None = None) -> list[str]:
+        table = super().find_table(name, at)
+        self._tables[f"SELECT * FROM {self.table_sql(table)}"] = table
+        return table
+
+    def _stop(self, reason: TieoutError) -> None:
+        self._worker.abandon(reason)
+        for holder in (self._cursor, self._driver):
+            with suppress(Exception):  # DB-API has no `cancel`, but many drivers do
+                holder.cancel()
+
+    def cancel(self) -> None:
+        self._stop(Cancelled())
+
+    def close(self) -> None:
+        self._worker.finish(lambda: self._connection.close())
+
+
+def _type(declared: sa.types.TypeEngine[Any] | None, code: object, size: int | None) -> Type:
+    """From the catalog if it knows the column, else from the driver if its codes are Python's types."""
+    found = TEXT
+    if declared is not None:
+        with suppress(NotImplementedError):
+            found = Type(kind_of(declared.python_type), declared.__visit_name__.lower())
+        if isinstance(declared, sa.Float):
+            found = replace(found, kind=Kind.FLOAT)
+        elif isinstance(declared, sa.Numeric):
+            found = replace(found, kind=Kind.DECIMAL, scale=declared.scale)
+        elif isinstance(declared, sa.JSON):
+            found = replace(found, kind=Kind.JSON)
+        elif isinstance(declared, sa.DateTime) and declared.timezone:
+            found = replace(found, kind=Kind.INSTANT)
+    elif isinstance(code, type):
+        found = Type(kind_of(code), code.__name__.lower())
+    # Drivers widen a 4-byte float. `load_rows` heeds this only if the values are floats.
+    return replace(found, precision=32) if size == 4 and (found.kind is Kind.FLOAT or not found.native) else found
+
+
+def _words(error: Exception) -> str:
+    return re.sub(r"\s+", " ", str(getattr(error, "orig", None) or error)).partition(" Help: ")[0].strip()[:300]
