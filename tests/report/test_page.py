@@ -69,7 +69,7 @@ CONTRASTS = """() => {
     .map(c => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4)
     .reduce((sum, c, i) => sum + c * [0.2126, 0.7152, 0.0722][i], 0.05);
   const own = e => getComputedStyle(e).backgroundColor;
-  const behind = e => channels(own(e))[3] === 0 ? behind(e.parentElement) : own(e);
+  const behind = e => channels(own(e))[3] < 1 ? behind(e.parentElement) : own(e);
   return [...document.body.querySelectorAll('*')]
     .filter(e => [...e.childNodes].some(node => node.nodeType === 3 && node.data.trim()))
     .map(e => light(getComputedStyle(e).color) / light(behind(e))).map(ratio => Math.max(ratio, 1 / ratio));

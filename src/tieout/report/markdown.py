@@ -9,14 +9,15 @@ from tieout.core.results.freshness import FreshnessResult, StageResult
 from tieout.core.results.profile import ProfileResult
 from tieout.core.results.rules import RulesResult
 from tieout.core.units import say_duration
-from tieout.report import pairing, words
+from tieout.report import words
+from tieout.report.pairing import pairs
 from tieout.report.visible import visible
 
 LARGEST = 60_000  # bytes; a comment on GitHub takes 65,536 characters
 MOST_ROWS = 25
 LONGEST_TEXT = 400
 
-_MARKS = {Status.PASS: "✅", Status.WARN: "⚠️", Status.FAIL: "❌", Status.ERROR: "❓"}
+_MARKS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "error": "❓", "info": "🔎"}
 _WORD = re.compile(r"(?P<open>\(?)`(?P<quoted>[^`]+)`(?P<close>[).,;:?]*)(?= |$)|[^ ]+")
 # What no renderer turns into markup, a link, a mention or an emoji. The rest goes into a code span.
 _PLAIN = re.compile(r"(?:(?!www\.|GH-)(?:[^\W_]|(?<=[^\W_])_(?=[^\W_])|(?<=\d):(?=\d\d)|[-+=.,;%()'\"!?/…]))*:?", re.I)
@@ -36,16 +37,16 @@ def markdown_report(run: RunResult) -> str:
 
 def _lines(run: RunResult) -> Iterator[str]:
     checks = words.worst_first(run.checks)
-    yield f"## {_mark(run.status, run)}{words.headline(run)}"
+    yield f"## {_MARKS[words.tone(run, run)]} {words.headline(run)}"
     yield ""
     yield f"tieout{f' · {_code(run.suite)}' if run.suite else ''} · as of {words.say_moment(run.now)}"
     yield from _table(["What stood in the way"], [[_text(error)] for error in run.errors])
-    rows = [[_status(check.status, run), _code(check.name), _text(check.message)] for check in checks]
+    rows = [[_status(words.tone(check, run), run), _code(check.name), _text(check.message)] for check in checks]
     # Every check that did not pass has its line, however many there are.
     yield from _table(["Status", "Check", "Result"], rows, MOST_ROWS + sum(c.status is not Status.PASS for c in checks))
     for check in checks:
         if details := list(_details(check, run)):
-            yield from ["", f"### {_mark(check.status, run)}{_code(check.name)}", *details]
+            yield from ["", f"### {_MARKS[words.tone(check, run)]} {_code(check.name)}", *details]
 
 
 def _details(check: CheckResult, run: RunResult) -> Iterator[str]:
@@ -64,7 +65,8 @@ def _details(check: CheckResult, run: RunResult) -> Iterator[str]:
         case FreshnessResult() if check.status is not Status.PASS:
             yield from _table(["Stage", "Run that was read ended", "Slack"], list(map(_stage, check.stages)))
         case ProfileResult():
-            yield from _table(["Column", "Worth a look"], list(_findings(check)))
+            rows = [[_code(pair.name), _text(text)] for pair in pairs(check) for text in pair.findings]
+            yield from _table(["Column", "Worth a look"], rows)
     for note in check.notes:
         yield from ["", f"Note: {_text(note)}"]
 
@@ -84,11 +86,6 @@ def _stage(stage: StageResult) -> list[str]:
     return [_code(stage.name), words.say_moment(stage.ended_at) if stage.ended_at else "none", slack + flag]
 
 
-def _findings(check: ProfileResult) -> Iterator[list[str]]:
-    for pair in pairing.pairs(check):
-        yield from ([_code(pair.name), _text(finding)] for finding in pairing.findings(check, pair))
-
-
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], most: int = MOST_ROWS) -> Iterator[str]:
     if not rows:
         return
@@ -99,12 +96,8 @@ def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], most: int = MO
         yield from ["", f"And {len(rows) - most:,} more."]
 
 
-def _mark(status: Status, run: RunResult) -> str:
-    return "" if run.dry_run and status is Status.PASS else f"{_MARKS[status]} "
-
-
-def _status(status: Status, run: RunResult) -> str:
-    return (_mark(status, run) + words.label(status, run)).replace(" ", "&nbsp;")
+def _status(tone: str, run: RunResult) -> str:
+    return f"{_MARKS[tone]} {words.label(tone, run)}".replace(" ", "&nbsp;")
 
 
 def _one_line(text: str) -> str:

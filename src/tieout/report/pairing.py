@@ -1,6 +1,5 @@
 """A profile's columns beside their partners, and what the reader should not miss about each."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tieout.core.results.profile import ColumnProfile, ProfileResult
@@ -13,30 +12,43 @@ class Pair:
     name: str
     own: ColumnProfile | None
     other: ColumnProfile | None
+    findings: list[str]
 
     @property
     def sides(self) -> list[ColumnProfile]:
         return [side for side in (self.own, self.other) if side]
 
+    @property
+    def moved(self) -> list[str]:
+        """The figures that differ by more than a little."""
+        return [remark.kind for remark in self.own.moved if not remark.minor] if self.own else []
 
-def pairs(result: ProfileResult) -> Iterator[Pair]:
+
+def pairs(result: ProfileResult) -> list[Pair]:
+    """Those with findings first, and otherwise in the data's order."""
     others = result.against.columns if result.against else {}
-    for name, column in result.columns.items():
-        yield Pair(name, column, None if column.partner is None else others[column.partner])
     taken = {column.partner for column in result.columns.values()}
-    yield from (Pair(name, None, column) for name, column in others.items() if name not in taken)
+    found = [
+        _pair(result, name, column, None if column.partner is None else others[column.partner])
+        for name, column in result.columns.items()
+    ]
+    found += [_pair(result, name, None, column) for name, column in others.items() if name not in taken]
+    return sorted(found, key=lambda pair: not pair.findings)
 
 
-def findings(result: ProfileResult, pair: Pair) -> Iterator[str]:
-    """What the reader should not miss about a column: first how the sides differ, then what is odd on either."""
-    datasets = (result.dataset, result.against.dataset) if result.against else (result.dataset,)
-    if result.against and not (pair.own and pair.other):
-        yield f"only in {datasets[pair.own is None]}"
-    yield from (remark.text for remark in (pair.own.moved if pair.own else ()))
-    odd = [[r.text for r in side.remarks if not r.minor] if side else [] for side in (pair.own, pair.other)]
-    for dataset, texts, opposite in zip(datasets, odd, reversed(odd), strict=False):
-        if not result.against:
-            yield from texts
-        else:
-            yield from (f"in {dataset}: {text}" for text in texts if text not in opposite)
-    yield from (f"in both: {text}" for text in odd[0] if text in odd[1])
+def _pair(result: ProfileResult, name: str, own: ColumnProfile | None, other: ColumnProfile | None) -> Pair:
+    here, there = _grave_remarks(own), _grave_remarks(other)
+    if not result.against:
+        return Pair(name, own, None, here)
+    if not (own and other):
+        return Pair(
+            name, own, other, [f"is only in {result.dataset if own else result.against.dataset}", *here, *there]
+        )
+    findings = [remark.text for remark in own.moved if not remark.minor]
+    findings += [f"in {'both' if text in there else result.dataset}: {text}" for text in here]
+    findings += [f"in {result.against.dataset}: {text}" for text in there if text not in here]
+    return Pair(name, own, other, findings)
+
+
+def _grave_remarks(column: ColumnProfile | None) -> list[str]:
+    return [remark.text for remark in column.remarks if not remark.minor] if column else []

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Protocol, TypeVar
 
-from tieout.core.results.base import RunResult, Status
+from tieout.core.results.base import CheckResult, RunResult, Status
 from tieout.core.units import say_count, say_percent
 
 STATUSES = {"pass": "Passed", "warn": "Warning", "fail": "Failed", "error": "Not judged"}
@@ -61,9 +61,15 @@ def headline(run: RunResult) -> str:
     return f"{some(total)} passed"
 
 
-def label(status: Status, run: RunResult) -> str:
-    """A dry run judges nothing, so nothing in it may be called passed."""
-    return "Can run" if run.dry_run and status is Status.PASS else STATUSES[status]
+def tone(result: CheckResult | RunResult, run: RunResult) -> str:
+    """A dry run and a profile judge no value, so they must not look as if they vouched for any."""
+    checks = result.checks if isinstance(result, RunResult) else [result]
+    unjudged = run.dry_run or all(check.kind == "profile" for check in checks)
+    return "info" if result.status is Status.PASS and unjudged else result.status
+
+
+def label(tone: str, run: RunResult) -> str:
+    return STATUSES.get(tone, "Can run" if run.dry_run else "To review")
 
 
 def tally(results: Iterable[Judged]) -> list[tuple[Status, int]]:
