@@ -64,7 +64,9 @@ def _tell_changes(alert: AlertSpec, result: RunResult, memory: Memory | None, co
     statuses |= {check.name: check.status for check in result.checks}
     before = {name: Status(told.get(name, Status.PASS)) for name in statuses}
     changes = [Change(name, before[name], status) for name, status in statuses.items() if status is not before[name]]
-    if changes and _deliver(alert, News(result, alert.subject, changes), complain) and memory:
+    # A broken suite is told every time: with a variable unset, its memory may not be the one that hears of the repair.
+    is_news = changes or not result.checks
+    if is_news and _deliver(alert, News(result, alert.subject, changes), complain) and memory:
         try:
             memory.remember(alert.channel, {change.check: change.now for change in changes})
         except Exception as error:

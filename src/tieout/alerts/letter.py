@@ -31,7 +31,7 @@ class Section:
     check: CheckResult
     remarks: list[str]
     table: Table | None
-    other_rules: list[RuleResult]  # those with no buckets: metrics, columns, and rules that could not be judged
+    other_rules: list[RuleResult]  # those whose verdict the table does not explain, such as metrics
 
 
 def letter(alert: AlertSpec, news: News) -> EmailMessage:
@@ -71,7 +71,8 @@ def _section(check: CheckResult) -> Section:
         table = Table(["status", "rule", *BUCKETS, "total", "rate", "required"], rows, labels=2)
     elif all(hasattr(check, count) for count in _COMPARED):
         table = Table(list(_COMPARED), [[f"{getattr(check, count):,}" for count in _COMPARED]])
-    return Section(check, remarks, table, [rule for rule in rules if not isinstance(rule, RowRuleResult)])
+    others = [rule for rule in rules if not isinstance(rule, RowRuleResult) or rule.segments]
+    return Section(check, remarks, table, others)
 
 
 def _buckets(rule: RowRuleResult) -> list[str]:

@@ -38,7 +38,7 @@ def _exposes_password(service: Any) -> bool:
 
 def _body(news: News) -> str:
     troubles = [
-        f"{check.status.upper()} {check.name}: {check.message.splitlines()[0]}"
+        f"{check.status.upper()} {check.name}: {' '.join(check.message.splitlines())}"
         for check in news.worst_first
         if check.status is not Status.PASS
     ]

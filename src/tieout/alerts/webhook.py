@@ -1,7 +1,7 @@
 """The JSON result, less cell values and SQL, posted to a URL."""
 
 import json
-import time
+from time import sleep
 from urllib.parse import urlsplit
 
 import httpx
@@ -37,7 +37,7 @@ def send(alert: AlertSpec, news: News) -> None:
                     raise Undelivered(problem + ("; redirects are not followed" if reply.is_redirect else ""))
                 asked = reply.headers.get("Retry-After", "")
             if pause is not None:
-                time.sleep(min(int(asked), LONGEST_PAUSE) if asked.isdecimal() else pause)
+                sleep(min(int(asked), LONGEST_PAUSE) if asked.isdecimal() else pause)
     raise Undelivered(f"{problem} (tried {len(PAUSES) + 1} times)")
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from datetime import timedelta
 from ipaddress import ip_address
 from typing import Annotated, Any, Literal, Self
@@ -42,23 +43,16 @@ def _wholly_secret(url: str, info: ValidationInfo) -> str:
 
 def _addresses(text: str) -> str:
     """One address or several with commas, as a mail header holds them."""
-    from email.policy import default
+    from email import errors, policy
 
-    try:
-        header = default.header_factory("To", text)
-        sound = header.addresses and all(item.username and item.domain for item in header.addresses)
-        # An encoded word may hold a line break, and with it a header of its own.
-        if sound and text.isprintable() and "=?" not in text and not any(map(_is_invalid, header.defects)):
-            return str(header)
-    except (ValueError, IndexError, AttributeError):  # the parser's ways of giving up
-        pass
-    raise ValueError(f"`{text}` is not an e-mail address, or several with commas between them")
-
-
-def _is_invalid(defect: Exception) -> bool:
-    from email.errors import InvalidHeaderDefect
-
-    return isinstance(defect, InvalidHeaderDefect)
+    # `=?` starts an encoded word, which may hold a line break, and with it a header of its own.
+    if text.isprintable() and "=?" not in text:
+        with suppress(ValueError, IndexError, AttributeError):  # the parser's ways of giving up
+            header = policy.default.header_factory("To", text)
+            flawed = any(isinstance(defect, errors.InvalidHeaderDefect) for defect in header.defects)
+            if header.addresses and not flawed and all(item.username and item.domain for item in header.addresses):
+                return str(header)
+    raise ValueError(f"`{' '.join(text.split())}` is not an e-mail address, or several with commas between them")
 
 
 Addresses = Annotated[str, AfterValidator(_addresses)]
@@ -119,6 +113,8 @@ class AlertSpec(Spec):
         alert._check_url()
         if alert.smtp is not None and not (alert.sender and alert.to):
             raise mistake(f"`{'to' if alert.sender else 'from'}` is missing")
+        if re.search("@.*,.*@", alert.sender or ""):
+            raise mistake("`from` is one address", "from")
         if not alert.timeout:
             raise mistake("`timeout` must be more than zero", "timeout")
         alert._channel = alert._name_channel(data[alert.kind])
@@ -148,5 +144,6 @@ class AlertSpec(Spec):
     def _name_channel(self, url: Any) -> str:
         """From the URL as typed, less its login, so that a new password or token leaves the name alone."""
         typed = "".join(part if isinstance(part, str) else part.typed for part in scalar(url).parts)
-        identity = [re.sub(r"//.*@", "//", typed), *(sorted(part) for part in (self.to, self.cc, self.tags))]
+        routing = [header for header in self.headers.items() if not _CREDENTIAL.search(header[0])]
+        identity = [re.sub(r"//[^/?]*@", "//", typed), sorted(self.to + self.cc), sorted(self.tags), sorted(routing)]
         return f"{self.kind}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"

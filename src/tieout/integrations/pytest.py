@@ -1,0 +1,44 @@
+"""Each check of a suite as a pytest test."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+import tieout
+from tieout.core.errors import SuiteError
+from tieout.core.results.base import Status
+from tieout.suite.load import load_suite
+
+
+class CheckWarning(UserWarning):
+    """A check passed with a warning. `-W error::tieout.integrations.pytest.CheckWarning` makes it fail."""
+
+
+def each_check(
+    path: str | os.PathLike[str], *, vars: Mapping[str, object] | None = None, **options: Any
+) -> Callable[..., None]:
+    """`test_data = each_check("tieout.yml")`. `options` go to `tieout.run`; no alert is sent unless `alerts=True`."""
+    suite = Path(path).absolute()
+
+    @pytest.mark.parametrize("check", _names(suite, vars or {}, options.get("data")), ids=lambda name: name or "suite")
+    def test(check: str | None) -> None:
+        result = tieout.run(suite, vars=vars, only=[check] if check else [], **{"alerts": False, **options})
+        if not result:
+            pytest.fail(str(result), pytrace=False)
+        if result.status is Status.WARN:
+            warnings.warn(result.message, CheckWarning, stacklevel=1)
+
+    return test
+
+
+def _names(path: Path, variables: Mapping[str, object], data: Mapping[str, object] | None) -> list[str | None]:
+    """A suite with mistakes is one test, which fails with all of them, and leaves the other tests to run."""
+    try:
+        given = {name: str(value) for name, value in variables.items()}
+        return [*load_suite(path, given=given, frames=data).checks]
+    except SuiteError:
+        return [None]
