@@ -1,11 +1,22 @@
 """A file or dataframe once DuckDB can read it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from tieout.core.types import Kind
 from tieout.data.database import Relation
 from tieout.data.engines.duckdb import DuckDB
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a text column writes its numbers or dates. By default, as `sql.reading` expects them."""
+
+    rewrite: Callable[[str], str] = lambda value: value  # SQL for a value, to SQL for it in the portable spelling
+    keys: Mapping[str, str] = field(default_factory=dict)  # the dataset's keys that would state it
+    note: str = ""  # what was found out without being told
+    doubt: str = ""  # if the column reads two ways: how, and the key to set
+
 
 # Given an engine to ask, a text column's name, SQL for its value and the kind that it is wanted as: SQL for
 # the same value in the portable spelling of `sql.reading`. It raises if the column reads two ways.
@@ -18,3 +29,6 @@ class Loaded:
     notes: list[str] = field(default_factory=list)  # what was skipped or found out, for the report
     blank_is_null: bool = False  # the format cannot tell NULL from ''
     respell: Respell | None = None
+    # What `respell` goes by, for an engine, a text column's name and a kind. It adds no note and never raises a doubt.
+    spelling: Callable[[DuckDB, str, Kind], Spelling] = lambda engine, name, wanted: Spelling()
+    stored: bool = True  # False if every scan parses text again

@@ -1,0 +1,70 @@
+"""Delimited text, parsed by DuckDB's strict reader with nothing left to its guessing."""
+
+import threading
+from pathlib import Path
+
+from tieout.core.errors import DataError, QueryError
+from tieout.core.types import TEXT, Column
+from tieout.data.engines.duckdb import DuckDB
+from tieout.data.readers.files.heading import named, without_empty_rows
+from tieout.data.readers.files.records import Table, tidied
+from tieout.data.readers.files.shape import find_table
+from tieout.data.readers.files.source import Part, Source, path_literal
+from tieout.sql.duckdb import DUCKDB
+from tieout.suite.files import MAX_LINE_BYTES
+
+# Storing a file costs as much as parsing it three times, and more once it spills.
+LARGEST_STORED = 64 * 2**20
+
+
+def read_delimited(source: Source, usual: str = ",") -> Part:
+    table, names = find_table(source, usual)
+    if table.width == 1 and _holds_delimiter(source, table):
+        table = tidied(source, table)
+    stored = True
+    sql = _stored(source, table)
+    values = {Column(f"c{index}", TEXT): f"c{index}" for index in range(table.width)}
+    part = Part(source.name, sql, values, stored, table.punctuation.delimiter)
+    return without_empty_rows(source, named(source, part, names, table.lines_above + 1))
+
+
+def _holds_delimiter(source: Source, table: Table) -> bool:
+    with table.path.open("rb") as file:
+        return any(table.punctuation.delimiter.encode()[:1] in chunk for chunk in source.chunks(file))
+
+
+def _stored(source: Source, table: Table) -> str:
+    try:
+        name = source.engine.store(_select(table))
+    except (QueryError, DataError):
+        tidy = tidied(source, table)
+        name = source.engine.store(_select(tidy))
+        source.discard(tidy.path)
+    source.discard(table.path)
+    return name
+
+
+def _select(table: Table) -> str:
+    marks = table.punctuation
+    columns = [f"c{index}" for index in range(table.width)]
+    options = {
+        "auto_detect": "false",
+        "strict_mode": "true",
+        "hive_partitioning": "false",
+        "compression": "'none'",
+        "header": str(table.has_header),
+        "columns": "{" + ", ".join(f"{column}: 'VARCHAR'" for column in columns) + "}",
+        "delim": DUCKDB.text(marks.delimiter),
+        "quote": DUCKDB.text(marks.quote),
+        "escape": DUCKDB.text(marks.quote if marks.escape is None else marks.escape),
+        # With '' as its NULL, DuckDB drops extra empty fields unasked. No bare field can be a line end.
+        # In one column, only '' keeps the blank lines, and `read_delimited` has looked for extra fields.
+        "nullstr": "chr(10)" if table.width > 1 else "''",
+        "allow_quoted_nulls": "false",
+        "max_line_size": str(MAX_LINE_BYTES),
+        "buffer_size": str(2 * MAX_LINE_BYTES),
+    }
+    bare = "ltrim({}, ' ')" if marks.spaced else "{}"
+    values = ", ".join(f"NULLIF({bare.format(column)}, '') AS {column}" for column in columns)
+    settings = ", ".join(f"{key} = {value}" for key, value in options.items())
+    return f"SELECT {values} FROM read_csv({path_literal(table.path)}, {settings})"

@@ -1,0 +1,94 @@
+"""From a path, glob or URL to files, and what format they are in."""
+
+import glob
+import os
+import re
+import stat
+from pathlib import Path
+
+from tieout.core.errors import DataError, SuiteError, did_you_mean
+from tieout.data.engines.duckdb import DuckDB
+from tieout.data.readers.files.source import Source, scratch
+from tieout.suite.files import FileOptions, Format
+from tieout.suite.sources import DatasetSpec
+
+_BY_SUFFIX: dict[str, Format] = {
+    **dict.fromkeys((".tsv", ".tab"), "tsv"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+}
+_ANYWHERE = {"format", "null_values", "decimal", "thousands", "date_format", "storage"}
+_LINES = {"encoding", "skip", "skip_footer"}
+_DELIMITED = {*_LINES, "header", "empty_rows", "delimiter", "quote", "escape"}
+_KEYS: dict[Format, set[str]] = {
+    "csv": _DELIMITED,
+    "tsv": _DELIMITED,
+    "parquet": set(),
+    "jsonl": _LINES,
+    "excel": {"skip", "skip_footer", "header", "empty_rows", "sheet"},
+    "fixed": {*_LINES, "layout", "unit", "record_length"},
+}
+
+
+def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str]) -> list[Source]:
+    assert spec.file
+    if re.match(r"\w\w+://", spec.file):
+        from tieout.data.readers.files.storage import fetch
+
+        return [Source(name, path, spec, engine, notes) for name, path in fetch(spec, engine)]
+    return [_regular(Source(_shown(path), path, spec, engine, notes)) for path in _matches(spec.file)]
+
+
+def _matches(location: str) -> list[Path]:
+    path = Path(location)
+    if os.path.isdir(path):  # noqa: PTH112 - Path's own test raises on a name that is too long
+        raise DataError(f"{_shown(path)} is a folder; name its files with a glob, such as {_shown(path / '*.csv')}")
+    if os.path.exists(path):  # noqa: PTH110
+        return [path]
+    # A folder that exists is meant as it is, even with brackets in its name.
+    folder = next(parent for parent in path.parents if os.path.isdir(parent))  # noqa: PTH112
+    pattern = str(path.relative_to(folder))
+    if glob.escape(pattern) == pattern:
+        near = [other.name for other in folder.glob("*")] if folder == path.parent else []
+        raise DataError(f"there is no file {_shown(path)}{did_you_mean(path.name, near)}")
+    found = (folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
+    # While Excel has a workbook open, it keeps a ~$ file beside it.
+    if files := sorted({file for file in found if not file.is_dir() and not file.name.startswith("~$")}):
+        return files
+    raise DataError(f"no file matches {_shown(path)}")
+
+
+def _shown(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _regular(source: Source) -> Source:
+    """A pipe, as in `<(command)`, can be read only once."""
+    if not source.path.exists() or not stat.S_ISFIFO(source.path.stat().st_mode):
+        return source
+    copy = scratch(source.engine)
+    with source.writing(copy) as out, source.path.open("rb") as pipe:
+        out.writelines(source.chunks(pipe))
+    return Source(source.name, copy, source.spec, source.engine, source.notes)
+
+
+def format_of(sources: list[Source]) -> Format:
+    spec, first = sources[0].spec, sources[0]
+    format = spec.format or ("fixed" if spec.layout else _by_name(first))
+    if not spec.format and not spec.layout:
+        for other in sources[1:]:
+            if _by_name(other) != format:
+                raise DataError(f"{first.name} and {other.name} differ in format; narrow the glob, or set `format`")
+    # On the command line such a key may be meant for the other side.
+    for key in sorted(spec.model_fields_set & FileOptions.model_fields.keys() - _ANYWHERE - _KEYS[format]):
+        if spec.place(key) and not (key == "header" and spec.header is False and format == "fixed"):
+            raise SuiteError(f"`{key}` does not apply to {first.name}, which is read as {format}", spec.place(key))
+    return format
+
+
+def _by_name(source: Source) -> Format:
+    if format := _BY_SUFFIX.get(Path(source.name.lower().removesuffix(".gz")).suffix):
+        return format
+    with source.open() as file:  # some systems write Parquet files with no suffix
+        return "parquet" if file.read(5) == b"PAR1\x15" else "csv"

@@ -1,0 +1,50 @@
+"""What `date_format` may say."""
+
+import re
+
+SERIAL = "excel"  # days since the end of 1899, as spreadsheets count them
+
+DIRECTIVE = re.compile("(%.?)", re.DOTALL)
+_PARTS = {
+    **dict.fromkeys(("%Y", "%y"), "year"),
+    **dict.fromkeys(("%m", "%b", "%B"), "month"),
+    **dict.fromkeys(("%H", "%I"), "hour"),
+    **dict.fromkeys(("%a", "%A"), "weekday"),
+    **{"%d": "day", "%M": "minute", "%S": "second", "%f": "fraction", "%p": "half of the day", "%z": "offset"},
+}
+_SHORT_FOR = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%e": "%d", "%-": "%"}
+# As databases and spreadsheets write formats. The order matters: longer words, and minutes before months.
+_PICTURES = {
+    "(?<=:)mm|mi": "%M",
+    "yyyy": "%Y",
+    "yy": "%y",
+    "mmmm?|month|mon": "%b",
+    "mm?": "%m",
+    "dd?": "%d",
+    "hh24|hh?": "%H",
+    "ss": "%S",
+}
+
+
+def check_format(typed: str) -> str:
+    """The format in strftime's directives, if it is one that can be read."""
+    if typed.lower() == SERIAL:
+        return SERIAL
+    format = str(typed) if "%" in typed else _from_picture(typed)
+    for short, long in _SHORT_FOR.items():
+        format = format.replace(short, long)
+    directives = DIRECTIVE.findall(format)
+    if unknown := [directive for directive in directives if directive not in _PARTS]:
+        raise ValueError(f"`{typed}` has `{unknown[0]}`; the choices are {' '.join(_PARTS)}")
+    parts = [_PARTS[directive] for directive in directives]
+    if not {"year", "month"} <= set(parts) or len(set(parts)) < len(parts):
+        raise ValueError(f"`{typed}` is not a date's format, such as %d/%m/%Y, with each of its parts once")
+    if ("%I" in directives) > ("%p" in directives):
+        raise ValueError(f"`{typed}` has the 12-hour `%I` without `%p` for AM and PM")
+    return format
+
+
+def _from_picture(picture: str) -> str:
+    directives = list(_PICTURES.values())
+    words = "|".join(f"({word})" for word in _PICTURES)
+    return re.sub(words, lambda found: directives[(found.lastindex or 1) - 1], picture, flags=re.IGNORECASE)

@@ -1,0 +1,182 @@
+import csv
+import gzip
+import io
+import random
+from pathlib import Path
+
+import pytest
+
+from tieout.core.types import MAX_COLUMNS
+from tieout.data.readers.files import delimited
+from tieout.suite.files import MAX_LINE_BYTES
+
+CLEAN = [("007", "Zoë"), ("2", None)]
+
+
+@pytest.fixture(params=["small", "large"])
+def size(request, monkeypatch):
+    """A large file is parsed by the queries themselves, and must read the same."""
+    if request.param == "large":
+        monkeypatch.setattr(delimited, "LARGEST_STORED", 0)
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("id,name\n007,Zoë\n2,\n", ""),
+        ('\ufeff"id","name"\r\n"007","Zoë"\r\n"2",""', ""),
+        ("id,name\r007,Zoë\r2,\r", ""),
+        ("id,name\r\n007,Zoë\n2,\r", ""),
+        ("\n\n id , name\n\n007,Zoë\n   \n2,\n\n\n\x1a", ""),
+        ("id;name\n007;Zoë\n2;\n", "semicolons"),
+        ("id\tname\n007\tZoë\n2\t\n", "tabs"),
+        ("id|name\n007|Zoë\n2|\n", "bars"),
+        ('id, name\n007, "Zoë"\n2, \n', "space after"),
+        ("Sales, 2024\n\nid;name\n007;Zoë\n2;\n", "skipped 2 lines of title above the header (`Sales, 2024`)"),
+        ('"Sales\n2024",\n,\nid,name\n007,Zoë\n2,\n', "of title"),
+        ("sep=;\nid;name\n007;Zoë\n2;\n", "of title"),
+        ("id,name,\n007,Zoë,\n2,,\n", "1 column with no name and no values"),
+        ("id,name\r\n007,Zoë\r\n2,\r\n,\r\n,\r\n", "skipped 2 rows of empty fields"),
+    ],
+)
+def test_files_as_people_save_them(read, size, content, note):
+    opened = read(content)
+    assert (opened.names, opened.rows) == (["id", "name"], CLEAN)
+    assert note in opened.notes if note else not opened.notes
+
+
+@pytest.mark.parametrize(
+    ("content", "keys"),
+    [
+        ("a,b,c\nby,me\nid,name\n007,Zoë\n2,\n", {"skip": 2}),
+        ('id,name\n007,Zoë\n2,\n\n"2 rows\nend\n\n', {"skip_footer": 2}),
+        ("007,Zoë\n2,\n", {"header": ["id", "name"]}),
+        ("id||name\n007||Zoë\r\n2||\n", {"delimiter": "||"}),
+        ("id,name\n'007','Zoë'\n2,NA\n", {"quote": "'", "null_values": ["NA", "-"]}),
+        ("id,name\n007,Zoë\n,\n2,\n", {"empty_rows": "skip"}),
+    ],
+)
+def test_keys(read, size, content, keys):
+    opened = read(content, **keys)
+    assert (opened.names, opened.rows) == (["id", "name"], CLEAN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32-be", "cp1252", "cp037", "gb18030", "utf-8-sig"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_encodings_plain_and_gzipped(read, encoding, pack):
+    assert read(pack("id,name\n007,Zoë\n2,\n".encode(encoding)), encoding=encoding).rows == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("a,b\n1,2\n3,4,5\n", "t.csv:3: this row has 3 fields, but the header has 2"),
+        ("a,b\n1,2\n3,4,\n", "t.csv:3: this row has 3 fields"),
+        ("a,b\n1,2,3\n4,5,6\n", "t.csv:2: this row has 3 fields"),
+        ('Title\n\na,b\n"1\n\n1",2\n\n3\n4,5\n', "t.csv:8: this row has 1 field,"),
+        ("a,b\n" + "1,2\n" * 25_000 + "3", "t.csv:25002: this row has 1 field, but the header has 2; the file was cut"),
+        ('a,b\n1,2\n3,"x\n4,y\n', "t.csv:3: a quote that opens in this row is not closed"),
+        ('"a,b\n1,2\n', "t.csv:1: a quote"),
+        ('a,b\n1,"x"y\n', "t.csv:2: text follows a closing quote"),
+        ("a\n1,2\n3,4\n", "t.csv:2: this row has 2 fields"),
+        ("note\na\nb,c\nd\n", "t.csv:3: this row has 2 fields"),
+        ("a,b,a\n1,2,3\n", "t.csv:1: two columns are named `a`"),
+        ("Group,,Other,\na,b,c,d\n1,2,3,4\n", "t.csv:1: this line leaves 2 columns without a name"),
+        ("a,b;c\n1,2;3\n", "set `delimiter`"),
+        (b"a,b\n1,2\n3,\xe9\n", "t.csv:3: these bytes are not utf-8; set `encoding`"),
+        (b"a,b\n1,\xc3", "t.csv:2: these bytes are not utf-8"),
+        ("a,b\n1,2\n".encode("utf-16"), "t.csv:1: these bytes are not utf-8"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "`encoding: utf-16-le`"),
+        (gzip.compress(b"a,b\n" + b"1,2\n" * 999)[:-9], "t.csv is a gzip file that was cut off"),
+        (b"PK\x03\x04\x14\x00", "t.csv is not text"),
+        ("", "t.csv is empty"),
+        ("\ufeff\n \n", "t.csv is empty"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_fault_is_named_with_its_place(refusal, size, content, said):
+    assert said in refusal(content)
+
+
+def test_big5_points_to_the_code_page_of_windows(refusal):
+    assert "t.csv:2" in (said := refusal("a\n恒\n".encode("cp950"), encoding="big5"))
+    assert "cp950" in said
+
+
+def test_limits(refusal, read):
+    assert "t.csv:2: this line is longer than the limit" in refusal("a,b\n1," + "x" * MAX_LINE_BYTES + "\n2,3\n")
+    assert "t.csv:1: this line is longer than the limit" in refusal("x" * 2 * MAX_LINE_BYTES)
+    assert "the limit is 5,000" in refusal(",".join(f"c{n}" for n in range(MAX_COLUMNS + 1)))
+    assert len(read("a,b\n1," + "x" * 3_000_000 + "\n").rows[0][1]) == 3_000_000
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_blank_lines_between_the_rows_of_one_column_are_rows(read, size, end):
+    assert read("v\n1\n\n2\n\n\n".replace("\n", end)).rows == [("1",), (None,), ("2",)]
+    assert read('v\r\n1\n\n""\n').rows == [("1",), (None,), (None,)]
+
+
+def test_rows_of_empty_fields_amid_the_data_are_rows(read):
+    opened = read("a,b\n1,2\n,\n3,4\n")
+    assert opened.rows == [("1", "2"), (None, None), ("3", "4")]
+    assert "kept 1 row of empty fields" in opened.notes
+    assert len(read("a,b\n1,2\n,\n", empty_rows="keep").rows) == 2
+
+
+def test_names(read):
+    assert read(',id,ID,"a""b"\n0,1,2,3\n').names == ["column1", "id", "ID", 'a"b']
+    assert read("id,ID\n1,2\n").rows == [("1", "2")]
+    assert read("1,2\n3,4\n", header=False).names == ["column1", "column2"]
+    assert "`header: false`" in read("1,2\n3,4\n").notes
+    assert read("a,b\n").rows == []
+
+
+def test_a_total_is_a_row_but_is_pointed_out(read):
+    opened = read("item,n\na,1\nTotal,1\n")
+    assert len(opened.rows) == 2
+    assert "skip_footer: 1" in opened.notes
+
+
+def test_quotes_escaped_with_a_backslash_or_not_special(read):
+    assert read('a,b\n1,"x \\"y\\", z"\n', escape="\\").rows == [("1", 'x "y", z')]
+    assert read('a\tb\n1\t"Big" Jim\n', quote="none").rows == [("1", '"Big" Jim')]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_tables_come_back_as_written(read, size, seed):
+    draw = random.Random(seed)
+    rows = [
+        (str(number), *("".join(draw.choices("ab,;\"\n\r\t \\é恒'", k=draw.randint(0, 5))) for _ in range(3)))
+        for number in range(60)
+    ]
+    text, delimiter = io.StringIO(), draw.choice(",;\t|")
+    for row in [("id", "x", "y", "z"), *rows]:
+        line = io.StringIO()
+        csv.writer(line, delimiter=delimiter).writerow(row)
+        text.write(
+            line.getvalue().removesuffix("\r\n") + draw.choice([["\n"], ["\r\n"], ["\n", "\r\n", "\r"]][seed % 3])
+        )
+    assert read(text.getvalue()).rows == [tuple(cell or None for cell in row) for row in rows]
+
+
+def test_a_glob_matches_columns_by_name(read, size):
+    Path("in [1]/deep").mkdir(parents=True)
+    Path("in [1]/a.csv").write_text("id,v\n1,x\n")
+    Path("in [1]/deep/b.csv.gz").write_bytes(gzip.compress(b"V;w;ID\ny;z;2\n"))
+    opened = read(name="in [1]/**/*.csv*")
+    assert (opened.names, opened.rows) == (["id", "v", "w"], [("1", "x", None), ("2", "y", "z")])
+    assert "a.csv: has no `w`" in opened.notes
+
+
+def test_a_name_with_brackets_is_not_taken_for_a_glob(read):
+    Path("a1.csv").write_text("v\nwrong\n")
+    assert read("v\nright\n", "a[1].csv").rows == [("right",)]
+
+
+def test_files_that_are_not_there(refusal):
+    Path("orders.csv").write_text("a\n1\n")
+    Path("orders.jsonl").write_text("{}\n")
+    assert "no file matches x*.csv" in refusal(name="x*.csv")
+    assert "did you mean `orders.csv`?" in refusal(name="order.csv")
+    assert "is a folder" in refusal(name=".")
+    assert "differ in format" in refusal(name="orders.*")
