@@ -8,10 +8,13 @@ from pydantic import Field, field_validator, model_validator
 
 from tieout.suite.fields import Count, Duration, Location, Secret, Spec, Text, Url, Zone, mistake
 
+Logins = tuple[tuple[str, ...], ...]  # the sets of keys that sign in
+
 
 class ServiceSpec(Spec):
     type: str
     timezone: Zone | None = None
+    is_report: ClassVar[bool] = False  # its runs are refreshes of what people read
 
 
 class DbtSpec(ServiceSpec):
@@ -25,7 +28,7 @@ class WebSpec(ServiceSpec):
     timeout: Duration = Field(default_factory=lambda: timedelta(seconds=30))  # for each request
     max_wait: Duration = Field(default_factory=lambda: timedelta(minutes=5))  # between tries, all together
     ca_file: Location | None = None
-    logins: ClassVar[tuple[tuple[str, ...], ...]] = (("token",),)  # the sets of keys that sign in
+    logins: ClassVar[Logins] = (("token",),)
 
     @field_validator("url")
     @classmethod
@@ -55,7 +58,7 @@ class AzureSpec(WebSpec):
     default_credential: bool = False
     authority: Url | None = None  # of another cloud than the public one
     scope: Text | None = None
-    logins = (("token",), ("tenant_id", "client_id", "client_secret"), ("default_credential",))
+    logins: ClassVar[Logins] = (("token",), ("tenant_id", "client_id", "client_secret"), ("default_credential",))
 
 
 class DataFactorySpec(AzureSpec):
@@ -70,6 +73,7 @@ class PowerBISpec(AzureSpec):
     type: Literal["powerbi"]
     url: Url = "https://api.powerbi.com"
     workspace: Text
+    is_report = True
 
 
 class DatabricksSpec(AzureSpec):

@@ -1,0 +1,116 @@
+"""`kind: freshness`: how old the data is where it is read, and which stage is to blame."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from tieout.checks.context import Context
+from tieout.checks.freshness import story
+from tieout.checks.freshness.chain import Chain, View, seconds
+from tieout.checks.freshness.history import History, cut_short, open_history
+from tieout.checks.freshness.look_back import look_back
+from tieout.checks.freshness.promise import due
+from tieout.checks.freshness.timeline import legs, stage_result
+from tieout.checks.freshness.trace import latest
+from tieout.checks.freshness.watermark import Found, open_watermark
+from tieout.core.errors import Cancelled, DataError, TieoutError
+from tieout.core.results.base import CheckResult, Status
+from tieout.core.results.freshness import FreshnessResult
+from tieout.core.units import say_count, say_duration
+from tieout.services import Services
+from tieout.suite.freshness import FreshnessSpec
+
+
+def run(spec: FreshnessSpec, context: Context) -> CheckResult:
+    suite = context.suite
+    as_of = next(due(spec, suite.now, suite.zone))
+    with Services(suite, context.real_now, context.data.local.stop_if_cancelled) as services:
+        watermark = open_watermark(spec, context, services)
+        histories = [open_history(stage, spec, context, services) for stage in spec.stages]
+        chain = Chain(spec, suite.zone, histories, watermark)
+        if context.data.dry_run:
+            for history in histories:
+                history.fetch()
+            chain.views([as_of])
+            return CheckResult(status=Status.PASS, message="can run")
+        for history, moment in cut_short(histories, as_of, spec.max_age):
+            if history.stage.connection is not None:  # a table is taken to be whole
+                raise _too_short(chain, history, moment)
+        [view], found = chain.views([as_of])
+        result = _described(chain, view, context)
+        _judge(result, chain, view, found)
+        if spec.at is not None and suite.timezone is None:
+            result.notes.append("`at` is in UTC, as the suite states no `timezone`")
+        if context.days is not None:
+            try:
+                result.look_back = look_back(chain, view, context.days)
+            except Cancelled:
+                raise
+            except TieoutError as error:  # today's verdict stands
+                result.notes.append(f"--days was left out: {error.message}")
+        return result
+
+
+def _too_short(chain: Chain, history: History, moment: datetime) -> DataError:
+    stage = history.stage
+    subject = f"stage `{stage.name}`: `{stage.connection}`"
+    if not history.runs:
+        return DataError(f"{subject} lists no run of it: check `job`; its runs may also have expired", stage.place())
+    oldest, needed = (f"{chain.local(m):%Y-%m-%d %H:%M}" for m in (min(run.start for run in history.runs), moment))
+    message = f"{subject} has no successful run by {needed}, and its history goes back only to {oldest}"
+    if (last := latest(history.runs, moment)) and last.outcome == "failed":
+        message += "; the latest run by then failed"
+    return DataError(message, stage.place())
+
+
+def _described(chain: Chain, view: View, context: Context) -> FreshnessResult:
+    spec = chain.spec
+    stages = [stage_result(chain, view, index) for index in range(len(spec.stages))]
+    ends = {}  # by whether the stage is a refresh; the last of each sort
+    for stage, result in zip(spec.stages, stages, strict=True):
+        service = context.suite.services.get(stage.connection or "")
+        ends[bool(service and service.is_report)] = result.ended_at
+    return FreshnessResult(
+        status=Status.PASS,
+        message="",
+        as_of=chain.local(view.as_of),
+        watermark=chain.local(view.since) if view.since and chain.watermark and not chain.masked else None,
+        pipeline_ended_at=ends.get(False),
+        refresh_ended_at=ends.get(True),
+        age_s=chain.age_s(view),
+        max_age_s=spec.max_age.total_seconds(),
+        warn_age_s=seconds(spec.warn_age),
+        min_slack_s=seconds(spec.min_slack),
+        masked=chain.masked,
+        cause=chain.cause(view),
+        stages=stages,
+        legs=legs(chain, view),
+    )
+
+
+def _judge(result: FreshnessResult, chain: Chain, view: View, found: Found) -> None:
+    """Fill in the status and the message."""
+    spec, known = chain.spec, view.age is not None
+    if not known and spec.allow_empty and chain.watermark and chain.watermark.is_empty():
+        result.cause, result.message = None, "There are no rows, which `allow_empty` accepts."
+        return
+    warnings = list(_warnings(result, chain, view, found))
+    if result.cause:
+        result.status, said = Status(spec.on_fail), [story.cause(result, known=known)]
+    else:
+        result.status, said = Status.WARN if warnings else Status.PASS, warnings[:1]
+    if found.unreadable:
+        said.append(f"Left out: {say_count(found.unreadable)} with a time that cannot be read.")
+    headline = " ".join([story.age(result, daily=spec.at is not None, known=known), *said])
+    more = [line for line in [*warnings, *story.buffers(result, thin=False)] if line not in said]
+    result.message = "\n".join(filter(None, [headline, *more, story.hours(result)]))
+
+
+def _warnings(result: FreshnessResult, chain: Chain, view: View, found: Found) -> Iterator[str]:
+    warn_age = chain.spec.warn_age
+    if not result.cause and warn_age is not None and view.age is not None and view.age > warn_age:
+        yield f"That is past the `warn_age` of {say_duration(warn_age.total_seconds())}."
+    yield from story.buffers(result, thin=True)
+    if found.future:
+        yield "Some rows are dated in the future: check them, and the `timezone`."
+    if not result.cause and chain.is_best_case(view):
+        yield f"That is a best case: {chain.names[0]} has run since, and no `loaded_at` tells which rows it brought."

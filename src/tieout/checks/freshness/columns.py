@@ -1,0 +1,107 @@
+"""Columns of dates and times, stored as such or as text, to compare in SQL and to read back as instants."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from tieout.core.errors import SuiteError
+from tieout.core.types import MOMENTS, Column, Kind, Type
+from tieout.data.database import Relation
+from tieout.data.dataset import Dataset
+from tieout.services.runs import moment
+from tieout.sql.comparison import Operator, compare
+from tieout.sql.reading import Reading, read
+from tieout.sql.syntax import FALSE, TRUE, all_of, negated, only_if
+from tieout.suite.document import place_of
+
+_WALL = Type(Kind.TIMESTAMP)
+
+
+@dataclass(frozen=True)
+class Times:
+    dataset: Dataset
+    name: str
+    reading: Reading  # safe to evaluate in every row
+    stored: str
+    unreadable: str
+
+    @property
+    def is_text(self) -> bool:
+        return self.reading.has_offset != FALSE
+
+    @property
+    def zoneless(self) -> str:
+        """For text: the rows whose time has no offset."""
+        return all_of(f"{self.reading.value} IS NOT NULL", negated(self.reading.has_offset))
+
+    def compared(self, operator: Operator, other: datetime) -> str:
+        return all_of(compare(self.reading, operator, other, self.dataset.zone), self.reading.fits)
+
+    def printed(self, where: str = TRUE, aggregate: str = "") -> list[str]:
+        """Two values to select, for `instants`: a time on the dataset's clock, and one in UTC."""
+        reading = self.reading
+        if self.is_text:
+            values = [only_if(negated(reading.has_offset), reading.value), reading.utc]
+        else:
+            values = ["", reading.guarded] if reading.type.kind is Kind.INSTANT else [reading.guarded, ""]
+        return [
+            reading.dialect.printed(f"{aggregate}({only_if(where, value)})", reading.type) if value else "NULL"
+            for value in values
+        ]
+
+    def newest(self, wall: str | None, utc: str | None) -> datetime | None:
+        """The later of the two values of `printed`, in UTC. Markers such as -infinity are no time at all."""
+        found = []
+        for text, zone in ((wall, self.dataset.zone), (utc, UTC)):
+            try:
+                found.append(moment(text, zone))
+            except ValueError:
+                continue
+        return max((time for time in found if time and 1 < time.year < 9999), default=None)
+
+    def need_zone(self) -> None:
+        if self.dataset.stated_zone is None:
+            message = (
+                f"`{self.name}` of `{self.dataset.name}` has times with no zone; "
+                "state `timezone`, such as UTC or Europe/Amsterdam, in the suite or on the connection"
+            )
+            raise SuiteError(message, self.dataset.spec.place())
+
+
+def open_times(dataset: Dataset, names: Sequence[str], others: Sequence[Column] = ()) -> tuple[Relation, list[Times]]:
+    """A relation in which text has been read once, however often it is compared. `others` are `other0` and so on."""
+    columns = [dataset.column(name) for name in names]
+    stored = dataset.select(dict.fromkeys(column.name for column in [*columns, *others]))
+    values = {Column(f"other{i}", stored.types[other.name]): stored.ref(other.name) for i, other in enumerate(others)}
+    times = []
+    for index, column in enumerate(columns):
+        type = stored.types[column.name]
+        if not type.is_text and type.kind not in MOMENTS:
+            message = f"`{column.name}` is {type.native or type.kind}, not a date or time; convert it in a `query`"
+            raise SuiteError(message, place_of(names[index]) or dataset.spec.place())
+        selected, found = (_from_text if type.is_text else _typed)(dataset, stored, column.name, f"time{index}")
+        values |= selected
+        times.append(found)
+    return stored.select(values), times
+
+
+def _typed(dataset: Dataset, stored: Relation, name: str, alias: str) -> tuple[dict[Column, str], Times]:
+    type, value = stored.types[name], stored.dialect.quote(alias)
+    reading = read(stored.dialect, value, type, type.kind)
+    times = Times(dataset, name, reading, value, negated(reading.fits))
+    if type.kind is not Kind.INSTANT:
+        times.need_zone()
+    return {Column(alias, type): stored.ref(name)}, times
+
+
+def _from_text(dataset: Dataset, stored: Relation, name: str, alias: str) -> tuple[dict[Column, str], Times]:
+    dialect, text = stored.dialect, dataset.read(stored, name, Kind.TIMESTAMP)
+    values = {
+        Column(alias, stored.types[name]): stored.ref(name),
+        Column(f"{alias}_wall", _WALL): text.guarded,
+        Column(f"{alias}_utc", _WALL): only_if(text.fits, only_if(text.has_offset, text.utc)),
+    }
+    typed, wall, utc = (dialect.quote(column.name) for column in values)
+    reading = Reading(dialect, _WALL, wall, has_offset=f"{utc} IS NOT NULL", utc=utc)
+    filled = negated(dialect.is_empty(f"TRIM({typed})"))
+    return values, Times(dataset, name, reading, typed, all_of(f"{wall} IS NULL", filled))

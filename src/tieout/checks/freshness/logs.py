@@ -1,0 +1,101 @@
+"""Runs from a dataset with the columns started_at, ended_at and status."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from tieout.checks.freshness.columns import Times, open_times
+from tieout.core.errors import DataError, SuiteError
+from tieout.core.privacy import MASK, private
+from tieout.core.times import to_zone
+from tieout.core.units import say_count
+from tieout.data.database import Relation
+from tieout.data.dataset import Dataset
+from tieout.services.runs import Listed, Pages, meanings, spelling, unknown_status, zoneless_end
+from tieout.sql.printing import tidy
+from tieout.sql.syntax import TRUE, all_of, any_of, only_if
+from tieout.suite.freshness import Outcome
+
+MAX_RUNS = 200_000  # in one stretch of time
+_MAX_STATUSES = 1000
+_FEW = 2000  # runs that are fetched at once
+
+STATUSES = meanings(
+    success="success succeeded completed ok successful",
+    failed="failed failure fail error errored cancelled canceled aborted killed crashed stopped timeout timedout"
+    " upstreamfailed",
+    running="running inprogress started queued pending",
+    skipped="skipped",
+)
+
+
+def pages(dataset: Dataset, known: Mapping[str, Outcome], now: datetime) -> Pages:
+    """The whole log is checked where it is, and only its recent rows are fetched."""
+    names = ("started_at", "ended_at")
+    if masked := [name for name in names if dataset.column(name).name in dataset.masked]:
+        raise SuiteError(f"`{masked[0]}` cannot be masked, as a stage's times are reported", dataset.spec.place("mask"))
+    relation, (start, end) = open_times(dataset, names, [dataset.column("status")])
+    _check_times(relation, start)
+    _check_times(relation, end)
+    left = _check_statuses(relation, end, known)
+    values = ", ".join([relation.printed("other0"), *start.printed(), *end.printed()])
+    for window in [TRUE] if left <= _FEW else _windows(start, now):
+        rows = relation.engine.rows(f"SELECT {values} FROM {relation.sql} t WHERE {window} LIMIT {MAX_RUNS + 1}")
+        if len(rows) > MAX_RUNS:
+            raise DataError(f"`{dataset.name}` has more than {MAX_RUNS:,} runs to read; narrow it with `where`")
+        yield [_listed(row, relation, start, end, known) for row in rows]
+        if not (left := left - len(rows)):
+            return
+
+
+def _windows(start: Times, now: datetime) -> Iterator[str]:
+    edges = [now - timedelta(days=4**power) for power in range(1, 7)]
+    yield any_of(start.compared(">=", edges[0]), f"{start.reading.guarded} IS NULL")
+    for later, earlier in zip(edges, [*edges[1:], None], strict=True):
+        yield all_of(start.compared("<", later), start.compared(">=", earlier) if earlier else TRUE)
+
+
+def _check_times(relation: Relation, times: Times) -> None:
+    """Only text is refused. A zero date is how MySQL's users write "not yet"."""
+    if not times.is_text:
+        return
+    counts = ", ".join(map(relation.dialect.count_where, (times.unreadable, times.zoneless)))
+    first = f"MIN({only_if(times.unreadable, times.stored)})"
+    [(unreadable, zoneless, example)] = relation.engine.rows(f"SELECT {counts}, {first} FROM {relation.sql} t")
+    if unreadable:
+        example = private(f", such as `{example[:60]}`", "")
+        raise DataError(f"`{times.name}` of `{times.dataset.name}` is not a time in {say_count(unreadable)}{example}")
+    if zoneless:
+        times.need_zone()
+
+
+def _check_statuses(relation: Relation, end: Times, known: Mapping[str, Outcome]) -> int:
+    """Those of the runs that have ended. Returns the number of all runs."""
+    dataset, dialect, status = end.dataset, relation.dialect, relation.printed("other0")
+    ended = dialect.count_where(f"{end.reading.guarded} IS NOT NULL")
+    grouped = f"GROUP BY {status}, {dialect.exact(status)} LIMIT {_MAX_STATUSES + 1}"
+    rows = relation.engine.rows(f"SELECT {status}, {ended}, COUNT(*) FROM {relation.sql} t {grouped}")
+    if len(rows) > _MAX_STATUSES:
+        raise DataError(f"`status` of `{dataset.name}` has more than {_MAX_STATUSES:,} different values")
+    masked = dataset.column("status").name in dataset.masked
+    for word in sorted(tidy(word, relation.types["other0"]) or "" for word, ended, _ in rows if ended):
+        if spelling(word) in known:
+            continue
+        if not word.strip():
+            raise DataError(f"a run in `{dataset.name}` has ended but has no status")
+        raise unknown_status(MASK if masked else word)
+    return sum(count for *_, count in rows)
+
+
+def _listed(row: tuple[Any, ...], relation: Relation, start: Times, end: Times, known: Mapping[str, Outcome]) -> Listed:
+    status = tidy(row[0], relation.types["other0"]) or ""
+    started, ended = start.newest(*row[1:3]), end.newest(*row[3:5])
+    if ended is None and known.get(spelling(status)) != "skipped":
+        return Listed(status, started, None, "running" if started or status.strip() else "skipped")
+    if started and ended and row[3]:
+        ended = zoneless_end(ended, started, end.dataset.zone)
+    if ended and (started is None or ended < started) and known.get(spelling(status)) == "success":
+        fault = "has no `started_at`" if started is None else "ends before it starts"
+        when = private(f" that ended at {to_zone(ended, end.dataset.zone):%Y-%m-%d %H:%M:%S}", "")
+        raise DataError(f"in `{end.dataset.name}`, a run{when} {fault}")
+    return Listed(status, started, ended)

@@ -1,0 +1,88 @@
+"""A result in words. No sentence here holds the watermark, which is a value from the data."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from tieout.core.results.freshness import FreshnessResult, OtherRun, StageResult, say_time
+from tieout.core.units import say_duration
+
+
+def age(result: FreshnessResult, *, daily: bool, known: bool) -> str:
+    subject = f"At {result.as_of:%a %H:%M} the data was" if daily else "The data is"
+    promise = say_duration(result.max_age_s)
+    if not known:
+        return f"{subject} of unknown age (promise: {promise})."
+    if result.age_s is None:
+        return f"{subject} {'older than' if result.cause else 'within'} the promise of {promise}."
+    said = say_duration(result.age_s)
+    return f"{subject} {'just over ' if result.cause and said == promise else ''}{said} old (promise: {promise})."
+
+
+def cause(result: FreshnessResult, *, known: bool) -> str:
+    assert result.cause
+    if result.cause.kind == "source":
+        if not known:
+            return "No row qualifies as the watermark."
+        return "Every stage ran, but the source had nothing newer." if result.stages else "No newer row had come."
+    index = [stage.name for stage in result.stages].index(result.cause.stage or "")
+    stage, before = result.stages[index], result.stages[index - 1] if index else None
+    if result.cause.kind == "race" and before and stage.race:
+        return race(result, stage, before)
+    if result.cause.kind == "running":
+        return (
+            f"{stage.name} was still running; it started at {say_time(stage.other_runs[-1].started_at, result.as_of)}."
+        )
+    if result.cause.kind == "failed":
+        return f"{stage.name} failed at {_end(result, stage.other_runs[-1])}."
+    if before and (offered := [run for run in before.other_runs if run.status == "success"]):
+        return f"{stage.name} had not run since {before.name} ended at {_end(result, offered[-1])}."
+    if stage.ended_at:
+        return f"{stage.name} had not run since {say_time(stage.ended_at, result.as_of)}."
+    return f"{stage.name} had not run."
+
+
+def race(result: FreshnessResult, stage: StageResult, before: StageResult) -> str:
+    assert stage.started_at and stage.slack_s is not None
+    raced = next(run for run in before.other_runs if run.raced)
+    when = f"{say_duration(-stage.slack_s)} before {before.name} ended"
+    if not raced.ended_at:
+        when = f"while {before.name} was running"
+    if not before.ended_at:
+        read = "had nothing to read"
+    elif before.ended_at.date() == raced.started_at.date() - timedelta(days=1):
+        read = f"read yesterday's {before.name}"
+    else:
+        read = f"read the {before.name} that ended at {say_time(before.ended_at, result.as_of)}"
+    return f"{stage.name} started at {say_time(stage.started_at, result.as_of)}, {when}, so it {read}."
+
+
+def buffers(result: FreshnessResult, *, thin: bool) -> Iterator[str]:
+    """The buffers under `min_slack`, or else the races that no `min_slack` has made a warning of."""
+    for before, stage in zip(result.stages, result.stages[1:], strict=False):
+        if stage.thin == thin and stage.race:
+            yield race(result, stage, before)
+        elif stage.thin and thin:
+            slack, least = (say_duration(span or 0) for span in (stage.slack_s, result.min_slack_s))
+            yield f"{stage.name} started only {slack} after {before.name} ended (`min_slack`: {least})."
+
+
+def hours(result: FreshnessResult) -> str:
+    """Where the age went."""
+    longest = next((leg for leg in result.legs if leg.longest), None)
+    if not longest:
+        return ""
+    work, wait = (sum(leg.seconds for leg in result.legs if leg.kind == kind) for kind in ("run", "wait"))
+    names: list[str | None] = [stage.name for stage in result.stages]
+    index = [*names, None].index(longest.stage)
+    if longest.stage is None:
+        where = f"after {names[-1]}"
+    else:
+        where = f"between {names[index - 1]} and {longest.stage}" if index else f"at the source, before {longest.stage}"
+    return (
+        f"It spent {say_duration(work)} in runs and {say_duration(wait)} waiting; "
+        f"the longest wait is {say_duration(longest.seconds)}, {where}."
+    )
+
+
+def _end(result: FreshnessResult, run: OtherRun) -> str:
+    return say_time(run.ended_at or run.started_at, result.as_of)

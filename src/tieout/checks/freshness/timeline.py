@@ -1,0 +1,57 @@
+"""A view as the result holds it: each stage's runs, and the legs that make up the age."""
+
+from datetime import datetime
+
+from tieout.checks.freshness.chain import Chain, View, seconds
+from tieout.checks.freshness.trace import follows, in_order, under_way
+from tieout.core.results.freshness import Leg, OtherRun, StageResult
+
+_OTHER_RUNS = 3
+
+
+def stage_result(chain: Chain, view: View, index: int) -> StageResult:
+    step, result = view.steps[index], StageResult(name=chain.names[index], other_runs=_other_runs(chain, view, index))
+    if step and step.run.end:
+        slack, least = step.slack(view.as_of), chain.spec.min_slack
+        result.started_at, result.ended_at = chain.local(step.run.start), chain.local(step.run.end)
+        result.duration_s, result.slack_s = seconds(step.run.end - step.run.start), seconds(slack)
+        result.race = step.raced is not None
+        result.thin = slack is not None and least is not None and slack < least
+    return result
+
+
+def _other_runs(chain: Chain, view: View, index: int) -> list[OtherRun]:
+    step, following = view.steps[index], [*view.steps, None][index + 1]
+    raced = following.raced if following else None
+    started = sorted((run for run in chain.stages[index] if run.start <= view.as_of), key=in_order)
+    since = [run for run in started if not step or follows(run, step.run)]
+    return [
+        OtherRun(
+            started_at=chain.local(run.start),
+            ended_at=run.end and chain.local(run.end),
+            status="running" if under_way(run, view.as_of) else run.outcome,
+            raced=run == raced,
+        )
+        for run in since
+        if run == raced or run in since[-_OTHER_RUNS:]
+    ]
+
+
+def legs(chain: Chain, view: View) -> list[Leg]:
+    """Under a mask they begin with the first run, as the wait for it would give the watermark away."""
+    if not view.since or not view.steps:
+        return []
+    ends: list[tuple[Leg, datetime]] = []
+    for name, step in zip(chain.names, view.steps, strict=True):
+        assert step and step.run.end
+        ends.append((Leg(kind="wait", stage=name, seconds=0), step.run.start))
+        ends.append((Leg(kind="run", stage=name, seconds=0), step.run.end))
+    ends.append((Leg(kind="wait", stage=None, seconds=0), view.as_of))
+    position = ends[0][1] if chain.masked else view.since
+    for leg, end in ends:
+        leg.seconds = max((end - position).total_seconds(), 0)  # the newest row may be from within a run
+        position = max(position, end)
+    found = [leg for leg, _ in ends if leg.seconds]
+    if waits := [leg for leg in found if leg.kind == "wait"]:
+        max(waits, key=lambda leg: leg.seconds).longest = True
+    return found

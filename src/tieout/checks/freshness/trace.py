@@ -1,0 +1,97 @@
+"""Which run of each stage the reader's data came through, and who is to blame. Pure functions of run lists."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from tieout.core.results.freshness import CauseKind
+from tieout.services.runs import Run
+
+Runs = Sequence[Run]
+
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A successful run, and how it stood to the stage before."""
+
+    run: Run
+    read: Run | None = None
+    raced: Run | None = None
+
+    def slack(self, as_of: datetime) -> timedelta | None:
+        """Against a run that has not ended yet, the slack that was already lost by `as_of`."""
+        upstream = self.raced or self.read
+        return self.run.start - (upstream.end or as_of) if upstream else None
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    kind: CauseKind
+    stage: int | None = None
+
+
+def last_success(runs: Runs, by: datetime) -> Run | None:
+    """Of runs that overlap, the one to end last wrote last."""
+    ended = (run for run in runs if run.outcome == "success" and run.end and run.end <= by)
+    return max(ended, key=lambda run: (run.end, run.start), default=None)
+
+
+def in_order(run: Run) -> tuple[datetime, datetime, str]:
+    return run.start, run.end or _NEVER, run.outcome
+
+
+def latest(runs: Runs, by: datetime) -> Run | None:
+    return max((run for run in runs if run.start <= by), key=in_order, default=None)
+
+
+def follows(run: Run, other: Run) -> bool:
+    """Whether it started or ended later."""
+    return in_order(run) > in_order(other) or bool(run.end and other.end and run.end > other.end)
+
+
+def under_way(run: Run, moment: datetime) -> bool:
+    return run.start <= moment and (run.end is None or moment < run.end)
+
+
+def step(run: Run, upstream: Runs) -> Step:
+    read = last_success(upstream, run.start)
+    newer = [other for other in upstream if under_way(other, run.start) and (not read or other.start > read.start)]
+    return Step(run, read, max(newer, key=lambda other: (other.end or _NEVER, in_order(other)), default=None))
+
+
+def trace(stages: Sequence[Runs], as_of: datetime) -> list[Step | None]:
+    """A step for each stage. Where the chain breaks, that stage and all before it have none."""
+    steps: list[Step | None] = [None] * len(stages)
+    run = last_success(stages[-1], as_of) if stages else None
+    for index in reversed(range(len(stages))):
+        if run is None:
+            break
+        steps[index] = found = step(run, stages[index - 1] if index else ())
+        run = found.read
+    return steps
+
+
+def blame(stages: Sequence[Runs], as_of: datetime, max_age: timedelta, *, from_start: bool = False) -> Blame:
+    """Why a promise was missed. `from_start`: the age counts from the first stage's start, for want of a watermark."""
+    for index in reversed(range(1, len(stages))):
+        run, offered = last_success(stages[index], as_of), last_success(stages[index - 1], as_of)
+        taken = step(run, stages[index - 1]) if run else None
+        if offered and (not taken or taken.read != offered):
+            return Blame(_trouble(stages[index], as_of) or ("race" if taken and taken.raced else "not_run"), index)
+    if not stages:
+        return Blame("source")
+    if trouble := _trouble(stages[0], as_of):
+        return Blame(trouble, 0)
+    run = last_success(stages[0], as_of)
+    if not run or not run.end or as_of - (run.start if from_start else run.end) > max_age:
+        return Blame("not_run", 0)
+    return Blame("source")
+
+
+def _trouble(runs: Runs, as_of: datetime) -> CauseKind | None:
+    run = latest(runs, as_of)
+    if run and under_way(run, as_of):
+        return "running"
+    return "failed" if run and run.outcome == "failed" else None

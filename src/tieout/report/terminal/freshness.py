@@ -1,0 +1,140 @@
+"""The chain as a timeline: each stage's run, the waits between, and the runs whose data did not get through."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from tieout.core.results.freshness import Day, FreshnessResult, LookBack, OtherRun, StageResult, say_time
+from tieout.core.units import say_count, say_duration
+from tieout.report.terminal.parts import table, text
+
+_WIDEST_BAR, _NARROWEST_BAR = 40, 10
+
+
+@dataclass(frozen=True)
+class _Line:
+    label: str
+    when: str = ""
+    remark: str = ""
+    start: datetime | None = None
+    end: datetime | None = None
+    mark: str = "|"
+    style: str = ""
+
+
+def details(result: FreshnessResult, width: int) -> Iterator[RenderableType]:
+    if result.stages:
+        yield _timeline(list(_lines(result)), result.as_of, width)
+    if stamps := list(_stamps(result)):
+        yield text("; ".join(stamps), "dim")
+    if result.look_back:
+        yield from _look_back(result.look_back, width)
+
+
+def _stamps(result: FreshnessResult) -> Iterator[str]:
+    named = {
+        "watermark": result.watermark,
+        "pipeline ended": result.pipeline_ended_at,
+        "refresh ended": result.refresh_ended_at,
+    }
+    return (f"{name} {moment.isoformat(' ', 'seconds')}" for name, moment in named.items() if moment)
+
+
+def _lines(result: FreshnessResult) -> Iterator[_Line]:
+    as_of = result.as_of
+    if result.watermark:
+        yield _Line("newest row", say_time(result.watermark, as_of), start=result.watermark)
+    for stage in result.stages:
+        yield from _wait(result, stage.name, stage.started_at)
+        yield _traced(stage, as_of)
+        yield from (_other(stage.name, run, as_of) for run in stage.other_runs)
+    yield from _wait(result, None, as_of)
+    yield _Line("read", say_time(as_of, as_of), start=as_of)
+
+
+def _wait(result: FreshnessResult, stage: str | None, end: datetime | None) -> Iterator[_Line]:
+    for leg in result.legs:
+        if end and leg.kind == "wait" and leg.stage == stage:
+            remark = say_duration(leg.seconds) + (", the longest" if leg.longest else "")
+            yield _Line("  wait", "", remark, end - timedelta(seconds=leg.seconds), end, "·", "dim")
+
+
+def _traced(stage: StageResult, as_of: datetime) -> _Line:
+    if not stage.started_at or stage.duration_s is None:
+        return _Line(stage.name, remark="nothing reached the reader", style="dim")
+    remark, style = say_duration(stage.duration_s), "green"
+    if stage.slack_s is not None and stage.race:
+        remark, style = f"{remark}, began {say_duration(-stage.slack_s)} too early", "red"
+    elif stage.slack_s is not None and stage.thin:
+        remark, style = f"{remark}, slack only {say_duration(stage.slack_s)}", "yellow"
+    when = _span(stage.started_at, stage.ended_at, as_of)
+    return _Line(stage.name, when, remark, stage.started_at, stage.ended_at, "█", style)
+
+
+def _other(name: str, run: OtherRun, as_of: datetime) -> _Line:
+    remark = {"failed": "failed", "running": "still running"}.get(run.status) or (
+        "too late" if run.raced else "not read"
+    )
+    when, style = _span(run.started_at, run.ended_at, as_of), "red" if run.status == "failed" else "yellow"
+    return _Line(name, when, remark, run.started_at, run.ended_at or as_of, "░", style)
+
+
+def _span(start: datetime, end: datetime | None, as_of: datetime) -> str:
+    if end is None:
+        return f"{say_time(start, as_of)}-"
+    return f"{say_time(start, as_of)}-{say_time(end, start if end - start > timedelta(days=1) else end)}"
+
+
+def _timeline(lines: list[_Line], as_of: datetime, width: int) -> RenderableType:
+    """The bars take what room the words leave, and are left out if that is too little."""
+    rows = [
+        [text(line.label, line.style if line.mark == "·" else ""), text(line.when), text(line.remark, line.style)]
+        for line in lines
+    ]
+    room = min(
+        width - sum(max(cell.cell_len for cell in column) + 2 for column in zip(*rows, strict=True)), _WIDEST_BAR
+    )
+    first = min(line.start for line in lines if line.start)
+    if room >= _NARROWEST_BAR and first < as_of:
+        for row, line in zip(rows, lines, strict=True):
+            row.insert(2, _bar(line, first, as_of, room))
+    grid = table([Text()] * len(rows[0]), rows, width)
+    grid.show_header = False
+    return grid
+
+
+def _bar(line: _Line, first: datetime, last: datetime, room: int) -> Text:
+    if not line.start:
+        return Text()
+    start, end = (
+        round((min(moment, last) - first) / (last - first) * room) for moment in (line.start, line.end or line.start)
+    )
+    start = min(start, room - 1)
+    return Text(" " * start + line.mark * max(end - start, 1), line.style)
+
+
+def _look_back(past: LookBack, width: int) -> Iterator[RenderableType]:
+    yield Text()
+    yield text(past.message, "bold")
+    days = [_day(day) for day in past.days if day.held is not None]
+    yield table([Text(header) for header in ("day", "promise", "age", "cause")], days, width)
+    for buffer in past.buffers:
+        median, thinnest = say_duration(buffer.median_slack_s), say_duration(buffer.thinnest_slack_s)
+        words = f"{buffer.stage} after {buffer.after}: median slack {median}, thinnest {thinnest}"
+        words += f", {say_count(buffer.races, 'race')}." if buffer.races else "."
+        if buffer.earliest_start:
+            words += f" The earliest start that would have lost no race is {buffer.earliest_start}."
+        yield text(words)
+
+
+def _day(day: Day) -> list[Text]:
+    cause = f"{day.cause.stage}: " if day.cause and day.cause.stage else ""
+    return [
+        Text(f"{day.as_of:%a %Y-%m-%d}"),
+        Text("held", "green") if day.held else Text("missed", "red"),
+        Text("" if day.age_s is None else say_duration(day.age_s)),
+        text(cause + day.cause.kind.replace("_", " ") if day.cause else ""),
+    ]
