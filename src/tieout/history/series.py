@@ -23,7 +23,7 @@ _DATES = (
     rf"{_MONTH_NAME} {_DAY},? {_YEAR}",
     rf"{_YEAR}[-/](?:1[0-2]|0[1-9]|W[0-5]\d|Q[1-4])",
 )
-_TIME = r"[T _]?[0-2]\d(?:[:-]?[0-5]\d){0,2}(?:\.\d+)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?"
+_TIME = r"(?:T[0-2]\d|[T _]?[0-2]\d(?:[:-]?[0-5]\d){1,2}(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?"
 _DATE = rf"(?i)(?<!\d)(?:{'|'.join(_DATES)})(?:{_TIME})?(?!\d)"
 # Only its name tells that `month=03` or `day=260301` is a date, or that `${API_TOKEN}` in a query is a secret.
 _DATE_NAME = r"(?i)(?:.*_)?(?:year|month|day|date)"
@@ -39,7 +39,7 @@ class Series:
 
 def series_of(suite: Suite, location: Location) -> Series:
     passwords = Secrets()
-    for password in getattr(suite.secrets, "passwords", ()):
+    for password in suite.secrets.passwords:
         passwords.add(password)
     lasting = {
         name: text for name, value in sorted(suite.variables.items()) if (text := _lasting(name, value, passwords))
@@ -70,11 +70,7 @@ def without_dates(text: str) -> str:
 
 def _lasting(name: str, value: Filled, passwords: Secrets) -> str | None:
     """What of a variable tells one series from another, if anything."""
-    if (
-        getattr(value, "from_clock", False)
-        or re.search(_SECRET_NAME, name)
-        or (value.text.isdecimal() and re.fullmatch(_DATE_NAME, name))
-    ):
+    if value.from_clock or re.search(_SECRET_NAME, name) or (value.text.isdecimal() and re.fullmatch(_DATE_NAME, name)):
         return None
     if url := re.fullmatch(r"(?s)([\w+]+://[^:/]*):.*(@[^?]*)(.*)", value.text):  # its password may also be its user
         return without_dates(url[1] + url[2] + passwords.scrub(url[3]))

@@ -6,10 +6,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from tieout.core.results.base import CheckResult, RunResult, Status
+from tieout.core.results.base import CheckResult, RunResult, Status, unjudged
 from tieout.core.units import say_duration
 from tieout.runner.checks import Options, run_checks, run_result, selected
 from tieout.runner.keeping import Keeper
+from tieout.suite.load import BrokenSuite
 from tieout.suite.model import Suite
 
 LONGEST_PAUSE_S = 60
@@ -30,7 +31,7 @@ def run_and_keep(load: Callable[[], Suite], options: Options, wait: Wait) -> Run
     settled: dict[str, CheckResult] = {}
     pauses = _pauses()
     while True:
-        started, suite = datetime.now(UTC), load()
+        started, suite = datetime.now(UTC), _loaded(load, options)
         names = selected(suite, options)
         with closing(Keeper(suite, options)) as keeper:
             tried = run_checks(suite, [name for name in names if name not in settled], options, keeper.baselines)
@@ -46,6 +47,17 @@ def run_and_keep(load: Callable[[], Suite], options: Options, wait: Wait) -> Run
         keeper.say(f"trying again in {say_duration(pause)}, for {awaited[0]}: {reason}")
         options.progress(f"waiting for {', '.join(awaited)}")
         time.sleep(pause)
+
+
+def _loaded(load: Callable[[], Suite], options: Options) -> Suite:
+    """A suite with a mistake in it, such as an unset password, is not recorded, but its sound alerts tell of it."""
+    try:
+        return load()
+    except BrokenSuite as error:
+        if error.suite:
+            with closing(Keeper(error.suite, options)) as keeper:
+                keeper.tell(unjudged(error.suite.name, str(error)), keeper.ledger)
+        raise
 
 
 def _is_settled(check: CheckResult, suite: Suite) -> bool:

@@ -27,27 +27,27 @@ class Judgement:
     message: str  # such as "expected 950 (median of 7 days) within 20%"
 
 
-def judge(context: Context, rule_name: str, rule: RuleSpec, value: Fraction, segment: str | None = None) -> Judgement:
+def judge(context: Context, rule: RuleSpec, value: Fraction, segment: str | None = None) -> Judgement:
     """Also leaves `value` in `context.figures`, for later days to be judged by."""
-    figure = _figure(rule_name, rule, segment)
+    figure = _figure(rule, segment)
     context.figures[figure] = value
     return _judge(context, rule, figure, value)
 
 
-def vanished(context: Context, rule_name: str, rule: RuleSpec, segments: Iterable[str]) -> list[Judgement]:
+def vanished(context: Context, rule: RuleSpec, segments: Iterable[str]) -> list[Judgement]:
     """The misses among segments that earlier days had and today has not: their count or sum is now 0."""
     if rule.metric not in ("row_count", "distinct", "sum"):
         return []
-    prefix = f"{_figure(rule_name, rule, None)} #"
+    prefix = f"{_figure(rule, None)} #"
     known = {figure for figures in _past(context, rule).values() for figure in figures if figure.startswith(prefix)}
-    gone = known - {_figure(rule_name, rule, segment) for segment in segments}
+    gone = known - {_figure(rule, segment) for segment in segments}
     judgements = (_judge(context, rule, figure, Fraction(0)) for figure in sorted(gone))
     return [judgement for judgement in judgements if judgement.held is False]
 
 
-def _figure(rule_name: str, rule: RuleSpec, segment: str | None) -> str:
+def _figure(rule: RuleSpec, segment: str | None) -> str:
     """Named after what is measured, so that a new name or tolerance keeps what was learnt."""
-    subject = rule.column or rule.sql or (rule_name if rule.each else None)
+    subject = rule.column or rule.sql
     figure = f"{rule.metric}({subject})" if subject else str(rule.metric)
     figure += f" where {rule.where}" if rule.where else ""
     figure += f" by {', '.join(rule.by)}" if rule.by else ""
@@ -75,12 +75,12 @@ def _judge(context: Context, rule: RuleSpec, figure: str, value: Fraction) -> Ju
     if len(alike) < ENOUGH:
         return Judgement(None, None, f"still learning: has {len(alike)} of the {ENOUGH} earlier {noun}s that it needs")
     if rule.baseline == "auto":
-        expected, room = _band(past, median(alike), rule.tolerance or AUTO_NARROWEST)
-        whole = all(earlier.denominator == 1 for earlier in alike) and room >= 10
-        low, middle, high = (
-            _say(Fraction(round(n)) if whole else n) for n in (expected - room, expected, expected + room)
-        )
-        message = f"expected {middle}, or {low} to {high}, on a {noun} (learnt from {say_count(len(past), 'day')})"
+        expected, room = _band(past, today, median(alike))
+        room = max(room, (rule.tolerance or AUTO_NARROWEST).around(expected))
+        if room >= 10 and all(earlier.denominator == 1 for earlier in alike):  # counts read better whole
+            expected, room = Fraction(round(expected)), Fraction(int(room))
+        band = f"{_say(expected - room)} to {_say(expected + room)}"
+        message = f"expected {_say(expected)} on a {noun}, within {band} (learnt from {say_count(len(past), 'day')})"
     else:
         assert rule.tolerance
         expected = median(alike)
@@ -89,32 +89,31 @@ def _judge(context: Context, rule: RuleSpec, figure: str, value: Fraction) -> Ju
     return Judgement(abs(value - expected) <= room, expected, message)
 
 
-def _band(past: Mapping[date, str], usual: Fraction, narrowest: Tolerance) -> tuple[Fraction, Fraction]:
+def _band(past: Mapping[date, str], today: date, usual: Fraction) -> tuple[Fraction, Fraction]:
     """Today's expected value, and the room around it. `usual` is the median of today's weekday.
 
     That is moved by how the latest seven days stood to their own weekdays, to follow growth and steps. The room comes
     from the changes between one week and the next. All are medians, so that a few bad days teach it nothing.
     """
-    weekdays: dict[int, list[float]] = {}
     values = {day: _rough(past[day]) for day in sorted(past)}
+    weekdays: dict[int, list[float]] = {}
     for day, value in values.items():
         weekdays.setdefault(day.weekday(), []).append(value)
     medians = {weekday: median(series) for weekday, series in weekdays.items()}
-    # A quiet weekday varies less than a busy one, so work in shares; around zero, they mean nothing.
-    in_shares = min(medians.values()) >= 0 and usual > 0
-    scales = {weekday: medians[weekday] if in_shares else 1.0 for weekday in weekdays}
-    if not in_shares and usual == 0 and min(values.values()) >= 0:  # a day off says nothing of the others
-        scales = {weekday: float(not medians[weekday]) for weekday in weekdays}
-    offsets = [(v - medians[d.weekday()]) / scales[d.weekday()] for d, v in values.items() if scales[d.weekday()]]
-    steps = [
-        abs(after - before) / scales[weekday]
-        for weekday, series in weekdays.items()
-        if scales[weekday]
-        for before, after in pairwise(series)
-    ]
-    scale = usual if in_shares else 1
-    expected = usual + scale * Fraction(median(offsets[-7:]))
-    return expected, max(AUTO_STEPS * scale * Fraction(median(steps)), narrowest.around(expected))
+    scales = _scales(medians, today.weekday(), signed=min(values.values()) < 0)
+    offsets = [(v - medians[d.weekday()]) / scales[d.weekday()] for d, v in values.items() if d.weekday() in scales]
+    steps = [abs(b - a) / scale for weekday, scale in scales.items() for a, b in pairwise(weekdays[weekday])]
+    shift, room = median(offsets[-7:]), AUTO_STEPS * median(steps)
+    return usual + Fraction(f"{shift:.4g}"), Fraction(f"{room:.4g}")
+
+
+def _scales(medians: dict[int, float], today: int, *, signed: bool) -> dict[int, float]:
+    """The weekdays that today's can learn from, each with its size as a multiple of today's."""
+    if signed:  # around zero, shares mean nothing
+        return dict.fromkeys(medians, 1.0)
+    if not medians[today]:  # days off are only like each other
+        return {weekday: 1.0 for weekday, size in medians.items() if not size}
+    return {weekday: size / medians[today] for weekday, size in medians.items() if size}
 
 
 def _rough(fraction: str) -> float:

@@ -1,0 +1,107 @@
+"""`tieout history` in the terminal."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import IO
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from tieout.core.results.base import Status
+from tieout.core.results.history import CheckHistory, History, SeriesHistory, figure_label
+from tieout.core.units import say_count, say_percent
+from tieout.report.terminal import INDENT, console_on, print_trimmed
+from tieout.report.terminal.parts import COLOURS, badge, hanging, text
+
+SPARK_RUNS = 20
+MAX_FIGURES = 12  # of one check
+_BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.-=+*#@"
+_STATES = {Status.PASS: "passing", Status.WARN: "warning", Status.FAIL: "failing", Status.ERROR: "not judged"}
+
+
+def print_history(history: History, stream: IO[str]) -> None:
+    console = console_on(stream)
+    for series in history.series:
+        _print_series(console, history.suite, series)
+    for note in history.notes:
+        console.print(text(note), soft_wrap=True)
+    for series in history.series:
+        console.print(_summary(series), soft_wrap=True)
+
+
+def _print_series(console: Console, suite: str, series: SeriesHistory) -> None:
+    title = f"{suite} with {series.label}" if series.variables else suite
+    about = f"  {say_count(series.total_runs, 'run')}; times are in {series.runs[0].now.tzinfo}"
+    console.print(Text.assemble(text(title, "bold"), text(about, "dim"), "\n"), soft_wrap=True)
+    for run in series.runs:
+        lead = Text.assemble(_when(run.now), "  ", badge(run.status))
+        print_trimmed(console, hanging(lead, text(run.message)))
+    console.print()
+    for check in series.checks:
+        headline = Text.assemble(text(check.name, "bold"), "  ", _state(check, series))
+        print_trimmed(console, hanging(badge(check.status), headline))
+        if lines := list(_details(check, console)):
+            print_trimmed(console, Padding(Text("\n").join(lines), (0, 0, 0, INDENT), expand=False))
+        console.print()
+
+
+def _state(check: CheckHistory, series: SeriesHistory) -> str:
+    state = f"{_STATES[check.status]} since {_when(check.since)} ({say_count(check.runs, 'run')})"
+    return state if check.last_at == series.runs[0].now else f"{state}; last run {_when(check.last_at)}"
+
+
+def _details(check: CheckHistory, console: Console) -> Iterator[Text]:
+    if check.status is not Status.PASS:
+        yield text(check.message.partition("\n")[0])
+    if promise := check.promise:
+        days = say_count(promise.judged_days, "day")
+        yield text(f"promise kept on {promise.kept_days:,} of {days} ({say_percent(promise.rate)})")
+    figures = check.telling_first()
+    yield from _trends(check, figures[:MAX_FIGURES], console)
+    if len(figures) > MAX_FIGURES:
+        yield text(f"and {say_count(len(figures) - MAX_FIGURES, 'more figure')}; --json and --html have all", "dim")
+
+
+def _trends(check: CheckHistory, figures: list[str], console: Console) -> Iterator[Text]:
+    labels = {figure: text(figure_label(figure)) for figure in figures}
+    latest = {figure: check.trends[figure].say(check.trends[figure].values[-1]) for figure in figures}
+    label_width = min(max((cell_len(label.plain) for label in labels.values()), default=0), console.width // 3)
+    value_width = max(map(len, latest.values()), default=0)
+    longest = min(max((len(check.trends[figure].values) for figure in figures), default=0), SPARK_RUNS)
+    bars = _ASCII_BARS if console.options.ascii_only else _BARS
+    for figure, label in labels.items():
+        trend = check.trends[figure]
+        values = trend.values[-SPARK_RUNS:]
+        label.truncate(label_width, overflow="crop" if console.options.ascii_only else "ellipsis", pad=True)
+        style = COLOURS[check.status] if figure in check.missed else ""
+        line = Text.assemble(label, "  ", (latest[figure].rjust(value_width), style))
+        if len(values) > 1:
+            low, high = trend.say(min(values)), trend.say(max(values))
+            line.append(f"  {_spark(values, bars).rjust(longest)}", "cyan")
+            line.append("  steady" if min(values) == max(values) else f"  {low} to {high}", "dim")
+        yield line
+
+
+def _spark(values: Sequence[float], bars: str) -> str:
+    low, span = min(values), max(values) - min(values)
+    return "".join(bars[round((value - low) / span * (len(bars) - 1)) if span else 3] for value in values)
+
+
+def _summary(series: SeriesHistory) -> Text:
+    """Checks come worst first."""
+    worst = series.checks[0]
+    lead = f"With {series.label}: " if series.variables else ""
+    if worst.status is Status.PASS:
+        words = f"every check passed when it last ran; the latest run was at {_when(series.runs[0].now)}."
+    else:
+        alike = [check for check in series.checks if check.status is worst.status]
+        longest = min(alike, key=lambda check: check.since)
+        count = f"{len(alike):,} of {say_count(len(series.checks), 'check')}"
+        words = f"{count} {_STATES[worst.status]}: {longest.name} since {_when(longest.since)}."
+    return text(lead + words if lead else words[0].upper() + words[1:], f"bold {COLOURS[worst.status]}")
+
+
+def _when(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}"

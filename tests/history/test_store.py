@@ -1,0 +1,206 @@
+import os
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import servers
+
+import tieout
+from tieout.history import store as stores
+
+# Records runs of three checks as fast as it can, once it is told to start. It needs no DuckDB, so it is light.
+WRITER = """
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from tieout.core.results.base import CheckResult, Status, unjudged
+from tieout.history.ledger import Ledger
+from tieout.history.location import locate
+from tieout.suite.model import Suite
+
+suite = Suite(name="sales", path=Path("tieout.yml"), now=datetime.now(UTC))
+checks = [CheckResult(name=name, status=Status.PASS, message="x" * 5000) for name in "abc"]
+ledger = Ledger(suite, locate(suite, sys.argv[1]))
+print("ready", flush=True)
+sys.stdin.read()
+for _ in range(int(sys.argv[2])):
+    ledger.record(replace(unjudged("sales", "none"), checks=checks), {})
+    print("recorded", flush=True)
+"""
+
+
+def writer(store, runs):
+    command = [sys.executable, "-c", WRITER, store, str(runs)]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def test_twenty_runs_at_once_on_a_new_store_lose_nothing(store, query):
+    writers = [writer(store, 3) for _ in range(20)]
+    assert all(process.stdout.readline() == "ready\n" for process in writers)
+    for process in writers:
+        process.stdin.close()
+    assert [process.wait() for process in writers] == [0] * 20
+    assert query(store, "select count(distinct run_id), min(run), max(run) from tieout_runs") == [(60, 1, 60)]
+    assert query(store, "select count(*) from tieout_checks") == [(180,)]
+    assert query(store, "select * from tieout_format") == [(1,)]
+
+
+def test_a_run_killed_at_any_moment_leaves_the_store_whole(store, query):
+    moments, acknowledged = random.Random(1), 0
+    for turn, process in enumerate([writer(store, 10**6) for _ in range(8)]):
+        process.stdout.readline()
+        process.stdin.close()
+        if turn > 2:  # the first few die while the tables are made
+            acknowledged += bool(process.stdout.readline())
+        time.sleep(moments.uniform(0, 0.03))
+        process.kill()
+        acknowledged += len(process.stdout.readlines())
+        process.wait()
+    [(runs,)] = query(store, "select count(*) from tieout_runs")
+    assert runs >= acknowledged >= 5
+    assert query(store, "select count(*) from tieout_checks") == [(3 * runs,)]
+    assert query(store, "select runs from tieout_series") == [(runs,)]
+    if "://" not in store:
+        assert query(store, "pragma integrity_check") == [("ok",)]
+
+
+def test_a_write_that_fails_halfway_leaves_nothing(one_rule, orders, store, query, capsys):
+    orders(1)
+    tieout.run(one_rule(), history=store)
+    query(store, "drop table tieout_days")
+    assert tieout.run(one_rule(), history=store).status == "pass"
+    assert "this run is not recorded" in capsys.readouterr().err
+    assert query(store, "select count(*) from tieout_runs") == [(1,)]
+
+
+def test_the_stored_sample_of_format_1_opens(one_rule, night, history, tmp_path):
+    """The sample has runs of 100, 90 and 110 rows on 1 to 3 March 2026, the last with a negative amount."""
+    (tmp_path / ".tieout").mkdir()
+    shutil.copy(Path(__file__).with_name("format_1.db"), tmp_path / ".tieout/history.db")
+    path = one_rule("{metric: row_count, baseline: 7d, tolerance: 20%}")
+    [series] = history()["series"]
+    [check] = series["checks"]
+    assert [run["status"] for run in series["runs"]] == ["fail", "warn", "warn"]
+    assert (check["since"], check["trends"]["rows"]["values"]) == ("2026-03-03T07:00:00+00:00", [100, 90, 110])
+    assert night(path, 100, "2026-03-04")["expected"] == "100"
+
+
+def test_a_newer_format_is_refused_and_left_alone(one_rule, orders, store, query, cli):
+    orders(1)
+    tieout.run(one_rule(), history=store)
+    query(store, "update tieout_format set version = 2")
+    run, shown = cli("run", "--history", store), cli("history", "--history", store)
+    assert (run.returncode, shown.returncode) == (0, 2)
+    for done in (run, shown):
+        assert "it has format 2, and this tieout knows only format 1; upgrade tieout" in done.stderr
+        assert servers.PASSWORD not in done.stderr
+    assert query(store, "select count(*) from tieout_runs") == [(1,)]
+
+
+@pytest.mark.parametrize(("amount", "status"), [(1, "pass"), (-1, "fail")])
+@pytest.mark.parametrize("where", ["orders.csv/history.db", "orders.csv", ".", "mysql://me:pa55word@127.0.0.1/db"])
+def test_an_unusable_store_is_said_and_leaves_the_verdict(one_rule, orders, capsys, where, amount, status):
+    orders([amount])
+    assert tieout.run(one_rule(top=f"history: {where}")).status == status
+    said = capsys.readouterr()
+    assert said.err.startswith("tieout: this run is not recorded: ")
+    assert (said.out, said.err.count("\n"), "pa55word" in said.err) == ("", 1, False)
+
+
+@pytest.mark.parametrize("password", ["pa55word", "pa55@word", "pa55/word", "pa55%zzword", "pa55 word?#"])
+def test_a_server_that_refuses_is_said_without_the_password(one_rule, orders, postgresql, capsys, password):
+    orders(1)
+    url = f"postgresql://tester:{password}@127.0.0.1:{postgresql.port}/postgres"
+    assert tieout.run(one_rule(), history=url).status == "pass"
+    said = capsys.readouterr().err
+    assert "authentication failed" in said
+    assert "pa55" not in said
+
+
+def test_a_store_that_is_busy_for_too_long_leaves_the_verdict_and_its_baselines(
+    one_rule, night, tmp_path, capsys, monkeypatch
+):
+    path = one_rule("{metric: row_count, baseline: 7d, tolerance: 20%}")
+    for day in (1, 2, 3):
+        night(path, 10, f"2026-03-0{day}")
+    monkeypatch.setattr(stores, "PATIENCE_S", 0.05)
+    with closing(sqlite3.connect(tmp_path / ".tieout/history.db")) as other:
+        other.execute("begin immediate")
+        assert night(path, 1, "2026-03-04")["status"] == "fail"
+    assert "cannot be written: database is locked" in capsys.readouterr().err
+
+
+def test_the_flag_outranks_the_environment_which_outranks_the_suite(one_rule, orders, tmp_path, monkeypatch):
+    orders(1)
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+
+    def made(top="", **options):
+        before = {*tmp_path.rglob("*.db")}
+        tieout.run(one_rule(top=top), **options)
+        return [path.relative_to(tmp_path).as_posix() for path in {*tmp_path.rglob("*.db")} - before]
+
+    assert made("history: off") == made("history: false") == made(history=False) == made(history="OFF") == []
+    assert made() == [".tieout/history.db"]
+    assert made("history: kept/suite.db") == ["kept/suite.db"]
+    assert made("history: sqlite:///url.db") == ["url.db"]
+    monkeypatch.setenv("TIEOUT_HISTORY", "environment.db")
+    assert made("history: other.db") == ["elsewhere/environment.db"]
+    assert made("history: other.db", history=Path("flag.db")) == ["elsewhere/flag.db"]
+    assert sorted(os.listdir()) == ["environment.db", "flag.db"]  # noqa: PTH208
+
+
+def test_only_a_real_run_of_a_suite_is_recorded(one_rule, orders, tmp_path, monkeypatch):
+    orders(1)
+    monkeypatch.chdir(tmp_path)
+    path = one_rule("{metric: row_count, baseline: 7d, tolerance: 20%}")
+    assert tieout.run(path, dry_run=True).status == "pass"
+    assert tieout.diff("orders.csv", "orders.csv").status == tieout.profile("orders.csv").status == "pass"
+    assert tieout.run(path, only="nothing").status == tieout.run(path, tags="nothing").status == "error"
+    assert not (tmp_path / ".tieout").exists()
+
+
+def test_no_cell_value_or_secret_is_stored(suite, tmp_path, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "t0ken-value")
+    (tmp_path / "a.csv").write_text("id,name,pay\n1,Zelda,7654321\n2,Quentin,7654321\n")
+    (tmp_path / "b.csv").write_text("id,name,pay\n1,ZELDA,7654321\n")
+    path = suite("""
+        datasets:
+          a: {file: a.csv, where: "name <> ${API_TOKEN}"}
+          b: {file: b.csv}
+          broken: {file: a.csv, where: "cast(name as integer) > 0"}
+        checks:
+          values:
+            kind: rules
+            dataset: a
+            rules:
+              - {column: name, in: [x], by: [name]}
+              - {column: name, eq: "${API_TOKEN}"}
+              - {metric: max, column: pay, lt: 5}
+          copy: {kind: compare, source: a, target: b, key: [id]}
+          shape: {kind: profile, dataset: a}
+          error: {kind: profile, dataset: broken}
+    """)
+    result = tieout.run(path)
+    assert [check.status for check in result.checks.values()] == ["fail", "fail", "pass", "error"]
+    stored = (tmp_path / ".tieout/history.db").read_bytes().lower()
+    assert not [word for word in (b"zelda", b"quentin", b"7654321", b"t0ken") if word in stored]
+
+
+def test_any_text_can_be_a_name(suite, orders, store, history):
+    orders(1)
+    name = "'); 100%s ? 訂單"
+    path = suite(f"""
+        name: "{name}"
+        datasets: {{orders: {{file: orders.csv}}, unread: {{file: "${{x}}"}}}}
+        checks: {{"{name}": {{kind: profile, dataset: orders}}}}
+    """)
+    tieout.run(path, history=store, vars={"x": "nul\0 and half \udc80"})
+    assert history("--history", store)["series"][0]["checks"][0]["name"] == name
