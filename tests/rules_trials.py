@@ -25,7 +25,7 @@ def row_rules_agree(checks, load, seed, rules=120):
         assert {name: result.get(name) for name in counts} == counts, (rule, result["message"])
         failures = len(expected) - counts["match"]
         assert result["status"] == ("fail" if failures else "pass"), rule
-        assert len(result["samples"]) == min(failures, 5), rule
+        assert len(result["samples"]) == min(counts["not_match"] + counts["type_mismatch"] or failures, 5), rule
         for sample in result["samples"]:
             assert sample["bucket"] == expected[int(sample["row"]["id"])] != "match", rule
 

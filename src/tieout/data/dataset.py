@@ -13,7 +13,8 @@ from tieout.core.privacy import MASK
 from tieout.core.types import MAX_COLUMNS, Column, Kind, Type, find_column
 from tieout.data.database import Database, Engine, Relation, select_list
 from tieout.data.readers.loaded import Loaded
-from tieout.sql.fragments import embed, names_in
+from tieout.data.text_order import refuse_text_order
+from tieout.sql.fragments import embed, words_of
 from tieout.sql.printing import tidy
 from tieout.sql.reading import Reading, read
 from tieout.sql.syntax import only_if
@@ -45,6 +46,7 @@ class Dataset:
     stated_zone: ZoneInfo | None  # of zoneless times, by the connection or else the suite
     loaded: Loaded | None = None  # for a file or dataframe
     table: list[str] | None = None
+    _embedded: dict[UserSql, str] = field(default_factory=dict)
     _selected: dict[str, Relation] = field(default_factory=dict)
 
     @property
@@ -87,7 +89,7 @@ class Dataset:
 
     def mentioned(self, sql: UserSql) -> list[str]:
         """The columns that users' SQL may read. What it computes from a masked one is masked too."""
-        words = names_in(sql, self.database.syntax)
+        words = set(words_of(sql, self.database.syntax))
         return [column.name for column in self.columns if column.name.casefold() in words]
 
     def primary_key(self) -> list[str]:
@@ -146,7 +148,12 @@ class Dataset:
         return self.loaded.relation.ref(name) if self.loaded else self.database.syntax.quote(name)
 
     def _embed(self, sql: UserSql, *, query: bool = False) -> str:
-        return embed(sql, self.database.syntax, self.zone, self.session.suite.secrets, query=query)
+        if sql not in self._embedded:
+            text = embed(sql, self.database.syntax, self.zone, self.session.suite.secrets, query=query)
+            if self.loaded and self.blank_is_null:
+                refuse_text_order(sql, self.loaded, self.session.local)
+            self._embedded[sql] = text
+        return self._embedded[sql]
 
     def _computed(self, sql: UserSql | Condition) -> str:
         if isinstance(sql, UserSql):

@@ -16,7 +16,8 @@ datasets:
 checks:
   order_values:
     kind: rules
-    description: Are the values right?
+    description: Orders as finance will book them
+    owner: Finance
     dataset: orders
     rules:
       - {column: id, unique: true}
@@ -28,7 +29,8 @@ checks:
 
   erp_to_warehouse:
     kind: compare
-    description: Did every row arrive unchanged?
+    description: The nightly copy from the ERP to the warehouse
+    owner: Data team
     source: erp_orders
     target: orders
     key: [id]
@@ -38,7 +40,7 @@ checks:
 
   sales_report:
     kind: freshness
-    description: Is it fresh where people read it?
+    description: The sales report that managers open at 07:00
     watermark: {dataset: orders, column: sold_at}
     stages:
       - {name: load, runs: load_runs}
@@ -49,5 +51,5 @@ checks:
 
   order_profile:
     kind: profile
-    description: What do the columns hold?
+    description: For the sales desk to look over
     dataset: orders

@@ -2,6 +2,7 @@
 
 import re
 from datetime import tzinfo
+from itertools import count
 from typing import TYPE_CHECKING
 
 from tieout.core.errors import SuiteError
@@ -21,8 +22,7 @@ _WRITING = {"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "ALTER", "T
 def embed(sql: UserSql, syntax: Syntax, zone: tzinfo, secrets: Secrets, *, query: bool = False) -> str:
     """`sql` in parentheses, with each variable as a literal. `zone` is that of the database's zoneless times."""
     variables = [part for part in sql.parts if isinstance(part, Filled)]
-    numbers = iter(range(len(variables)))
-    marked = "".join(p if isinstance(p, str) else f"tieout_variable_{next(numbers)}_" for p in sql.parts)
+    marked = _marked(sql)
     tokens = _tokens(marked, syntax, sql)
     while tokens and tokens[-1].token_type.name == "SEMICOLON":
         marked = marked[: tokens.pop().start]
@@ -47,10 +47,20 @@ def embed(sql: UserSql, syntax: Syntax, zone: tzinfo, secrets: Secrets, *, query
     return f"({real}\n)" if re.search(r"--|#|//", real) else f"({real})"
 
 
-def names_in(sql: UserSql, syntax: Syntax) -> set[str]:
-    """Every word of `sql` that could be a column, without letter case."""
-    text = "".join(part if isinstance(part, str) else "0" for part in sql.parts)
-    return {token.text.casefold() for token in _tokens(text, syntax, sql) if token.token_type.name != "STRING"}
+def words_of(sql: UserSql, syntax: Syntax) -> list[str]:
+    """The tokens of `sql` without letter case. Text, and a variable that is no number, starts with a quote."""
+    variables = [part.text for part in sql.parts if isinstance(part, Filled)]
+    words = []
+    for token in _tokens(_marked(sql), syntax, sql):
+        word = _MARKER.sub(lambda found: variables[int(found[1])], token.text)
+        is_text = token.token_type.name == "STRING" or (word != token.text and not _PLAIN_NUMBER.fullmatch(word))
+        words.append("'" * is_text + word.casefold())
+    return words
+
+
+def _marked(sql: UserSql) -> str:
+    numbers = count()
+    return "".join(part if isinstance(part, str) else f"tieout_variable_{next(numbers)}_" for part in sql.parts)
 
 
 def _tokens(text: str, syntax: Syntax, sql: UserSql) -> "list[Token]":

@@ -82,7 +82,9 @@ def _read_number(number: Reading, wanted: Kind) -> Reading:
     finite = number.dialect.finite(value, stored)
     if wanted is Kind.DECIMAL or stored.kind is Kind.INTEGER or stored.scale == 0:
         return replace(number, fits=finite)
-    return replace(number, fits=all_of(finite, f"{value} = FLOOR({value})"))
+    # The floor of a decimal may not fit its own type, and not every engine has MOD for floats.
+    whole = f"MOD({value}, 1) = 0" if stored.kind is Kind.DECIMAL else f"{value} = FLOOR({value})"
+    return replace(number, fits=all_of(finite, whole))
 
 
 def _read_text(dialect: Dialect, text: str, wanted: Kind) -> Reading:

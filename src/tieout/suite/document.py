@@ -89,7 +89,9 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: bytes, label: str) -> Su
     line = error.problem_mark.line if error.problem_mark else 0
     typed = b"".join(content.splitlines()[line : line + 1])
     hint = ""
-    if b"\t" in typed:
+    if "nesting depth" in str(error.problem):
+        hint = f"; the limit is {MAX_DEPTH} levels"
+    elif b"\t" in typed:
         hint = "; indent with spaces, not tabs"
     elif b"${" in typed:
         hint = '; inside {...} or [...], put quotes around "${NAME}"'

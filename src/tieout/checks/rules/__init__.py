@@ -1,11 +1,13 @@
 """`kind: rules`."""
 
+from collections import Counter
+
 from tieout.checks.context import Context
 from tieout.checks.rules.failing_rows import write_failing
 from tieout.checks.rules.measuring import Measuring
 from tieout.checks.rules.rule import Rule, expand
 from tieout.core.results.base import Status, worst
-from tieout.core.results.rules import RowRuleResult, RuleResult, RulesResult
+from tieout.core.results.rules import OUTCOMES, RowRuleResult, RuleResult, RulesResult
 from tieout.core.units import say_count
 from tieout.suite.rules import RulesSpec
 
@@ -42,5 +44,10 @@ def _summary(results: list[RuleResult], rows: int | None) -> str:
     if status is Status.PASS:
         return f"{say_count(len(results), 'rule')} passed" + ("" if rows is None else f" on {say_count(rows)}")
     first = named[0].message if status is Status.ERROR else f"{named[0].name}: {named[0].message}"
-    verb = {Status.WARN: "warned", Status.FAIL: "failed", Status.ERROR: "could not be judged"}[status]
-    return first + (f" ({say_count(len(named) - 1, 'more rule')} {verb})" if len(named) > 1 else "")
+    others = Counter(result.status for result in results if result is not named[0])
+    more = [
+        f"{say_count(others[other], 'more rule' if other is status else 'rule')} {verb}"
+        for other, verb in OUTCOMES.items()
+        if others[other] and other is not Status.PASS
+    ]
+    return first + (f" ({', '.join(more)})" if more else "")

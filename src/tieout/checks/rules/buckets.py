@@ -44,10 +44,10 @@ class Buckets:
 
     @property
     def bucket(self) -> str:
-        """The bucket of a failing row, and NULL for any other."""
+        """The bucket of a failing row."""
         names = ("null", "empty", "type_mismatch")
         cases = " ".join(f"WHEN {getattr(self, name)} THEN '{name}'" for name in names)
-        return only_if(self.failing, f"CASE {cases} ELSE 'not_match' END")
+        return f"CASE {cases} ELSE 'not_match' END"
 
     def counts(self) -> dict[str, str]:
         count = self.relation.dialect.count_where

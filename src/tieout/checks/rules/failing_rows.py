@@ -1,7 +1,7 @@
 """The rows that broke a rule: a few as samples, and all of them for `--rows`."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tieout.checks.context import Context
 from tieout.checks.rules.buckets import Buckets
@@ -10,7 +10,7 @@ from tieout.core.results.rules import FailingRow, RowRuleResult
 from tieout.core.types import TEXT, Column
 from tieout.data.database import Relation
 from tieout.data.export import write_rows
-from tieout.sql.syntax import any_of
+from tieout.sql.syntax import any_of, only_if
 
 SAMPLES = 5
 _ROWS_AT_ONCE = 200
@@ -30,8 +30,15 @@ class Broken:
         return result.total - result.match - (result.null + result.empty if result.optional else 0)
 
     @property
+    def sampled(self) -> tuple[str, int]:
+        """Which rows to sample, and how many there are. A wrong value tells more than a missing one."""
+        if wrong := self.result.not_match + self.result.type_mismatch:
+            return replace(self.buckets, optional=True).failing, wrong
+        return self.buckets.failing, self.failures
+
+    @property
     def wants_samples(self) -> bool:
-        return len(self.result.samples) < min(self.failures, SAMPLES)
+        return len(self.result.samples) < min(self.sampled[1], SAMPLES)
 
 
 def add_samples(rules: list[Broken]) -> None:
@@ -49,14 +56,13 @@ def add_samples(rules: list[Broken]) -> None:
 
 def _sample(relation: Relation, rules: list[Broken]) -> None:
     names = list(dict.fromkeys(name for broken in rules for name in broken.shown))
-    items = [*(broken.buckets.bucket for broken in rules), *map(relation.printed, names)]
-    failing = any_of(*(broken.buckets.failing for broken in rules))
+    items = [*(only_if(broken.sampled[0], broken.buckets.bucket) for broken in rules), *map(relation.printed, names)]
+    failing = any_of(*(broken.sampled[0] for broken in rules))
     limit = SAMPLES if len(rules) == 1 else _ROWS_AT_ONCE
-    limit = min(limit, sum(broken.failures for broken in rules))
+    limit = min(limit, sum(broken.sampled[1] for broken in rules))
     rows = relation.engine.rows(f"SELECT {', '.join(items)} FROM {relation.sql} t WHERE {failing} LIMIT {limit}")
     for index, broken in enumerate(rules):
-        # A wrong value tells more than a missing one.
-        found = sorted((row for row in rows if row[index]), key=lambda row: row[index] in ("null", "empty"))
+        found = [row for row in rows if row[index]]
         broken.result.samples = [
             FailingRow(bucket=row[index], row=_cells(broken, dict(zip(names, row[len(rules) :], strict=True))))
             for row in found[:SAMPLES]

@@ -143,7 +143,7 @@ class MetricJudge:
         rule = self.ours.rule
         if not isinstance(measured.value, Fraction):
             raise SuiteError("a baseline is for numbers", rule.spec.place("baseline"))
-        judged = baseline.judge(self.context, rule.name, rule.spec, measured.value, repr(labels) if labels else None)
+        judged = baseline.judge(self.context, rule.spec, measured.value, repr(labels) if labels else None)
         finding.message += f"; {private(judged.message, 'against its baseline') if self._is_cell else judged.message}"
         finding.expected = None if judged.expected is None else self._shown(number(judged.expected))
         if not judged.held and finding.status is Status.PASS:
@@ -153,7 +153,7 @@ class MetricJudge:
         rule = self.ours.rule
         if not (rule.by and rule.spec.baseline):
             return []
-        return [miss.message for miss in baseline.vanished(self.context, rule.name, rule.spec, map(repr, present))]
+        return [miss.message for miss in baseline.vanished(self.context, rule.spec, map(repr, present))]
 
     def _operand(self, text: Scalar) -> Any:
         value = operand(text, self.ours.measure.kind, self.context.suite.zone)

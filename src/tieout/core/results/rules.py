@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from tieout.core.results.base import CELLS, CheckResult, Status
 
+OUTCOMES = {Status.ERROR: "could not be judged", Status.FAIL: "failed", Status.WARN: "warned", Status.PASS: "passed"}
 BUCKETS = ("match", "not_match", "type_mismatch", "null", "empty")
 
 

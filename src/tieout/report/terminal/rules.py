@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from tieout.core.results.base import Status
-from tieout.core.results.rules import MetricResult, RowRuleResult, RuleResult, RulesResult
+from tieout.core.results.rules import OUTCOMES, MetricResult, RowRuleResult, RuleResult, RulesResult
 from tieout.core.units import say_count
 from tieout.report.terminal.parts import COLOURS, badge, hanging, table, text, value
 
@@ -18,8 +18,7 @@ def headline(check: RulesResult) -> str:
     """The message names the first failing rule, which is drawn just below."""
     if check.status is Status.PASS or not check.rows:
         return check.message if check.status is not Status.ERROR else "could not be judged"
-    words = {Status.ERROR: "could not be judged", Status.FAIL: "failed", Status.WARN: "warned", Status.PASS: "passed"}
-    counts = {word: sum(rule.status is status for rule in check.rules) for status, word in words.items()}
+    counts = {word: sum(rule.status is status for rule in check.rules) for status, word in OUTCOMES.items()}
     tally = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
     return f"{say_count(len(check.rules), 'rule')} on {say_count(check.rows)}: {tally}"
 

@@ -1,0 +1,108 @@
+"""What each engine gets wrong when left to itself."""
+
+import pytest
+
+SERVERS = ["duckdb", "postgresql", "mariadb"]
+
+
+def matches(rules):
+    return [rule.get("match", rule["message"]) for rule in rules]
+
+
+@pytest.mark.parametrize("engine", SERVERS)
+def test_a_four_byte_float_is_what_it_prints_as(judge, engine):
+    sql = "create table t (f float4); insert into t values (15.1), (0.1), (1234567);"
+    rules = ["eq: 15.1", "gt: 15.1", "lte: 15.1", "eq: 15.1000001", "lt: 15.1000001", "in: [0.1, 1234567]", "lt: 1e39"]
+    found = judge(engine, sql, *(f"column: f, {rule}" for rule in rules), "metric: sum, column: f, eq: 1234582.2")
+    assert matches(found[:-1]) == [1, 1, 2, 0, 2, 2, 3]
+    assert found[-1]["status"] == "pass"
+    assert {sample["row"]["f"] for sample in found[3]["samples"]} == {"15.1", "0.1", "1234567"}
+
+
+@pytest.mark.parametrize(
+    ("engine", "type"), [("duckdb", "double"), ("postgresql", "float8"), ("postgresql", "numeric")]
+)
+def test_nan_is_in_no_order(judge, engine, type):
+    sql = f"create table t (x {type}); insert into t values ('NaN'), ('Infinity'), (1);"
+    rules = ["gt: 0", "lt: 5", "gte: -1e300", "type: decimal", "type: float", "ne: 1"]
+    found = judge(engine, sql, *(f"column: x, {rule}" for rule in rules), "metric: max, column: x, gt: 0")
+    assert matches(found[:-1]) == [2, 1, 2, 1, 3, 2]
+    assert (found[-1]["status"], found[-1]["value"]) == ("fail", None)
+
+
+@pytest.mark.parametrize("engine", SERVERS)
+def test_only_the_padding_of_char_is_not_data(judge, engine):
+    sql = "create table t (c char(5), v varchar(5)); insert into t values ('ab', 'ab '), ('', ' ');"
+    found = judge(
+        engine, sql, "column: c, eq: ab", "column: c, length: 2", "column: v, eq: ab", "column: v, not_empty: true"
+    )
+    assert matches(found) == [1, 1, 0, 2]
+    assert found[0]["empty"] == 1
+
+
+def test_a_zero_date_fits_no_type(judge):
+    sql = """create table t (d date, m datetime, s timestamp null);
+        insert into t values ('0000-00-00', '2024-00-10', '0000-00-00'), ('2024-01-01', '2024-01-01', '2024-01-01');"""
+    found = judge("mariadb", sql, "each: [d, m, s], lte: 2030-01-01", "column: d, not_null: true")
+    assert [(rule["match"], rule["type_mismatch"], rule["null"]) for rule in found] == [(1, 1, 0)] * 3 + [(2, 0, 0)]
+
+
+@pytest.mark.parametrize(
+    ("engine", "type", "value"),
+    [
+        ("mariadb", "timestamp", "2024-07-01 10:00:00"),
+        *((e, "timestamptz", "2024-07-01 10:00:00+00") for e in SERVERS[:2]),
+    ],
+)
+def test_an_instant_meets_a_time_in_the_suites_zone(judge, engine, type, value):
+    sql = f"create table t (at_ {type}); insert into t values ('{value}');"
+    rules = ["eq: 2024-07-01 05:00", "eq: 2024-07-01T12:00:00+02:00", "lt: 9999-12-31 23:59:59", "eq: 2024-07-01 10:00"]
+    found = judge(engine, sql, *(f"column: at_, {rule}" for rule in rules), top="timezone: America/Chicago")
+    assert matches(found) == [1, 1, 1, 0]
+    assert found[-1]["samples"][0]["row"] == {"at_": "2024-07-01 10:00:00+00:00"}
+
+
+def test_a_time_in_the_repeated_hour_is_the_earlier_one(judge, engine):
+    sql = "create table t (m $timestamp); insert into t values ('2024-10-27 02:45:00'), ('2024-10-27 03:00:00');"
+    rules = ["eq: 2024-10-27T02:45+02:00", "eq: 2024-10-27T02:45+01:00", "lt: 2024-10-27T02:15+01:00"]
+    assert matches(judge(engine, sql, *(f"column: m, {r}" for r in rules), top="timezone: Europe/Paris")) == [1, 0, 1]
+
+
+def test_letter_case_is_ignored_alike(judge, engine):
+    sql = "create table t (v varchar(9)); insert into t values ('ÄRGER'), ('ärger'), ('arger'), ('ΟΔΟΣ'), ('οδος');"
+    rules = ["in: [Ärger, οδοσ]", "contains: ä", "unique: true", "matches: är.*"]
+    assert matches(judge(engine, sql, *(f"column: v, ignore_case: true, {rule}" for rule in rules))) == [4, 2, 1, 2]
+
+
+def test_long_text_is_told_apart_by_its_end(judge, engine):
+    rows = ", ".join(f"('{'x' * 20_000}{end}')" for end in "abb")
+    assert matches(
+        judge(engine, f"create table t (v text); insert into t values {rows};", "column: v, unique: true")
+    ) == [1]
+
+
+def test_booleans_and_times_of_day(judge, engine):
+    sql = "create table t (b boolean, opens time); insert into t values (true, '07:00:00'), (false, '19:30:00');"
+    rules = ["column: b, eq: true", "column: b, type: boolean", "column: opens, lte: '7:00'"]
+    assert matches(judge(engine, sql, *rules, "metric: max, column: opens, eq: '19:30'"))[:3] == [1, 2, 1]
+
+
+@pytest.mark.parametrize("engine", SERVERS)
+def test_a_uuid_has_no_letter_case(judge, engine):
+    one = "0a000000-0000-4000-8000-00000000000a"
+    sql = f"""create table t (u uuid); insert into t values ('{one}');
+        create table p (u varchar(36)); insert into p values ('{one.upper()}');"""
+    assert matches(judge(engine, sql, f"column: u, eq: {one.upper()}", "column: u, references: p")) == [1, 1]
+
+
+def test_blanks_match_only_where_every_key_asks_for_them(judge, engine):
+    sql = "create table t (v varchar(3)); insert into t values (null), (''), ('a');"
+    rules = ["in: [a, null]", "eq: null", "eq: ''", "in: ['null']", "in: [a, ''], length: 1", "ne: b", "not_in: ['']"]
+    found = judge(engine, sql, *(f"column: v, {rule}" for rule in rules))
+    assert [(rule["match"], rule["null"], rule["empty"]) for rule in found] == [
+        (2, 0, 1),
+        (1, 0, 1),
+        (1, 1, 0),
+        (0, 1, 1),
+        *[(1, 1, 1)] * 3,
+    ]

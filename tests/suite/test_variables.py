@@ -1,0 +1,107 @@
+import json
+from datetime import datetime
+from urllib.parse import unquote, urlsplit
+from zoneinfo import ZoneInfo
+
+import pytest
+
+import tieout
+from tieout.core.privacy import Secrets
+from tieout.suite.document import Scalar
+from tieout.suite.load import load_suite
+from tieout.suite.variables import Variables
+
+COUNT = "checks: {c: {kind: rules, dataset: t, allow_empty: true, rules: [{metric: row_count, gte: 0}]}}"
+HOSTILE = ["x' or '1'='1", "a\\", "\\' or 1=1 -- ", '"', "${HOME}", "50%s", "?", ":a", "/* */", "line\nbreak", "臺北"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [
+        ("${today}", "2026-03-29"),
+        ("${yesterday}", "2026-03-28"),
+        ("${today-7d:%Y%m%d}", "20260322"),
+        ("${today+1w}", "2026-04-05"),
+        ("${now}", "2026-03-29 03:05:00+02:00"),
+        ("${now-10m}", "2026-03-29 01:55:00+01:00"),
+        ("${now:%H:%M}", "03:05"),
+        ("${both}", "given"),
+        ("${declared}", "d2026-03-28"),
+        ("${FROM_OUTSIDE}", "outside"),
+        ("${UNSET_IN_TEST:-${today}}", "2026-03-29"),
+        ("${UNSET_IN_TEST:-}", ""),
+        ("$${today}", "${today}"),
+    ],
+)
+def test_values(monkeypatch, typed, text):
+    monkeypatch.setenv("FROM_OUTSIDE", "outside")
+    monkeypatch.setenv("declared", "outside")
+    now = datetime(2026, 3, 29, 3, 5, tzinfo=ZoneInfo("Europe/Amsterdam"))
+    declared = {"both": Scalar.of("declared"), "declared": Scalar.of("d${yesterday}")}
+    assert Variables({"both": "given"}, declared, now, Secrets()).fill(Scalar.of(typed)) == text
+
+
+def test_any_character_works_in_a_url(suite):
+    password = "p@ss:/w#r?d %41'"
+    path = suite(f"datasets: {{t: {{file: t.csv}}}}\n{COUNT}", db="postgresql://u:${pw}@${host}/db")
+    url = urlsplit(load_suite(path, given={"pw": password, "host": "db1:5433"}).connections["db"].url)
+    assert (unquote(url.password), url.hostname, url.port, url.path) == (password, "db1", 5433, "/db")
+
+
+def test_a_variable_in_sql_is_data(load, engine, suite):
+    rows = ", ".join("('" + value.replace("'", "''") + "')" for value in HOSTILE)
+    url = load(engine, f"create table t (v varchar(30)); insert into t values {rows}, ('other');")
+    for where in ("v = ${x}", "v = '${x}' -- or ${x}", "/* ${x} */ v in (${x});"):
+        path = suite(f"datasets: {{t: {{connection: db, table: t, where: {json.dumps(where)}}}}}\n{COUNT}", db=url)
+        for value in HOSTILE:
+            assert tieout.run(path, vars={"x": value}, history="off").checks["c"].rows == 1, (where, value)
+
+
+@pytest.mark.parametrize(
+    ("where", "value", "rows"), [("n = 1-${x}", "-1", 1), ("v = ${x}", "007", 1), ("n < ${x}", "2.5", 1)]
+)
+def test_a_bare_variable_is_a_number_if_it_spells_one(load, engine, suite, where, value, rows):
+    url = load(engine, "create table t (n integer, v varchar(3)); insert into t values (2, '007'), (3, '7');")
+    path = suite(f'datasets: {{t: {{connection: db, table: t, where: "{where}"}}}}\n{COUNT}', db=url)
+    assert tieout.run(path, vars={"x": value}).checks["c"].rows == rows
+
+
+def test_now_in_sql_is_in_the_zone_of_the_database(load, engine, checks):
+    url = load(
+        engine,
+        "create table t (seen $timestamp); insert into t values ('2026-06-01 17:49:00'), ('2026-06-01 17:51:00');",
+    )
+    text = f'datasets: {{t: {{connection: db, table: t, where: "seen < ${{now-10m}}"}}}}\n{COUNT}'
+    assert checks(text, now="2026-06-01T10:00:00Z", db={"url": url, "timezone": "Asia/Taipei"})["c"]["rows"] == 1
+
+
+@pytest.mark.parametrize(
+    ("where", "says"),
+    [
+        ("1 = 1) or (1 = 1", "do not pair up"),
+        ("v = 'open", "not closed"),
+        ("1 = 1; drop table t", "holds a `;`"),
+        ("t_${today} = 1", "not in a name"),
+        ("1 = 1 /*! ) or (1 */", "/*! comment"),
+    ],
+)
+def test_sql_cannot_leave_its_place(load, checks, where, says):
+    url = load("duckdb", "create table t (v text)")
+    check = checks(f'datasets:\n  t: {{connection: db, table: t, where: "{where}"}}\n{COUNT}', db=url)["c"]
+    assert check["status"] == "error"
+    assert check["message"].startswith("tieout.yml:2: ")
+    assert says in check["message"]
+
+
+def test_values_from_the_environment_are_shown_by_name(load, engine, suite, monkeypatch):
+    monkeypatch.setenv("TENANT", "it's-private")
+    monkeypatch.setenv("N", "2")
+    url = load(engine, "create table t (v varchar(30), n integer); insert into t values ('it''s-private', 2);")
+    text = """
+        datasets: {t: {connection: db, table: t, where: "v = ${TENANT} and n = ${N}"}}
+        checks: {c: {kind: rules, dataset: t, rules: [{column: v, eq: "${TENANT}"}]}}
+    """
+    result = tieout.run(suite(text, db=url))
+    assert result.status == "pass"
+    assert "s-private" not in json.dumps(result.to_dict())
+    assert "v = '${TENANT}' and n = '${N}'" in " ".join(result.checks["c"].sql)
