@@ -23,7 +23,7 @@ _PARSED = {
     Kind.INSTANT: (pa.timestamp("us", "UTC"), "TIMESTAMP WITH TIME ZONE"),
     Kind.BINARY: (pa.binary(), "BLOB"),
 }
-_CAST_BY_DUCKDB = {Kind.UUID: "UUID", Kind.JSON: "JSON", Kind.INTERVAL: "INTERVAL", Kind.TEXT: "VARCHAR"}
+_CAST_BY_DUCKDB = {Kind.UUID: "UUID", Kind.INTERVAL: "INTERVAL", Kind.TEXT: "VARCHAR"}
 
 
 def land(batches: Iterable[Batch], columns: Sequence[Column], into: DuckDB, *, hex: bool = False) -> Relation:

@@ -12,7 +12,7 @@ from tieout.core.types import Column, Kind, Type
 from tieout.data.landing import Batch
 from tieout.sql.postgres import POSTGRES
 
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES = 2 << 20
 
 
 def copy_statement(select: str, columns: Sequence[Column]) -> str:

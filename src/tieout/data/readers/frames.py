@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from tieout.core.errors import DataError, SuiteError
+from tieout.core.errors import DataError, SuiteError, TieoutError
 from tieout.core.privacy import driver_message
 from tieout.core.types import Column, Kind, Type
 from tieout.data.database import Relation, sql_names
@@ -25,10 +27,13 @@ _converting = threading.Lock()
 def open_frame(name: str, spec: DatasetSpec, session: Session) -> Dataset:
     frames, engine = session.suite.frames, session.local
     with _converting:
-        # Kept in the data's place, as a stream can be read only once and several checks may want it.
-        data = frames[name]
-        table = _arrow(name, data)
-        frames.update({other: table for other in frames if frames[other] is data})
+        # The outcome takes the data's place, as a stream can be read only once and several checks may want it.
+        data = table = frames[name]
+        if not isinstance(data, pa.Table | TieoutError):
+            table = _converted(name, data)
+            frames.update({other: table for other in frames if frames[other] is data})
+    if isinstance(table, TieoutError):
+        raise table
     if not table.num_columns:
         raise SuiteError(f"`{name}` has no columns")
     names = table.column_names
@@ -44,56 +49,73 @@ def open_frame(name: str, spec: DatasetSpec, session: Session) -> Dataset:
     return Dataset(name, spec, session, engine, session.suite.timezone, Loaded(relation))
 
 
-def _arrow(name: str, data: Any) -> pa.Table:
+def _converted(name: str, data: Any) -> pa.Table | TieoutError:
     library = {base.__module__.partition(".")[0] for base in type(data).__mro__}
     try:
-        if isinstance(data, pa.Table):
-            return data
         if "pandas" in library:
             return _from_pandas(data.to_frame() if data.ndim == 1 else data)
         if "polars" in library:
-            data = data.collect() if hasattr(data, "collect") else data
-            data = data.to_frame() if hasattr(data, "to_frame") else data
-            if objects := [column for column, type in data.schema.items() if type.is_object()]:
-                raise DataError(f"column `{objects[0]}` of `{name}` holds Python objects; give it a type")
-            return data.to_arrow()
+            return _from_polars(data.to_frame() if hasattr(data, "to_frame") else data.lazy().collect())
         if hasattr(data, "to_table"):  # an Arrow dataset or scanner
             return data.to_table()
         if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
             return pa.table(data)
-    except pa.ArrowException as error:
-        raise DataError(f"cannot read `{name}`: {driver_message(str(error))}") from None
-    raise SuiteError(f"`{name}` is a {type(data).__name__}; give a path, a URL, or a pandas, Polars or Arrow table")
+    except Exception as error:  # a lazy frame or a stream runs its owner's code
+        return DataError(f"cannot read `{name}`: {driver_message(str(error))}")
+    return SuiteError(f"`{name}` is a {type(data).__name__}; give a path, a URL, or a pandas, Polars or Arrow table")
+
+
+def _table(columns: Iterable[tuple[str, pa.Array, Kind | None]]) -> pa.Table:
+    """A column with a kind is text that spells such values."""
+    fields, arrays = [], []
+    for name, array, kind in columns:
+        fields.append(pa.field(name, array.type, metadata={"tieout": kind} if kind else None))
+        arrays.append(array)
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+
+
+def _from_polars(frame: Any) -> pa.Table:
+    def converted(series: Any) -> tuple[pa.Array, Kind | None]:
+        if series.dtype.is_object():
+            return _as_text(series.to_list())
+        if str(series.dtype).endswith("Int128"):  # Arrow has no such type
+            return series.cast(str).to_arrow(), Kind.INTEGER
+        return series.to_arrow(), None
+
+    return _table((series.name, *converted(series)) for series in frame.get_columns())
 
 
 def _from_pandas(frame: Any) -> pa.Table:
     """An index is data if it has a name that no column has."""
     levels = [(name, n) for n, name in enumerate(frame.index.names) if name is not None and name not in frame.columns]
     named = [*((name, frame.index.get_level_values(n).to_series()) for name, n in levels), *frame.items()]
-    fields, arrays = [], []
-    for name, series in named:
-        array, kind = _from_series(series)
-        label = ".".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
-        fields.append(pa.field(label, array.type, metadata={"tieout": kind} if kind else None))
-        arrays.append(array)
-    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+    return _table((_label(name), *_from_series(series)) for name, series in named)
+
+
+def _label(name: object) -> str:
+    return ".".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
 
 
 def _from_series(series: Any) -> tuple[pa.Array, Kind | None]:
-    """Its values and, if they had to become text, what they are."""
-    # Given mixed objects, Arrow would make them all like the first: a time a date, or True 1.0.
-    kinds = set(map(kind_of, set(map(type, series.dropna())))) if series.dtype == object else set()
-    zones = {value.tzinfo is None for value in series.dropna()} if kinds == {Kind.TIMESTAMP} else set()
-    if len(kinds) <= 1 and len(zones) <= 1:
-        try:
+    if series.dtype != object or _is_uniform(series.dropna()):
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
             array = pa.array(series, from_pandas=True)
             if not isinstance(array.type, pa.ExtensionType):  # pandas' periods and intervals
                 return array, None
-        except (pa.ArrowException, OverflowError, TypeError, ValueError):
-            pass
-    texts = [None if missing else printed(value) for value, missing in zip(series, series.isna(), strict=True)]
-    kind = common_kind(kinds)
-    return pa.array(texts, pa.string()), None if kind in (Kind.TEXT, Kind.OTHER) else kind
+    return _as_text([None if missing else value for value, missing in zip(series, series.isna(), strict=True)])
+
+
+def _is_uniform(objects: Any) -> bool:
+    """Arrow makes mixed objects alike: a time a date, a zoneless time an instant, an absent key a null one."""
+    kinds = set(map(kind_of, set(map(type, objects))))
+    if kinds == {Kind.TIMESTAMP}:
+        return len({moment.tzinfo is None for moment in objects}) == 1
+    return len(kinds) <= 1 and Kind.JSON not in kinds
+
+
+def _as_text(values: list[Any]) -> tuple[pa.Array, Kind | None]:
+    kind = common_kind({kind_of(each) for each in set(map(type, values)) - {type(None)}})
+    return pa.array(map(printed, values), pa.string()), None if kind in (Kind.TEXT, Kind.OTHER) else kind
 
 
 def _carried_kind(field: pa.Field) -> Kind | None:

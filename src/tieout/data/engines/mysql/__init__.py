@@ -126,8 +126,9 @@ class MySQL(Engine):
         from tieout.data.landing import land
 
         self.log.append(select)
-        with self._running():
-            relation = land(batches(self._connection, copy_statement(select, columns), len(columns)), columns, into)
+        stream = batches(self._connection, copy_statement(select, columns), len(columns))
+        with self._running(), closing(stream):
+            relation = land(stream, columns, into)
             self._heed_warnings()
         return relation
 

@@ -40,8 +40,8 @@ _SETTINGS = {
     "wait_timeout": "86400",
     "net_write_timeout": "3600",
     # A sort looks at this much of each value, and needs room for fifteen such keys.
-    "max_sort_length": "16384",
-    "sort_buffer_size": f"GREATEST(@@sort_buffer_size, {16 << 20})",
+    "max_sort_length": "8192",
+    "sort_buffer_size": f"GREATEST(@@sort_buffer_size, {32 << 20})",
     "tmp_table_size": f"GREATEST(@@tmp_table_size, {256 << 20})",
     "max_heap_table_size": f"GREATEST(@@max_heap_table_size, {256 << 20})",
     "join_buffer_size": f"GREATEST(@@join_buffer_size, {128 << 20})",

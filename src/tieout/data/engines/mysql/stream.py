@@ -7,8 +7,10 @@ a row is one packet (three bytes of length, one of sequence), and each cell is i
 
 from __future__ import annotations
 
+import struct
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -23,6 +25,7 @@ from tieout.sql.mysql import MYSQL
 
 _BATCH_BYTES = 2 << 20
 _CONTINUED = 0xFFFFFF  # the length of a packet whose row goes on in the next
+_header = struct.Struct("<I").unpack_from
 _NULL, _TWO_BYTES, _THREE_BYTES, _END, _ERROR = range(251, 256)
 
 
@@ -36,20 +39,24 @@ def copy_statement(select: str, columns: Sequence[Column]) -> str:
     return f"SELECT {', '.join(values)} FROM ({select}) t"
 
 
-def batches(connection: pymysql.Connection[Any], select: str, width: int) -> Iterator[Batch]:
+def batches(connection: pymysql.Connection[Any], select: str, width: int) -> Generator[Batch, None, None]:
     driver: Any = connection
     driver.query(select, unbuffered=True)
     driver._result.unbuffered_active = False  # or the driver would wait for the rows that are taken here
     data, ended = bytearray(), False
-    while not ended:
-        starts, position, goal = array("q"), 0, len(data) + _BATCH_BYTES
-        while not ended and len(data) < goal:
-            data += _received(driver)
-            position, ended = _find_rows(data, position, starts)
-        rest = data[position:]
-        if starts:
-            yield _columns(pa.py_buffer(data), starts, width)
-        data = rest
+    try:
+        while not ended:
+            starts, position, goal = array("q"), 0, len(data) + _BATCH_BYTES
+            while not ended and len(data) < goal:
+                data += _received(driver)
+                position, ended = _find_rows(data, position, starts)
+            rest = data[position:]
+            if starts:
+                yield _columns(pa.py_buffer(data), starts, width)
+            data = rest
+    except (DataError, GeneratorExit):
+        driver._force_close()  # rows that are left would be taken for the next answer
+        raise
 
 
 def _received(driver: Any) -> bytes:
@@ -65,21 +72,25 @@ def _received(driver: Any) -> bytes:
 
 def _find_rows(data: bytearray, position: int, starts: array[int]) -> tuple[int, bool]:
     """Note where each whole row from `position` on starts. Returns where they end, and whether the result does."""
-    size, note = len(data), starts.append
-    while position + 4 < size:
-        start = position + 4
-        end = start + data[position] + (data[position + 1] << 8) + (data[position + 2] << 16)
-        if end > size:
-            break
-        if data[start] >= _END or end - start == _CONTINUED:
-            if end - start == _CONTINUED:
-                raise DataError("a row is larger than 16 MB, which is the limit; leave out its largest column")
-            if data[start] == _ERROR:
-                pymysql.err.raise_mysql_exception(bytes(data[start:end]))
-            return end, True
-        note(start)
-        position = end
-    return position, False
+    first, note = len(starts), starts.append
+    # The one loop that runs for each row, so it only hops from header to header until it leaves the data.
+    with suppress(struct.error):
+        while True:
+            length = _header(data, position)[0] & _CONTINUED
+            note(position)
+            position += length + 4
+    if len(starts) == first:
+        return position, False
+    # Only the last packet can be incomplete, that long, or the end of the result.
+    if length == _CONTINUED:
+        raise DataError("a row is larger than 16 MB, which is the limit; leave out its largest column")
+    if position > len(data):
+        return starts.pop(), False
+    if data[position - length] < _END:
+        return position, False
+    if data[starts.pop() + 4] == _ERROR:
+        pymysql.err.raise_mysql_exception(bytes(data[position - length : position]))
+    return position, True
 
 
 def _numbers(values: array[int]) -> pa.Array:
@@ -93,7 +104,7 @@ def _number(value: int) -> pa.Scalar:
 
 def _columns(data: pa.Buffer, starts: array[int], width: int) -> Batch:
     octets = pa.Array.from_buffers(pa.uint8(), len(data), [None, data])
-    count, at = len(starts), _numbers(starts)
+    count, at = len(starts), pc.add(_numbers(starts), _number(4))
     # Each cell's start and end in turn are the offsets of an array in which every other value is a cell.
     turns = pc.subtract(pc.cumulative_sum(pa.repeat(_number(1), 2 * count)), _number(1))
     in_turn = pc.add(pc.shift_right(turns, _number(1)), pc.multiply(pc.bit_wise_and(turns, _number(1)), _number(count)))

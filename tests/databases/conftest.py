@@ -1,14 +1,52 @@
-"""A throwaway Firebird server on loopback: a database that tieout has no code for."""
-
 import os
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+import pytest
 from servers import PASSWORD, NotInstalled, Server
+
+from tieout.adhoc import Adhoc
+from tieout.data.session import Session
+from tieout.data.workspace import Workspace
+from tieout.sql.printing import tidy
+
+
+@pytest.fixture
+def dataset():
+    """`dataset("URL#table")` opens data as a check would. `connection` holds more keys of its connection."""
+    with ExitStack() as stack:
+
+        def dataset(data, *, connection=None, timezone=None, **keys):
+            adhoc = Adhoc("test", timezone=timezone)
+            adhoc.dataset("data", data, keys)
+            if connection:
+                adhoc.suite.connections["data"] = adhoc.suite.connections["data"].model_copy(update=connection)
+            session = Session(stack.enter_context(Workspace(adhoc.suite)))
+            stack.callback(session.close)
+            return session.dataset("data")
+
+        yield dataset
+
+
+@pytest.fixture
+def streamed():
+    """`streamed(dataset)` copies it into DuckDB: for each column its kind (starred if `as_text`) and values."""
+
+    def streamed(dataset):
+        local = dataset.session.localize(dataset.select(column.name for column in dataset.columns))
+        rows = local.engine.rows(f"SELECT {', '.join(map(local.printed, local.types))} FROM {local.sql} t")
+        return {
+            name: (type.kind + "*" * type.as_text, [tidy(row[n], type) for row in rows])
+            for n, (name, type) in enumerate(local.types.items())
+        }
+
+    return streamed
 
 
 class Firebird(Server):
+    """A throwaway server on loopback, of a database that tieout has no code for."""
+
     stop_signal = 9
 
     def __init__(self):
@@ -45,3 +83,13 @@ class Firebird(Server):
                 connection.cursor().execute(statement)
                 connection.commit()
         return f"firebirdsql://sysdba:{PASSWORD}@127.0.0.1:{self.port}/{self.home}/db{self._count}.fdb"
+
+
+@pytest.fixture(scope="session")
+def firebird():
+    try:
+        server = Firebird()
+    except NotInstalled as reason:
+        pytest.skip(str(reason))
+    yield server
+    server.stop()
