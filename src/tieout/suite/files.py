@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
-from tieout.suite.date_formats import check_format
 from tieout.core.errors import did_you_mean
 from tieout.core.types import MAX_COLUMNS
+from tieout.suite.date_formats import check_format
 from tieout.suite.document import Scalar
 from tieout.suite.fields import Count, Secret, Several, Spec, Text, mistake, parsed, scalar
 
@@ -132,6 +132,7 @@ class FileOptions(Spec):
     record_length: Annotated[int, Field(ge=1, le=MAX_LINE_BYTES)] | None = Field(
         None, description="Of fixed-width records with no line ends (default: the layout's last position)."
     )
+    pad: bool = Field(False, description="true if fixed-width lines have lost their blank last fields.")
     storage: Storage | None = Field(
         None, description="For s3:// and the like: {endpoint: ..., region: ..., access_key: ..., secret_key: ...}."
     )

@@ -65,10 +65,11 @@ def settle(engine: DuckDB, values: str) -> Spelling:
     [(filled, plain, others, serials)] = engine.execute(f"SELECT count(v), {', '.join(tallies)} FROM {values}")
     if serials == filled > 0:
         return Spelling(note=f"may hold a spreadsheet's day numbers; `date_format: {SERIAL}` reads them as dates")
-    if others <= 2 * plain - 1 or not others:
+    if others < 2 * plain or not others:
         return Spelling()
     # There are few days, however many rows. A clock is the same in any format.
-    day = r"regexp_replace(regexp_replace(v, '[T: ][0-9]{1,2}:[0-9]{2}.*', ' 0:00'), '([0-9]{8}[T ]?)[0-9]{6}', '\1000000')"
+    day = "regexp_replace(v, '[T: ][0-9]{1,2}:[0-9]{2}.*', ' 0:00')"
+    day = rf"regexp_replace({day}, '([0-9]{{8}}[T ]?)[0-9]{{6}}', '\1000000')"
     shapes = "|".join(f"(?:{_unnamed(_pattern(format))})" for format in _FORMATS)
     rows = f"FROM {values} WHERE {DUCKDB.matches('v', shapes)} AND NOT {portable}"
     days = engine.store(f"SELECT {day} AS v, count(*) AS n {rows} GROUP BY 1")

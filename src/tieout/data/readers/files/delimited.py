@@ -1,7 +1,8 @@
 """Delimited text, parsed by DuckDB's strict reader with nothing left to its guessing."""
 
+import itertools
 import threading
-from pathlib import Path
+from dataclasses import replace
 
 from tieout.core.errors import DataError, QueryError
 from tieout.core.types import TEXT, Column
@@ -15,17 +16,44 @@ from tieout.suite.files import MAX_LINE_BYTES
 
 # Storing a file costs as much as parsing it three times, and more once it spills.
 LARGEST_STORED = 64 * 2**20
+_numbers = itertools.count(1)
 
 
 def read_delimited(source: Source, usual: str = ",") -> Part:
     table, names = find_table(source, usual)
+    delimiter = table.punctuation.delimiter
     if table.width == 1 and _holds_delimiter(source, table):
         table = tidied(source, table)
-    stored = True
-    sql = _stored(source, table)
+    stored = table.path.stat().st_size <= LARGEST_STORED
+    sql = store_table(source, table) if stored else _View(source, table).name
     values = {Column(f"c{index}", TEXT): f"c{index}" for index in range(table.width)}
-    part = Part(source.name, sql, values, stored, table.punctuation.delimiter)
+    part = Part(source.name, sql, values, stored, delimiter)
     return without_empty_rows(source, named(source, part, names, table.lines_above + 1))
+
+
+class _View:
+    """A large file, parsed by each query that reads it. The first query to meet a fault has it looked into."""
+
+    def __init__(self, source: Source, table: Table) -> None:
+        self.name = f"memory.main.file{next(_numbers)}_rows"
+        self._source, self._table = source, table
+        self._lock, self._mended = threading.Lock(), False
+        self._fault: DataError | None = None
+        source.engine.execute(f"CREATE VIEW {self.name} AS {_select(table)}")
+        source.engine.menders[self.name] = self._mend
+
+    def _mend(self, engine: DuckDB) -> None:
+        with self._lock:
+            if not self._mended and not self._fault:
+                try:
+                    tidy = tidied(replace(self._source, engine=engine), self._table)
+                except DataError as error:
+                    self._fault = error
+                else:
+                    engine.execute(f"CREATE OR REPLACE VIEW {self.name} AS {_select(tidy)}")
+                    self._mended = True
+        if self._fault:
+            raise DataError(self._fault.message, self._fault.at)
 
 
 def _holds_delimiter(source: Source, table: Table) -> bool:
@@ -33,7 +61,7 @@ def _holds_delimiter(source: Source, table: Table) -> bool:
         return any(table.punctuation.delimiter.encode()[:1] in chunk for chunk in source.chunks(file))
 
 
-def _stored(source: Source, table: Table) -> str:
+def store_table(source: Source, table: Table) -> str:
     try:
         name = source.engine.store(_select(table))
     except (QueryError, DataError):

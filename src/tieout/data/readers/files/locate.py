@@ -27,7 +27,7 @@ _KEYS: dict[Format, set[str]] = {
     "parquet": set(),
     "jsonl": _LINES,
     "excel": {"skip", "skip_footer", "header", "empty_rows", "sheet"},
-    "fixed": {*_LINES, "layout", "unit", "record_length"},
+    "fixed": {*_LINES, "layout", "unit", "record_length", "pad"},
 }
 
 
@@ -36,7 +36,7 @@ def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str]) -> list[Source]:
     if re.match(r"\w\w+://", spec.file):
         from tieout.data.readers.files.storage import fetch
 
-        return [Source(name, path, spec, engine, notes) for name, path in fetch(spec, engine)]
+        return fetch(spec, engine, notes)
     return [_regular(Source(_shown(path), path, spec, engine, notes)) for path in _matches(spec.file)]
 
 

@@ -52,7 +52,9 @@ def settle(engine: DuckDB, values: str, options: FileOptions, commas_likely: Cal
     choices = _allowed(options)
     if choices[0] == _PORTABLE and _is_plain(engine, values):
         return Spelling()
-    fits = {marks: marks.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for marks in choices}
+    fits: dict[Marks | str, str] = {
+        marks: marks.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for marks in choices
+    }
     counts = _counts(engine, values, {**fits, **{mark: _TWO_WAYS.replace("MARK", f"[{mark}]") for mark in ".,"}})
     marks = _vote(choices, counts, commas_likely)
     if isinstance(marks, str):

@@ -39,7 +39,9 @@ def decoded(source: Source) -> Iterator[str]:
             raise DataError(f"{source.name} is not text; set `format` if it is a workbook, or unpack it")
         file.seek(0)
         try:
-            yield from map(decoder.decode, source.chunks(file))
+            texts = map(decoder.decode, source.chunks(file))
+            yield next(texts, "").removeprefix("\ufeff")
+            yield from texts
             yield decoder.decode(b"", final=True)
         except UnicodeError:
             raise undecodable(source) from None

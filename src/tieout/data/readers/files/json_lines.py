@@ -1,0 +1,100 @@
+"""JSON Lines. Each key is a column, whose type is settled from all of its values."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from tieout.core.errors import DataError
+from tieout.core.types import MAX_COLUMNS, TEXT, Column, Kind, Type
+from tieout.data.engines.duckdb import type_named
+from tieout.data.readers.files.lines import SEPARATOR, refuse_separator, split_lines, store_lines, without_ends
+from tieout.data.readers.files.source import Part, Source
+from tieout.data.readers.files.text import decoded
+from tieout.sql.duckdb import DUCKDB
+
+_NUMBERS = {"UBIGINT", "BIGINT", "HUGEINT", "DOUBLE"}
+# DuckDB parses a number with a fraction as a double. A long one crosses the parser as a string with this mark.
+_MARK = "\ufdd3"
+_UP_TO_NUMBER = r'((?:"(?:[^"\\]|\\.)*"|[^"0-9-]|-[^0-9])*)(-?[0-9][0-9.eE+-]*)'
+_MARKED = rf"""regexp_replace(c1 || ' 0', '{_UP_TO_NUMBER}', '\1"{_MARK}\2"', 'g')[:-6]"""
+
+
+def read_json_lines(source: Source) -> Part:
+    engine = source.engine
+    lines = store_lines(source, _numbered(source), 2)
+    objects = f"(FROM {lines} WHERE trim(c1, ' ' || chr(9)) <> '')"
+    _check(source, objects)
+    keys = _keys(source, objects)
+    paths = "[" + ", ".join(DUCKDB.text("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys) + "]"
+    exact = f"CASE WHEN regexp_matches(c1, '[0-9.]{{16}}|[0-9][eE][+-]?[0-9]{{3}}') THEN {_MARKED} ELSE c1 END"
+    cells = ", ".join(f"{_unmarked(f'v[{n}]')} AS v{n}, t[{n}] AS t{n}" for n in range(1, len(keys) + 1))
+    parsed = f"SELECT json_extract_string({exact}, {paths}) AS v, json_type(c1, {paths}) AS t FROM {objects}"
+    table = engine.store(f"SELECT {cells} FROM ({parsed})")
+    engine.execute(f"DROP TABLE {lines}")
+    return Part(source.name, table, dict(_column(source, table, key, n) for n, key in enumerate(keys, 1)))
+
+
+def _numbered(source: Source) -> Iterator[str]:
+    for batch in without_ends(source, split_lines(source, decoded(source))):
+        refuse_separator(source, batch)
+        yield "".join(map(f"{{}}{SEPARATOR}{{}}\n".format, count(batch.first), batch.lines))
+
+
+def _check(source: Source, objects: str) -> None:
+    fault = (
+        "CASE WHEN NOT json_valid(c1) THEN 'this line is not valid JSON; JSON Lines has one whole object on each line'"
+        " WHEN NOT starts_with(ltrim(c1, ' ' || chr(9)), '{')"
+        " THEN 'this line is not an object; JSON Lines has one on each line, and no array around them'"
+        " WHEN len(json_keys(c1)) <> list_unique(json_keys(c1)) THEN 'this object has the same key twice' END"
+    )
+    first = f"SELECT c0::BIGINT AS line, {fault} AS fault FROM {objects} WHERE fault IS NOT NULL ORDER BY 1 LIMIT 1"
+    for line, message in source.engine.execute(first):
+        raise source.error(message, line)
+
+
+def _keys(source: Source, objects: str) -> list[str]:
+    """In the order in which they first occur."""
+    listed = f"SELECT json_keys(c1) AS keys, min(c0::BIGINT) AS line FROM {objects} GROUP BY 1"
+    each = f"SELECT unnest(keys) AS key, generate_subscripts(keys, 1) AS place, line FROM ({listed})"
+    rows = source.engine.execute(
+        f"SELECT key FROM ({each}) GROUP BY 1 ORDER BY min((line, place)) LIMIT {MAX_COLUMNS + 1}"
+    )
+    if len(rows) > MAX_COLUMNS:
+        raise DataError(f"{source.name} has more keys than the limit of {MAX_COLUMNS:,} columns")
+    if not rows:
+        raise DataError(f"{source.name} is empty")
+    return [key for (key,) in rows]
+
+
+def _unmarked(value: str) -> str:
+    plain = rf"""regexp_replace({value}, '^{_MARK}|"{_MARK}([^"]*)"', '\1', 'g')"""
+    return f"CASE WHEN contains({value}, '{_MARK}') THEN {plain} ELSE {value} END"
+
+
+def _column(source: Source, table: str, key: str, number: int) -> tuple[Column, str]:
+    value, held = f"v{number}", f"t{number}"
+    if source.spec.null_values:
+        nulls = ", ".join(map(DUCKDB.text, source.spec.null_values))
+        value = f"CASE WHEN {held} <> 'VARCHAR' OR {value} NOT IN ({nulls}) THEN {value} END"
+    kinds = {
+        kind for (kind,) in source.engine.execute(f"SELECT DISTINCT {held} FROM {table} WHERE {value} IS NOT NULL")
+    }
+    if kinds == {"BOOLEAN"}:
+        type = type_named("boolean")
+    elif kinds and kinds <= _NUMBERS:
+        type = _number_type(source, f"(SELECT {value} AS v FROM {table})")
+    else:
+        type = Type(Kind.JSON, "json", as_text=True) if kinds and kinds <= {"OBJECT", "ARRAY"} else TEXT
+    return Column(key or f"column{number}", type), value if type.is_text else f"CAST({value} AS {type.native})"
+
+
+def _number_type(source: Source, values: str) -> Type:
+    """The plainest type that loses no digit."""
+    [(digits, places, plain)] = source.engine.execute(
+        "SELECT max(len(ltrim(split_part(v, '.', 1), '-'))), max(len(split_part(v, '.', 2))),"
+        f" bool_and({DUCKDB.matches('v', '[-0-9.]+')}) FROM {values}"
+    )
+    if plain and digits + places <= 38:
+        return type_named("bigint" if not places and digits <= 18 else f"decimal({digits + places}, {places})")
+    same = f"{DUCKDB.number_key('v')} = {DUCKDB.number_key('v::DOUBLE::VARCHAR')}"
+    [(doubles,)] = source.engine.execute(f"SELECT bool_and({same}) FROM {values}")
+    return type_named("double") if doubles else Type(Kind.DECIMAL, as_text=True)

@@ -1,0 +1,162 @@
+"""JSON Lines, workbooks and Parquet: formats whose values have types."""
+
+import gzip
+import json
+from datetime import date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+
+def kinds(opened):
+    return [str(column.type.kind) for column in opened.relation.columns]
+
+
+def test_json_lines(read):
+    lines = [
+        {"id": 1, "zip": "007", "ok": True, "amount": 10.25, "tags": ["a"], "mixed": 1},
+        {"a/b.c~": "", "id": 2, "amount": 3, "mixed": "x", "zip": None, "ID": "é", "0": "n", "*": "s"},
+    ]
+    opened = read("\ufeff" + "\r\n\r\n".join(map(json.dumps, lines)), "t.jsonl")
+    assert opened.names == ["id", "zip", "ok", "amount", "tags", "mixed", "a/b.c~", "ID", "0", "*"]
+    assert kinds(opened)[:6] == ["integer", "text", "boolean", "decimal", "json", "text"]
+    assert opened.rows == [
+        ("1", "007", "true", "10.25", '["a"]', "1", None, None, None, None),
+        ("2", None, None, "3.00", None, "x", "", "é", "n", "s"),
+    ]
+    assert not opened.dataset.blank_is_null
+
+
+@pytest.mark.parametrize(
+    "number", ["9007199254740993", "0.12345678901234567890123", "1" * 50, "-1." + "23" * 30, "1e-300", "1.5e+400"]
+)
+def test_json_loses_no_digit(read, number):
+    opened = read(f'{{"s": "a\\" -5", "v": {number}, "deep": {{"v": [{number}]}}, "z": "9"}}\n', "t.ndjson")
+    [(text, value, deep, last)] = opened.rows
+    assert (text, Decimal(value), last) == ('a" -5', Decimal(number), "9")
+    assert json.loads(deep, parse_float=Decimal) == {"v": [Decimal(number)]}
+
+
+def test_a_type_is_settled_from_every_line(read):
+    content = '{"v": 1, "n": 1}\n' * 30_000 + '{"v": 1.5, "n": "NA", "late": "31/01/2024"}\n'
+    opened = read(gzip.compress(content.encode("utf-16")), "t.jsonl.gz", encoding="utf-16", null_values="NA")
+    assert kinds(opened) == ["decimal", "integer", "text"]
+    assert opened.rows[-1] == ("1.5", None, "31/01/2024")
+    assert opened.typed("late", "date")[-1] == "2024-01-31"
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ('{"a": 1}\n\n{"a": 2', "t.jsonl:3: this line is not valid JSON"),
+        ('{"a": 1}{"a": 2}\n', "t.jsonl:1: this line is not valid JSON"),
+        ('[{"a": 1}]\n', "t.jsonl:1: this line is not an object"),
+        ('{"a": 1}\n{"a": 1, "a": 2}\n', "t.jsonl:2: this object has the same key twice"),
+        ("\n", "t.jsonl is empty"),
+    ],
+)
+def test_faults_in_json_lines(refusal, content, said):
+    assert said in refusal(content, "t.jsonl")
+
+
+def workbook(name="t.xlsx", **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(name)
+    return name
+
+
+def test_cells_keep_their_types_and_digits(read):
+    rows = [
+        ["id", "zip", "rate", "day", "at", "clock", "ok"],
+        [1, "007", 0.1234567890123, date(2024, 1, 31), datetime(2024, 1, 31, 13, 5, 0, 123000), time(13, 5), True],
+        [123456789012345, "1.50", 1e-12, date(9999, 12, 31), date(2024, 2, 1), time(0, 0), False],
+    ]
+    opened = read(name=workbook(one=rows))
+    assert kinds(opened) == ["integer", "text", "float", "date", "timestamp", "time", "boolean"]
+    assert opened.rows == [
+        ("1", "007", "0.1234567890123", "2024-01-31", "2024-01-31 13:05:00.123", "13:05:00", "true"),
+        ("123456789012345", "1.50", "1e-12", "9999-12-31", "2024-02-01 00:00:00", "00:00:00", "false"),
+    ]
+
+
+def test_a_column_of_mixed_cells_is_text(read):
+    cells = [*range(1500), 0.1234567890123, "007", date(2024, 1, 31), True, "#DIV/0!", "NA"]
+    opened = read(name=workbook(one=[["n", "v"], *enumerate(cells)]))
+    assert [v for _, v in opened.rows[-7:]] == ["1499", "0.1234567890123", "007", "2024-01-31", "true", "#DIV/0!", "NA"]
+
+
+def test_text_among_numbers_and_dates(read):
+    rows = [["n", "d", "m"], [1.234, date(2024, 2, 1), 5], ["1.000,5", "31/01/2024", "NA"]]
+    opened = read(name=workbook(one=rows), decimal=",", null_values="NA")
+    assert opened.typed("n", "decimal") == ["1.234", "1000.5"]
+    assert opened.typed("d", "date") == ["2024-02-01", "2024-01-31"]
+    assert kinds(opened)[2] == "integer"
+
+
+def test_a_title_empty_rows_and_a_footer(read):
+    rows = [[], [None, "Sales"], [], [None, "id", 2024], [None, 1, "#N/A"], [], [None, 2, 6], [], [None, "Total", 6]]
+    opened = read(name=workbook(one=rows), skip_footer=1)
+    assert (opened.names, opened.rows) == (["id", "2024"], [("1", "#N/A"), ("2", "6")])
+    assert "`Sales`" in opened.notes
+    assert "skipped 1 empty row" in opened.notes
+    assert read(name="t.xlsx", skip=4, header=["a", "b"], skip_footer=1).rows == opened.rows
+
+
+def test_sheets(read, refusal):
+    name = workbook(Blank=[], First=[["a"], [1]], Second=[["b"], [2]], Twice=[["c", "c"], [1, 2]])
+    assert read(name=name).names == ["a"]
+    assert "`First`, one of 4 sheets" in read(name=name).notes
+    assert read(name=name, sheet="second").names == read(name=name, sheet=3).names == ["b"]
+    assert "did you mean `Second`?" in refusal(name=name, sheet="Secnod")
+    assert "is empty" in refusal(name=name, sheet="Blank")
+    assert "t.xlsx:1: two columns are named `c`" in refusal(name=name, sheet="Twice")
+    assert "is not a workbook" in refusal(Path(name).read_bytes()[:900], name)
+
+
+def test_workbooks_whose_columns_differ_in_type(read):
+    workbook("a.xlsx", one=[["id", "v"], [1, 2]])
+    workbook("b.xlsx", one=[["V", "id"], [2.5, "x"]])
+    assert read(name="*.xlsx").rows == [("1", "2"), ("x", "2.5")]
+
+
+def test_parquet_decimals_wider_than_38_digits(read):
+    wide = Decimal("1" * 45 + ".00001")
+    columns = {"v": pa.array([wide, None], pa.decimal256(50, 5)), "V": [[1], []], "day": [date(2024, 1, 31), None]}
+    pq.write_table(pa.table(columns), "t.parquet")
+    opened = read(name="t.parquet")
+    assert (opened.names, kinds(opened)) == (["v", "V", "day"], ["decimal", "array", "date"])
+    assert opened.rows == [(str(wide), "[1]", "2024-01-31"), (None, "[]", None)]
+
+
+def test_parquet_files_are_matched_by_name_and_lose_no_digit(read):
+    Path("day=1").mkdir()
+    pq.write_table(pa.table({"id": pa.array([1], pa.int8()), "v": [2**53 + 1], "s": [{"x": 1}]}), "day=1/a.parquet")
+    pq.write_table(pa.table({"V": [0.5], "id": [2**40], "s": [{"x": 2}]}), "day=1/b.parquet")
+    opened = read(name="*/*.parquet")
+    assert opened.names == ["id", "v", "s"]
+    assert opened.rows == [("1", str(2**53 + 1), '{"x":1}'), (str(2**40), "0.5", '{"x":2}')]
+
+
+def test_text_in_parquet_is_respelt_only_when_told(read):
+    pq.write_table(pa.table({"v": ["1,5", "2,25", "", "NA"]}), "t.parquet")
+    assert read(name="t.parquet").typed("v", "decimal") == [None] * 4
+    opened = read(gzip.compress(Path("t.parquet").read_bytes()), "t.gz", decimal=",", null_values="NA")
+    assert opened.rows[2:] == [("",), (None,)]
+    assert opened.typed("v", "decimal") == ["1.5", "2.25", None, None]
+
+
+def test_a_parquet_file_that_was_cut_off(refusal):
+    pq.write_table(pa.table({"v": [1]}), "t.parquet")
+    assert "t.parquet is not a Parquet file, or was cut off" in refusal(
+        Path("t.parquet").read_bytes()[:-9], "t.parquet"
+    )
+    assert "t.parquet is not a Parquet file" in refusal(b"", "t.parquet")
