@@ -1,7 +1,86 @@
 """`tieout.diff`."""
 
-from tieout.api.result import Result
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tieout.adhoc import Adhoc, is_database
+from tieout.api.result import Result, result_of
+from tieout.core.errors import SuiteError, did_you_mean
+from tieout.core.results.base import RunResult
+from tieout.core.results.compare import CompareResult
+from tieout.runner import Options, run_suite
+from tieout.suite.compare import CompareSpec
+from tieout.suite.files import FileOptions
+
+_SIDES = ("source", "target")
+_DATASET_KEYS = {*FileOptions.model_fields, "query", "where", "mask"}
+_CHECK_KEYS = CompareSpec.model_fields.keys() - {"kind", "use_primary_key", "where", *_SIDES}
 
 
-def diff() -> Result:
-    raise NotImplementedError
+def diff(
+    source: object,
+    target: object,
+    key: str | Sequence[str] | None = None,
+    *,
+    timezone: str | None = None,
+    suite: str | os.PathLike[str] | None = None,
+    samples: bool = True,
+    rows: str | os.PathLike[str] | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+    **options: Any,
+) -> Result:
+    """Compare two files, globs, `URL#table`s, `CONNECTION#table`s or dataframes.
+
+    With no `key`, a table's primary key is used; `key=[]` compares rows whole. `options` are the keys of a compare
+    check (`ignore`, `columns`, `tolerance`, ...) and of a dataset (`encoding`, `where`, `mask`, ...). The latter
+    are for both sides, or for one as in `source_encoding`.
+    """
+
+    def work() -> RunResult:
+        given = {name: value for name, value in options.items() if value is not None}
+        adhoc = Adhoc("diff", suite=suite, timezone=timezone)
+        data = dict(zip(_SIDES, (source, target), strict=True))
+        labels = {side: adhoc.dataset(side, data[side], keys) for side, keys in _by_side(data, given).items()}
+        keys = {name: value for name, value in given.items() if name in _CHECK_KEYS}
+        keys |= {"use_primary_key": True} if key is None else {"key": key}
+        checks = adhoc.check("diff", "compare", {"source": "source", "target": "target", **keys})
+        run = run_suite(checks, Options(samples=samples, rows=Path(rows) if rows else None, progress=progress))
+        named = [replace(check, **labels) if isinstance(check, CompareResult) else check for check in run.checks]  # type: ignore[arg-type]
+        return replace(run, checks=named)
+
+    return result_of("diff", work, samples=samples)
+
+
+def _by_side(data: Mapping[str, object], options: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each dataset's keys. One that names no side goes to the sides that it suits."""
+    keys: dict[str, dict[str, Any]] = {side: {} for side in _SIDES}
+    for name in sorted(options.keys() - _CHECK_KEYS, key=lambda name: name not in _DATASET_KEYS):
+        side, _, rest = name.partition("_")
+        if name in _DATASET_KEYS:
+            for side in [side for side in _SIDES if _suits(name, side, data[side])] or _SIDES:
+                keys[side][name] = options[name]
+        elif side not in _SIDES or rest not in _DATASET_KEYS:
+            raise SuiteError(f"unknown option `{name}`{did_you_mean(name, _CHECK_KEYS | _DATASET_KEYS)}")
+        else:
+            keys[side][rest] = _joined(rest, keys[side].get(rest), options[name])
+    return keys
+
+
+def _suits(name: str, side: str, data: object) -> bool:
+    in_database = isinstance(data, str) and is_database(data)
+    if name in FileOptions.model_fields:
+        return isinstance(data, str | os.PathLike) and not in_database
+    # A mask spreads to the column's partner, whatever that is called.
+    return {"query": in_database, "mask": side == "source"}.get(name, True)
+
+
+def _joined(name: str, shared: Any, own: Any) -> Any:
+    """A side's own value takes the place of the shared one, but filters and masks add up."""
+    if shared is None or name not in ("where", "mask"):
+        return own
+    if name == "where":
+        return f"({shared}\n) AND ({own}\n)"
+    return [column for masks in (shared, own) for column in ([masks] if isinstance(masks, str) else masks)]

@@ -51,6 +51,7 @@ class CompareSpec(CheckSpec):
     source: Text
     target: Text
     key: Several[Text] = Field(default_factory=list)
+    use_primary_key: bool = False  # with no `key`: that of the source's table, or else of the target's
     columns: dict[Text, PairSpec] = Field(default_factory=dict)
     ignore: Several[Text] = Field(default_factory=list)
     where: Sql | None = None

@@ -56,3 +56,9 @@ class CompareResult(CheckResult):
     source_only_columns: list[str] = field(default_factory=list)
     target_only_columns: list[str] = field(default_factory=list)
     samples: list[DifferingRow] = field(default_factory=list, metadata=CELLS)  # a few of each kind
+
+
+def shared_start(before: str, after: str) -> int:
+    """How many characters two values have in common before they first differ."""
+    unequal = (at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new)
+    return next(unequal, min(len(before), len(after)))

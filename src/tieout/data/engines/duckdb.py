@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta, tzinfo
 from pathlib import Path
@@ -40,6 +40,13 @@ _KINDS = {
     **dict.fromkeys(("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns"), Kind.TIMESTAMP),
 }
 _numbers = itertools.count(1)
+
+# For each view over a text file, by its name: what to do when it cannot be read. That raises the cause, or mends it.
+Menders = dict[str, Callable[["DuckDB"], None]]
+
+
+class UnreadableText(DataError):
+    """DuckDB's CSV reader gave up on a file."""
 
 
 def type_named(name: str) -> Type:
@@ -82,14 +89,10 @@ class DuckDB(Engine):
         zone: tzinfo,
         log: list[str],
         timeout: timedelta | None = None,
+        menders: Menders | None = None,
     ) -> None:
-        self.connection, self.folder, self.zone, self.log, self.timeout = (
-            connection,
-            folder,
-            zone,
-            log,
-            timeout,
-        )
+        self.connection, self.folder, self.zone, self.log, self.timeout = connection, folder, zone, log, timeout
+        self.menders = {} if menders is None else menders
         self.created: list[str] = []  # tables to drop on closing
         self._cancelled = False
         self._siblings: list[DuckDB] = []
@@ -107,8 +110,9 @@ class DuckDB(Engine):
 
     def sibling(self) -> DuckDB:
         """Another connection to the same database, for another thread. It is cancelled and closed with this one."""
-        self._siblings.append(DuckDB(self.connection.cursor(), self.folder, self.zone, self.log, self.timeout))
-        return self._siblings[-1]
+        sibling = DuckDB(self.connection.cursor(), self.folder, self.zone, self.log, self.timeout, self.menders)
+        self._siblings.append(sibling)
+        return sibling
 
     def stop_if_cancelled(self) -> None:
         """For long work in Python to call now and then."""
@@ -139,6 +143,8 @@ class DuckDB(Engine):
             return DataError(f"the temporary folder {self.folder.parent} is full; point TMPDIR at a larger one")
         if isinstance(error, duckdb.OutOfMemoryException):
             return DataError("DuckDB ran out of its memory; allow it more with TIEOUT_MEMORY, such as 8GB")
+        if isinstance(error, duckdb.InvalidInputException) and "CSV" in text.partition("\n")[0]:
+            return UnreadableText(driver_message(text))
         if isinstance(error, duckdb.IOException | duckdb.FatalException):
             return DataError(driver_message(text))
         if isinstance(error, duckdb.BinderException | duckdb.CatalogException):  # raised before any row is read
@@ -149,6 +155,17 @@ class DuckDB(Engine):
 
     def execute(self, statement: str) -> list[tuple[Any, ...]]:
         """Run tieout's own housekeeping, which is not logged."""
+        try:
+            return self._execute(statement)
+        except UnreadableText:
+            menders = [mend for view, mend in list(self.menders.items()) if view in statement]
+            if not menders:
+                raise
+        for mend in menders:
+            mend(self)
+        return self._execute(statement)
+
+    def _execute(self, statement: str) -> list[tuple[Any, ...]]:
         with self._running():
             return self.connection.execute(statement).fetchall()
 

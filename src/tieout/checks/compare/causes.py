@@ -1,0 +1,143 @@
+"""Gives every changed cell one cause. A sample tells what the column's habits are; then all cells are counted."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tieout.checks.compare import symptoms
+from tieout.checks.compare.forms import Family, Form
+from tieout.checks.compare.matching import Differences
+from tieout.checks.compare.symptoms import Habits, Symptom
+from tieout.core.types import Kind
+from tieout.sql.duckdb import DUCKDB
+from tieout.sql.printing import tidy
+from tieout.sql.syntax import any_of
+
+_SAMPLE = 2000
+_MOST_CODES = 50
+_LONGEST_CODE = 40
+_NEIGHBOURS = 24  # changed columns that are tried as the other half of a swap
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    particular: str
+    rows: int
+    example: tuple[str | None, str | None]
+
+
+def find_causes(found: Differences, form: Form) -> list[Finding]:
+    """Most rows first. For `columns_swapped`, the particular is the other form's index."""
+    certain = [*_swaps(found, form), *symptoms.certain(form)]
+    sample = _sample(found, form, certain)
+    habits = _habits(form, sample, found.changed_cells[form.index] == found.matched + found.changed)
+    rivals = symptoms.rivals(form, habits)
+
+    def explains(index: int) -> int:
+        return sum(bool(cell["fits"][index]) or _is_usual(rivals[index], cell, habits) for cell in sample)
+
+    # Where a cell shows several, the one that explains most of its column is taken.
+    ranked = [rivals[index] for index in sorted(range(len(rivals)), key=explains, reverse=True)]
+    return _count(found, form, [*certain, *ranked, *symptoms.last_resort(form, habits)])
+
+
+def _swaps(found: Differences, form: Form) -> list[Symptom]:
+    others = [other for other in found.forms if found.changed_cells[other.index] and other is not form]
+    others.sort(key=lambda other: abs(other.index - form.index))
+    conditions = {
+        other.index: f"CASE WHEN d{other.index} THEN {_crossed(form, other)} AND {_crossed(other, form)} END"
+        for other in others[:_NEIGHBOURS]
+        if other.family is form.family or Family.TEXT in (other.family, form.family)
+    }
+    partner = " ".join(f"WHEN {condition} THEN '{index}'" for index, condition in conditions.items())
+    return [Symptom("columns_swapped", any_of(*conditions.values()), f"CASE {partner} END")] if conditions else []
+
+
+def _crossed(first: Form, second: Form) -> str:
+    if first.type == second.type:
+        return f"{first.column(0)} IS NOT DISTINCT FROM {second.column(1)}"
+    same = f"{symptoms.text_of(first, 0)} IS NOT DISTINCT FROM {symptoms.text_of(second, 1)}"
+    if first.family is not second.family or first.family is not Family.NUMBER:
+        return same
+    # Far cheaper than spelling both out, and seldom true.
+    x, y = (f"TRY_CAST({column} AS FLOAT)" for column in (first.column(0), second.column(1)))
+    return f"CASE WHEN abs({x} - {y}) > 1e-3 * abs({x}) THEN false ELSE {same} END"
+
+
+def _cells(found: Differences, form: Form, limit: str = "") -> str:
+    columns = ", ".join(f"{sql} AS {name}" for name, sql in symptoms.cell_columns(form).items())
+    return f"(SELECT *, {columns} FROM (FROM {found.rows('changed')} WHERE d{form.index}{limit}))"
+
+
+def _sample(found: Differences, form: Form, certain: Sequence[Symptom]) -> list[dict[str, Any]]:
+    """Some of the cells that no certain symptom explains; always the same ones."""
+    if form.pair.codes:
+        return []
+    columns = symptoms.cell_columns(form)
+    wanted = {
+        "a": f"left(a, {_LONGEST_CODE + 1})",
+        "b": f"left(b, {_LONGEST_CODE + 1})",
+        "ratio": symptoms.RATIO if "x" in columns else "NULL",
+        "shift": symptoms.SHIFT if "p" in columns else "NULL",
+        "fits": f"[{', '.join(symptom.condition for symptom in symptoms.rivals(form, Habits()))}]",
+    }
+    limit = f" ORDER BY hash({', '.join(key.column(0) for key in found.keys)}) LIMIT {_SAMPLE}"
+    explained = " ".join(f"WHEN {symptom.condition} THEN false" for symptom in certain)
+    cells = found.engine.execute(
+        f"SELECT {', '.join(wanted.values())} FROM {_cells(found, form, limit)} WHERE CASE {explained} ELSE true END"
+    )
+    return [dict(zip(wanted, cell, strict=True)) for cell in cells]
+
+
+def _is_usual(symptom: Symptom, cell: dict[str, Any], habits: Habits) -> bool:
+    name, usual = {"scaled": ("ratio", habits.ratio), "time_shifted": ("shift", habits.shift)}.get(
+        symptom.cause, ("", None)
+    )
+    return usual is not None and cell[name] == usual
+
+
+def _habits(form: Form, sample: list[dict[str, Any]], in_all_rows: bool) -> Habits:
+    def usual(name: str, at_least: int, *trivial: object) -> Any:
+        """What at least half of the cells share, from several source values."""
+        for value, count in Counter(cell[name] for cell in sample).most_common(1):
+            sources = {cell["a"] for cell in sample if cell[name] == value}
+            if 2 * count >= len(sample) and len(sources) >= at_least and value not in (None, *trivial):
+                return value
+        return None
+
+    ratio = usual("ratio", 3, "0", "-0", "1", "nan", "-nan", "inf", "-inf")
+    unexplained = [cell for cell in sample if not any(cell["fits"])]
+    return Habits(ratio, usual("shift", 2, 0), _codes(form, unexplained, in_all_rows))
+
+
+def _codes(form: Form, cells: list[dict[str, Any]], in_all_rows: bool) -> dict[str, str] | None:
+    """A few source values, each of which keeps turning into the same other one."""
+    if not all(type.kind in (Kind.TEXT, Kind.INTEGER, Kind.BOOLEAN) for type in form.stored):
+        return None
+    seen = Counter((cell["a"], cell["b"]) for cell in cells if max(len(cell["a"]), len(cell["b"])) <= _LONGEST_CODE)
+    codes = {source: target for (source, target), _ in sorted(seen.items(), key=lambda item: (item[1], item[0]))}
+    explained = sum(seen[code] for code in codes.items())
+    # A code that is seen once could be a typing error, unless it is short and no row escaped.
+    proven = explained >= 1.5 * len(codes) or (
+        in_all_rows and len(codes) > 1 and max(map(len, codes)) <= 2 and form.type == "VARCHAR"
+    )
+    return codes if proven and len(codes) <= _MOST_CODES and explained >= 0.8 * len(cells) else None
+
+
+def _count(found: Differences, form: Form, tried: Sequence[Symptom]) -> list[Finding]:
+    first = " ".join(f"WHEN {symptom.condition} THEN {n}" for n, symptom in enumerate(tried))
+    particular = " ".join(f"WHEN {n} THEN {symptom.particular}" for n, symptom in enumerate(tried))
+    source, target = (DUCKDB.printed(f"example.{name}", type) for name, type in zip("st", form.stored, strict=True))
+    groups = found.engine.execute(
+        f"SELECT symptom, particular, cells, {source}, {target} FROM ("
+        f"SELECT symptom, CASE symptom {particular} END AS particular, count(*) AS cells,"
+        f" max({{'s': s{form.index}, 't': t{form.index}}}) AS example"
+        f" FROM (SELECT *, CASE {first} END AS symptom FROM {_cells(found, form)}) GROUP BY ALL"
+        ") ORDER BY cells DESC, symptom, particular"
+    )
+    return [
+        Finding(tried[n].cause, particular, cells, (tidy(before, form.stored[0]), tidy(after, form.stored[1])))
+        for n, particular, cells, before, after in groups
+    ]

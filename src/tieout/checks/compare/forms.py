@@ -1,0 +1,231 @@
+"""What equal means. Each pair gets SQL for either side, of one DuckDB type, that is equal just where the values are.
+
+Where no type holds both sides, that is text in the one spelling of `spelling`. What cannot be read stays as it
+is, and so differs from every value that can.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
+
+from tieout.checks.compare.pairs import Pair
+from tieout.checks.compare.sides import Side
+from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind, Type
+from tieout.data.database import Relation
+from tieout.sql.duckdb import DUCKDB
+from tieout.sql.reading import read
+
+UNLISTED = "\x01unlisted "  # before a code that `map` lacks, which must not equal itself in the target
+WHITESPACE = " \t\n\r\v\f\u0085\u00a0\u2007\u202f\u3000"
+
+
+class Family(Enum):
+    TEXT = auto()
+    NUMBER = auto()
+    MOMENT = auto()
+    DURATION = auto()
+    BYTES = auto()
+    JSON = auto()
+
+
+_FAMILIES = {
+    **dict.fromkeys((*NUMBERS, Kind.BOOLEAN), Family.NUMBER),
+    **dict.fromkeys(MOMENTS, Family.MOMENT),
+    **dict.fromkeys((Kind.TIME, Kind.INTERVAL), Family.DURATION),
+    **dict.fromkeys((Kind.BINARY, Kind.UUID), Family.BYTES),
+    **dict.fromkeys((Kind.JSON, Kind.ARRAY), Family.JSON),
+}
+
+
+def family_of(first: Type, second: Type) -> Family:
+    """Text is read as its partner's type. Types that have nothing in common are compared as they print."""
+    families = {_FAMILIES.get(type.kind, Family.TEXT) for type in (first, second) if type.kind is not Kind.TEXT}
+    return families.pop() if len(families) == 1 else Family.TEXT
+
+
+@dataclass(frozen=True)
+class Value:
+    sql: str
+    type: Type
+    zone: str
+    portable: Callable[[Kind], str] | None = None  # for text that a file spells in its own way
+
+    @property
+    def printed(self) -> str:
+        if self.type.native == "timestamp with time zone ns":
+            return DUCKDB.cast(self.sql, "VARCHAR")
+        return DUCKDB.printed(self.sql, self.type)
+
+    def text(self, wanted: Kind) -> str:
+        return self.portable(wanted) if self.portable and self.type.is_text else self.printed
+
+
+@dataclass(frozen=True)
+class Form:
+    index: int
+    pair: Pair
+    family: Family
+    stored: tuple[Type, Type]  # of the columns s{index} and t{index}
+    values: tuple[Value, Value]  # after `normalize` and `map`
+    sql: tuple[str, str]
+    type: str  # DuckDB's, of `sql`
+
+    def column(self, side: int) -> str:
+        """What `sql` is called in a table that holds it."""
+        raw = f"{'st'[side]}{self.index}"
+        return raw if self.sql[side] == raw else f"{'ab'[side]}{self.index}"
+
+
+def forms_of(pairs: Sequence[Pair], sides: Sequence[Side], rows: Sequence[Relation]) -> list[Form]:
+    return [_form(index, pair, sides, rows) for index, pair in enumerate(pairs)]
+
+
+def _form(index: int, pair: Pair, sides: Sequence[Side], rows: Sequence[Relation]) -> Form:
+    stored = rows[0].columns[index].type, rows[1].columns[index].type
+    source, target = (
+        _normalized(pair, f"{side.prefix}{index}", type, side, partial(side.portable, index))
+        for side, type in zip(sides, stored, strict=True)
+    )
+    if pair.codes:
+        source = Value(_mapped(pair, source), TEXT, target.zone)
+    family = family_of(source.type, target.type)
+    type, first, second = _typed(family, source, target) or (
+        "VARCHAR",
+        spelt(family, source, target),
+        spelt(family, target, source),
+    )
+    return Form(index, pair, family, stored, (source, target), (first, second), type)
+
+
+def _normalized(pair: Pair, sql: str, type: Type, side: Side, portable: Callable[[Kind], str]) -> Value:
+    zone = str(side.dataset.zone)
+    if type.kind is Kind.BINARY and not type.as_text and "empty_is_null" in pair.normalize:
+        return Value(f"nullif({sql}, ''::BLOB)", type, zone)
+    if not type.is_text:
+        return Value(sql, type, zone)
+    # Letter case is left to the grammar of whatever the text is read as.
+    caseless = pair.normalize - {"case"}
+    return Value(_tidied(sql, pair.normalize), type, zone, lambda wanted: _tidied(portable(wanted), caseless))
+
+
+def _tidied(text: str, normalize: frozenset[str]) -> str:
+    if "trim" in normalize:
+        text = f"trim({text}, {DUCKDB.text(WHITESPACE)})"
+    if "case" in normalize:
+        text = DUCKDB.fold(text)
+    return f"nullif({text}, '')" if "empty_is_null" in normalize else text
+
+
+def _mapped(pair: Pair, source: Value) -> str:
+    assert pair.codes
+
+    def literal(code: str | None) -> Value:
+        return Value(_tidied("NULL::VARCHAR" if code is None else DUCKDB.text(code), pair.normalize), TEXT, source.zone)
+
+    family = family_of(source.type, TEXT)
+    own = spelt(family, source, literal(None))
+    # The codes are read as the source's type, so `1` finds 1.00 and true.
+    codes = ", ".join(spelt(family, literal(code), source) for code in pair.codes)
+    results = ", ".join(literal(result).sql for result in pair.codes.values())
+    position = f"list_position([{codes}], {own})"
+    return f"CASE WHEN {position} IS NULL THEN {DUCKDB.text(UNLISTED)} || {source.printed} ELSE [{results}][{position}] END"
+
+
+def _typed(family: Family, source: Value, target: Value) -> tuple[str, str, str] | None:
+    """A type that holds both sides exactly, and each side in it."""
+    first, second = source.type, target.type
+    if first.is_text or second.is_text:
+        return None
+    if family is Family.MOMENT and not any(type.native.endswith("ns") for type in (first, second)):
+        if first.kind is second.kind and not in_utc(source, target):
+            return first.native.upper(), *(
+                _cast(v, first.native if first == second else "timestamp") for v in (source, target)
+            )
+        return "TIMESTAMP", _timestamp(source, target), _timestamp(target, source)
+    if first == second and family is not Family.TEXT and family is not Family.JSON:
+        is_plain = first.kind is not Kind.INTERVAL and not (first.kind is Kind.TIMESTAMP and in_utc(source, target))
+        return (first.native.upper(), source.sql, target.sql) if is_plain else None
+    if family is Family.NUMBER and (type := _number_type(first, second)):
+        return type.upper(), _number(source, type), _number(target, type)
+    return None
+
+
+def _cast(value: Value, native: str) -> str:
+    return value.sql if value.type.native == native else DUCKDB.cast(value.sql, native.upper())
+
+
+def _number_type(first: Type, second: Type) -> str | None:
+    exact = [type for type in (first, second) if type.kind is not Kind.FLOAT]
+    places = max((type.scale or 0 for type in exact), default=0)
+    digits = max(((type.precision or 1) - (type.scale or 0) for type in exact), default=0) + places
+    if len(exact) < 2:
+        return "double" if digits <= 15 else None  # up to there, a decimal is what its nearest double prints as
+    if all(type.kind is not Kind.DECIMAL and type.native not in ("ubigint", "hugeint", "uhugeint") for type in exact):
+        return "bigint"
+    return f"decimal({digits},{places})" if digits <= 38 else None
+
+
+def _number(value: Value, native: str) -> str:
+    return DUCKDB.as_double(value.sql, value.type) if value.type.single else _cast(value, native)
+
+
+def in_utc(first: Value, second: Value) -> bool:
+    """Whether two moments must become instants to be compared. A date is its midnight on its partner's clock."""
+    kinds = {first.type.kind, second.type.kind}
+    return Kind.INSTANT in kinds or (first.zone != second.zone and Kind.DATE not in kinds)
+
+
+def _timestamp(value: Value, other: Value) -> str:
+    if value.type.kind is Kind.INSTANT:
+        return DUCKDB.utc(value.sql)
+    wall = _cast(value, "timestamp")
+    return f"tieout_utc({wall}, {DUCKDB.text(value.zone)})" if in_utc(value, other) and value.zone != "UTC" else wall
+
+
+def spelt(family: Family, value: Value, other: Value) -> str:
+    """A value as text in its family's one spelling."""
+    if family is Family.TEXT:
+        return value.printed
+    wanted = (other if value.type.kind is Kind.TEXT else value).type
+    if not value.type.is_text and (direct := _spelt_directly(family, value, other)):
+        return direct
+    text = value.text(wanted.kind)
+    # A file's own spelling may make nothing of a value; that is not the same as NULL.
+    unread = [text, f"'?' || {value.printed}"] if text != value.printed else [text]
+    return f"coalesce({_reading(family, text, wanted, value, other)}, {', '.join(unread)})"
+
+
+def _spelt_directly(family: Family, value: Value, other: Value) -> str | None:
+    kind = value.type.kind
+    if kind in (Kind.INTEGER, Kind.TIME):
+        return value.printed
+    if kind is Kind.BOOLEAN:
+        return f"{value.sql}::INTEGER::VARCHAR"
+    if kind is Kind.INTERVAL:
+        return f"tieout_interval({value.sql})"
+    if family is Family.NUMBER:
+        return f"tieout_number({value.printed})"
+    if family is Family.BYTES:
+        return f"lower(replace({value.printed}, '-', ''))"
+    if family is Family.MOMENT and not value.type.native.endswith("ns"):
+        return DUCKDB.cast(_timestamp(value, other), "VARCHAR")
+    return None
+
+
+def _reading(family: Family, text: str, wanted: Type, value: Value, other: Value) -> str:
+    if wanted.kind is Kind.BOOLEAN:
+        return f"{read(DUCKDB, text, TEXT, Kind.BOOLEAN).guarded}::INTEGER::VARCHAR"
+    if family is Family.MOMENT:
+        if in_utc(value, other):
+            return f"tieout_instant({text}, {DUCKDB.text(value.zone)})"
+        clock = (other if other.type.kind is Kind.DATE else value).zone
+        return f"tieout_zoneless({text}, {DUCKDB.text(clock)})"
+    if wanted.kind is Kind.FLOAT:
+        return f"tieout_{'single' if wanted.single else 'double'}({text})"
+    return f"tieout_{'uuid' if wanted.kind is Kind.UUID else family.name.lower()}({text})"
+
+
+def read_as(kind: Kind, value: Value, other: Value) -> str:
+    """Text opposite text as a number or a time, for a tolerance to measure."""
+    return spelt(_FAMILIES[kind], value, replace(other, type=Type(kind)))

@@ -1,0 +1,40 @@
+"""`tieout diff`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tieout.cli.data_flags import data_flags, given
+from tieout.cli.reporting import reported
+
+if TYPE_CHECKING:
+    from tieout.api import Result
+
+
+@click.command("diff")
+@click.argument("source")
+@click.argument("target")
+@click.option("--key", multiple=True, metavar="COLUMN", help="Pair rows by this; repeatable (default: primary key).")
+@click.option("--no-key", is_flag=True, help="Compare rows whole, even if a table has a primary key.")
+@click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out; repeatable.")
+@click.option("--columns", metavar="YAML", help="Renames, SQL and code maps: '{amt: {target: amount}}'.")
+@click.option("--tolerance", metavar="AMOUNT", help="Such as 0.01 or 0.1% for all numbers, or 2s for all times.")
+@click.option("--normalize", multiple=True, metavar="HOW", help="trim, case or empty_is_null; repeatable.")
+@click.option("--max-differences", metavar="ROWS", help="Pass with this many, or a share such as 0.01%.")
+@click.option("--allow-empty", is_flag=True, help="Pass if both sides are empty.")
+@data_flags("source", "target")
+@reported
+def command(source: str, target: str, no_key: bool, **flags: Any) -> "Result":
+    """Compare two datasets, and say why rows differ.
+
+    SOURCE and TARGET are each a file, a glob, URL#table or CONNECTION#table. A flag that says how to read data
+    is for both; write --source-encoding or --target-where, and so on, for one.
+    """
+    from tieout.api import diff
+
+    if no_key and flags["key"]:
+        raise click.UsageError("--key and --no-key do not go together")
+    options = given(flags)
+    if "normalize" in options:
+        options["normalize"] = [how.strip() for typed in flags["normalize"] for how in typed.split(",")]
+    return diff(source, target, **options | ({"key": []} if no_key else {}))
