@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from tieout.adhoc import Adhoc, is_database
-from tieout.api.result import Result, result_of
-from tieout.core.errors import SuiteError
-from tieout.core.results.base import RunResult
+from tieout.api.result import CheckError, Result, result_of
+from tieout.core.errors import SuiteError, TieoutError
+from tieout.core.results.base import RunResult, unjudged
 from tieout.runner import Options, run_suite
 from tieout.suite.files import FileOptions
 
@@ -50,6 +50,19 @@ def profile(
         return run_suite(one_check, Options(samples=samples, rows=Path(rows) if rows else None, progress=progress))
 
     return result_of("profile", work, samples=samples)
+
+
+def suggest(
+    data: object, *, timezone: str | None = None, suite: str | os.PathLike[str] | None = None, **options: Any
+) -> str:
+    """The YAML of a suite of rules that the data passes today. It raises `CheckError` if the data cannot be read."""
+    from tieout.suggest import suggested_suite
+
+    try:
+        return suggested_suite(Adhoc("suggest", suite=suite, timezone=timezone), data, options)
+    except TieoutError as error:
+        failure = unjudged("suggest", str(error))
+    raise CheckError(result_of("suggest", lambda: failure, samples=True))
 
 
 def _suited(options: Mapping[str, Any], data: object, other: object) -> dict[str, Any]:

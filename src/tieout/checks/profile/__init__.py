@@ -1,6 +1,7 @@
 """`kind: profile`: what each column holds. It judges only that there are rows."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from tieout.checks.context import Context
 from tieout.checks.profile.moves import Pair
@@ -11,7 +12,7 @@ from tieout.core.results.base import Status
 from tieout.core.results.profile import ColumnProfile, Profile, ProfileResult
 from tieout.core.types import Column
 from tieout.core.units import say_count
-from tieout.data.database import Engine
+from tieout.data.database import Engine, Relation
 from tieout.data.dataset import Dataset
 from tieout.suite.profile import ProfileSpec
 
@@ -48,8 +49,7 @@ def run(spec: ProfileSpec, context: Context) -> ProfileResult:
 
 def study_columns(dataset: Dataset, columns: Sequence[Column], top: int, masked: Collection[str]) -> dict[str, Study]:
     """One column at a time, which keeps memory to that of the largest. `masked` names are without letter case."""
-    # A database that is no engine is read once, for all columns.
-    copy = None if isinstance(dataset.database, Engine) else dataset.select(column.name for column in columns)
+    copy = _read_once(dataset, [column.name for column in columns])
     studies = {}
     for column in columns:
         source = copy or dataset.select([column.name])
@@ -58,6 +58,16 @@ def study_columns(dataset: Dataset, columns: Sequence[Column], top: int, masked:
         study.profile.remarks = remarks_on(study, blank_is_null=dataset.blank_is_null)
         studies[column.name] = study
     return studies
+
+
+def _read_once(dataset: Dataset, names: Sequence[str]) -> Relation | None:
+    """A local copy of data that would otherwise be fetched or parsed again for each column."""
+    if not isinstance(dataset.database, Engine):
+        return dataset.select(names)
+    if dataset.loaded and not dataset.loaded.stored:
+        rows = dataset.select(names)
+        return replace(rows, sql=dataset.session.local.store(f"FROM {rows.sql}"))
+    return None
 
 
 def _partners(ours: Sequence[Column], theirs: Sequence[Column]) -> dict[str, str]:

@@ -4,19 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from tieout.checks.profile.tally import Tally, shown
-from tieout.checks.profile.text import commonest
-from tieout.core.results.profile import ValueCount
-from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind
+from tieout.checks.profile.tally import Tally
+from tieout.core.results.profile import ColumnProfile, ValueCount
+from tieout.core.types import MOMENTS, NUMBERS, Kind
 from tieout.data.database import Relation
 from tieout.data.dataset import Dataset
+from tieout.data.readers.loaded import Spelling
 from tieout.sql.reading import Reading, number_size, read, sized
 from tieout.sql.syntax import FALSE, all_of, negated, only_if
 
 MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", ".", "?", ""})
 _MISFITS_LISTED = 5
-_LIKE_A_DATE = re.compile(r"\d{1,4}([-/. ])(?:\d\d?|[^\W\d]{3,9})\1\d{1,4}|[^\W\d]{3,9}\.? \d\d?,? \d{4}")
-_LIKE_A_NUMBER = re.compile(r"[\s(+-]*[.,]?\d[\d\s.,'’]*(?:[eE][+-]?\d+)?[\s)-]*")
+_LIKE_A_DATE = re.compile(
+    r"(?:[A-Za-z]+, )?(?:\d{1,4}(?:[-/年]|\. ?)\d\d?(?:[-/月]|\. ?)\d|\d{1,4}[-/ ]?[A-Za-z]{3,9}\.?[-/ ]?\d\d"
+    r"|[A-Za-z]{3,9}\.?[- ]\d\d?,?[- ]\d{4}|\d{8}[T ]\d{6}).*"
+)
+_LIKE_A_NUMBER = re.compile(r"[(+−-]?[.,]?\d[\d\s.,'’]*(?:[eE][+-]?\d+)?[)-]?")
 
 
 @dataclass(frozen=True)
@@ -33,33 +36,56 @@ class Content:
         return [word.value for word in words] if sum(word.count for word in words) == self.misfit_rows else []
 
 
+@dataclass(frozen=True)
+class Doubt:
+    """A file's column that reads two ways."""
+
+    reason: str  # names the key that settles it
+
+
 def content_of(
-    tally: Tally, values: Sequence[ValueCount], filled: int, dataset: Dataset, source: Relation, name: str
-) -> Content | None:
+    tally: Tally, profile: ColumnProfile, dataset: Dataset, source: Relation, name: str
+) -> Content | Doubt | None:
     """The kind that all values are, or else all but a twentieth or the words for "missing"."""
     nearly = []
-    for kind in _candidates(tally.type.kind, [value.value for value in values], dataset):
+    for kind in _candidates(tally.type.kind, profile.values, has_format=_has_date_format(dataset, name)):
+        if doubt := spelling(dataset, name, kind).doubt:
+            return Doubt(doubt)
         text = dataset.portable(source, name, kind, value="v")
         reading = read(tally.dialect, text, tally.type, kind)
         content = _moments(tally, reading, dataset) if kind in MOMENTS else _numbers(tally, reading, text)
         if content and not content.misfit_rows:
             return content
-        if content and (tally.type.as_text or content.markers or content.misfit_rows * 20 <= filled):
+        if content and (tally.type.as_text or content.markers or content.misfit_rows * 20 <= profile.filled):
             nearly.append(content)
     return min(nearly, key=lambda content: content.misfit_rows, default=None)
 
 
-def _candidates(declared: Kind, values: Sequence[str], dataset: Dataset) -> Iterator[Kind]:
+def spelling(dataset: Dataset, name: str, kind: Kind) -> Spelling:
+    return dataset.loaded.spelling(dataset.session.local, name, kind) if dataset.loaded else Spelling()
+
+
+def _has_date_format(dataset: Dataset, name: str) -> bool:
+    formats = dataset.spec.date_format or {}
+    return isinstance(formats, str) or any(dataset.column(key).name == name for key in formats)
+
+
+def _candidates(declared: Kind, commonest: Sequence[ValueCount], *, has_format: bool) -> Iterator[Kind]:
     """The commonest values tell which kinds are worth a pass over all of them."""
     if declared is not Kind.TEXT:
         if declared in NUMBERS | MOMENTS:
             yield Kind.DECIMAL if declared in NUMBERS else Kind.DATE if declared is Kind.DATE else Kind.TIMESTAMP
         return
-    if "date_format" in dataset.spec.model_fields_set or any(_LIKE_A_DATE.match(value.strip()) for value in values):
+    values = [item.value.strip() for item in commonest if item.value.strip().lower() not in MISSING_WORDS]
+
+    def most_are(like: re.Pattern[str]) -> bool:
+        return bool(values) and 2 * sum(bool(like.fullmatch(value)) for value in values) >= len(values)
+
+    if has_format or most_are(_LIKE_A_DATE):
         if not any(":" in value for value in values):
             yield Kind.DATE
         yield Kind.TIMESTAMP
-    if any(map(_LIKE_A_NUMBER.fullmatch, values)):
+    if most_are(_LIKE_A_NUMBER):
         yield Kind.DECIMAL
 
 
@@ -91,7 +117,6 @@ def _content(tally: Tally, reading: Reading, kind: Kind, found: dict[str, int]) 
     if not found["fits"]:
         return None
     misfit_rows = int(found["rows"] - found["fits"])
-    listed = commonest(tally.where(negated(reading.fits)), _MISFITS_LISTED) if misfit_rows else []
-    misfits = [ValueCount(value=shown(value, TEXT), count=count) for value, count in listed]
+    misfits = tally.where(negated(reading.fits)).commonest(_MISFITS_LISTED) if misfit_rows else []
     fitting = tally.mapped(only_if(reading.fits, reading.value), reading.type).kept().where("v IS NOT NULL")
     return Content(kind, fitting, misfit_rows, misfits)

@@ -12,9 +12,11 @@ from tieout.checks.profile.wording import grouped, quoted, share
 from tieout.core.privacy import private
 from tieout.core.results.profile import Remark, ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, Kind
-from tieout.core.units import TRUE_WORDS
+from tieout.core.units import FALSE_WORDS, TRUE_WORDS
 
 SLIGHT = Fraction(1, 100)  # a smaller move, of a share or relative to a figure, is minor
+
+_TRUTH = {word: word in TRUE_WORDS for word in TRUE_WORDS + FALSE_WORDS}
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,16 @@ class Pair:
 
     def _type(self) -> Iterator[Remark]:
         here, there = self.here, self.there
-        if here.profile.filled and there.profile.filled and not self._alike:
+        # Text is not read as anything if it is masked, and never as a boolean, a time of day or the like.
+        kinds = {here.kind, there.kind}
+        is_unread = Kind.TEXT in kinds and (here.profile.masked or not kinds & (NUMBERS | MOMENTS))
+        if here.profile.filled and there.profile.filled and not self._alike and not is_unread:
             yield Remark(kind="type", text=f"holds {self._both(here.kind, there.kind)}")
 
     @property
     def _alike(self) -> bool:
         kinds = {self.here.kind, self.there.kind}
-        is_unread = self.here.profile.masked and Kind.TEXT in kinds
-        return len(kinds) == 1 or kinds <= NUMBERS or kinds <= MOMENTS or is_unread
+        return len(kinds) == 1 or kinds <= NUMBERS or kinds <= MOMENTS
 
     def _blanks(self) -> Iterator[Remark]:
         here, there = self.here.profile, self.there.profile
@@ -65,29 +69,28 @@ class Pair:
     def _values(self) -> Iterator[Remark]:
         if not (self.here.lists_all and self.there.lists_all):
             return
-        kinds = {self.here.kind, self.there.kind}
         spellings: dict[Hashable, str] = {}
-        ours: Counter[Hashable] = Counter()
-        theirs: Counter[Hashable] = Counter()
-        for counts, study in ((theirs, self.there), (ours, self.here)):
-            for item in study.profile.values:
-                key = self._key(item.value, study, as_flag=Kind.BOOLEAN in kinds)
-                counts[key] += item.count
-                spellings[key] = item.value
+        theirs, ours = (self._counted(study, spellings) for study in (self.there, self.here))
         for counts, others, where in ((ours, theirs, "here"), (theirs, ours, f"in {self.other}")):
             if only := [key for key in counts if key not in others]:
                 values = private(quoted([spellings[key] for key in only]), "some values")
                 yield Remark(kind="values", text=f"has {values} only {where}", rows=sum(counts[key] for key in only))
         yield from self._shift("values", [(f"`{spellings[key]}`", ours[key], theirs[key]) for key in ours & theirs])
 
-    def _key(self, value: str, study: Study, *, as_flag: bool = False) -> Hashable:
-        if as_flag:
-            return value.strip().lower() in TRUE_WORDS
-        both_text = self.here.text and self.there.text
-        if not both_text and study.kind in NUMBERS | MOMENTS:
-            with suppress(ValueError, ArithmeticError):  # NaN, or a spelling of the file's own
-                return position(value.strip(), study.kind)
-        return value
+    def _counted(self, study: Study, spellings: dict[Hashable, str]) -> Counter[Hashable]:
+        """Rows by value. Text opposite text is taken as it is, and opposite anything else as what it spells."""
+        is_exact = bool(self.here.text and self.there.text)
+        counts: Counter[Hashable] = Counter()
+        for item in study.profile.values if is_exact else study.read_values or study.profile.values:
+            key: Hashable = item.value
+            if Kind.BOOLEAN in (self.here.kind, self.there.kind):
+                key = _TRUTH.get(item.value.strip().lower(), key)
+            elif not is_exact and study.kind in NUMBERS | MOMENTS:
+                with suppress(ValueError, ArithmeticError):  # such as NaN or a zero date
+                    key = position(item.value, study.kind)
+            counts[key] += item.count
+            spellings[key] = item.value
+        return counts
 
     def _shift(self, kind: str, counts: Sequence[tuple[str, int, int]]) -> Iterator[Remark]:
         """The one of these labels whose share of the filled rows has moved most."""
@@ -124,8 +127,8 @@ class Pair:
         ours, theirs = (f"{text.lengths.min:,} to {text.lengths.max:,}" for text in (here, there))
         if ours != theirs:
             yield Remark(kind="lengths", text=f"has lengths of {self._both(ours, theirs)}")
-        if self.here.lists_all and self.there.lists_all:
-            return
+        if (self.here.lists_all and self.there.lists_all) or self.here.kind is not Kind.TEXT:
+            return  # the values or the histograms say it better
         ours_by_shape, theirs_by_shape = _by_value(here.shapes), _by_value(there.shapes)
         # A shape that is off the end of the other's list has no known count there.
         known = [

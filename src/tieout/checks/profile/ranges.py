@@ -47,11 +47,12 @@ def number_range(tally: Tally, *, as_stored: bool) -> Range:
     if tally.type.single:
         tally = tally.mapped(dialect.as_double("v", tally.type), DOUBLE)
     finite, ordered = dialect.finite("v", tally.type), only_if(dialect.not_nan("v", tally.type), "v")
-    has_fraction = FALSE if tally.type.kind is Kind.INTEGER else all_of(finite, "v <> FLOOR(v)")
+    # The FLOOR of the widest negative decimal does not fit its type.
+    has_fraction = {Kind.DECIMAL: "MOD(v, 1) <> 0", Kind.FLOAT: "v <> FLOOR(v)"}.get(tally.type.kind, FALSE)
     found = tally.figures(
         {
             "rows": tally.rows_where(finite),
-            "fractions": dialect.count_where(has_fraction),
+            "fractions": dialect.count_where(all_of(finite, has_fraction)),
             "min": tally.extreme("MIN", ordered),
             "max": tally.extreme("MAX", ordered),
             "low": tally.extreme("MIN", only_if(finite, "v")),
@@ -59,7 +60,8 @@ def number_range(tally: Tally, *, as_stored: bool) -> Range:
         }
     )
     line = _Line(tally.where(finite), Kind.DECIMAL if found["fractions"] else Kind.INTEGER, as_stored)
-    result = Range(int(found["rows"]), *(found[end] and line.say(found[end]) for end in ("min", "max")))
+    least, most = (found[end] and line.say(found[end]) for end in ("min", "max"))
+    result = Range(int(found["rows"]), least, most)
     if result.rows:
         low, high = line.say(found["low"]), line.say(found["high"])
         result.avg = _average(line.tally, result.rows, max(Decimal(low).adjusted(), Decimal(high).adjusted(), 0) + 1)

@@ -60,8 +60,8 @@ def _rough_text(study: Study) -> Iterator[Remark]:
 
 def _misfits(study: Study, blank_is_null: bool) -> Iterator[Remark]:
     content, fitting = study.content, study.profile.filled
-    if study.ambiguity:
-        yield Remark(kind="ambiguous", text=f"is ranged as text: {study.ambiguity}")
+    if study.doubt:
+        yield Remark(kind="ambiguous", text=f"is ranged as text, since it {study.doubt.reason}")
     if content and content.misfit_rows:
         found = Found(content.misfit_rows, [misfit.value for misfit in content.misfits])
         advice = "; if that means missing, set `null_values`" if content.markers and blank_is_null else ""

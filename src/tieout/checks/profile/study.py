@@ -1,14 +1,13 @@
 """All that a profile finds out about one column."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from tieout.checks.profile.content import Content, content_of
+from tieout.checks.profile.content import Content, Doubt, content_of
 from tieout.checks.profile.ranges import Range, moment_range, number_range
 from tieout.checks.profile.spread import Spread
 from tieout.checks.profile.tally import Tally, shown, tally_of
-from tieout.checks.profile.text import Text, commonest, describe_text
-from tieout.core.errors import DataError as AmbiguousSpelling
+from tieout.checks.profile.text import Text, describe_text
 from tieout.core.results.profile import ALL_VALUES, ColumnProfile, ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, Column, Kind
 from tieout.data.database import Relation
@@ -27,7 +26,8 @@ class Study:
     text: Text | None = None
     content: Content | None = None
     range: Range | None = None
-    ambiguity: str | None = None  # why a file's column could not be read as numbers or dates
+    doubt: Doubt | None = None
+    read_values: list[ValueCount] = field(default_factory=list)  # a short list of text, as the numbers or dates in it
 
     @property
     def rows(self) -> int:
@@ -84,8 +84,9 @@ def _list_values(study: Study, tally: Tally, source: Relation, top: int) -> None
     by_size = []
     if type.as_text and type.kind in NUMBERS:  # so that 9 precedes 10, as it does on any other engine
         by_size = [dialect.cast(read(dialect, "v", type, Kind.DECIMAL).guarded, dialect.double_type)]
-    listed = commonest(tally, ALL_VALUES if study.profile.distinct <= ALL_VALUES else top, *by_size)
-    study.profile.values = [ValueCount(value=shown(value, type), count=count) for value, count in listed]
+    study.profile.values = tally.commonest(
+        ALL_VALUES if study.profile.distinct <= ALL_VALUES else top, *by_size, type=type
+    )
 
 
 def _describe(study: Study, tally: Tally, dataset: Dataset, source: Relation) -> None:
@@ -94,14 +95,14 @@ def _describe(study: Study, tally: Tally, dataset: Dataset, source: Relation) ->
         study.text = describe_text(tally, profile.filled)
         profile.lengths, profile.shapes = study.text.lengths, study.text.shapes
     if stored.is_text:
-        try:
-            study.content = content_of(tally, profile.values, profile.filled, dataset, source, study.column.name)
-        except AmbiguousSpelling as error:
-            study.ambiguity = error.message
+        found = content_of(tally, profile, dataset, source, study.column.name)
+        study.content, study.doubt = (None, found) if isinstance(found, Doubt) else (found, None)
     if study.content:
         study.range = _range(study.content.tally, study.content.kind, as_stored=False)
         if kind is Kind.TEXT and not study.content.misfit_rows:
             profile.reads_as = study.content.kind.value
+        if study.lists_all and not study.content.misfit_rows:
+            study.read_values = study.content.tally.commonest(profile.distinct)
     elif kind in NUMBERS | MOMENTS and not stored.is_text:
         study.range = _range(tally, kind, as_stored=True)
 

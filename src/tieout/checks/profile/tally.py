@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tieout.core.results.profile import ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
 from tieout.data.database import Relation
 from tieout.data.engines.duckdb import DuckDB
@@ -60,6 +61,13 @@ class Tally:
         if self.type.is_text:
             return self.printed(self.dialect.from_exact(f"{function}({self.dialect.exact(value)})"))
         return self.printed(f"{function}({value})")
+
+    def commonest(self, limit: int, *before_ties: str, type: Type | None = None) -> list[ValueCount]:
+        """Ties go to the lesser value. `type` is the column's, if it was tallied as it prints."""
+        order = ", ".join(["n DESC", *before_ties, self.key])
+        first = f"(SELECT v, n FROM {self.relation.sql} t ORDER BY {order} LIMIT {limit})"  # only these are printed
+        rows = self.relation.engine.rows(f"SELECT {self.printed('v')} AS printed, n FROM {first} t ORDER BY {order}")
+        return [ValueCount(value=shown(printed, type or self.type), count=int(count)) for printed, count in rows]
 
     def where(self, condition: str) -> "Tally":
         return self if condition == TRUE else self.mapped("v", self.type, condition)

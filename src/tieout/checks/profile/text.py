@@ -60,14 +60,6 @@ def describe_text(tally: Tally, filled: int) -> Text:
     )
 
 
-def commonest(tally: Tally, limit: int, *before_ties: str) -> list[tuple[str, int]]:
-    """Printed values with their counts. Ties go to the lesser value."""
-    order = ", ".join(["n DESC", *before_ties, tally.key])
-    first = f"(SELECT v, n FROM {tally.relation.sql} t ORDER BY {order} LIMIT {limit})"  # only these are printed
-    rows = tally.relation.engine.rows(f"SELECT {tally.printed('v')} AS printed, n FROM {first} t ORDER BY {order}")
-    return [(printed, int(count)) for printed, count in rows]
-
-
 def _shapes(tally: Tally) -> list[ValueCount]:
     dialect = tally.dialect
     short = tally.where(f"{dialect.length('v')} <= {LONGEST_SHAPE}")
@@ -75,11 +67,11 @@ def _shapes(tally: Tally) -> list[ValueCount]:
     lettered, shape = short.regrouped(dialect.replace_all("v", "[0-8]", "9")), "v"
     for characters, symbol in (("[b-z]", "a"), ("[B-Z]", "A"), ("[^ -~]", "x")):
         shape = dialect.replace_all(shape, characters, symbol)
-    return [ValueCount(value=value, count=count) for value, count in commonest(lettered.regrouped(shape), SHAPES)]
+    return lettered.regrouped(shape).commonest(SHAPES)
 
 
 def _example(tally: Tally, rows: int) -> Found | None:
-    return Found(rows, [shown(value, TEXT) for value, _ in commonest(tally, 1)]) if rows else None
+    return Found(rows, [tally.commonest(1)[0].value]) if rows else None
 
 
 def _variants(tally: Tally, plain: str) -> Found | None:

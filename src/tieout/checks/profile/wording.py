@@ -1,5 +1,6 @@
 """How remarks quote values and shares."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -21,7 +22,7 @@ def share(count: int, total: int) -> str:
 
 def grouped(shown: str) -> str:
     """A number with its thousands set apart and without a float's last digits. A date stays as it is."""
-    if not shown.removeprefix("-").replace(".", "", 1).isdecimal():
+    if not re.fullmatch(r"-?(?:\d{5,}|\d+\.\d+)", shown):  # nor is a year grouped
         return shown
     number = Decimal(shown)
     if len(shown.partition(".")[2].lstrip("0")) > 10:

@@ -1,0 +1,153 @@
+"""Values that not every type can hold, or not every engine can order."""
+
+from decimal import Decimal
+
+import pytest
+
+import tieout
+from tieout.checks.profile import tally
+
+
+@pytest.fixture(params=["fetched", "on the server"])
+def profiled(request, load, engine, monkeypatch):
+    """`profiled(type, values)` is the JSON of a column."""
+    if request.param == "on the server":
+        monkeypatch.setattr(tally, "FETCHED_VALUES", 0)
+
+    def profiled(type, values, before=""):
+        rows = ", ".join(f"({value})" for value in values)
+        url = load(engine, f"{before} create table t (v {type}); insert into t values {rows};")
+        (check,) = tieout.profile(f"{url}#t").to_dict()["checks"]
+        assert check["status"] == "pass", check["message"]
+        column = check["columns"]["v"]
+        column["values"] = [(item["value"], item["count"]) for item in column["values"]]
+        column["remarks"] = {remark["kind"]: remark["rows"] for remark in column["remarks"]}
+        column["range"] = (column["min"], column["max"], column["avg"])
+        return column
+
+    return profiled
+
+
+def on(*engines):
+    return pytest.mark.parametrize("engine", engines)
+
+
+def test_a_sum_past_64_bits_gives_an_exact_average(profiled):
+    column = profiled("bigint", [2**63 - 1, 2**63 - 1, 2**63 - 4])
+    assert column["range"] == (str(2**63 - 4), str(2**63 - 1), str(2**63 - 2))
+
+
+@on("duckdb", "postgresql", "mariadb")
+def test_decimals_of_38_digits(profiled):
+    most = "9" * 28 + "." + "9" * 10
+    column = profiled("decimal(38,10)", [f"'{most}'", f"'{most}'", f"'-{most}'"])
+    assert column["range"][:2] == (f"-{most}", most)
+    assert float(column["avg"]) == pytest.approx(1e28 / 3, rel=1e-11)
+
+
+@on("postgresql", "mariadb")
+def test_decimals_of_50_digits(profiled):
+    column = profiled("decimal(50,0)", [10**45 + 1, 10**45 + 3])
+    assert [Decimal(end) for end in column["range"]] == [10**45 + 1, 10**45 + 3, 10**45 + 2]
+
+
+@on("duckdb", "postgresql")
+def test_nan_and_infinities(profiled):
+    column = profiled("double precision", ["'NaN'", "'NaN'", "'Infinity'", "1", "2.5", "'-0'", "0"])
+    assert column["range"] == ("0", "Infinity", "0.875")
+    assert column["values"] == [("0", 2), ("NaN", 2), ("1", 1), ("2.5", 1), ("Infinity", 1)]
+    assert column["remarks"] == {"misfit": 3}
+    assert profiled("double precision", ["'NaN'"])["range"] == (None, None, None)
+
+
+@on("postgresql")
+def test_nan_in_a_numeric(profiled):
+    assert profiled("numeric", ["'NaN'", "'-Infinity'", "1.5", "2.25"])["range"] == ("-Infinity", "2.25", "1.875")
+
+
+@on("duckdb", "postgresql", "mariadb")
+def test_the_ends_of_the_doubles(profiled):
+    most = "1.7976931348623157e+308"
+    column = profiled("double precision", [most, most, "1e-300", "0"])
+    assert column["range"] == ("0", most, "8.98846567431e+307")
+    assert sum(bin["count"] for bin in column["histogram"]) == 4
+
+
+@on("duckdb", "postgresql", "mariadb")
+def test_a_short_float_is_the_number_that_it_prints_as(profiled):
+    assert profiled("float(24)", [15.1, 15.3])["range"] == ("15.1", "15.3", "15.2")
+
+
+def test_placeholder_dates_are_set_apart(profiled):
+    days = [f"'2024-03-{day:02} 12:00:00'" for day in range(1, 11)]
+    column = profiled("$timestamp", ["'1900-01-01 00:00:00'", *days, *["'9999-12-31 23:59:59'"] * 5])
+    assert column["range"] == ("1900-01-01 00:00:00", "9999-12-31 23:59:59", None)
+    assert column["remarks"] == {"placeholder_date": 6}
+    first, *bins, last = column["histogram"]
+    assert (first["count"], first["apart"], last["count"], last["apart"]) == (1, True, 5, True)
+    assert (bins[0]["low"], bins[-1]["high"]) == ("2024-03-01 12:00:00", "2024-03-11 00:00:00")
+
+
+@on("mariadb")
+def test_a_zero_date_is_a_value_but_no_date(profiled):
+    column = profiled("date", ["'0000-00-00'", "'0000-00-00'", "'2024-01-02'"], "set sql_mode = '';")
+    assert column["values"] == [("0000-00-00", 2), ("2024-01-02", 1)]
+    assert column["range"] == ("2024-01-02", "2024-01-02", None)
+    assert column["remarks"] == {"misfit": 2}
+
+
+@on("duckdb", "postgresql")
+def test_instants_are_in_utc_and_infinity_is_off_the_calendar(profiled):
+    column = profiled("timestamptz", ["'2024-01-01 01:30:00.5+02'", "'2024-06-01 00:00:00Z'", "'infinity'"])
+    assert column["range"] == ("2023-12-31 23:30:00.5+00:00", "2024-06-01 00:00:00+00:00", None)
+    assert column["remarks"] == {"misfit": 1}
+
+
+def test_text_with_offsets_is_ranged_as_instants(profiled):
+    column = profiled("varchar(30)", ["'2024-01-01T01:00:00+05:00'", "'2023-12-31 22:00:00Z'"])
+    assert column["reads_as"] == "instant"
+    assert column["range"] == ("2023-12-31 20:00:00+00:00", "2023-12-31 22:00:00+00:00", None)
+
+
+def test_text_that_spells_numbers_in_many_ways(profiled):
+    column = profiled("varchar(30)", ["'1e3'", "' 9 '", "'+10'", "'-.50'", "''"])
+    assert (column["reads_as"], *column["range"]) == ("decimal", "-0.5", "1000", "254.625")
+
+
+@on("sqlite")
+def test_a_column_of_mixed_content(profiled):
+    column = profiled("integer", [10, 9, "'n/a'", "null"])
+    assert column["values"] == [("9", 1), ("10", 1), ("n/a", 1)]
+    assert column["remarks"] == {"misfit": 1}
+
+
+@on("duckdb", "postgresql")
+@pytest.mark.parametrize(
+    ("type", "low", "high", "shown", "is_ordered"),
+    [
+        ("boolean", "false", "true", "true", True),
+        ("time", "'09:00:00'", "'10:00:00.50'", "10:00:00.5", True),
+        ("uuid", f"'{'0' * 32}'", f"'{'F' * 32}'", "ffffffff-ffff-ffff-ffff-ffffffffffff", True),
+        ("json", "'[]'", """'{"a":1}'""", '{"a":1}', False),
+        ("integer[]", "array[1]", "array[1, 2]", "[1,2]", False),
+        ("bytea", "'a'", "'b'", "0x62", False),
+        ("interval", "'1 day'", "'2 days'", "2 days", False),
+    ],
+)
+def test_other_types(profiled, type, low, high, shown, is_ordered):
+    column = profiled(type, [low, high, high, "null"])
+    assert (column["null"], column["filled"], column["distinct"]) == (1, 3, 2)
+    assert column["values"][0] == (shown, 2)
+    assert column["max"] == (shown if is_ordered else None)
+
+
+def test_long_values_are_told_apart_but_cut_in_the_result(profiled):
+    column = profiled("text", [f"'{'x' * 3000}{end}'" for end in "bab"])
+    assert column["values"] == [("x" * 1000 + "…", 2), ("x" * 1000 + "…", 1)]
+    assert (column["lengths"]["max"], column["shapes"]) == (3001, [])
+
+
+def test_garbled_characters(profiled):
+    sound = ["São Paulo", "NÃO", "Åland", "château", "Ñandú", "臺北", "€ 5", "«été»", "line\nbreak"]
+    garbled = [word.encode().decode("cp1252") for word in ("São", "it’s", "臺北", "Ж")] + ["caf\ufffd"]
+    assert profiled("varchar(30)", [f"'{word}'" for word in sound + garbled])["remarks"] == {"garbled": 5}
