@@ -1,15 +1,18 @@
-"""Makes report.png, the README's picture, from the report that `tieout demo` writes. Needs chromium on PATH."""
+"""Makes report.png, the README's picture: four views of the report that `tieout demo` writes."""
 
 import shutil
 import subprocess
 import sys
 import tempfile
+from base64 import b64encode
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 PICTURE = Path(__file__).with_name("report.png")
-WIDTH = 1104
+WIDTH, HEIGHT, GAP = 1000, 1000, 12
+SHEET = f"display:flex;flex-wrap:wrap;gap:{GAP}px;margin:{GAP}px;background:#d5d9e2"
+VIEWS = ["#top", ".check:has(.ledger)", ".check:has(.timeline)", ".check:has(.columns)"]
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -19,16 +22,22 @@ OFFLINE = [
 ]
 
 
+def view(page: Page, selector: str) -> str:
+    page.locator(selector).evaluate("part => part.scrollIntoView()")
+    return f'<img width="{WIDTH}" src="data:image/png;base64,{b64encode(page.screenshot()).decode()}">'
+
+
 def main() -> None:
     chromium = shutil.which("chromium") or sys.exit("needs chromium on PATH: apt-get install chromium fonts-inter")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        subprocess.run([Path(sys.executable).with_name("tieout"), "demo", "demo"], cwd=folder, check=True)
-        [report] = Path(folder).glob("demo/*.html")
+        subprocess.run([Path(sys.executable).with_name("tieout"), "demo", folder], check=True)
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        page = browser.new_page(viewport={"width": WIDTH, "height": 800}, device_scale_factor=1.5)
-        page.goto(report.as_uri())
-        height = page.evaluate("document.querySelector('.check').getBoundingClientRect().bottom + 20")
-        page.screenshot(path=PICTURE, full_page=True, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
+        report = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
+        report.goto((Path(folder) / "report.html").as_uri())
+        views = "".join(view(report, selector) for selector in VIEWS)
+        sheet = browser.new_page(viewport={"width": 2 * WIDTH + 3 * GAP, "height": 2 * HEIGHT + 3 * GAP})
+        sheet.set_content(f'<body style="{SHEET}">{views}')
+        sheet.screenshot(path=PICTURE)
 
 
 if __name__ == "__main__":

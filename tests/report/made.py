@@ -37,7 +37,7 @@ def row_rule(text="amount > 0", **fields):
 
 
 def rules(text="orders", **fields):
-    segments = [Segment(values={text: text}, message=text)]
+    segments = [Segment(values={text: text}, message=text)] * 2
     metric = MetricResult(name=text, message=text, status=Status.WARN, metric="max", value=text, expected=text)
     usual = {"dataset": text, "rows": 100, "rules": [row_rule(text, segments=segments), metric]}
     return RulesResult(**about("rules", text) | usual | fields)

@@ -6,7 +6,7 @@ from report import made
 import tieout
 from tieout.core.results.base import CheckResult, Status, unjudged, without_values
 from tieout.core.results.profile import Bin, ValueCount
-from tieout.core.results.rules import FailingRow
+from tieout.core.results.rules import FailingRow, RuleResult
 from tieout.report.html import html_report, notebook_report
 
 HOSTILE = """</td></title></style></pre>"'><script>console.log(1)</script><img src=x.png> {{ 7*7 }} &amp;"""
@@ -92,6 +92,22 @@ def test_paper_is_white_has_what_was_folded_and_room_to_sign(page):
     tab.emulate_media(media="print")
     assert tab.evaluate(shown) == [True, True, False]
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
+
+
+def test_a_rules_check_names_its_worst_rule_and_hides_no_failure_behind_an_error(page):
+    broken = RuleResult(name="nope > 1", status=Status.ERROR, message="no such column")
+    check = made.rules(status=Status.ERROR, rules=[made.row_rule(), broken, made.row_rule()])
+    tab = page(html_report(made.run_of(check)))
+    assert tab.inner_text(".check > header .message") == "1 of 3 rules could not be judged (nope > 1), 2 failed"
+    assert tab.locator(".rule .message").first.inner_text() == "no such column"
+
+
+def test_the_demo_leaves_all_four_kinds_that_fit_a_phone(page, cli, tmp_path):
+    assert cli("demo", "demo").returncode == 0
+    tab = page((tmp_path / "demo" / "report.html").read_text(encoding="utf-8"), width=390)
+    tab.evaluate(UNFOLD)
+    assert all(tab.locator(chart).count() for chart in (".gauge", ".ledger", ".timeline .race", ".histogram"))
+    assert tab.locator(".check .sql").count() == 4
 
 
 def test_a_run_with_no_checks_lists_what_stood_in_the_way(page):

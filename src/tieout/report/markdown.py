@@ -41,7 +41,7 @@ def _lines(run: RunResult) -> Iterator[str]:
     yield ""
     yield f"tieout{f' · {_code(run.suite)}' if run.suite else ''} · as of {words.say_moment(run.now)}"
     yield from _table(["What stood in the way"], [[_text(error)] for error in run.errors])
-    rows = [[_status(words.tone(check, run), run), _code(check.name), _text(check.message)] for check in checks]
+    rows = [[_status(words.tone(check, run), run), _code(check.name), _text(words.summary(check))] for check in checks]
     # Every check that did not pass has its line, however many there are.
     yield from _table(["Status", "Check", "Result"], rows, MOST_ROWS + sum(c.status is not Status.PASS for c in checks))
     for check in checks:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Protocol, TypeVar
 
 from tieout.core.results.base import CheckResult, RunResult, Status
+from tieout.core.results.rules import OUTCOMES, RulesResult
 from tieout.core.units import say_count, say_percent
 
 STATUSES = {"pass": "Passed", "warn": "Warning", "fail": "Failed", "error": "Not judged"}
@@ -70,6 +71,19 @@ def tone(result: CheckResult | RunResult, run: RunResult) -> str:
 
 def label(tone: str, run: RunResult) -> str:
     return STATUSES.get(tone, "Can run" if run.dry_run else "To review")
+
+
+def summary(check: CheckResult) -> str:
+    """A check's message, unless that only repeats what its worst rule says."""
+    if not isinstance(check, RulesResult) or check.status is Status.PASS or not check.rows:
+        return check.message
+    names = [rule.name for rule in check.rules if rule.status is check.status]
+    if not names:
+        return check.message
+    named = names[0] + (f", and {len(names) - 1:,} more" if names[1:] else "")
+    gravest = f"{len(names):,} of {say_count(len(check.rules), 'rule')} {OUTCOMES[check.status]} ({named})"
+    lesser = [f"{n:,} {OUTCOMES[status]}" for status, n in tally(check.rules) if 0 < status.rank < check.status.rank]
+    return ", ".join([gravest, *lesser])
 
 
 def tally(results: Iterable[Judged]) -> list[tuple[Status, int]]:

@@ -37,7 +37,8 @@ def sample_columns(result: CompareResult, rows: Sequence[DifferingRow]) -> list[
     """The key, every column that changed in these rows, and others while there is room."""
     names = list(rows[0].source or rows[0].target or ())
     changed = {name for row in rows for name in row.changed}
-    needed = [name for name in names if name in result.key] + [n for n in names if n in changed - {*result.key}]
+    worst_first = [name for name in result.columns if name in changed]
+    needed = [*dict.fromkeys([*(name for name in names if name in result.key), *worst_first, *sorted(changed)])]
     return needed + [name for name in names if name not in needed][: max(0, SAMPLE_COLUMNS - len(needed))]
 
 

@@ -19,6 +19,12 @@ def required_share(rule: RowRuleResult) -> float | None:
     return rule.required_rate
 
 
+def is_judged(name: str, rule: RowRuleResult) -> bool:
+    """A rule about a combination names its columns with commas between them."""
+    judged = (rule.column or "").casefold()
+    return name.casefold() in (judged, *judged.split(", "))
+
+
 def sample_columns(rule: RowRuleResult, sample: FailingRow) -> list[str]:
     """The rule's own column is never among those left off."""
-    return sorted(sample.row, key=lambda name: name != rule.column)[:SAMPLE_COLUMNS]
+    return sorted(sample.row, key=lambda name: not is_judged(name, rule))[:SAMPLE_COLUMNS]
