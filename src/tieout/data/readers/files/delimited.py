@@ -4,9 +4,9 @@ import itertools
 import threading
 from dataclasses import replace
 
-from tieout.core.errors import DataError, QueryError
+from tieout.core.errors import DataError
 from tieout.core.types import TEXT, Column
-from tieout.data.engines.duckdb import DuckDB
+from tieout.data.engines.duckdb import DuckDB, UnreadableText
 from tieout.data.readers.files.heading import named, without_empty_rows
 from tieout.data.readers.files.records import Table, tidied
 from tieout.data.readers.files.shape import find_table
@@ -64,7 +64,7 @@ def _holds_delimiter(source: Source, table: Table) -> bool:
 def store_table(source: Source, table: Table) -> str:
     try:
         name = source.engine.store(_select(table))
-    except (QueryError, DataError):
+    except UnreadableText:
         tidy = tidied(source, table)
         name = source.engine.store(_select(tidy))
         source.discard(tidy.path)

@@ -99,11 +99,12 @@ def _check_quotes(source: Source, lines: list[str], sample: _Sample) -> None:
 
 
 def _with_spaces(source: Source, lines: list[str], sample: _Sample) -> _Sample:
-    """A space after every delimiter, in the header too, is part of the delimiter."""
+    """A space after each delimiter of the header, and most others, is part of the delimiter."""
     header = sample.rows[sample.first]
     if source.spec.header is not True or not all(cell.startswith(" ") for cell in header[1:]):
         return sample
-    if not all(cell[:1] in " " for row in sample.rows[sample.first :] if len(row) == len(header) for cell in row[1:]):
+    cells = [cell for row in sample.rows[sample.first + 1 :] for cell in row[1:] if cell]
+    if 2 * sum(cell.startswith(" ") for cell in cells) < len(cells):
         return sample
     source.note("the space after each delimiter is not read as data")
     return _sample(source, lines, replace(sample.punctuation, spaced=True))
