@@ -14,6 +14,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -57,7 +58,7 @@ class Client:
         self._headers: Headers | None = None
         self._waited = 0.0
         try:
-            verify = ssl.create_default_context(cafile=spec.ca_file) if spec.ca_file else True
+            verify = ssl.create_default_context(cafile=spec.ca_file) if spec.ca_file else _public_authorities()
         except OSError:
             raise DataError(f"cannot read certificates from {spec.ca_file}", spec.place("ca_file")) from None
         headers = {"Accept": "application/json", "User-Agent": f"tieout/{VERSION}"}
@@ -184,6 +185,11 @@ class Client:
         while (left := end - time.monotonic()) > 0:
             self._stop()
             time.sleep(min(left, _TICK))
+
+
+@cache
+def _public_authorities() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
 
 
 def explanation(error: Any) -> str:

@@ -45,7 +45,7 @@ class ModelTable:
             wall = latest.astimezone(self.zone)
             literal = f"DATE({wall.year}, {wall.month}, {wall.day}) + TIME({wall.hour}, {wall.minute}, {wall.second})"
             # In DAX a blank is less than any date.
-            conditions.append(f"NOT ISBLANK({column}) && {column} <= {literal}")
+            conditions.append(f"NOT(ISBLANK({column})) && {column} <= {literal}")
         return ", ".join(conditions)
 
     def _row(self, values: dict[str, str]) -> list[Any]:

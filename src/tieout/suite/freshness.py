@@ -60,6 +60,7 @@ class StageSpec(Spec):
     runs: Text | None = None
     connection: Text | None = None
     job: Text | None = None
+    refresh: bool = False  # it refreshes what people read, as a Power BI stage always does
     statuses: dict[str, Outcome] = Field(default_factory=dict)
 
     @model_validator(mode="after")

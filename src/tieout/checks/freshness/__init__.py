@@ -68,7 +68,7 @@ def _described(chain: Chain, view: View, context: Context) -> FreshnessResult:
     ends = {}  # by whether the stage is a refresh; the last of each sort
     for stage, result in zip(spec.stages, stages, strict=True):
         service = context.suite.services.get(stage.connection or "")
-        ends[bool(service and service.is_report)] = result.ended_at
+        ends[stage.refresh or bool(service and service.is_report)] = result.ended_at
     return FreshnessResult(
         status=Status.PASS,
         message="",

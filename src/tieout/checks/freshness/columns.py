@@ -1,6 +1,6 @@
 """Columns of dates and times, stored as such or as text, to compare in SQL and to read back as instants."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -68,18 +68,22 @@ class Times:
             raise SuiteError(message, self.dataset.spec.place())
 
 
-def open_times(dataset: Dataset, names: Sequence[str], others: Sequence[Column] = ()) -> tuple[Relation, list[Times]]:
-    """A relation in which text has been read once, however often it is compared. `others` are `other0` and so on."""
-    columns = [dataset.column(name) for name in names]
-    stored = dataset.select(dict.fromkeys(column.name for column in [*columns, *others]))
-    values = {Column(f"other{i}", stored.types[other.name]): stored.ref(other.name) for i, other in enumerate(others)}
+def open_times(dataset: Dataset, names: Mapping[str, str], other: str | None = None) -> tuple[Relation, list[Times]]:
+    """A relation in which text has been read once, however often it is compared.
+
+    `names` has each column by what it is to be called there. `other` is a column to bring along as it is.
+    """
+    columns = {alias: dataset.column(name) for alias, name in names.items()}
+    extra = {other: dataset.column(other)} if other else {}
+    stored = dataset.select(dict.fromkeys(column.name for column in (columns | extra).values()))
+    values = {Column(alias, stored.types[column.name]): stored.ref(column.name) for alias, column in extra.items()}
     times = []
-    for index, column in enumerate(columns):
+    for alias, column in columns.items():
         type = stored.types[column.name]
         if not type.is_text and type.kind not in MOMENTS:
             message = f"`{column.name}` is {type.native or type.kind}, not a date or time; convert it in a `query`"
-            raise SuiteError(message, place_of(names[index]) or dataset.spec.place())
-        selected, found = (_from_text if type.is_text else _typed)(dataset, stored, column.name, f"time{index}")
+            raise SuiteError(message, place_of(names[alias]) or dataset.spec.place())
+        selected, found = (_from_text if type.is_text else _typed)(dataset, stored, column.name, alias)
         values |= selected
         times.append(found)
     return stored.select(values), times

@@ -53,7 +53,8 @@ class History:
         except Cancelled:
             raise
         except TieoutError as error:
-            raise type(error)(f"stage `{self.stage.name}`: {error.message}", error.at or self.stage.place()) from None
+            error.message, error.at = f"stage `{self.stage.name}`: {error.message}", error.at or self.stage.place()
+            raise
 
 
 def open_history(stage: StageSpec, spec: FreshnessSpec, context: Context, services: Services) -> History:

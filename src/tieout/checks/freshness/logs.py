@@ -34,11 +34,11 @@ def pages(dataset: Dataset, known: Mapping[str, Outcome], now: datetime) -> Page
     names = ("started_at", "ended_at")
     if masked := [name for name in names if dataset.column(name).name in dataset.masked]:
         raise SuiteError(f"`{masked[0]}` cannot be masked, as a stage's times are reported", dataset.spec.place("mask"))
-    relation, (start, end) = open_times(dataset, names, [dataset.column("status")])
+    relation, (start, end) = open_times(dataset, {name: name for name in names}, "status")
     _check_times(relation, start)
     _check_times(relation, end)
     left = _check_statuses(relation, end, known)
-    values = ", ".join([relation.printed("other0"), *start.printed(), *end.printed()])
+    values = ", ".join([relation.printed("status"), *start.printed(), *end.printed()])
     for window in [TRUE] if left <= _FEW else _windows(start, now):
         rows = relation.engine.rows(f"SELECT {values} FROM {relation.sql} t WHERE {window} LIMIT {MAX_RUNS + 1}")
         if len(rows) > MAX_RUNS:
@@ -71,14 +71,14 @@ def _check_times(relation: Relation, times: Times) -> None:
 
 def _check_statuses(relation: Relation, end: Times, known: Mapping[str, Outcome]) -> int:
     """Those of the runs that have ended. Returns the number of all runs."""
-    dataset, dialect, status = end.dataset, relation.dialect, relation.printed("other0")
+    dataset, dialect, status = end.dataset, relation.dialect, relation.printed("status")
     ended = dialect.count_where(f"{end.reading.guarded} IS NOT NULL")
     grouped = f"GROUP BY {status}, {dialect.exact(status)} LIMIT {_MAX_STATUSES + 1}"
     rows = relation.engine.rows(f"SELECT {status}, {ended}, COUNT(*) FROM {relation.sql} t {grouped}")
     if len(rows) > _MAX_STATUSES:
         raise DataError(f"`status` of `{dataset.name}` has more than {_MAX_STATUSES:,} different values")
     masked = dataset.column("status").name in dataset.masked
-    for word in sorted(tidy(word, relation.types["other0"]) or "" for word, ended, _ in rows if ended):
+    for word in sorted(tidy(word, relation.types["status"]) or "" for word, ended, _ in rows if ended):
         if spelling(word) in known:
             continue
         if not word.strip():
@@ -88,7 +88,7 @@ def _check_statuses(relation: Relation, end: Times, known: Mapping[str, Outcome]
 
 
 def _listed(row: tuple[Any, ...], relation: Relation, start: Times, end: Times, known: Mapping[str, Outcome]) -> Listed:
-    status = tidy(row[0], relation.types["other0"]) or ""
+    status = tidy(row[0], relation.types["status"]) or ""
     started, ended = start.newest(*row[1:3]), end.newest(*row[3:5])
     if ended is None and known.get(spelling(status)) != "skipped":
         return Listed(status, started, None, "running" if started or status.strip() else "skipped")

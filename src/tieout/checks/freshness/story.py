@@ -79,7 +79,7 @@ def hours(result: FreshnessResult) -> str:
     else:
         where = f"between {names[index - 1]} and {longest.stage}" if index else f"at the source, before {longest.stage}"
     return (
-        f"It spent {say_duration(work)} in runs and {say_duration(wait)} waiting; "
+        f"Runs took {say_duration(work)} and waits {say_duration(wait)}; "
         f"the longest wait is {say_duration(longest.seconds)}, {where}."
     )
 

@@ -68,7 +68,8 @@ class Watermark(ABC):
 class InDataset(Watermark):
     def __init__(self, spec: WatermarkSpec, whole_days: bool, real_now: datetime, dataset: Dataset) -> None:
         super().__init__(spec, whole_days, real_now)
-        self.relation, self.times = open_times(dataset, [spec.column, *([spec.loaded_at] if spec.loaded_at else [])])
+        names = {"watermark": spec.column} | ({"loaded_at": spec.loaded_at} if spec.loaded_at else {})
+        self.relation, self.times = open_times(dataset, names)
         self.zone, self.masked = dataset.zone, self.times[0].name in dataset.masked
 
     def newest(self, limits: Sequence[Limit]) -> Found:

@@ -28,8 +28,7 @@ class _Line:
 def details(result: FreshnessResult, width: int) -> Iterator[RenderableType]:
     if result.stages:
         yield _timeline(list(_lines(result)), result.as_of, width)
-    if stamps := list(_stamps(result)):
-        yield text("; ".join(stamps), "dim")
+    yield from (text(stamp, "dim") for stamp in _stamps(result))
     if result.look_back:
         yield from _look_back(result.look_back, width)
 
@@ -40,19 +39,19 @@ def _stamps(result: FreshnessResult) -> Iterator[str]:
         "pipeline ended": result.pipeline_ended_at,
         "refresh ended": result.refresh_ended_at,
     }
-    return (f"{name} {moment.isoformat(' ', 'seconds')}" for name, moment in named.items() if moment)
+    return (f"{name:<14}  {moment.isoformat(' ', 'seconds')}" for name, moment in named.items() if moment)
 
 
 def _lines(result: FreshnessResult) -> Iterator[_Line]:
     as_of = result.as_of
     if result.watermark:
-        yield _Line("newest row", say_time(result.watermark, as_of), start=result.watermark)
+        yield _Line("newest row", _when(result.watermark, as_of), start=result.watermark)
     for stage in result.stages:
         yield from _wait(result, stage.name, stage.started_at)
         yield _traced(stage, as_of)
         yield from (_other(stage.name, run, as_of) for run in stage.other_runs)
     yield from _wait(result, None, as_of)
-    yield _Line("read", say_time(as_of, as_of), start=as_of)
+    yield _Line("read", _when(as_of, as_of), start=as_of)
 
 
 def _wait(result: FreshnessResult, stage: str | None, end: datetime | None) -> Iterator[_Line]:
@@ -82,10 +81,14 @@ def _other(name: str, run: OtherRun, as_of: datetime) -> _Line:
     return _Line(name, when, remark, run.started_at, run.ended_at or as_of, "░", style)
 
 
+def _when(moment: datetime, as_of: datetime) -> str:
+    return f"{moment:%a %H:%M}" if moment.date() == as_of.date() else say_time(moment, as_of)
+
+
 def _span(start: datetime, end: datetime | None, as_of: datetime) -> str:
     if end is None:
-        return f"{say_time(start, as_of)}-"
-    return f"{say_time(start, as_of)}-{say_time(end, start if end - start > timedelta(days=1) else end)}"
+        return f"{_when(start, as_of)}-"
+    return f"{_when(start, as_of)}-{say_time(end, start if end - start > timedelta(days=1) else end)}"
 
 
 def _timeline(lines: list[_Line], as_of: datetime, width: int) -> RenderableType:
@@ -117,7 +120,7 @@ def _bar(line: _Line, first: datetime, last: datetime, room: int) -> Text:
 
 
 def _look_back(past: LookBack, width: int) -> Iterator[RenderableType]:
-    yield Text()
+    yield Text(" ")
     yield text(past.message, "bold")
     days = [_day(day) for day in past.days if day.held is not None]
     yield table([Text(header) for header in ("day", "promise", "age", "cause")], days, width)

@@ -1,0 +1,103 @@
+"""dbt Core, against the files that the real one writes."""
+
+import json
+import os
+import shutil
+import subprocess
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+DBT = Path(__file__).parents[2] / ".cache/envs/dbt/bin/dbt"
+PROJECT = {
+    "dbt_project.yml": "{name: shop, profile: shop, flags: {send_anonymous_usage_stats: false}}",
+    "profiles.yml": "shop: {target: dev, outputs: {dev: {type: duckdb, path: shop.duckdb}}}",
+    "models/orders.sql": "select 1 as id",
+    "models/refunds.sql": "select {{ var('refund', 1) }} as id",
+}
+COMMANDS = {
+    "build": ["build"],
+    "broken": ["run", "--vars", "{refund: no_such_column}"],
+    "docs": ["docs", "generate"],
+    "empty": ["run", "--empty"],
+}
+# One process for all, as dbt takes seconds to start.
+SCRIPT = """
+import json, shutil, sys
+from dbt.cli.main import dbtRunner
+for name, command in json.loads(sys.argv[1]).items():
+    dbtRunner().invoke([*command, "--profiles-dir", "."])
+    shutil.copy("target/run_results.json", f"{name}.json")
+"""
+
+pytestmark = pytest.mark.xdist_group("dbt")
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    if not DBT.exists():
+        pytest.skip("dbt is not installed; `make test` builds its environment")
+    folder = tmp_path_factory.mktemp("shop")
+    (folder / "models").mkdir()
+    for name, text in PROJECT.items():
+        (folder / name).write_text(text)
+    environment = {**os.environ, "DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "TZ": "Asia/Tokyo"}
+    command = [DBT.with_name("python"), "-c", SCRIPT, json.dumps(COMMANDS)]
+    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture
+def judge(written, checks, tmp_path):
+    def judge(*names, job=None, now=None):
+        for name in names:
+            shutil.copy(written / f"{name}.json", tmp_path)
+        stage = {"name": "transform", "connection": "dbt"} | ({"job": job} if job else {})
+        text = f"checks: {{c: {{kind: freshness, max_age: 1h, stages: [{json.dumps(stage)}]}}}}"
+        return checks(text, now=now, dbt={"type": "dbt", "path": "*.json"})["c"]
+
+    return judge
+
+
+def metadata(written, name, key):
+    return datetime.fromisoformat(json.loads((written / f"{name}.json").read_text())["metadata"][key])
+
+
+def test_a_build_is_a_run(judge, written):
+    found = judge("build")
+    assert found["status"] == "pass" and 0 < found["age_s"] < 3600
+    assert datetime.fromisoformat(found["stages"][0]["ended_at"]) == metadata(written, "build", "generated_at")
+
+
+@pytest.mark.parametrize(("name", "command"), [("docs", "dbt docs generate"), ("empty", "dbt run --empty")])
+def test_other_commands_load_nothing(judge, written, name, command):
+    assert f"`{command}`, which built no table" in judge(name)["message"]
+    started = judge(name, "build")["stages"][0]["started_at"]
+    assert datetime.fromisoformat(started) == metadata(written, "build", "invocation_started_at")
+
+
+def test_a_failed_model_fails_the_run_but_not_its_neighbours(judge):
+    later = datetime.now(UTC) + timedelta(hours=2)
+    assert judge("build", "broken", now=later)["cause"]["kind"] == "failed"
+    assert judge(job="refunds", now=later)["cause"]["kind"] == "failed"
+    assert judge(job="model.shop.orders", now=later)["cause"]["kind"] == "not_run"
+    assert "did you mean `orders`" in judge(job="order")["message"]
+
+
+def test_one_file_cannot_tell_what_came_before_it(judge):
+    found = judge("broken")
+    assert found["status"] == "error" and "the latest run by then failed" in found["message"]
+
+
+def test_an_older_version_gives_only_its_end_and_its_length(judge, written, tmp_path):
+    document = json.loads((written / "build.json").read_text())
+    del document["metadata"]["invocation_started_at"]
+    (tmp_path / "old.json").write_text(json.dumps({**document, "elapsed_time": 90}))
+    assert judge()["stages"][0]["duration_s"] == 90
+
+
+def test_a_file_that_is_missing_or_cut_off(judge, written, tmp_path):
+    assert "there is no file" in judge()["message"]
+    (tmp_path / "cut.json").write_text((written / "build.json").read_text()[:200])
+    assert "cut.json is not a whole run_results.json" in judge()["message"]
