@@ -6,7 +6,8 @@ from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
-from tieout.data.engines.duckdb import DuckDB, Menders, start
+from tieout.data.engines.duckdb import DuckDB
+from tieout.data.engines.duckdb_instance import Instance
 from tieout.data.readers.loaded import Loaded
 from tieout.suite.model import Suite
 from tieout.suite.sources import DatasetSpec
@@ -17,14 +18,13 @@ class Workspace(ExitStack):
         super().__init__()
         self.suite = suite
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="tieout-")))
-        self._database = start(self.folder)
-        self.callback(self._database.close)
-        self._menders: Menders = {}
+        self._instance = Instance(self.folder)
+        self.callback(self._instance.connection.close)
         self._files: dict[str, Loaded] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def engine(self, log: list[str]) -> DuckDB:
-        return DuckDB(self._database.cursor(), self.folder, self.suite.zone, log, menders=self._menders)
+        return DuckDB(self._instance, self.suite.zone, log)
 
     def file(self, spec: DatasetSpec, engine: DuckDB) -> Loaded:
         """Datasets that differ only in `where` or `mask` share one reading of their file."""

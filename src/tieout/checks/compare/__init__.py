@@ -39,7 +39,7 @@ def _differences(session: Session, sides: Sequence[Side], pairs: Sequence[Pair],
     if engine is sides[0].whole.engine:
         rows = [side.numbered() for side in sides]
         forms = forms_of(pairs, sides, rows)
-        return match(engine, sift(engine, rows, forms), forms, spec.tolerance)
+        return match(engine, sift(engine, sides, rows, forms), forms, spec.tolerance)
     from tieout.checks.compare.server import sift_on_server
 
     sifted = sift_on_server(session, sides, pairs)

@@ -29,7 +29,7 @@ def samples(found: Differences, masked: Collection[int]) -> Iterator[DifferingRo
             continue
         cells = [f"[{', '.join(_printed(form, side) for form in found.forms)}]" for side in sides]
         flags = ", ".join(f"d{form.index}" for form in changing if kind == "changed")
-        order = ", ".join(form.column(sides[0]) for form in found.keys or found.forms)
+        order = ", ".join(_natural(form, sides[0]) for form in found.keys or found.forms)
         first = f"FROM {found.rows(kind)} ORDER BY {order} LIMIT {SAMPLES}"
         for differing, *printed in found.engine.execute(
             f"SELECT [{flags}], {', '.join(cells)} FROM ({first}) ORDER BY {order}"
@@ -39,6 +39,14 @@ def samples(found: Differences, masked: Collection[int]) -> Iterator[DifferingRo
             }
             names = [form.pair.name for form, differs in zip(changing, differing, strict=False) if differs]
             yield DifferingRow(kind=kind, source=rows.get(0), target=rows.get(1), changed=names)
+
+
+def _natural(form: Form, side: int) -> str:
+    """Text that is a whole number sorts as one."""
+    column = form.column(side)
+    if form.type != "VARCHAR" or not form.pair.is_key:
+        return column
+    return f"if(regexp_full_match({column}, '[0-9]+'), length({column}), NULL), {column}"
 
 
 def _printed(form: Form, side: int) -> str:

@@ -53,8 +53,6 @@ class Value:
 
     @property
     def printed(self) -> str:
-        if self.type.native == "timestamp with time zone ns":
-            return DUCKDB.cast(self.sql, "VARCHAR")
         return DUCKDB.printed(self.sql, self.type)
 
     def text(self, wanted: Kind) -> str:

@@ -80,7 +80,15 @@ def pair_up(spec: CompareSpec, source: Dataset, target: Dataset) -> Pairing:
     _check_tolerances(spec, ordered)
     if source.blank_is_null or target.blank_is_null:
         ordered = [replace(pair, normalize=pair.normalize | {"empty_is_null"}) for pair in ordered]
+    ordered = [replace(pair, name=_called(pair, spec, source)) for pair in ordered]
     return Pairing(_with_masks(ordered, source, target), source_only, target_only, notes)
+
+
+def _called(pair: Pair, spec: CompareSpec, source: Dataset) -> str:
+    """The source's name, but in lower case if the target or the suite has it so."""
+    lower = pair.name.lower()
+    is_known = lower == pair.target.name or lower in spec.columns
+    return lower if is_known and len(_alike(lower, source)) == 1 else pair.name
 
 
 def _names(dataset: Dataset) -> list[str]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from tieout.checks.compare.forms import WHITESPACE, Family
+from tieout.checks.compare.hashing import hashable
 from tieout.checks.compare.matching import Differences
 from tieout.checks.compare.sentences import quoted
-from tieout.checks.compare.sifting import hashable
 from tieout.core.privacy import private
 from tieout.core.results.compare import Pattern
 from tieout.core.units import say_count

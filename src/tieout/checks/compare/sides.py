@@ -22,6 +22,11 @@ class Side:
     whole: Relation  # every row, under the dataset's own names
     names: list[str]  # in `whole`, for each pair
 
+    @property
+    def is_parsed(self) -> bool:
+        """Whether every scan parses a text file again."""
+        return bool(self.dataset.loaded and not self.dataset.loaded.stored)
+
     def value(self, index: int) -> str:
         return self.whole.ref(self.names[index])
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import itertools
-import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta, tzinfo
 from pathlib import Path
@@ -19,12 +18,11 @@ from tieout.core.privacy import driver_message
 from tieout.core.types import Column, Kind, Type
 from tieout.core.units import say_duration
 from tieout.data.database import Engine, Relation, select_list
+from tieout.data.engines.duckdb_instance import Instance
 from tieout.sql.duckdb import DUCKDB
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-MEGABYTES_PER_THREAD = 384
 
 _INTEGER_DIGITS = {"tinyint": 3, "smallint": 5, "integer": 10, "bigint": 20, "hugeint": 39}
 _KINDS = {
@@ -41,12 +39,14 @@ _KINDS = {
 }
 _numbers = itertools.count(1)
 
-# For each view over a text file, by its name: what to do when it cannot be read. That raises the cause, or mends it.
-Menders = dict[str, Callable[["DuckDB"], None]]
-
 
 class UnreadableText(DataError):
     """DuckDB's CSV reader gave up on a file."""
+
+
+class _OutOfMemory(DataError):
+    def __init__(self) -> None:
+        super().__init__("DuckDB ran out of its memory; allow it more with TIEOUT_MEMORY, such as 8GB")
 
 
 def type_named(name: str) -> Type:
@@ -59,40 +59,20 @@ def type_named(name: str) -> Type:
         return Type(Kind.DECIMAL, native, int(decimal[1]), int(decimal[2]))
     if native in ("float", "double"):
         return Type(Kind.FLOAT, native, 32 if native == "float" else 64)
+    if native == "timestamptz_ns":  # few functions take it
+        return Type(Kind.INSTANT, native, as_text=True)
     if native.startswith("enum"):
         return Type(Kind.TEXT, "enum")
     return Type(Kind.JSON if native.startswith(("struct", "map")) else _KINDS.get(native, Kind.OTHER), native)
 
 
-def start(folder: Path) -> duckdb.DuckDBPyConnection:
-    """A new in-memory database that spills into `folder`."""
-    memory = os.environ.get("TIEOUT_MEMORY") or f"{MEGABYTES_PER_THREAD * max(os.cpu_count() or 1, 2)}MB"
-    settings: dict[str, Any] = {
-        "memory_limit": memory,
-        "temp_directory": str(folder / f"spill{next(_numbers)}"),
-        "autoinstall_known_extensions": False,
-        "python_enable_replacements": False,
-    }
-    try:
-        return duckdb.connect(config=settings)
-    except duckdb.Error:
-        raise DataError(f"TIEOUT_MEMORY is `{memory}`; give a size such as 2GB") from None
-
-
 class DuckDB(Engine):
     syntax = dialect = DUCKDB
 
-    def __init__(
-        self,
-        connection: duckdb.DuckDBPyConnection,
-        folder: Path,
-        zone: tzinfo,
-        log: list[str],
-        timeout: timedelta | None = None,
-        menders: Menders | None = None,
-    ) -> None:
-        self.connection, self.folder, self.zone, self.log, self.timeout = connection, folder, zone, log, timeout
-        self.menders = {} if menders is None else menders
+    def __init__(self, instance: Instance, zone: tzinfo, log: list[str], timeout: timedelta | None = None) -> None:
+        self.instance, self.zone, self.log, self.timeout = instance, zone, log, timeout
+        self.connection, self.folder, self.menders = instance.cursor(), instance.folder, instance.menders
+        self._owns_instance = False
         self.created: list[str] = []  # tables to drop on closing
         self._cancelled = False
         self._siblings: list[DuckDB] = []
@@ -100,7 +80,8 @@ class DuckDB(Engine):
 
     @classmethod
     def attached(cls, file: Path, folder: Path, zone: tzinfo, log: list[str], timeout: timedelta) -> DuckDB:
-        engine = cls(start(folder), folder, zone, log, timeout)
+        engine = cls(Instance(folder), zone, log, timeout)
+        engine._owns_instance = True
         name = DUCKDB.quote("db" if file.stem in ("memory", "main", "temp", "system") else file.stem)
         try:
             engine.execute(f"ATTACH {DUCKDB.text(str(file))} AS {name} (TYPE duckdb, READ_ONLY); USE {name}")
@@ -110,7 +91,7 @@ class DuckDB(Engine):
 
     def sibling(self) -> DuckDB:
         """Another connection to the same database, for another thread. It is cancelled and closed with this one."""
-        sibling = DuckDB(self.connection.cursor(), self.folder, self.zone, self.log, self.timeout, self.menders)
+        sibling = DuckDB(self.instance, self.zone, self.log, self.timeout)
         self._siblings.append(sibling)
         return sibling
 
@@ -142,7 +123,7 @@ class DuckDB(Engine):
         if re.search("No space left|quota exceeded|File too large|max_temp_directory_size", text):
             return DataError(f"the temporary folder {self.folder.parent} is full; point TMPDIR at a larger one")
         if isinstance(error, duckdb.OutOfMemoryException):
-            return DataError("DuckDB ran out of its memory; allow it more with TIEOUT_MEMORY, such as 8GB")
+            return _OutOfMemory()
         if isinstance(error, duckdb.InvalidInputException) and "CSV" in text.partition("\n")[0]:
             return UnreadableText(driver_message(text))
         if isinstance(error, duckdb.IOException | duckdb.FatalException):
@@ -156,14 +137,22 @@ class DuckDB(Engine):
     def execute(self, statement: str) -> list[tuple[Any, ...]]:
         """Run tieout's own housekeeping, which is not logged."""
         try:
-            return self._execute(statement)
+            return self._patiently(statement)
         except UnreadableText:
             menders = [mend for view, mend in list(self.menders.items()) if view in statement]
             if not menders:
                 raise
         for mend in menders:
             mend(self)
-        return self._execute(statement)
+        return self._patiently(statement)
+
+    def _patiently(self, statement: str) -> list[tuple[Any, ...]]:
+        while True:
+            try:
+                return self._execute(statement)
+            except _OutOfMemory:
+                if not self.instance.allow_more():
+                    raise
 
     def _execute(self, statement: str) -> list[tuple[Any, ...]]:
         with self._running():
@@ -171,15 +160,16 @@ class DuckDB(Engine):
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
         self.log.append(select)
+        self.instance.allow_work()
         return self.execute(select)
 
     def describe(self, select: str) -> list[Column]:
         return [Column(row[0], type_named(row[1])) for row in self.execute(f"DESCRIBE {select}")]
 
-    def store(self, select: str) -> str:
+    def store(self, select: str, *, repeatable: bool = True) -> str:
         """Keep a SELECT's rows in a table that can spill, and return its name."""
         table = f"memory.main.t{next(_numbers)}"
-        self.execute(f"CREATE TABLE {table} AS {select}")
+        (self.execute if repeatable else self._execute)(f"CREATE TABLE {table} AS {select}")
         self.created.append(table)
         return table
 
@@ -213,8 +203,10 @@ class DuckDB(Engine):
 
         stream = self.register(pa.RecordBatchReader.from_batches(schema, watched()).__arrow_c_stream__())
         named = zip((column.name for column in columns), values or map(DUCKDB.quote, schema.names), strict=True)
+        self.instance.allow_keeping(len(columns))
         try:
-            table = self.store(f"SELECT {select_list(DUCKDB, dict(named))} FROM {stream}")
+            # A second try would miss the rows that the first had taken.
+            table = self.store(f"SELECT {select_list(DUCKDB, dict(named))} FROM {stream}", repeatable=False)
         finally:
             self.connection.unregister(stream)
             if failures:
@@ -223,6 +215,7 @@ class DuckDB(Engine):
 
     def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
         self.log.append(select)
+        self.instance.allow_work()
         with self._running():
             # Without this, Arrow gets a 128-bit integer as a double and a UUID as text.
             self.connection.execute("SET arrow_lossless_conversion = true")
@@ -263,3 +256,5 @@ class DuckDB(Engine):
         for table in [] if self._cancelled else self.created:
             self.execute(f"DROP TABLE IF EXISTS {table}")
         self.connection.close()
+        if self._owns_instance:
+            self.instance.connection.close()

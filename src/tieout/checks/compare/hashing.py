@@ -1,0 +1,80 @@
+"""Hashes of rows and keys. They only choose which rows get a close look."""
+
+from collections.abc import Sequence
+
+from tieout.checks.compare.forms import Family, Form, in_utc
+from tieout.core.types import Kind
+from tieout.data.database import Relation
+from tieout.data.engines.duckdb import DuckDB
+from tieout.sql.duckdb import DUCKDB
+
+_SAMPLE = 2000
+_READ_BACK = {Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP, Kind.TIME, Kind.UUID}
+
+
+def hashable(sql: str, type: str) -> str:
+    """Arguments for `hash` that make up for its two weak spots."""
+    digits = int(type[8:].partition(",")[0]) if type.startswith("DECIMAL") else 0
+    if digits > 18 or type in ("HUGEINT", "UHUGEINT", "UUID"):  # both halves are hashed alike, so 2^64 passes for 1
+        sql, type = DUCKDB.cast(sql, "VARCHAR"), "VARCHAR"
+    # Text is taken eight bytes at a time, and changes to the last byte of two such words cancel once in 256.
+    # Moved by half a word, they do not.
+    return f"{sql}, '....'::{type} || {sql}" if type in ("VARCHAR", "BLOB") else sql
+
+
+def row_hashes(engine: DuckDB, rows: Sequence[Relation], forms: Sequence[Form]) -> list[str]:
+    """For each side. Rows with one hash are equal; rows that are equal nearly always have one hash."""
+    printing = _spelt_as_printed(engine, rows, forms)
+    columns = [_as_printed(form) if form.index in printing else _as_values(form) for form in forms]
+    return [f"hash({', '.join(column[side] for column in columns)})" for side in (0, 1)]
+
+
+def key_hash(keys: Sequence[Form], side: int) -> str:
+    return f"hash({', '.join(_as_values(key)[side] for key in keys)})"
+
+
+def bucket_hashes(keys: Sequence[Form]) -> list[str]:
+    """For each side. Keys that are equal always have one hash; others may."""
+
+    def column(key: Form, side: int) -> str:
+        typed = _typed_side(key)
+        if typed is None or key.values[typed].type.kind is not Kind.INTEGER:
+            return _as_values(key)[side]
+        return f"TRY_CAST({key.values[side].sql} AS DOUBLE)"
+
+    return [f"hash({', '.join(column(key, side) for key in keys)})" for side in (0, 1)]
+
+
+def _as_values(form: Form) -> list[str]:
+    return [hashable(sql, form.type) for sql in form.sql]
+
+
+def _as_printed(form: Form) -> list[str]:
+    # Identical JSON is equal, and so is text that is its typed partner's own printing. Neither needs parsing.
+    return [hashable(value.printed, "VARCHAR") for value in form.values]
+
+
+def _typed_side(form: Form) -> int | None:
+    """If one side is text in the portable spelling and the other is typed, the latter."""
+    for side, (typed, text) in enumerate((form.values, form.values[::-1])):
+        is_pair = text.type.kind is Kind.TEXT and typed.type.kind in _READ_BACK and not typed.type.as_text
+        if is_pair and text.text(typed.type.kind) == text.sql:
+            return None if form.family is Family.MOMENT and in_utc(typed, text) else side
+    return None
+
+
+def _spelt_as_printed(engine: DuckDB, rows: Sequence[Relation], forms: Sequence[Form]) -> set[int]:
+    """The pairs whose text starts out just as their other side would print it. A wrong guess costs only time."""
+    found = {form.index for form in forms if form.family is Family.JSON and form.stored[0] == form.stored[1]}
+    for side, relation in enumerate(rows):
+        tests = {}
+        for form in forms:
+            if _typed_side(form) == 1 - side:
+                text, type = form.values[side].sql, form.values[1 - side].type.native
+                tests[form.index] = f"bool_and(TRY_CAST({text} AS {type})::VARCHAR IS NOT DISTINCT FROM {text})"
+        if tests:
+            (answers,) = engine.execute(
+                f"SELECT {', '.join(tests.values())} FROM (FROM {relation.sql} LIMIT {_SAMPLE})"
+            )
+            found |= {index for index, holds in zip(tests, answers, strict=True) if holds}
+    return found
