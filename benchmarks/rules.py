@@ -14,7 +14,10 @@ from rule_set import FAILING, PASSING, condition
 PEERS = {
     "Soda Core": ("soda", ["soda-duckdb", "soda-postgres"]),
     "Great Expectations": ("gx", ["great-expectations[postgresql]", "pyarrow"]),
-    "pointblank": ("pointblank", ["pointblank", "importlib_resources", "polars", "ibis-framework[postgres]"]),
+    "pointblank": (
+        "pointblank",
+        ["pointblank", "importlib_resources", "polars", "ibis-framework[postgres]", "psycopg[binary]", "packaging"],
+    ),
     "pandera": ("pandera", ["pandera[polars]"]),
 }
 NO_TELEMETRY = {"SODA_CORE_TELEMETRY_ENABLED": "false", "GX_ANALYTICS_ENABLED": "false", "DO_NOT_TRACK": "1"}
@@ -56,7 +59,7 @@ def contenders(rules: list, data: str, folder: Path, *, peers: bool) -> list[Con
     for name, (script, requirements) in PEERS.items() if peers else []:
         if not (script == "pandera" and "://" in data):  # it validates dataframes only
             command = [
-                environment(script, *requirements) / "python",
+                environment(f"rules-{script}", *requirements) / "python",
                 Path(__file__).with_name("peers") / f"rules_{script}.py",
             ]
             found.append(Contender(name, [*command, data], is_right, NO_TELEMETRY))

@@ -153,7 +153,10 @@ def test_rows_holds_whole_rows_with_the_rule_that_each_broke(load, engine, suite
     text = """
         datasets: {t: {connection: db, table: t, mask: day}}
         checks:
-          a/b: {kind: rules, dataset: t, rules: [{column: amount, gt: 0, rate: 10}, {name: one, column: code, unique: true}]}
+          a/b:
+            kind: rules
+            dataset: t
+            rules: [{column: amount, gt: 0, rate: 10}, {name: one, column: code, unique: true}]
     """
     url = load(engine, ORDERS.replace("'x'", "'=1+1'"))
     tieout.run(suite(text, db=url), rows=tmp_path / "out")

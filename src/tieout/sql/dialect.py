@@ -27,7 +27,7 @@ class Dialect(Syntax):
     # Text
 
     def partition_key(self, text: str) -> str:
-        """Like `exact`, for PARTITION BY."""
+        """Like `exact`, for PARTITION BY and for joins."""
         return self.exact(text)
 
     def from_exact(self, exact: str) -> str:

@@ -39,7 +39,7 @@ class MySQLDialect(Dialect):
         return f"CAST({text} AS BINARY)"
 
     def partition_key(self, text: str) -> str:
-        # A sort looks only at the first max_sort_length bytes.
+        # A sort looks only at the first max_sort_length bytes, and a join on long text gets neither key nor hash.
         return f"UNHEX(SHA2({text}, 256))"
 
     def from_exact(self, exact: str) -> str:

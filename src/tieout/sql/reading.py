@@ -51,6 +51,11 @@ class Reading:
             key = self.value
         return only_if(self.fits, key)
 
+    @property
+    def short_key(self) -> str:
+        """`key`, for PARTITION BY and for joins."""
+        return self.dialect.partition_key(self.key) if self.type.kind in (Kind.TEXT, Kind.JSON) else self.key
+
 
 def read(dialect: Dialect, value: str, stored: Type, wanted: Kind) -> Reading:
     """Read `value`, of type `stored`, as `wanted`. Asking for a timestamp accepts instants too."""

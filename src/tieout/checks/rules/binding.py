@@ -76,8 +76,7 @@ def _unique(rule: Rule, relation: Relation) -> tuple[Relation, Test]:
     repeated = f"SELECT 1 FROM {relation.sql} t WHERE {compared} GROUP BY {', '.join(keys)} HAVING COUNT(*) > 1 LIMIT 1"
     if not relation.engine.rows(repeated):
         return relation, Test(TRUE)
-    keys = [dialect.partition_key(key) if r.type.is_text else key for key, r in zip(keys, readings, strict=True)]
-    copies = f"{dialect.count_where(seen)} OVER (PARTITION BY {', '.join(keys)})"
+    copies = f"{dialect.count_where(seen)} OVER (PARTITION BY {', '.join(r.short_key for r in readings)})"
     return _with(relation, _COPIES, copies), Test(f"{_COPIES.name} = 1")
 
 
@@ -117,8 +116,8 @@ def _references(rule: Rule, relation: Relation, other: Dataset, values: Relation
         ours, theirs = _as_printed(ours), _as_printed(theirs)
     if rule.spec.ignore_case or Kind.UUID in (relation.types[name].kind, parent.type.kind):
         ours, theirs = without_case(ours), without_case(theirs)
-    keys = f"SELECT DISTINCT {theirs.key} AS tieout_key, 1 AS tieout_parent FROM {values.sql} t"
-    joined = _with(relation, _FOUND, "tieout_parent", f" LEFT JOIN ({keys}) parents ON {ours.key} = tieout_key")
+    keys = f"SELECT DISTINCT {theirs.short_key} AS tieout_key, 1 AS tieout_parent FROM {values.sql} t"
+    joined = _with(relation, _FOUND, "tieout_parent", f" LEFT JOIN ({keys}) parents ON {ours.short_key} = tieout_key")
     return joined, Test(f"{_FOUND.name} IS NOT NULL", ours.fits)
 
 
