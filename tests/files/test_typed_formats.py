@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tieout.core.errors import DataError
+
 
 def kinds(opened):
     return [str(column.type.kind) for column in opened.relation.columns]
@@ -122,6 +124,13 @@ def test_sheets(read, refusal):
     assert "is not a workbook" in refusal(Path(name).read_bytes()[:900], name)
 
 
+def test_a_stray_cell_in_the_far_corner(refusal):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save("t.xlsx")
+    assert "reaches cell XFD1048576, past the limit" in refusal(name="t.xlsx")
+
+
 def test_workbooks_whose_columns_differ_in_type(read):
     workbook("a.xlsx", one=[["id", "v"], [1, 2]])
     workbook("b.xlsx", one=[["V", "id"], [2.5, "x"]])
@@ -138,10 +147,9 @@ def test_parquet_decimals_wider_than_38_digits(read):
 
 
 def test_parquet_files_are_matched_by_name_and_lose_no_digit(read):
-    Path("day=1").mkdir()
-    pq.write_table(pa.table({"id": pa.array([1], pa.int8()), "v": [2**53 + 1], "s": [{"x": 1}]}), "day=1/a.parquet")
-    pq.write_table(pa.table({"V": [0.5], "id": [2**40], "s": [{"x": 2}]}), "day=1/b.parquet")
-    opened = read(name="*/*.parquet")
+    pq.write_table(pa.table({"id": pa.array([1], pa.int8()), "v": [2**53 + 1], "s": [{"x": 1}]}), "a.parquet")
+    pq.write_table(pa.table({"V": [0.5], "id": [2**40], "s": [{"x": 2}]}), "b.parquet")
+    opened = read(name="*.parquet")
     assert opened.names == ["id", "v", "s"]
     assert opened.rows == [("1", str(2**53 + 1), '{"x":1}'), (str(2**40), "0.5", '{"x":2}')]
 
@@ -160,3 +168,26 @@ def test_a_parquet_file_that_was_cut_off(refusal):
         Path("t.parquet").read_bytes()[:-9], "t.parquet"
     )
     assert "t.parquet is not a Parquet file" in refusal(b"", "t.parquet")
+
+
+def test_partition_folders_under_a_glob_are_columns(read):
+    for number, folder in enumerate(["day=2024-01-31", "day=a%2Fb", "day=__HIVE_DEFAULT_PARTITION__"]):
+        Path("env=test", folder).mkdir(parents=True)
+        pq.write_table(pa.table({"id": [number]}), f"env=test/{folder}/part.parquet")
+    opened = read(name="env=test/**/*.parquet")
+    assert (opened.names, sorted(opened.rows)) == (["id", "day"], [("0", "2024-01-31"), ("1", "a/b"), ("2", None)])
+    assert read(name="env=test/day=2024-01-31/part.parquet").names == ["id"]
+
+
+def test_numbers_that_stand_for_dates(read):
+    opened = read(name=workbook(one=[["a", "b"], [20240131, 45322.5]]), date_format={"a": "%Y%m%d", "b": "excel"})
+    assert (opened.typed("a", "date"), opened.typed("b", "timestamp")) == (["2024-01-31"], ["2024-01-31 12:00:00"])
+
+
+def test_a_file_that_changes_between_two_scans_is_noticed(read):
+    pq.write_table(pa.table({"v": [1]}), "t.parquet")
+    loaded = read(name="t.parquet").dataset.loaded
+    loaded.verify()
+    pq.write_table(pa.table({"v": [1, 2, 3]}), "t.parquet")
+    with pytest.raises(DataError, match="changed while it was being read"):
+        loaded.verify()

@@ -92,6 +92,10 @@ class FixedField(Spec):
     scale: Annotated[int, Field(ge=0, le=38)] | None = None
     overpunch: bool = False  # the last digit carries the sign, as COBOL writes it
 
+    @property
+    def is_number(self) -> bool:
+        return self.scale is not None or self.overpunch
+
 
 class Storage(Spec):
     """How object storage is reached. What is left out is found as the cloud's own tools find it."""

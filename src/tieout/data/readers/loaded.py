@@ -32,3 +32,4 @@ class Loaded:
     # What `respell` goes by, for an engine, a text column's name and a kind. It adds no note and never raises a doubt.
     spelling: Callable[[DuckDB, str, Kind], Spelling] = lambda engine, name, wanted: Spelling()
     stored: bool = True  # False if every scan parses text again
+    verify: Callable[[], None] = lambda: None  # raises if a file that is read where it lies has changed

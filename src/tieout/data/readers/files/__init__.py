@@ -1,9 +1,14 @@
 """From a dataset's `file` to rows in DuckDB."""
 
 from dataclasses import replace
+from functools import partial
 
+from tieout.core.errors import DataError
+from tieout.core.types import NUMBERS, TEXT, Column
+from tieout.core.units import say_count
 from tieout.data.database import Relation
 from tieout.data.engines.duckdb import DuckDB
+from tieout.data.readers.files.dates import formats_by_column
 from tieout.data.readers.files.locate import format_of, locate
 from tieout.data.readers.files.source import Part, Source
 from tieout.data.readers.files.spelling import Speller
@@ -19,14 +24,27 @@ def read_file(spec: DatasetSpec, engine: DuckDB) -> Loaded:
     remarks: list[str] = []
     sources = locate(spec, engine, remarks)
     format = format_of(sources)
+    versions = {source.name: source.version for source in sources}
     parts = _parts(sources, format)
-    relation = unite(engine, parts, spec.null_values, remarks)
+    _refuse_changed(sources, versions)
+    relation = _with_dates_as_text(unite(engine, parts, spec.null_values, remarks), spec)
     stored = all(part.stored for part in parts)
-    relation = _named(engine, relation, copy=len(parts) > 1 and stored and format != "parquet")
+    copied = stored and format != "parquet"
+    if copied and len(parts) > 1:
+        relation = _as_one_table(engine, relation)
     notes = _gathered(remarks)
+    if spec.skip and format != "parquet":
+        notes.insert(0, f"{sources[0].name}: skipped {say_count(spec.skip, 'line')} at the top")
     speller = Speller(spec, relation, parts, notes, guess=format != "parquet")
-    blank_is_null = format not in ("parquet", "jsonl")
-    return Loaded(relation, notes, blank_is_null, speller.respell, speller.spelling, stored)
+    return Loaded(
+        relation,
+        notes,
+        blank_is_null=format not in ("parquet", "jsonl"),
+        respell=speller.respell,
+        spelling=speller.spelling,
+        stored=stored,
+        verify=partial(_refuse_changed, [] if copied else sources, versions),
+    )
 
 
 def _parts(sources: list[Source], format: Format) -> list[Part]:
@@ -47,10 +65,25 @@ def _parts(sources: list[Source], format: Format) -> list[Part]:
     return [read(source) for source in sources]
 
 
-def _named(engine: DuckDB, relation: Relation, *, copy: bool) -> Relation:
+def _refuse_changed(sources: list[Source], versions: dict[str, object]) -> None:
+    for source in sources:
+        if source.version != versions[source.name]:
+            raise DataError(f"{source.name} changed while it was being read; try again once it is whole")
+
+
+def _with_dates_as_text(relation: Relation, spec: DatasetSpec) -> Relation:
+    """A column of numbers such as 20240131 that `date_format` names is text, like any other spelling of dates."""
+    named = formats_by_column(spec, relation.columns) if isinstance(spec.date_format, dict) else {}
+    numbers = {name for name in named if relation.types[name].kind in NUMBERS}
+    values = dict(
+        (Column(c.name, TEXT), relation.printed(c.name)) if c.name in numbers else (c, relation.ref(c.name))
+        for c in relation.columns
+    )
+    return relation.select(values) if numbers else relation
+
+
+def _as_one_table(engine: DuckDB, relation: Relation) -> Relation:
     """Many small tables are quicker to read as one."""
-    if not copy:
-        return relation
     pieces = list(engine.created)
     table = engine.store(f"FROM {relation.sql}")
     for piece in pieces:

@@ -50,7 +50,7 @@ class _View:
                 except DataError as error:
                     self._fault = error
                 else:
-                    engine.execute(f"CREATE OR REPLACE VIEW {self.name} AS {_select(tidy)}")
+                    engine.execute(f"CREATE OR REPLACE VIEW {self.name} AS {_select(tidy, parallel=False)}")
                     self._mended = True
         if self._fault:
             raise DataError(self._fault.message, self._fault.at)
@@ -66,18 +66,20 @@ def store_table(source: Source, table: Table) -> str:
         name = source.engine.store(_select(table))
     except UnreadableText:
         tidy = tidied(source, table)
-        name = source.engine.store(_select(tidy))
+        name = source.engine.store(_select(tidy, parallel=False))
         source.discard(tidy.path)
     source.discard(table.path)
     return name
 
 
-def _select(table: Table) -> str:
+def _select(table: Table, *, parallel: bool = True) -> str:
+    """Threads can mistake a quoted line for a row. DuckDB notices that, and then refuses the file."""
     marks = table.punctuation
     columns = [f"c{index}" for index in range(table.width)]
     options = {
         "auto_detect": "false",
         "strict_mode": "true",
+        "parallel": str(parallel),
         "hive_partitioning": "false",
         "compression": "'none'",
         "header": str(table.has_header),

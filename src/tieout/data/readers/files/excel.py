@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import fnmatch
+import io
+import re
+import zipfile
+import zlib
 from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -21,6 +26,7 @@ from tieout.sql.syntax import all_of
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
+MAX_CELLS = 200_000_000
 _HEAD_ROWS = 200
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
 _MOMENT = "[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.][0-9]+)?"
@@ -52,7 +58,9 @@ def _cells(source: Source) -> pa.Table:
         raise missing_extra("reading a workbook", "excel") from None
     try:
         with source.open() as file:
-            book = fastexcel.read_excel(file.read())
+            content = file.read()
+        _refuse_vast(source, content)
+        book = fastexcel.read_excel(content)
         sheet = _sheet(source, book)
         columns: dict[str, pa.Array] = {}
         for form in ("string", "float", "boolean", "duration"):
@@ -60,10 +68,26 @@ def _cells(source: Source) -> pa.Table:
             loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=form, schema_sample_rows=1)
             arrays = _with_errors(*loaded.to_arrow_with_errors()) if form == "string" else loaded.to_arrow().columns
             columns |= {f"{form[0]}{n}": a.cast(pa.int64()) if form == "duration" else a for n, a in enumerate(arrays)}
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         reason = "has a password" if "assword" in str(error) else "is not a workbook, or was cut off"
         raise DataError(f"{source.name} {reason}") from None
     return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _refuse_vast(source: Source, content: bytes) -> None:
+    """fastexcel holds every cell up to the last, so one stray cell in the far corner would end the process."""
+    if not content.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as sheet:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"', sheet.read(4096))
+            if not corner:
+                continue
+            columns = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(corner[1][::-1]))
+            if columns * int(corner[2]) > MAX_CELLS:
+                reach = f"reaches cell {(corner[1] + corner[2]).decode()}, past the limit of {MAX_CELLS:,} cells"
+                raise DataError(f"a sheet of {source.name} {reach}; delete its unused rows and columns")
 
 
 def _sheet(source: Source, book: ExcelReader) -> str:

@@ -21,15 +21,15 @@ _MARKED = rf"""regexp_replace(c1 || ' 0', '{_UP_TO_NUMBER}', '\1"{_MARK}\2"', 'g
 def read_json_lines(source: Source) -> Part:
     engine = source.engine
     lines = store_lines(source, _numbered(source), 2)
-    objects = f"(FROM {lines} WHERE trim(c1, ' ' || chr(9)) <> '')"
-    _check(source, objects)
-    keys = _keys(source, objects)
+    objects = rf"(FROM {lines} WHERE regexp_matches(c1, '[^ \t]'))"
+    shapes = _shapes(source, objects)
+    keys = _keys(source, shapes)
     paths = "[" + ", ".join(DUCKDB.text("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys) + "]"
     exact = f"CASE WHEN regexp_matches(c1, '[0-9.]{{16}}|[0-9][eE][+-]?[0-9]{{3}}') THEN {_MARKED} ELSE c1 END"
     cells = ", ".join(f"{_unmarked(f'v[{n}]')} AS v{n}, t[{n}] AS t{n}" for n in range(1, len(keys) + 1))
     parsed = f"SELECT json_extract_string({exact}, {paths}) AS v, json_type(c1, {paths}) AS t FROM {objects}"
     table = engine.store(f"SELECT {cells} FROM ({parsed})")
-    engine.execute(f"DROP TABLE {lines}")
+    engine.execute(f"DROP TABLE {lines}; DROP TABLE {shapes}")
     return Part(source.name, table, dict(_column(source, table, key, n) for n, key in enumerate(keys, 1)))
 
 
@@ -39,22 +39,25 @@ def _numbered(source: Source) -> Iterator[str]:
         yield "".join(map(f"{{}}{SEPARATOR}{{}}\n".format, count(batch.first), batch.lines))
 
 
-def _check(source: Source, objects: str) -> None:
-    fault = (
-        "CASE WHEN NOT json_valid(c1) THEN 'this line is not valid JSON; JSON Lines has one whole object on each line'"
-        " WHEN NOT starts_with(ltrim(c1, ' ' || chr(9)), '{')"
-        " THEN 'this line is not an object; JSON Lines has one on each line, and no array around them'"
-        " WHEN len(json_keys(c1)) <> list_unique(json_keys(c1)) THEN 'this object has the same key twice' END"
-    )
-    first = f"SELECT c0::BIGINT AS line, {fault} AS fault FROM {objects} WHERE fault IS NOT NULL ORDER BY 1 LIMIT 1"
-    for line, message in source.engine.execute(first):
-        raise source.error(message, line)
+def _shapes(source: Source, objects: str) -> str:
+    """A table of each list of keys that a line has, with the first such line."""
+    is_object = r"regexp_matches(c1, '^[ \t]*[{]')"
+    each = f"SELECT {is_object} AS is_object, TRY(json_keys(c1)) AS keys, c0::BIGINT AS line FROM {objects}"
+    shapes = source.engine.store(f"SELECT is_object, keys, min(line) AS line FROM ({each}) GROUP BY ALL")
+    faulty = "NOT is_object OR keys IS NULL OR len(keys) <> list_unique(keys)"
+    first = f"SELECT is_object, keys IS NULL, line FROM {shapes} WHERE {faulty} ORDER BY line LIMIT 1"
+    for braced, invalid, line in source.engine.execute(first):
+        if not braced:
+            raise source.error("this line is not an object; JSON Lines has one on each line, and no array around", line)
+        if invalid:
+            raise source.error("this line is not valid JSON; JSON Lines has one whole object on each line", line)
+        raise source.error("this object has the same key twice", line)
+    return shapes
 
 
-def _keys(source: Source, objects: str) -> list[str]:
+def _keys(source: Source, shapes: str) -> list[str]:
     """In the order in which they first occur."""
-    listed = f"SELECT json_keys(c1) AS keys, min(c0::BIGINT) AS line FROM {objects} GROUP BY 1"
-    each = f"SELECT unnest(keys) AS key, generate_subscripts(keys, 1) AS place, line FROM ({listed})"
+    each = f"SELECT unnest(keys) AS key, generate_subscripts(keys, 1) AS place, line FROM {shapes}"
     rows = source.engine.execute(
         f"SELECT key FROM ({each}) GROUP BY 1 ORDER BY min((line, place)) LIMIT {MAX_COLUMNS + 1}"
     )

@@ -43,7 +43,8 @@ def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str]) -> list[Source]:
 def _matches(location: str) -> list[Path]:
     path = Path(location)
     if os.path.isdir(path):  # noqa: PTH112 - Path's own test raises on a name that is too long
-        raise DataError(f"{_shown(path)} is a folder; name its files with a glob, such as {_shown(path / '*.csv')}")
+        example = path / ("**/*.parquet" if any(path.glob("*.parquet")) or any(path.glob("*=*")) else "*.csv")
+        raise DataError(f"{_shown(path)} is a folder; name its files with a glob, such as {_shown(example)}")
     if os.path.exists(path):  # noqa: PTH110
         return [path]
     # A folder that exists is meant as it is, even with brackets in its name.

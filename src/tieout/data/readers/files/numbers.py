@@ -64,7 +64,8 @@ def settle(engine: DuckDB, values: str, options: FileOptions, commas_likely: Cal
     if marks == _PORTABLE and not negatives:
         return Spelling()
     keys = {"decimal": marks.decimal, **({"thousands": marks.thousands} if marks.thousands else {})}
-    found = [] if options.decimal or options.thousands else [f"like 1{marks.thousands}234{marks.decimal}5"]
+    unsaid = marks != _PORTABLE and not (options.decimal or options.thousands)
+    found = [f"like 1{marks.thousands}234{marks.decimal}5"] if unsaid else []
     found += [f"with {way} negative ones" for way in negatives]
     note = f"has numbers {', '.join(found)}" if found else ""
     return Spelling(lambda value: _rewritten(value, marks, negatives), keys, note)

@@ -2,15 +2,18 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 from tieout.core.errors import DataError, QueryError
 from tieout.core.privacy import driver_message
-from tieout.core.types import Column, Kind, Type
+from tieout.core.types import TEXT, Column, Kind, Type
 from tieout.data.readers.files.source import Part, Source, path_literal
 from tieout.sql.duckdb import DUCKDB
 
 _WIDEST_DECIMAL = 38
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read_parquet(sources: list[Source]) -> list[Part]:
@@ -21,13 +24,29 @@ def read_parquet(sources: list[Source]) -> list[Part]:
         path = source.unpacked()
         columns, wide = _schema(source, path)
         if wide:
-            parts.append(_through_arrow(source, path, columns))
+            parts.append(_with_partitions(_through_arrow(source, path, columns), [source]))
         else:
             alike[columns].append((source, path))
     for columns, files in alike.items():
         values = {column: DUCKDB.normal(f"#{number}", column.type) for number, column in enumerate(columns, 1)}
-        parts.append(Part(files[0][0].name, _scan([path for _, path in files]), values))
+        part = Part(files[0][0].name, _scan([path for _, path in files]), values)
+        parts.append(_with_partitions(part, [source for source, _ in files]))
     return parts
+
+
+def _with_partitions(part: Part, sources: list[Source]) -> Part:
+    """Where a glob spans folders such as `day=2026-01-31`, their names are a column, which the files leave out."""
+    folders = [dict(re.findall(r"([^/\\=]+)=([^/\\]*)[/\\]", source.name)) for source in sources]
+    fixed = re.split(r"[*?]", str(sources[0].spec.file))[0].replace("\\", "/").rpartition("/")[0]
+    taken = {column.name.casefold() for column in part.values}
+    values = dict(part.values)
+    for key in dict.fromkeys(key for folder in folders for key in folder):
+        if key.casefold() not in taken and f"/{key}=" not in f"/{fixed}":
+            found = (folder.get(key, _NO_PARTITION) for folder in folders)
+            texts = ["NULL::VARCHAR" if text == _NO_PARTITION else DUCKDB.text(unquote(text)) for text in found]
+            each = f"[{', '.join(texts)}][file_index::BIGINT + 1]"
+            values[Column(unquote(key), TEXT)] = each if len(texts) > 1 else texts[0]
+    return replace(part, values=values)
 
 
 def _scan(paths: list[Path]) -> str:

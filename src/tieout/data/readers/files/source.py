@@ -35,6 +35,13 @@ class Source:
         return DataError(message, Place(self.name, line))
 
     @property
+    def version(self) -> object:
+        """Differs once the file has been written to."""
+        with self._explained():
+            status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
+    @property
     def gzipped(self) -> bool:
         with self._explained(), self.path.open("rb") as file:
             return file.read(2) == _GZIP
