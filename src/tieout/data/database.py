@@ -56,6 +56,9 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def end_run(self) -> None:  # noqa: B027 - most have nothing
+        """Give up what was kept open for the run's later checks."""
+
     def table_sql(self, table: Sequence[str]) -> str:
         return ".".join(map(self.syntax.quote, table))
 

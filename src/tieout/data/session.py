@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from tieout.core.errors import Cancelled, TieoutError
@@ -55,15 +56,19 @@ class Session:
 
     def database(self, spec: ConnectionSpec) -> Database:
         """Connections with the same settings are one, so their datasets are on one engine."""
-        key = repr([*spec, spec.folder])
+        opener = partial(connect, spec, spec.timezone or self.suite.zone, self.workspace.folder, self.log)
+        try:
+            return self.shared(repr([*spec, spec.folder]), opener)
+        except TieoutError as error:
+            error.at = error.at or spec.place()
+            raise
+
+    def shared(self, key: str, opener: Callable[[], Database]) -> Database:
+        """The one database of this key, which is cancelled and closed with the session."""
         with self._locks[key]:
             if key not in self._databases:
-                try:
-                    zone = spec.timezone or self.suite.zone
-                    self._databases[key] = connect(spec, zone, self.workspace.folder, self.log)
-                except TieoutError as error:
-                    error.at = error.at or spec.place()
-                    raise
+                self._databases[key] = opener()
+                self.workspace.callback(self._databases[key].end_run)
         self.local.stop_if_cancelled()
         return self._databases[key]
 
@@ -88,6 +93,12 @@ class Session:
     @property
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for d in self.datasets.values() if d.loaded for note in d.loaded.notes))
+
+    def verify(self) -> None:
+        """Raise if a file changed while the check read it."""
+        for dataset in self.datasets.values():
+            if dataset.loaded:
+                dataset.loaded.verify()
 
     def cancel(self) -> None:
         for database in [self.local, *self._databases.values()]:

@@ -93,6 +93,9 @@ class Dialect(Syntax):
         """A 4-byte float becomes the double that it prints as: 15.1, not 15.100000381."""
         return self.cast(self.cast(number, self.text_type) if type.single else number, self.double_type)
 
+    def floor(self, double: str) -> str:
+        return f"FLOOR({double})"
+
     def decimal(self, text: str, precision: int, scale: int) -> str:
         """Text that spells a number of this size, as a decimal."""
         return self.cast(text, f"DECIMAL({precision}, {scale})")

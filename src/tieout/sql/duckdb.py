@@ -15,7 +15,8 @@ class DuckDBDialect(Dialect):
         return "(" + literal.replace("\0", "' || chr(0) || '") + ")" if "\0" in value else literal
 
     def normal(self, value: str, type: Type) -> str:
-        if type.native.startswith("enum"):  # sorts by its declaration
+        # An enum sorts by its declaration, and few functions take an instant in nanoseconds.
+        if type.native in ("enum", "timestamptz_ns"):
             return f"CAST({value} AS VARCHAR)"
         return value
 

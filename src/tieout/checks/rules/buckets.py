@@ -27,6 +27,7 @@ class Buckets:
     """At most one of the four buckets' conditions is true for a row. If none is, it is `not_match`."""
 
     relation: Relation
+    column: str | None
     seen: str  # by the rule's `where`
     null: str
     empty: str
@@ -46,14 +47,18 @@ class Buckets:
     def bucket(self) -> str:
         """The bucket of a failing row."""
         names = ("null", "empty", "type_mismatch")
-        cases = " ".join(f"WHEN {getattr(self, name)} THEN '{name}'" for name in names)
-        return f"CASE {cases} ELSE 'not_match' END"
+        cases = " ".join(f"WHEN {getattr(self, name)} THEN '{name}'" for name in names if getattr(self, name) != FALSE)
+        return f"CASE {cases} ELSE 'not_match' END" if cases else "'not_match'"
 
     def counts(self) -> dict[str, str]:
         count = self.relation.dialect.count_where
         conditions = {"total": TRUE, "match": self.match, "type_mismatch": self.type_mismatch}
         conditions |= {"null": self.null, "empty": self.empty}
-        return {name: count(all_of(self.seen, condition)) for name, condition in conditions.items()}
+        conditions = {name: all_of(self.seen, condition) for name, condition in conditions.items()}
+        # COUNT(column) is quicker than any condition, and serves every rule on that column.
+        filled, is_null = f"COUNT({self.column})", f"{self.column} IS NULL"
+        quick = {is_null: f"COUNT(*) - {filled}", negated(is_null): filled}
+        return {name: quick.get(condition) or count(condition) for name, condition in conditions.items()}
 
 
 def seen_by(rule: Rule, relation: Relation) -> str:
@@ -87,6 +92,7 @@ def buckets_of(rule: Rule, relation: Relation, across_rows: list[Test]) -> Bucke
     asked = [is_null if null_matches else FALSE, is_empty if empty_matches else FALSE]
     return Buckets(
         relation,
+        relation.ref(rule.columns[0]) if rule.columns else None,
         seen_by(rule, relation),
         null=any_of(FALSE if null_matches else is_null, unknown),
         empty=FALSE if empty_matches else all_of(is_empty, negated(unknown)),

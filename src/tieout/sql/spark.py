@@ -1,0 +1,99 @@
+"""Spark's SQL. The session is in ANSI mode, a backslash escapes in its strings, and `${...}` is plain text."""
+
+from datetime import UTC, datetime
+
+from tieout.core.times import to_zone
+from tieout.core.types import Kind, Type
+from tieout.sql.dialect import Dialect
+
+# By default TO_JSON leaves out null fields, and cuts times to milliseconds.
+_JSON_OPTIONS = (
+    "MAP('ignoreNullFields', 'false', 'timeZone', 'UTC', 'timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSSx',"
+    " 'timestampNTZFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS')"
+)
+YEARS_AND_MONTHS, DAYS_AND_TIME = "interval year to month", "interval day to second"
+_INTERVAL_PARTS = {
+    YEARS_AND_MONTHS: (r".*'(-?)(\d+)-(\d+)'.*", "$1$2 years $1$3 months"),
+    DAYS_AND_TIME: (r".*'(-?)(\d+) (.*)'.*", "$1$2 days $1$3"),
+}
+
+
+class SparkDialect(Dialect):
+    """`normal` gives all text the binary collation, so `exact` has nothing left to do."""
+
+    tokenizer = "spark"
+    writers = frozenset({"reflect", "try_reflect", "java_method"})
+    text_type = "STRING"
+    timestamp_type = "TIMESTAMP_NTZ"
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def text(self, value: str) -> str:
+        return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("\0", "\\u0000") + "'"
+
+    def normal(self, value: str, type: Type) -> str:
+        if type.kind in (Kind.ARRAY, Kind.JSON):  # a map can be neither grouped nor compared
+            return f"TO_JSON({value}, {_JSON_OPTIONS})"
+        if type.kind is Kind.INTERVAL:
+            return self.cast(value, type.native.upper())
+        if type.kind is Kind.OTHER or (type.kind is Kind.TEXT and type.native != "string"):
+            text = self.cast(value, "STRING COLLATE UTF8_BINARY")
+            return f"RTRIM({text})" if type.native.startswith("char") else text
+        return value
+
+    def replace_all(self, text: str, pattern: str, by: str) -> str:
+        return f"REGEXP_REPLACE({text}, {self._pattern(pattern)}, {self.text(by)})"
+
+    def matches(self, text: str, pattern: str) -> str:
+        whole = rf"\A(?:{pattern})\z"
+        return f"RLIKE({text}, {self._pattern(whole)})"
+
+    def extract(self, text: str, pattern: str) -> str:
+        return f"REGEXP_EXTRACT({text}, {self._pattern(pattern)}, 0)"
+
+    def _pattern(self, pattern: str) -> str:
+        # Without the flag, Java's `.` and `$` take four more characters for the end of a line.
+        return self.text(f"(?d){pattern}")
+
+    def printed(self, value: str, type: Type) -> str:
+        text = super().printed(value, type)
+        if type.kind is Kind.INTERVAL and not type.as_text:  # Spark prints a literal: INTERVAL '1-2' YEAR TO MONTH
+            return self.replace_all(text, *_INTERVAL_PARTS[type.native])
+        return text
+
+    def as_double(self, number: str, type: Type) -> str:
+        if not type.single:
+            return super().as_double(number, type)
+        # Before Java 19 a float may print with more digits than it needs: 1.23456792E8.
+        text = self.cast(number, self.text_type)
+        *shorter, longest = (f"FORMAT_STRING('%.{places}e', CAST({number} AS DOUBLE))" for places in range(5, 9))
+        tries = " ".join(f"WHEN CAST({short} AS FLOAT) = {number} THEN {short}" for short in shorter)
+        fewest = f"CASE WHEN {number} IS NULL OR LENGTH({text}) < 9 THEN {text} {tries} ELSE {longest} END"
+        return self.cast(fewest, self.double_type)
+
+    def floor(self, double: str) -> str:
+        # FLOOR gives a BIGINT. A double too large for that is whole already.
+        return f"CASE WHEN ABS({double}) < 1e18 THEN CAST(FLOOR({double}) AS DOUBLE) ELSE {double} END"
+
+    def number_key(self, text: str) -> str:
+        # No decimal is wide enough for every number, so: its nearest double, and its significant digits.
+        digits = self.replace_all(text, "[eE].*|[^0-9]", "")
+        return f"CONCAT(CAST(CAST({text} AS DOUBLE) + 0 AS STRING), ' ', TRIM(BOTH '0' FROM {digits}))"
+
+    def sum(self, number: str, type: Type) -> str:
+        # The sum of integers is a BIGINT.
+        return super().sum(self.cast(number, "DECIMAL(28, 0)") if type.kind is Kind.INTEGER else number, type)
+
+    def instant(self, moment: datetime) -> str:
+        return f"TIMESTAMP_LTZ {self.text(to_zone(moment, UTC).isoformat(' '))}"
+
+    def utc(self, instant: str) -> str:
+        # CONVERT_TIMEZONE goes by way of the session's clock, on which an hour can come twice.
+        return f"(TIMESTAMP_NTZ '1970-01-01' + UNIX_MICROS({instant}) * INTERVAL '0.000001' SECOND)"
+
+    def plus_minutes(self, timestamp: str, minutes: str) -> str:
+        return f"({timestamp} + ({minutes}) * INTERVAL '1' MINUTE)"
+
+
+SPARK = SparkDialect()
