@@ -117,25 +117,26 @@ def test_a_lost_connection_is_an_error(orders, firebird, dataset, streamed):
         streamed(data)
 
 
-# A type, what the server's manual says that it prints for `sent`, and the kind and value that this must become.
+TEN, UUID = "2020-01-01 10:00:00", "0a000000-0000-4000-8000-00000000000a"
+# A type, what the server is expected to print for `sent`, and the kind and value that this must become.
 PRINTED = [
     (Oracle, oracle_type("number", 0, -127), "-.5", "decimal", "-0.5"),
     (Oracle, oracle_type("number", 9, 2), ".5", "decimal", "0.50"),
     (Oracle, oracle_type("number", 10, 0), "9999999999", "integer", "9999999999"),
     (Oracle, oracle_type("number", 38, 0), "9" * 38, "integer", "9" * 38),
     (Oracle, oracle_type("number", None, None), "1E+100", "decimal*", "1E+100"),
-    (Oracle, oracle_type("date", None, None), "2020-01-01 10:00:00", "timestamp", "2020-01-01 10:00:00"),
+    (Oracle, oracle_type("date", None, None), TEN, "timestamp", TEN),
     (Oracle, oracle_type("date", None, None), "-0044-03-15 00:00:00", "timestamp*", "-0044-03-15 00:00:00"),
-    (Oracle, oracle_type("timestamp_tz", 0, 9), "2020-01-01 10:00:00.500000000", "instant", "2020-01-01 10:00:00.5+00:00"),
+    (Oracle, oracle_type("timestamp_tz", 0, 9), f"{TEN}.500000000", "instant", f"{TEN}.5+00:00"),
     (Oracle, oracle_type("interval_ds", 2, 6), "-1 days -90000000 microseconds", "interval", "-1 day -00:01:30"),
     (SqlServer, mssql_type("money", 19, 4), "-1234.5678", "decimal", "-1234.5678"),
-    (SqlServer, mssql_type("datetime", 23, 3), "2020-01-01 10:00:00.003", "timestamp", "2020-01-01 10:00:00.003"),
-    (SqlServer, mssql_type("datetime2(7)", 27, 7), "2020-01-01 10:00:00.1234560", "timestamp", "2020-01-01 10:00:00.123456"),
-    (SqlServer, mssql_type("datetime2(7)", 27, 7), "2020-01-01 10:00:00.1234567", "timestamp*", "2020-01-01 10:00:00.1234567"),
-    (SqlServer, mssql_type("datetimeoffset(7)", 34, 7), "2020-10-10 10:00:00.0000000", "instant", "2020-10-10 10:00:00+00:00"),
+    (SqlServer, mssql_type("datetime", 23, 3), f"{TEN}.003", "timestamp", f"{TEN}.003"),
+    (SqlServer, mssql_type("datetime2(7)", 27, 7), f"{TEN}.1234560", "timestamp", f"{TEN}.123456"),
+    (SqlServer, mssql_type("datetime2(7)", 27, 7), f"{TEN}.1234567", "timestamp*", f"{TEN}.1234567"),
+    (SqlServer, mssql_type("datetimeoffset(7)", 34, 7), f"{TEN}.0000000", "instant", f"{TEN}+00:00"),
     (SqlServer, mssql_type("time(7)", 16, 7), "10:00:00.5000000", "time", "10:00:00.5"),
-    (SqlServer, mssql_type("uniqueidentifier", 0, 0), "0A000000-0000-4000-8000-00000000000A", "uuid", "0a000000-0000-4000-8000-00000000000a"),
-]  # fmt: skip
+    (SqlServer, mssql_type("uniqueidentifier", 0, 0), UUID.upper(), "uuid", UUID),
+]
 
 
 @pytest.mark.parametrize(("reader", "type", "text", "kind", "value"), PRINTED)

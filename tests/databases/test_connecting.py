@@ -43,16 +43,16 @@ def test_other_spellings_of_a_scheme(engine, scheme, load, dataset, streamed):
 @pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
 def test_a_password_may_hold_any_character(engine, load, dataset, streamed, monkeypatch):
     literal = ODD.replace("'", "''")
-    user = {
-        "postgresql": f"create user odd password '{literal}'; grant select on t to odd",
-        "mariadb": f"grant select on t to odd@'127.0.0.1' identified by '{literal}'",
+    user, database = {
+        "postgresql": (f"create user odd password '{literal}'", "postgres"),
+        "mariadb": (f"create user odd@'127.0.0.1' identified by '{literal}'", ""),
     }[engine]
-    url = load(engine, TABLE + user).replace(f"tester:{servers.PASSWORD}", "odd:{}") + "#t"
+    url = load(engine, user).replace(f"tester:{servers.PASSWORD}", "odd:{}").rpartition("/")[0] + f"/{database}"
     monkeypatch.setenv("ODD", ODD)
     for password, keys in (("${ODD}", {}), (quote(ODD, safe=""), {}), ("", {"password": ODD})):
-        assert streamed(dataset(url.format(password), connection=keys))["id"][1] == ["1"]
+        assert streamed(dataset(url.format(password), query="select 1 as id", connection=keys))["id"][1] == ["1"]
     with pytest.raises(DataError, match=r"cannot connect to \w+ at 127.0.0.1:\d+: (password auth|Access denied)"):
-        dataset(url.format("wrong"))
+        dataset(url.format("wrong"), query="select 1")
 
 
 @pytest.mark.parametrize("scheme", ["postgresql", "mysql", "oracle", "mssql", "firebirdsql"])

@@ -21,6 +21,7 @@ def test_pandas_missing_values_are_null(dataset, streamed):
             "category": pd.Categorical(["b", None]),
             "moment": pd.to_datetime(["2020-01-01 10:00:00.123456789", None]),
             "instant": pd.to_datetime(["2020-01-01 10:00+02:00", None]).as_unit("ns"),
+            "fine": pd.to_datetime(["2020-01-01 10:00:00.123456789+02:00", None]),
             "span": pd.to_timedelta(["90s", None]),
             "nothing": [None, None],
         }
@@ -32,6 +33,7 @@ def test_pandas_missing_values_are_null(dataset, streamed):
         ("text", "b"),
         ("timestamp", "2020-01-01 10:00:00.123456789"),
         ("instant", "2020-01-01 08:00:00+00:00"),
+        ("instant*", "2020-01-01 08:00:00.123456789Z"),
         ("interval", "00:01:30"),
         ("text", None),
     ]
@@ -82,7 +84,7 @@ def test_a_broken_stream_is_an_error(dataset):
         yield pa.record_batch({"id": [1]})
         raise OSError("gone")
 
-    with pytest.raises(DataError, match="cannot read `data`: gone"):
+    with pytest.raises(DataError, match="cannot read `data`: .*gone"):
         dataset(pa.RecordBatchReader.from_batches(pa.schema({"id": pa.int64()}), batches()))
 
 

@@ -1,6 +1,8 @@
 """Each type of each database arrives in DuckDB with every digit."""
 
 import random
+import subprocess
+import sys
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -173,6 +175,15 @@ def test_an_empty_table_keeps_its_types(engine, load, dataset, streamed):
     url = load(engine, "create table t (i integer, d decimal(40,2), day date, s text)")
     kinds = {"i": "integer", "d": "decimal", "day": "date", "s": "text"}
     assert streamed(dataset(f"{url}#t")) == {name: (kind, []) for name, kind in kinds.items()}
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mariadb", "sqlite"])
+def test_streaming_does_not_import_pandas(engine, load, tmp_path):
+    url = load(engine, "create table t (id integer, s text); insert into t values (1, 'a')")
+    (tmp_path / "t.csv").write_text("id,s\n1,a\n")
+    script = "import sys, tieout; print(tieout.diff(*sys.argv[1:]).status, 'pandas' in sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script, f"{url}#t", tmp_path / "t.csv"], text=True)
+    assert printed == "pass False\n"
 
 
 def test_a_row_past_the_limit_is_refused(load, dataset, streamed):

@@ -1,6 +1,7 @@
 """Gives a column that arrived as text the DuckDB type that holds all of its values, if there is one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tieout.core.types import Column, Kind, Type
 from tieout.core.units import NUMBER
@@ -8,6 +9,7 @@ from tieout.data.database import Relation
 from tieout.data.engines.duckdb import DuckDB, type_named
 from tieout.sql.duckdb import DUCKDB
 from tieout.sql.reading import CLOCK, DATE, OFFSET, number_size, read
+from tieout.sql.syntax import only_if
 
 _CLOCK = CLOCK.replace("{1,9}", "{1,6}0*")  # DuckDB keeps microseconds
 _ENDLESS = "|-?infinity"
@@ -37,7 +39,10 @@ def spelled(printed: str, kind: Kind) -> str:
 
 
 def narrowed(relation: Relation, wanted: Sequence[Column], engine: DuckDB) -> Relation:
-    """`wanted` names text columns of the relation, each with the type that its source declares."""
+    """`wanted` names text columns of the relation, each with the type that its source declares.
+
+    `engine` is a connection that has stored nothing but the relation, whose tables the result may replace.
+    """
     tests = {column: aggregates for column in wanted if (aggregates := _tests(relation.ref(column.name), column.type))}
     if not tests:
         return relation
@@ -52,7 +57,11 @@ def narrowed(relation: Relation, wanted: Sequence[Column], engine: DuckDB) -> Re
         values[column] = value
     if not any(names.values()):
         return relation
-    return Relation(engine, engine.store(relation.select(values).sql), tuple(values))
+    table = engine.store(relation.select(values).sql)
+    for text_table in engine.created[:-1]:
+        engine.execute(f"DROP TABLE {text_table}")
+    del engine.created[:-1]
+    return Relation(engine, table, tuple(values))
 
 
 def _tests(text: str, type: Type) -> list[str]:
@@ -60,14 +69,16 @@ def _tests(text: str, type: Type) -> list[str]:
         return DUCKDB.count_where(f"NOT {condition}")
 
     if type.kind in (Kind.INTEGER, Kind.DECIMAL):
+        # Nearly all numbers are plain, and those are measured far more cheaply.
         plain = DUCKDB.matches(text, r"-?[0-9]+(?:\.[0-9]+)?")
-        digits, places = number_size(read(DUCKDB, text, Type(Kind.TEXT), Kind.DECIMAL))
-        # Nearly all numbers have no exponent, and those are measured far more cheaply.
+        other = read(DUCKDB, only_if(f"NOT {plain}", text), Type(Kind.TEXT), Kind.DECIMAL)
+        digits, places = number_size(replace(other, fits=f"CASE WHEN {plain} THEN FALSE ELSE {other.fits} END"))
         point = f"strpos({text} || '.', '.')"
+        whole = f"{point} - 1 - starts_with({text}, '-')::INTEGER"
         return [
-            misfits(DUCKDB.matches(text, NUMBER)),
-            f"greatest(max({point} - 1 - starts_with({text}, '-')::INTEGER), {digits} FILTER (NOT {plain}), 1)",
-            f"greatest(max(length({text}) - {point}) FILTER ({plain}), {places} FILTER (NOT {plain}), 0)",
+            misfits(f"CASE WHEN {plain} THEN TRUE ELSE {other.fits} END"),
+            f"greatest(max({only_if(plain, whole)}), {digits}, 1)",
+            f"greatest(max({only_if(plain, f'length({text}) - {point}')}), {places}, 0)",
         ]
     if type.kind is Kind.JSON:
         return [misfits(f"json_valid({text})")]

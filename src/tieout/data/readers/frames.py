@@ -28,7 +28,8 @@ def open_frame(name: str, spec: DatasetSpec, session: Session) -> Dataset:
     frames, engine = session.suite.frames, session.local
     with _converting:
         # The outcome takes the data's place, as a stream can be read only once and several checks may want it.
-        data = table = frames[name]
+        data = frames[name]
+        table: Any = data
         if not isinstance(data, pa.Table | TieoutError):
             table = _converted(name, data)
             frames.update({other: table for other in frames if frames[other] is data})
@@ -39,9 +40,8 @@ def open_frame(name: str, spec: DatasetSpec, session: Session) -> Dataset:
     names = table.column_names
     if repeated := next((each for each in names if names.count(each) > 1), None):
         raise SuiteError(f"`{name}` has two columns named `{repeated}`; rename one")
-    kinds = [_carried_kind(field) for field in table.schema]
-    columns = [_readable(column) for column in table.columns]
-    sql = engine.register(pa.Table.from_arrays(columns, names=list(sql_names(names).values())))
+    columns, kinds = zip(*map(_readable, table.columns, table.schema), strict=True)
+    sql = engine.register(pa.Table.from_arrays(list(columns), names=list(sql_names(names).values())))
     described = zip(names, kinds, engine.describe(f"FROM {sql}"), strict=True)
     relation = Relation(
         engine, sql, tuple(Column(n, Type(kind, as_text=True) if kind else c.type) for n, kind, c in described)
@@ -61,7 +61,7 @@ def _converted(name: str, data: Any) -> pa.Table | TieoutError:
         if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
             return pa.table(data)
     except Exception as error:  # a lazy frame or a stream runs its owner's code
-        return DataError(f"cannot read `{name}`: {driver_message(str(error))}")
+        return DataError(f"cannot read `{name}`: {driver_message(str(error).partition('. Detail: ')[0])}")
     return SuiteError(f"`{name}` is a {type(data).__name__}; give a path, a URL, or a pandas, Polars or Arrow table")
 
 
@@ -118,19 +118,24 @@ def _as_text(values: list[Any]) -> tuple[pa.Array, Kind | None]:
     return pa.array(map(printed, values), pa.string()), None if kind in (Kind.TEXT, Kind.OTHER) else kind
 
 
-def _carried_kind(field: pa.Field) -> Kind | None:
-    if pa.types.is_decimal(field.type) and not 0 <= field.type.scale <= field.type.precision <= 38:
-        return Kind.DECIMAL
-    kind = (field.metadata or {}).get(b"tieout")
-    return Kind(kind.decode()) if kind else None
-
-
-def _readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """In a type that DuckDB takes without loss."""
-    type = column.type
+def _readable(column: pa.ChunkedArray, field: pa.Field) -> tuple[pa.ChunkedArray, Kind | None]:
+    """In a type that DuckDB takes without loss and, if that has to be text, what the text spells."""
+    type = field.type
+    if kind := (field.metadata or {}).get(b"tieout"):
+        return column, Kind(kind.decode())
     if pa.types.is_decimal(type):
-        fits = 0 <= type.scale <= type.precision <= 38
-        return column.cast(pa.decimal128(type.precision, type.scale) if fits else pa.string())
+        if 0 <= type.scale <= type.precision <= 38:
+            return column.cast(pa.decimal128(type.precision, type.scale)), None
+        return column.cast(pa.string()), Kind.DECIMAL
+    if pa.types.is_timestamp(type) and type.tz:
+        with suppress(pa.ArrowInvalid):  # it has nanoseconds
+            return column.cast(pa.timestamp("us", "UTC")), None
+        return column.cast(pa.timestamp(type.unit, "UTC")).cast(pa.string()), Kind.INSTANT
+    if pa.types.is_duration(type):
+        try:
+            return column.cast(pa.duration("us")), None
+        except pa.ArrowInvalid:
+            raise DataError(f"column `{field.name}` has durations finer than a microsecond; round them") from None
     if pa.types.is_null(type):
-        return column.cast(pa.string())
-    return column.cast(pa.float32()) if pa.types.is_float16(type) else column
+        return column.cast(pa.string()), None
+    return column.cast(pa.float32()) if pa.types.is_float16(type) else column, None

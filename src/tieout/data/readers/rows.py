@@ -1,14 +1,19 @@
 """Rows that a driver hands over as Python objects, streamed into DuckDB."""
 
 import json
+import struct
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import repeat
+from operator import is_not
 from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tieout.core.errors import DataError
 from tieout.core.types import NUMBERS, TEXT, Column, Kind, Type
@@ -18,6 +23,7 @@ from tieout.data.narrowing import narrowed
 
 PEEK = 100
 _BATCH_BYTES = 4 << 20
+_NOT_PLAIN = {Kind.BOOLEAN, Kind.BINARY, Kind.INTERVAL, Kind.JSON, Kind.ARRAY}  # `str` does not spell these
 _KINDS: dict[type, Kind] = {
     bool: Kind.BOOLEAN,
     int: Kind.INTEGER,
@@ -97,17 +103,23 @@ def load_rows(fetch: Callable[[int], Sequence[Sequence[Any]]], columns: Sequence
 
 
 def _texts(values: Sequence[Any], seen: set[Kind], column: Column) -> pa.Array:
-    types = set(map(type, values)) - {type(None)}
-    seen.update(map(kind_of, types))
-    try:
-        if types in ({int}, {float}, {str}):
-            return pa.array(values).cast(pa.string())
-    except (OverflowError, UnicodeEncodeError):
-        pass
-    try:
-        return pa.array(map(printed, values), pa.string())
-    except UnicodeEncodeError:
-        raise DataError(f"column `{column.name}` holds text that is not Unicode") from None
+    """Only C loops touch a plain value. `pa.array` is avoided, as it imports pandas where that is installed."""
+    kinds = set(map(kind_of, set(map(type, values)) - {type(None)}))
+    seen |= kinds
+    spell = (lambda value: printed(value) or "") if kinds & _NOT_PLAIN else str
+    # The separator becomes the byte FF, which UTF-8 never holds.
+    with suppress(UnicodeEncodeError, pa.ArrowInvalid):
+        joined = "\udcff".join(map(spell, values)).encode(errors="surrogateescape")
+        whole = _from_bytes(pa.binary(), 1, None, struct.pack("2i", 0, len(joined)), joined)
+        texts = pc.split_pattern(whole, b"\xff").values
+        filled = _from_bytes(pa.uint8(), len(values), None, bytes(map(is_not, values, repeat(None)))).cast(pa.bool_())
+        if len(texts) == len(values):
+            return _from_bytes(pa.binary(), len(values), filled.buffers()[1], *texts.buffers()[1:]).cast(pa.string())
+    raise DataError(f"column `{column.name}` holds text that is not Unicode")
+
+
+def _from_bytes(type: pa.DataType, length: int, *buffers: object) -> pa.Array:
+    return pa.Array.from_buffers(type, length, [None if each is None else pa.py_buffer(each) for each in buffers])
 
 
 def _settled(text: str, column: Column, seen: set[Kind]) -> tuple[Column, str]:

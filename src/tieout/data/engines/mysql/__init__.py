@@ -42,7 +42,7 @@ class MySQL(Engine):
         self._spec, self.log = spec, log
         self._cancelled = self._busy = False
         self._special: dict[tuple[str, str], dict[str, Type]] = {}
-        self._connection = connect(spec)
+        self._connection: Any = connect(spec)
         self._is_mariadb = "mariadb" in self._connection.get_server_info().lower()
         try:
             begin(self._connection, zone, spec.timeout, mariadb=self._is_mariadb)

@@ -80,7 +80,7 @@ def connect(spec: ConnectionSpec) -> pymysql.Connection[Any]:
         cause = error.args[-1] if error.args else error
         raise DataError(f"cannot connect to MySQL at {address.server or 'localhost'}: {cause}") from None
     # The server enforces the time-out. This one is for a server that has gone silent.
-    connection._read_timeout = spec.timeout.total_seconds() + seconds
+    connection._read_timeout = spec.timeout.total_seconds() + seconds  # type: ignore[attr-defined]
     return connection
 
 

@@ -56,8 +56,8 @@ class Alchemy(Database):
     def _begin_now(self) -> None:
         """As near to one read-only snapshot as the dialect offers."""
         with suppress(NotImplementedError, ValueError):  # some dialects list a level that their driver refuses
-            offered = self._dialect.get_isolation_level_values(self._driver)
-            if level := next((level for level in ("SNAPSHOT", "REPEATABLE READ") if level in offered), None):
+            offered: Any = self._dialect.get_isolation_level_values(self._driver)
+            if level := max(set(offered) & {"REPEATABLE READ", "SNAPSHOT"}, default=None):
                 self._dialect.set_isolation_level(self._driver, level)
         if set_readonly := getattr(self._dialect, "set_readonly", None):
             set_readonly(self._driver, True)
