@@ -167,3 +167,18 @@ def test_the_command(cli, csv):
     assert done.returncode == 0
     assert "[bold]a" in done.stdout and "[/x]" in done.stdout and "\x1b" not in done.stdout
     assert cli("profile", "t.csv", "--top", "0").returncode == 2
+
+
+def test_the_sql_holds_no_value_and_grows_in_line_with_the_columns(csv):
+    def sql(width):
+        columns = {f"c{n:02}": [*range(73500, 73520), 10**9] for n in range(width)}
+        return "".join(check_of(csv(**columns), null_values=["NA"])["sql"])
+
+    narrow, wide = sql(5), sql(20)
+    assert "GROUP BY" in narrow and "735" not in narrow
+    assert len(wide) < 4.5 * len(narrow)
+
+
+def test_a_narrow_window_keeps_the_range_and_the_outlier(nycflights, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert re.search(r"wind_speed .* 1048.36058 .*!\n", str(tieout.profile(nycflights("weather"), null_values=["NA"])))

@@ -16,6 +16,7 @@ from tieout.data.database import Engine, Relation
 from tieout.data.dataset import Dataset
 from tieout.suite.profile import ProfileSpec
 
+_FEW = 3  # columns, which are not worth a copy
 _NAMED = 3  # columns in the message
 
 
@@ -43,7 +44,6 @@ def run(spec: ProfileSpec, context: Context) -> ProfileResult:
         rows=profile.rows,
         columns=profile.columns,
         against=against,
-        sql=[study.sql for study in (*ours.values(), *theirs.values())],
     )
 
 
@@ -64,8 +64,11 @@ def _read_once(dataset: Dataset, names: Sequence[str]) -> Relation | None:
     """A local copy of data that would otherwise be fetched or parsed again for each column."""
     if not isinstance(dataset.database, Engine):
         return dataset.select(names)
-    if dataset.loaded and not dataset.loaded.stored:
+    file = dataset.loaded
+    # The SQL of a text file may name every column, so sending it for each would take quadratic time.
+    if file and (not file.stored or (file.blank_is_null and len(names) > _FEW)):
         rows = dataset.select(names)
+        dataset.session.log.append(rows.sql[1:-1])
         return replace(rows, sql=dataset.session.local.store(f"FROM {rows.sql}"))
     return None
 

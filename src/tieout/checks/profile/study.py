@@ -22,7 +22,6 @@ _ORDERED_AS_PRINTED = (Kind.TEXT, Kind.BOOLEAN, Kind.UUID, Kind.TIME)
 class Study:
     column: Column
     profile: ColumnProfile
-    sql: str  # the grouping that every figure comes from
     text: Text | None = None
     content: Content | None = None
     range: Range | None = None
@@ -50,12 +49,15 @@ class Study:
 def study_column(dataset: Dataset, source: Relation, column: Column, *, top: int, masked: bool) -> Study:
     with ExitStack() as cleanup:
         tally = tally_of(source, column.name, cleanup)
-        sql = tally.relation.sql[1:-1]
+        # A result shows just the grouping. What follows it is long, and some of it holds values as bounds.
+        log = dataset.session.log
+        log.append(tally.relation.sql[1:-1])
+        cleanup.callback(log.__delitem__, slice(len(log), None))
         if not masked:
             tally = tally.gathered(dataset.session)
         empty = tally.dialect.is_empty("v") if source.types[column.name].is_text else FALSE
         is_filled = all_of("v IS NOT NULL", negated(empty))
-        study = Study(column, _counts(tally, column, empty, is_filled, masked), sql)
+        study = Study(column, _counts(tally, column, empty, is_filled, masked))
         if study.profile.filled and not masked:
             filled = tally.where(is_filled)
             _list_values(study, filled, source, top)

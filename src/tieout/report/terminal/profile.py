@@ -17,7 +17,7 @@ IN_FULL = 3  # at most this many columns
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _BAR = 30
-_LONGEST_END = 16  # of a time, this leaves the minutes
+_NARROWEST_SKETCH = 10
 
 
 def details(result: ProfileResult, width: int) -> Iterator[RenderableType]:
@@ -46,10 +46,16 @@ def _overview(result: ProfileResult, width: int) -> Iterator[RenderableType]:
         shown.append((text(name, "bold yellow" if is_odd else "bold"), column, column.moved))
         if result.against and column.partner is not None:
             shown.append((text(f"  {result.against.dataset}", "dim"), theirs[column.partner], column.moved))
-    lines = [_figures(label, column) for label, column, _ in shown]
+    longest = 16 if width >= 100 else 10  # of a time, that leaves the minutes or the day
+    lines = [_figures(label, column, longest) for label, column, _ in shown]
     used = [key for key in lines[0] if any(line[key].plain for line in lines)]
     widths = {key: max(len(key), *(line[key].cell_len for line in lines)) for key in used}
-    room = min(max(width - sum(min(widths[key], 40) + 2 for key in used), 12), 40)
+    spare = width - sum(min(widths[key], 40) + 2 for key in used)
+    for key in ("avg", "type"):  # the first to go in a narrow window
+        if spare < _NARROWEST_SKETCH and key in used:
+            used.remove(key)
+            spare += widths[key] + 2
+    room = min(max(spare, _NARROWEST_SKETCH), 40)
     for line, (_, column, moved) in zip(lines, shown, strict=True):
         line["values"] = _sketch(column, room)
         for key in {"null", "empty", "distinct"}.intersection(used):
@@ -58,30 +64,30 @@ def _overview(result: ProfileResult, width: int) -> Iterator[RenderableType]:
             line.get(move.kind, line["values"]).stylize("yellow" if move.minor else "bold red")
     used += ["values"] if any(line["values"].plain for line in lines) else []
     yield table([text(key) for key in used], [[line[key] for key in used] for line in lines], width)
-    if any(column.reads_as for column in (*result.columns.values(), *theirs.values())):
+    if "type" in used and any(column.reads_as for column in (*result.columns.values(), *theirs.values())):
         yield text("* stored as text", "dim")
 
 
-def _figures(label: Text, column: ColumnProfile) -> dict[str, Text]:
+def _figures(label: Text, column: ColumnProfile, longest: int) -> dict[str, Text]:
     return {
         "column": label,
         "type": text(f"{column.reads_as}*" if column.reads_as else column.type),
         "null": text(f"{column.null:,}" if column.null else ""),
         "empty": text(f"{column.empty:,}" if column.empty else ""),
         "distinct": text("unique" if column.unique else f"{column.distinct:,}"),
-        "min": _end(column.min, column),
-        "max": _end(column.max, column),
+        "min": _end(column.min, column, longest),
+        "max": _end(column.max, column, longest),
         "avg": text(_rounded(column.avg) if column.avg else ""),
     }
 
 
-def _end(shown: str | None, column: ColumnProfile) -> Text:
+def _end(shown: str | None, column: ColumnProfile, longest: int) -> Text:
     if shown is None:
         return Text()
     if column.avg is not None:
         return text(_rounded(shown) if len(shown) > 12 and "." in shown else shown)
     is_time = column.histogram and (column.reads_as or column.type) != "text"
-    return text(shown[:_LONGEST_END] if is_time else cell(shown, _LONGEST_END))
+    return text(shown[:longest] if is_time else cell(shown, longest))
 
 
 def _rounded(number: str) -> str:
@@ -100,7 +106,7 @@ def _sketch(column: ColumnProfile, room: int) -> Text:
     if column.shapes and column.values and column.values[0].count * 50 < column.filled:
         sketch = text(f"like {', '.join(cell(shape.value) for shape in column.shapes[:3])}", "dim")
     else:
-        sketch = text(", ".join(cell(item.value, _LONGEST_END) for item in column.values[:20]))
+        sketch = text(", ".join(cell(item.value, 20) for item in column.values[:20]))
     sketch.truncate(room, overflow="ellipsis")
     return sketch
 
