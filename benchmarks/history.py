@@ -4,17 +4,13 @@ import argparse
 import random
 import shutil
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from pathlib import Path
 
 from measure import CACHE, Contender, machine, print_table, product, race
-
-from tieout.history.ledger import Ledger
-from tieout.runner.checks import Options, run_checks, run_result
-from tieout.runner.keeping import Keeper
-from tieout.suite.load import load_suite
 
 NOW = datetime(2026, 3, 1, 7, tzinfo=UTC)
 ROWS = "id,amount\n1,10\n2,20\n3,30\n4,40\n5,50\n"
@@ -37,11 +33,14 @@ def write_suite(path: Path, all_rules: list[str], checks: int) -> None:
 
 def fill(path: Path, runs: int) -> None:
     """Record one real result as `runs` hourly runs, with noise on the metrics."""
+    from tieout.runner.checks import Options, run_checks, run_result
+    from tieout.runner.keeping import Keeper
+    from tieout.suite.load import load_suite
+
     suite, options, noise = load_suite(path, now=NOW), Options(), random.Random(1)
     with closing(Keeper(suite, options)) as keeper:
         checks = run_checks(suite, list(suite.checks), options, keeper.baselines)
         ledger = keeper.ledger
-        assert isinstance(ledger, Ledger)
         ledger.store.rows("PRAGMA synchronous = OFF")  # for this connection only
         for hours in range(runs, 0, -1):
             suite.now = NOW - timedelta(hours=hours)
@@ -60,7 +59,8 @@ def measure(tieout: Path, runs: int, checks: int) -> None:
     write_suite(folder / "tieout.yml", rules(baselines=True), checks)
     write_suite(folder / "fixed.yml", rules(baselines=False), checks)
     write_suite(folder / "small.yml", rules(baselines=False)[:3], 1)
-    fill(folder / "tieout.yml", runs)
+    with ProcessPoolExecutor(1) as apart:  # or this process's memory would count as each contender's peak
+        apart.submit(fill, folder / "tieout.yml", runs).result()
 
     def run(name: str, *arguments: str) -> Contender:
         command = [tieout, "run", "--now", NOW.isoformat(), *arguments]

@@ -137,6 +137,16 @@ def test_a_store_that_is_busy_for_too_long_leaves_the_verdict_and_its_baselines(
     assert "cannot be written: database is locked" in capsys.readouterr().err
 
 
+def test_a_store_that_may_only_be_read_still_gives_baselines_and_history(one_rule, night, load, history, capsys):
+    path, url = one_rule("{metric: row_count, baseline: 7d, tolerance: 20%}"), load("postgresql", "select 1")
+    for day in (1, 2, 3):
+        night(path, 10, f"2026-03-0{day}", history=url)
+    url += "?options=-c%20default_transaction_read_only%3Don"
+    assert night(path, 10, "2026-03-04", history=url)["status"] == "pass"
+    assert "cannot be written: cannot execute INSERT in a read-only transaction" in capsys.readouterr().err
+    assert history("--history", url)["series"][0]["total_runs"] == 3
+
+
 def test_the_flag_outranks_the_environment_which_outranks_the_suite(one_rule, orders, tmp_path, monkeypatch):
     orders(1)
     (tmp_path / "elsewhere").mkdir()

@@ -23,7 +23,7 @@ _DATES = (
     rf"{_MONTH_NAME} {_DAY},? {_YEAR}",
     rf"{_YEAR}[-/](?:1[0-2]|0[1-9]|W[0-5]\d|Q[1-4])",
 )
-_TIME = r"(?:T[0-2]\d|[T _]?[0-2]\d(?:[:-]?[0-5]\d){1,2}(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?"
+_TIME = r"(?:[T _]?[0-2]\d(?:[:-]?[0-5]\d){1,2}(?:\.\d+)?|T[0-2]\d) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?"
 _DATE = rf"(?i)(?<!\d)(?:{'|'.join(_DATES)})(?:{_TIME})?(?!\d)"
 # Only its name tells that `month=03` or `day=260301` is a date, or that `${API_TOKEN}` in a query is a secret.
 _DATE_NAME = r"(?i)(?:.*_)?(?:year|month|day|date)"

@@ -80,13 +80,14 @@ def _trends(check: CheckHistory, figures: list[str], console: Console) -> Iterat
         if len(values) > 1:
             low, high = trend.say(min(values)), trend.say(max(values))
             line.append(f"  {_spark(values, bars).rjust(longest)}", "cyan")
-            line.append("  steady" if min(values) == max(values) else f"  {low} to {high}", "dim")
+            span = "  steady" if min(values) == max(values) else f"  {low} to {high}"
+            line.append(span if INDENT + line.cell_len + len(span) <= console.width else "", "dim")
         yield line
 
 
 def _spark(values: Sequence[float], bars: str) -> str:
     low, span = min(values), max(values) - min(values)
-    return "".join(bars[round((value - low) / span * (len(bars) - 1)) if span else 3] for value in values)
+    return "".join(bars[round((value - low) / span * (len(bars) - 1)) if span else 3 * bool(low)] for value in values)
 
 
 def _summary(series: SeriesHistory) -> Text:
