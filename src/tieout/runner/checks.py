@@ -131,6 +131,7 @@ def _run_check(name: str, session: Session, options: Options, baselines: Baselin
     try:
         _remove_older_rows(context)
         result: CheckResult = import_module(f"tieout.checks.{spec.kind}").run(spec, context)
+        session.verify()
     except Exception as error:
         result = CheckResult(status=Status.ERROR, message=_explained(error, context))
     if options.dry_run and result.status is not Status.ERROR:
