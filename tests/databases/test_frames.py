@@ -84,7 +84,7 @@ def test_a_broken_stream_is_an_error(dataset):
         yield pa.record_batch({"id": [1]})
         raise OSError("gone")
 
-    with pytest.raises(DataError, match="cannot read `data`: .*gone"):
+    with pytest.raises(DataError, match=r"cannot read `data`: .*gone"):
         dataset(pa.RecordBatchReader.from_batches(pa.schema({"id": pa.int64()}), batches()))
 
 

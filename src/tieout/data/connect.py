@@ -29,6 +29,11 @@ def connect(spec: ConnectionSpec, zone: tzinfo, folder: Path, log: list[str]) ->
         with _needs("MySQL", "mysql"):
             from tieout.data.engines.mysql import MySQL
         return MySQL(spec, zone, log)
+    if name in ("spark", "sc"):
+        with _needs("Spark", "spark"):
+            from tieout.data.engines.spark.urls import open_spark
+
+            return open_spark(spec, zone, log)
     with _needs(f"{name}://", name if name in ("oracle", "mssql") else "sqlalchemy"):
         from tieout.data.readers.alchemy import open_url
     return open_url(spec, zone, log)

@@ -31,11 +31,9 @@ def spelled(printed: str, kind: Kind) -> str:
     """One spelling for each time, however many zeros its database prints, and UTC's offset on an instant."""
     if kind in (Kind.TIME, Kind.TIMESTAMP, Kind.INSTANT):
         printed = rf"regexp_replace({printed}, '\.0+$|(\.[0-9]*[1-9])0+$', '\1')"
-    return (
-        rf"regexp_replace({printed}, '^[0-9-]+-[0-9]?[1-9]0? .*[0-9]$', '\0+00:00')"
-        if kind is Kind.INSTANT
-        else printed
-    )
+    if kind is Kind.INSTANT:  # but not on a zero date, a BC date or infinity
+        return rf"regexp_replace({printed}, '^[0-9-]+-(?:0[1-9]|[1-3][0-9]) .*[0-9]$', '\0+00:00')"
+    return printed
 
 
 def narrowed(relation: Relation, wanted: Sequence[Column], engine: DuckDB) -> Relation:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import tzinfo
@@ -158,7 +159,11 @@ class Postgres(Engine):
 
     def cancel(self) -> None:
         self._cancelled = True
-        self._connection.cancel_safe(timeout=5)
+        try:
+            self._connection.cancel_safe(timeout=5)
+        except psycopg.Error:  # the server is out of reach, so at least stop waiting for it
+            with socket.fromfd(self._connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as line:
+                line.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         self._connection.close()

@@ -26,6 +26,10 @@ _converting = threading.Lock()
 
 def open_frame(name: str, spec: DatasetSpec, session: Session) -> Dataset:
     frames, engine = session.suite.frames, session.local
+    if type(frames[name]).__module__.startswith("pyspark.sql."):
+        from tieout.data.engines.spark.frames import open_spark_frame
+
+        return open_spark_frame(name, spec, session)
     with _converting:
         # The outcome takes the data's place, as a stream can be read only once and several checks may want it.
         data = frames[name]
@@ -62,7 +66,9 @@ def _converted(name: str, data: Any) -> pa.Table | TieoutError:
             return pa.table(data)
     except Exception as error:  # a lazy frame or a stream runs its owner's code
         return DataError(f"cannot read `{name}`: {driver_message(str(error).partition('. Detail: ')[0])}")
-    return SuiteError(f"`{name}` is a {type(data).__name__}; give a path, a URL, or a pandas, Polars or Arrow table")
+    return SuiteError(
+        f"`{name}` is a {type(data).__name__}; give a path, a URL, or a pandas, Polars, Arrow or Spark table"
+    )
 
 
 def _table(columns: Iterable[tuple[str, pa.Array, Kind | None]]) -> pa.Table:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import socket
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 from typing import Any
 
 import pymysql
@@ -151,9 +152,13 @@ class MySQL(Engine):
 
     def cancel(self) -> None:
         self._cancelled = True
-        if self._busy:
-            with closing(connect(self._spec)) as other:
+        if not self._busy:
+            return
+        try:
+            with closing(connect(self._spec.model_copy(update={"timeout": timedelta(seconds=5)}))) as other:
                 other.query(f"KILL {self._connection.thread_id()}")
+        except DataError:  # the server is out of reach, so at least stop waiting for it
+            self._connection._sock.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         if self._connection.open:
