@@ -78,6 +78,8 @@ def test_encodings_plain_and_gzipped(read, encoding, pack):
         ('a,b\n1,2\n3,"x\n4,y\n', "t.csv:3: a quote that opens in this row is not closed"),
         ('"a,b\n1,2\n', "t.csv:1: a quote"),
         ('a,b\n1,"x"y\n', "t.csv:2: text follows a closing quote"),
+        ('a,b\n1,2,"\n"\n', "t.csv:2: this row has 3 fields"),
+        ("a\n1\n2,\n", "t.csv:3: this row has 2 fields"),
         ("a\n1,2\n3,4\n", "t.csv:2: this row has 2 fields"),
         ("note\na\nb,c\nd\n", "t.csv:3: this row has 2 fields"),
         ("a,b,a\n1,2,3\n", "t.csv:1: two columns are named `a`"),
@@ -113,6 +115,7 @@ def test_limits(refusal, read):
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_blank_lines_between_the_rows_of_one_column_are_rows(read, size, end):
     assert read("v\n1\n\n2\n\n\n".replace("\n", end)).rows == [("1",), (None,), ("2",)]
+    assert read("v\n\r\n1\n").rows == [(None,), ("1",)]
     assert read('v\r\n1\n\n""\n').rows == [("1",), (None,), (None,)]
 
 

@@ -51,6 +51,8 @@ def test_what_surrounds_the_records(read, content, keys, note):
     [
         ("{0}\n\n008      -00\n{1}\n", "t.csv:3: this line has 12 bytes, but `amount` ends at 14"),
         ("{0}\n009Zoë   00100\n", "t.csv:2: this line has text past position 14"),
+        ("{0}{1}009\n", "t.csv:1: this line has text past position 14"),
+        ("{0}009", "t.csv:1: this line has text past position 14"),
         ("{0}{1}009", "t.csv:3: this record has 3 of its 14 bytes"),
         ("{0}\n009Amy  é0010\n", "t.csv:2: `name` cuts a character in two"),
         ("{0}\n009Amy\udce9  00100\n", "t.csv:2: these bytes are not utf-8"),

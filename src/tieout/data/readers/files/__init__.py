@@ -75,10 +75,12 @@ def _with_dates_as_text(relation: Relation, spec: DatasetSpec) -> Relation:
     """A column of numbers such as 20240131 that `date_format` names is text, like any other spelling of dates."""
     named = formats_by_column(spec, relation.columns) if isinstance(spec.date_format, dict) else {}
     numbers = {name for name in named if relation.types[name].kind in NUMBERS}
-    values = dict(
-        (Column(c.name, TEXT), relation.printed(c.name)) if c.name in numbers else (c, relation.ref(c.name))
-        for c in relation.columns
-    )
+    values = {
+        Column(name, TEXT if name in numbers else type): relation.printed(name)
+        if name in numbers
+        else relation.ref(name)
+        for name, type in relation.types.items()
+    }
     return relation.select(values) if numbers else relation
 
 

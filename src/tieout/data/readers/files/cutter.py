@@ -112,9 +112,12 @@ class Cutter:
         return next((number, text) for number, text in numbered if text and self._is_row(text) and test(text))
 
     def _conclude(self) -> None:
-        """Lines of one length may go on past the layout. If only some do, their fields have shifted."""
+        """Lines of one length may go on past the layout. If only some do, their fields have shifted.
+
+        A lone line that does may be many records that were cut off.
+        """
         spec = self.source.spec
-        if self.overlong and (len(self.lengths) > 1 or spec.record_length):
+        if self.overlong and (len(self.lengths) > 1 or self.lengths.total() == 1 or spec.record_length):
             advice = f"check `encoding` and `unit: {spec.unit}`, or set `record_length` if more follows the layout"
             raise self.source.error(f"this line has text past position {self.length:,}; {advice}", self.overlong)
         if self.overlong:

@@ -22,7 +22,7 @@ _numbers = itertools.count(1)
 def read_delimited(source: Source, usual: str = ",") -> Part:
     table, names = find_table(source, usual)
     delimiter = table.punctuation.delimiter
-    if table.width == 1 and _holds_delimiter(source, table):
+    if table.width == 1 and _is_irregular(source, table):
         table = tidied(source, table)
     stored = table.path.stat().st_size <= LARGEST_STORED
     sql = store_table(source, table) if stored else _View(source, table).name
@@ -56,9 +56,18 @@ class _View:
             raise DataError(self._fault.message, self._fault.at)
 
 
-def _holds_delimiter(source: Source, table: Table) -> bool:
+def _is_irregular(source: Source, table: Table) -> bool:
+    """In one column, DuckDB overlooks an extra empty field, and miscounts blank lines if line ends are mixed."""
+    delimiter = table.punctuation.delimiter.encode()[:1]
+    returns = feeds = pairs = 0
+    previous = b""
     with table.path.open("rb") as file:
-        return any(table.punctuation.delimiter.encode()[:1] in chunk for chunk in source.chunks(file))
+        for chunk in source.chunks(file):
+            if delimiter in chunk:
+                return True
+            returns, feeds = returns + chunk.count(b"\r"), feeds + chunk.count(b"\n")
+            pairs, previous = pairs + (previous + chunk).count(b"\r\n"), chunk[-1:]
+    return bool(returns and feeds) and not returns == feeds == pairs
 
 
 def store_table(source: Source, table: Table) -> str:

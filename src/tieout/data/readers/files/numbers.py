@@ -13,6 +13,7 @@ PLAIN = r" *[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *"
 ONLY_COMMA = r" *[+-]?[0-9][0-9. ]*,(?:[0-9]{1,2}|[0-9]{4,}) *"  # reads with a decimal comma, and no other way
 _ALIKE = {" ": " \u00a0\u202f\u2009", "'": "'’"}
 _NEGATIVES = {"a minus after": "{}-", "brackets around": r"\({}\)", "a typographic minus before": "−{}"}
+_WHOLE = " *[(+−-]?[0-9]+[)-]? *"
 _TWO_WAYS = r" *[(+−-]?[1-9][0-9]{0,2}MARK[0-9]{3}[)-]? *"
 
 
@@ -44,7 +45,8 @@ class Marks:
 
 
 _PORTABLE = Marks(".")
-_ALL = [_PORTABLE, Marks(","), *(Marks(d, t) for d, t in (".,", ",.", ". ", ", ", ".'", ",'"))]
+# Of two that fit as many values, the earlier is taken.
+_ALL = [Marks(decimal, other) for decimal in ".," for other in ("", ",", ".", " ", "'") if other != decimal]
 
 
 def settle(engine: DuckDB, values: str, options: FileOptions, commas_likely: Callable[[], bool]) -> Spelling:
@@ -52,10 +54,9 @@ def settle(engine: DuckDB, values: str, options: FileOptions, commas_likely: Cal
     choices = _allowed(options)
     if choices[0] == _PORTABLE and _is_plain(engine, values):
         return Spelling()
-    fits: dict[Marks | str, str] = {
-        marks: marks.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for marks in choices
-    }
-    counts = _counts(engine, values, {**fits, **{mark: _TWO_WAYS.replace("MARK", f"[{mark}]") for mark in ".,"}})
+    patterns: dict[Marks | str, str] = {mark: _TWO_WAYS.replace("MARK", f"[{mark}]") for mark in ".,"}
+    patterns |= {marks: marks.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for marks in choices}
+    counts = _counts(engine, values, {**patterns, "whole": _WHOLE})
     marks = _vote(choices, counts, commas_likely)
     if isinstance(marks, str):
         readings = f"`1{marks}234` may be about one or about a thousand"
@@ -96,7 +97,10 @@ def _counts(engine: DuckDB, values: str, patterns: Mapping[Marks | str, str]) ->
 
 
 def _vote(choices: list[Marks], counts: Mapping[Marks | str, int], commas_likely: Callable[[], bool]) -> Marks | str:
-    """The marks that fit the most values, or else the mark that reads two ways."""
+    """The marks that fit the most values, or else the mark that reads two ways.
+
+    `counts` has how many values fit each choice, are whole, and are like `1.234` or `1,234`.
+    """
     best = max(choices, key=lambda marks: counts[marks])
     rivals = [marks for marks in choices if marks.decimal != best.decimal]
     if not rivals:
@@ -104,17 +108,17 @@ def _vote(choices: list[Marks], counts: Mapping[Marks | str, int], commas_likely
     rival = max(rivals, key=lambda marks: counts[marks])
     lead = counts[best] - counts[rival]
     with_point = best if best.decimal == "." else rival
-    for mark in {best.thousands, rival.thousands} & {".", ","}:
-        # A few odd values must not turn many others from ones into thousands.
-        if counts[mark] and 20 * lead <= counts[mark]:
+    few = lead <= min(counts[best] / 3, 2 + counts[best] / 20)
+    if best == Marks(",") and rival == _PORTABLE and few and not commas_likely():
+        return rival  # a few values with a comma, among whole numbers, are junk
+    for mark in ",.":
+        # Nor may a few odd values turn many others from ones into thousands.
+        swayed = mark in (best.thousands, rival.thousands) and 20 * lead <= counts[mark]
+        unproven = best == Marks(mark) and counts[best] == counts[mark] + counts["whole"]
+        if counts[mark] and (swayed or unproven):
             return with_point if mark == "." and not commas_likely() else mark
-    if best.decimal == ".":
-        return best
-    if best.thousands == ".":
-        return "." if lead < counts["."] and not commas_likely() else best
-    if lead > min(counts[best] / 3, 2 + counts[best] / 20) or commas_likely():
-        return best
-    return "," if counts[","] else with_point
+    outnumbered = best.thousands == "." and lead < counts["."]
+    return "." if outnumbered and not commas_likely() else best
 
 
 def _negatives(engine: DuckDB, values: str, marks: Marks) -> list[str]:
