@@ -197,3 +197,19 @@ def test_hidden_values_appear_nowhere(load, engine, suite, mask, samples):
     result = tieout.run(suite(text, db=url), samples=samples)
     assert statuses(result.to_dict()["checks"][0]["rules"][:5]) == "fail fail fail fail fail"
     assert "hush" not in json.dumps(result.to_dict()) + str(result)
+
+
+@pytest.mark.parametrize("limit", ["1 Feb 2026", "February 1, 2026", "01/02/2026", "1,5", "€5", "5%", "today"])
+def test_a_limit_in_another_spelling_is_not_ordered_as_text(judge, limit):
+    refused, asked_for = judge(
+        "duckdb", ORDERS, f"column: code, lte: '{limit}'", f"column: code, type: text, lte: '{limit}'"
+    )
+    assert "would be ordered as text" in refused["message"]
+    assert asked_for["total"] == 5
+
+
+def test_our_own_words_take_any_letter_case(judge):
+    assert (
+        statuses(judge("duckdb", ORDERS, "metric: Row_Count, eq: 1, on_fail: WARN", "column: code, gt: A1"))
+        == "warn fail"
+    )

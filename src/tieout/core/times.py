@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from tieout.core.errors import did_you_mean
 
 _MOMENT = re.compile(
-    r"(\d{4})-(\d\d?)-(\d\d?)"
+    r"(\d{4})[-/](\d\d?)[-/](\d\d?)"
     r"(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)? ?(?:(Z)|([+-])(\d\d)(?::?(\d\d))?)?)?",
     re.ASCII | re.IGNORECASE,
 )

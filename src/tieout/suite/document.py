@@ -93,6 +93,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: bytes, label: str) -> Su
         hint = f"; the limit is {MAX_DEPTH} levels"
     elif b"\t" in typed:
         hint = "; indent with spaces, not tabs"
+    elif "\u00a0".encode() in b"".join(content.splitlines()[max(line - 1, 0) : line + 1]):
+        hint = "; there is a no-break space on this line or the one before"
     elif b"${" in typed:
         hint = '; inside {...} or [...], put quotes around "${NAME}"'
     elif "escape" in str(error.problem):

@@ -32,6 +32,8 @@ from tieout.suite.synonyms import SYNONYMS
 
 T = TypeVar("T")
 
+_WORDS = {"kind", "on_fail", "metric", "when"}  # their values are tieout's own words, in any letter case
+
 
 @dataclass(frozen=True)
 class Surroundings:
@@ -60,6 +62,9 @@ class Spec(BaseModel):
         if not isinstance(data, dict):
             return handler(data)
         keys = [field.alias or name for name, field in cls.model_fields.items()]
+        data = {
+            key: value.lower() if key in _WORDS and isinstance(value, str) else value for key, value in data.items()
+        }
         # An unknown key's value is swapped for its hint, which pydantic hands back in its list of errors.
         spec = handler({key: value if key in keys else _hint(key, keys) for key, value in data.items()})
         spec._places = {"": at, **{key: place_of(key) for key in data}}

@@ -193,9 +193,9 @@ class _Loader:
             kind = item.get("kind") if isinstance(item, dict) else None
             if kind is None:
                 self.mistakes.append(SuiteError(f"`{name}` needs a `kind`: {', '.join(KINDS)}", name.at))
-            elif kind not in KINDS:
+            elif str(kind).lower() not in KINDS:
                 self.mistakes.append(unknown("kind", str(kind), KINDS, place_of(kind)))
-            elif check := self._item(check_model(kind), item, variables):
+            elif check := self._item(check_model(kind.lower()), item, variables):
                 suite.checks[str(name)] = check
                 for dataset in check.datasets():
                     self._refer(dataset, "dataset", datasets)

@@ -13,6 +13,12 @@ from tieout.sql.reading import CLOCK
 from tieout.suite.document import Scalar
 from tieout.suite.rules import RuleSpec
 
+# Numbers and dates in another spelling. As text they would be ordered wrongly, and in silence.
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MEANT_OTHERWISE = re.compile(
+    rf"[\W_]*\d[\W\d_]*(?:[ap]m)?|\d+[-/.]\d+[-/.]\d+.*|(?=.*\d).*\b(?:{_MONTH}).*|(?:now|today|yesterday)\b.*", re.I
+)
+
 
 def values_of(spec: RuleSpec) -> list[Scalar]:
     """Every value that the rule compares with, NULL and '' aside."""
@@ -22,13 +28,13 @@ def values_of(spec: RuleSpec) -> list[Scalar]:
 
 def kind_spelt(values: Sequence[Scalar]) -> Kind:
     """What the rule's values are: numbers, dates and times, or else text."""
-    spellings = {Kind.DECIMAL: NUMBER, Kind.TIMESTAMP: r"\d{4}-\d\d?-\d.*", Kind.TIME: CLOCK}
+    spellings = {Kind.DECIMAL: NUMBER, Kind.TIMESTAMP: r"\d{4}[-/]\d\d?[-/]\d.*", Kind.TIME: CLOCK}
     for kind, pattern in spellings.items():
         if any(re.fullmatch(pattern, value.strip()) for value in values):
             return kind
     for value in values:
-        if re.fullmatch(r"[+-]?\d[\d.,]*%?|\d+[-/.]\d+[-/.]\d+.*", value.strip()):
-            hint = "write a number as 1234.5 and a date as 2026-03-01, or say `type: text`"
+        if _MEANT_OTHERWISE.fullmatch(value.strip()):
+            hint = "write a number as 1234.5 and a date as 2026-03-01 or ${today}, or say `type: text`"
             raise SuiteError(f"`{value}` would be ordered as text; {hint}", value.at)
     return Kind.TEXT
 
