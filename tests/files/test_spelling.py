@@ -8,6 +8,7 @@ import pytest
 
 from tieout.core.errors import DataError
 from tieout.core.types import Kind
+from tieout.data.readers.files import delimited, spelling
 
 
 @pytest.fixture
@@ -183,3 +184,10 @@ def test_what_was_settled_is_said_and_can_be_asked(read):
     assert "`d`" not in opened.notes
     opened.typed("d", "date")
     assert "`d` has dates like %d-%m-%Y" in opened.notes
+
+
+@pytest.mark.parametrize(("late", "meant"), [("1,234.5", "1234.5"), ("7", "7"), ("x", None)])
+def test_a_late_value_counts_in_a_large_file(column, monkeypatch, late, meant):
+    monkeypatch.setattr(delimited, "LARGEST_STORED", 0)
+    monkeypatch.setattr(spelling, "_SAMPLE_ROWS", 20)
+    assert column(["12.5"] * 30 + [late]).typed("v", "decimal") == ["12.5"] * 30 + [meant]

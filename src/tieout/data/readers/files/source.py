@@ -4,7 +4,7 @@ import gzip
 import os
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
@@ -97,6 +97,7 @@ class Part:
     values: dict[Column, str]  # SQL for each column
     stored: bool = True
     delimiter: str | None = None
+    comma_free: Callable[[], bool] = lambda: False  # if true, no number in the file holds a comma
     settled: frozenset[str] = frozenset()  # text columns that are in the portable spelling already
 
 

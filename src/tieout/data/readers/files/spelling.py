@@ -24,7 +24,7 @@ class Speller:
         self._spec, self._relation, self._notes, self._guess = spec, relation, notes, guess
         self._file = parts[0].name
         self._delimiters = {part.delimiter for part in parts}
-        self._large = not all(part.stored for part in parts)
+        self._parts = parts
         self._portable = frozenset.intersection(*(part.settled for part in parts))
         self._formats = dates.formats_by_column(spec, relation.columns)
         self._settled: dict[tuple[str, Kind], Spelling] = {}
@@ -55,18 +55,19 @@ class Speller:
         if kind not in (Kind.DECIMAL, Kind.TIMESTAMP, Kind.TIME) or not (self._guess or told):
             return Spelling()
         values = f"(SELECT {relation.ref(name)} AS v FROM {relation.sql})"
-        plain = numbers.PLAIN if kind is Kind.DECIMAL else dates.PLAIN[kind]
-        if not told and self._starts_plain(engine, values, plain):
+        if not told and self._starts_plain(engine, values, kind):
             return Spelling()
         if kind is Kind.DECIMAL:
             return numbers.settle(engine, values, spec, lambda: self._commas_likely(engine, name))
         return dates.settle(engine, values) if kind is Kind.TIMESTAMP else dates.settle_clock(engine, values)
 
-    def _starts_plain(self, engine: DuckDB, values: str, plain: str) -> bool:
+    def _starts_plain(self, engine: DuckDB, values: str, kind: Kind) -> bool:
         """Spares a large comma-separated file a parse for each column. Later values in another spelling fit no type."""
-        if not self._large or self._delimiters != {","}:
+        if any(part.stored for part in self._parts) or self._delimiters != {","}:
             return False
-        matching = engine.dialect.matches("v", plain)
+        if kind is Kind.DECIMAL and not all(part.comma_free() for part in self._parts):
+            return False
+        matching = engine.dialect.matches("v", numbers.PLAIN if kind is Kind.DECIMAL else dates.PLAIN[kind])
         sample = f"SELECT count(v), count(CASE WHEN {matching} THEN 1 END) FROM (FROM {values} LIMIT {_SAMPLE_ROWS})"
         [(filled, fitting)] = engine.execute(sample)
         return bool(filled == fitting >= _SAMPLE_ROWS // 10)
