@@ -14,7 +14,7 @@ checks: {{c: {{kind: freshness, max_age: 12h, stages: [{{name: load, runs: log, 
 @pytest.fixture
 def log(checks, tmp_path):
     def log(*rows, keys="", origin="file: log.csv", now="2025-10-26T09:00"):
-        (tmp_path / "log.csv").write_text("\n".join(["Started_At,ended_at,STATUS", *rows]))
+        (tmp_path / "log.csv").write_text("\n".join(["Started At,ended_at,STATUS", *rows]))
         return checks(SUITE.format(origin=origin, keys=keys), now=now)["c"]
 
     return log

@@ -1,9 +1,11 @@
 """The trace against a simulation in which each run really copies what the stage before has written."""
 
+import io
 import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from rich.console import Console
 
 from tieout.checks.freshness import story
 from tieout.checks.freshness.chain import Chain
@@ -98,6 +100,12 @@ def test_what_happens_later_changes_nothing():
         assert later == then, seed
 
 
+def drawn(result):
+    stream = io.TextIOWrapper(io.BytesIO(), "ascii")  # so a bar that is not ASCII is an error
+    Console(file=stream, width=100).print(*details(result, 100))
+    return stream.buffer.getvalue().decode()
+
+
 def chain_of(stages, page=100):
     names = [{"name": f"s{index}", "runs": "log"} for index in range(len(stages))]
     spec = FreshnessSpec.model_validate({"kind": "freshness", "max_age": "6h", "stages": names})
@@ -132,4 +140,4 @@ def test_every_view_can_be_told_and_its_legs_add_up(tick):
         if result.cause:
             assert story.cause(result, known=bool(view.age)).startswith(result.cause.stage or "Every stage"), seed
         assert len(list(story.buffers(result, thin=False))) == sum(stage.race for stage in stages), seed
-        assert list(details(result, 100))
+        assert seed % 10 or "read" in drawn(result)

@@ -176,3 +176,13 @@ def test_without_samples_the_watermark_is_left_out(suite, tmp_path):
     result = tieout.run(suite(suite_text(dataset="file: t.csv")), now="2026-06-10T09:00", samples=False)
     assert result.checks["c"].age_s == 13380
     assert "05:17" not in str(result)
+
+
+@pytest.mark.parametrize("type", ["$timestamp", "varchar(40)"])
+def test_looking_back_asks_for_every_day_at_once(engine, load, suite, type):
+    rows = [f"2026-06-0{day} 23:00:00,2026-06-0{day + 1} {'08' if day == 6 else '01'}:00:00" for day in range(4, 9)]
+    text = suite_text("column: seen, loaded_at: loaded", "max_age: 12h, at: '07:00'")
+    db = load(engine, table(f"seen {type}, loaded {type}", *rows))
+    found = tieout.run(suite(text, db=db), now="2026-06-09T09:00", days=4).checks["c"]
+    assert [day.age_s / 3600 for day in found.look_back.days] == [8, 32, 8, 8]
+    assert sum("MAX(" in statement for statement in found.sql) <= 2  # today's may be one too

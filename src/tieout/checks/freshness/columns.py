@@ -68,13 +68,15 @@ class Times:
             raise SuiteError(message, self.dataset.spec.place())
 
 
-def open_times(dataset: Dataset, names: Mapping[str, str], other: str | None = None) -> tuple[Relation, list[Times]]:
+def open_times(
+    dataset: Dataset, names: Mapping[str, str], others: Mapping[str, str] | None = None
+) -> tuple[Relation, list[Times]]:
     """A relation in which text has been read once, however often it is compared.
 
-    `names` has each column by what it is to be called there. `other` is a column to bring along as it is.
+    `names` has each column by what it is to be called there. `others` are brought along as they are.
     """
     columns = {alias: dataset.column(name) for alias, name in names.items()}
-    extra = {other: dataset.column(other)} if other else {}
+    extra = {alias: dataset.column(name) for alias, name in (others or {}).items()}
     stored = dataset.select(dict.fromkeys(column.name for column in (columns | extra).values()))
     values = {Column(alias, stored.types[column.name]): stored.ref(column.name) for alias, column in extra.items()}
     times = []

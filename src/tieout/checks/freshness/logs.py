@@ -31,10 +31,10 @@ STATUSES = meanings(
 
 def pages(dataset: Dataset, known: Mapping[str, Outcome], now: datetime) -> Pages:
     """The whole log is checked where it is, and only its recent rows are fetched."""
-    names = ("started_at", "ended_at")
-    if masked := [name for name in names if dataset.column(name).name in dataset.masked]:
+    names = {name: _column(dataset, name) for name in ("started_at", "ended_at")}
+    if masked := [name for name in names.values() if name in dataset.masked]:
         raise SuiteError(f"`{masked[0]}` cannot be masked, as a stage's times are reported", dataset.spec.place("mask"))
-    relation, (start, end) = open_times(dataset, {name: name for name in names}, "status")
+    relation, (start, end) = open_times(dataset, names, {"status": _column(dataset, "status")})
     _check_times(relation, start)
     _check_times(relation, end)
     left = _check_statuses(relation, end, known)
@@ -46,6 +46,12 @@ def pages(dataset: Dataset, known: Mapping[str, Outcome], now: datetime) -> Page
         yield [_listed(row, relation, start, end, known) for row in rows]
         if not (left := left - len(rows)):
             return
+
+
+def _column(dataset: Dataset, name: str) -> str:
+    """An export may call it `Started At`."""
+    alike = [column.name for column in dataset.columns if spelling(column.name) == spelling(name)]
+    return alike[0] if len(alike) == 1 else dataset.column(name).name
 
 
 def _windows(start: Times, now: datetime) -> Iterator[str]:
@@ -77,7 +83,7 @@ def _check_statuses(relation: Relation, end: Times, known: Mapping[str, Outcome]
     rows = relation.engine.rows(f"SELECT {status}, {ended}, COUNT(*) FROM {relation.sql} t {grouped}")
     if len(rows) > _MAX_STATUSES:
         raise DataError(f"`status` of `{dataset.name}` has more than {_MAX_STATUSES:,} different values")
-    masked = dataset.column("status").name in dataset.masked
+    masked = _column(dataset, "status") in dataset.masked
     for word in sorted(tidy(word, relation.types["status"]) or "" for word, ended, _ in rows if ended):
         if spelling(word) in known:
             continue

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from rich.console import RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType
 from rich.text import Text
 
 from tieout.core.results.freshness import Day, FreshnessResult, LookBack, OtherRun, StageResult, say_time
@@ -12,6 +12,7 @@ from tieout.core.units import say_count, say_duration
 from tieout.report.terminal.parts import table, text
 
 _WIDEST_BAR, _NARROWEST_BAR = 40, 10
+_IN_ASCII = str.maketrans("█░·", "#x.")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class _Line:
 
 def details(result: FreshnessResult, width: int) -> Iterator[RenderableType]:
     if result.stages:
-        yield _timeline(list(_lines(result)), result.as_of, width)
+        yield _Timeline(list(_lines(result)), result.as_of, width)
     yield from (text(stamp, "dim") for stamp in _stamps(result))
     if result.look_back:
         yield from _look_back(result.look_back, width)
@@ -91,32 +92,34 @@ def _span(start: datetime, end: datetime | None, as_of: datetime) -> str:
     return f"{_when(start, as_of)}-{say_time(end, start if end - start > timedelta(days=1) else end)}"
 
 
-def _timeline(lines: list[_Line], as_of: datetime, width: int) -> RenderableType:
-    """The bars take what room the words leave, and are left out if that is too little."""
-    rows = [
-        [text(line.label, line.style if line.mark == "·" else ""), text(line.when), text(line.remark, line.style)]
-        for line in lines
-    ]
-    room = min(
-        width - sum(max(cell.cell_len for cell in column) + 2 for column in zip(*rows, strict=True)), _WIDEST_BAR
-    )
-    first = min(line.start for line in lines if line.start)
-    if room >= _NARROWEST_BAR and first < as_of:
-        for row, line in zip(rows, lines, strict=True):
-            row.insert(2, _bar(line, first, as_of, room))
-    grid = table([Text()] * len(rows[0]), rows, width)
-    grid.show_header = False
-    return grid
+@dataclass(frozen=True)
+class _Timeline:
+    lines: list[_Line]
+    as_of: datetime
+    width: int
+
+    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
+        """The bars take what room the words leave, and are left out if that is too little."""
+        rows = [[text(line.label), text(line.when), text(line.remark, line.style)] for line in self.lines]
+        words = sum(max(cell.cell_len for cell in column) + 2 for column in zip(*rows, strict=True))
+        room, first = min(self.width - words, _WIDEST_BAR), min(line.start for line in self.lines if line.start)
+        if room >= _NARROWEST_BAR and first < self.as_of:
+            for row, line in zip(rows, self.lines, strict=True):
+                bar = _bar(line, first, self.as_of, room)
+                row.insert(2, Text(bar.translate(_IN_ASCII) if options.ascii_only else bar, line.style))
+        grid = table([Text()] * len(rows[0]), rows, self.width)
+        grid.show_header = False
+        yield grid
 
 
-def _bar(line: _Line, first: datetime, last: datetime, room: int) -> Text:
+def _bar(line: _Line, first: datetime, last: datetime, room: int) -> str:
     if not line.start:
-        return Text()
+        return ""
     start, end = (
         round((min(moment, last) - first) / (last - first) * room) for moment in (line.start, line.end or line.start)
     )
     start = min(start, room - 1)
-    return Text(" " * start + line.mark * max(end - start, 1), line.style)
+    return " " * start + line.mark * max(end - start, 1)
 
 
 def _look_back(past: LookBack, width: int) -> Iterator[RenderableType]:
