@@ -1,0 +1,77 @@
+"""Java's, Py4J's and gRPC's errors, in a line."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from py4j.protocol import Py4JError, Py4JJavaError
+from pyspark.errors import AnalysisException, PySparkException, PythonException
+from pyspark.logger import PySparkLogger
+
+from tieout.core.errors import DataError, QueryError, TieoutError
+from tieout.core.privacy import driver_message
+
+FAILURES = (PySparkException, Py4JError, ConnectionError, EOFError)
+
+_CONDITION = re.compile(r"\[([A-Z][A-Z_0-9.]+)\] (.*)")
+_OF_QUERY = re.compile(r"SQLSTATE: (?:0A|2[12]|3[89]|42|P0)|StackOverflowError")
+_thread = threading.local()
+
+
+def _is_for_user(record: logging.LogRecord) -> bool:
+    return not getattr(_thread, "is_quiet", False)
+
+
+# PySpark prints each error that it raises, with the SQL and the value at fault.
+for _name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+    PySparkLogger.getLogger(_name).addFilter(_is_for_user)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    _thread.is_quiet = True
+    try:
+        yield
+    finally:
+        _thread.is_quiet = False
+
+
+def explained(error: Exception) -> TieoutError:
+    text = _text(error)
+    if isinstance(error, PythonException):
+        raised = re.findall(r"(?m)^\s*(\w+(?:Error|Exception)\b.*)", text) or [text]
+        return QueryError(f"a Python function failed: {driver_message(raised[-1])}")
+    if "spark.driver.maxResultSize" in text:
+        return DataError("the rows to fetch exceed the Spark driver's spark.driver.maxResultSize; raise that")
+    if isinstance(error, AnalysisException):  # about the SQL, and raised before any row is read
+        offer = re.search(r"Did you mean one of the following\? \[(?:`[^`]+`\.)*(`[^`]+`)", text)
+        return QueryError(_cause(text) + (f"; did you mean {offer[1]}?" if offer else ""))
+    if _OF_QUERY.search(text):
+        return QueryError(driver_message(_cause(text)))
+    return DataError(f"Spark failed: {driver_message(_cause(text))}")
+
+
+def reason(error: Exception) -> str:
+    """For an error that no row has had a part in."""
+    return _cause(_text(error))
+
+
+def _text(error: Exception) -> str:
+    try:
+        return str(error.java_exception.toString() if isinstance(error, Py4JJavaError) else error)
+    except FAILURES:  # the words are Java's, and Java is gone
+        return "the driver has ended"
+
+
+def _cause(text: str) -> str:
+    """The sentence that says what is wrong, without the job, the task, the stack and the advice."""
+    text = text.partition("JVM stacktrace:")[0].strip()
+    if details := re.search(r'details = "(.*)"', text):
+        return details[1].rpartition("last error: ")[2]
+    condition = _CONDITION.search(text)
+    line = condition[2] if condition else text.partition("\n")[0]
+    line = re.sub(r"^.*executor \w+\): |^\([\w.$]+\) |^(?:\w+\.)+\w+: ", "", line)
+    advice = r"(?: SQLSTATE: | Did you mean | Verify the | Correct the | Use `try_| If necessary set ).*"
+    return re.sub(advice, "", line).strip().rstrip(".;")[:400]

@@ -1,0 +1,30 @@
+"""What differs between a classic session and a Spark Connect one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+
+
+class Link(ABC):
+    """A session that is tieout's alone, so that its settings and its cancelled jobs are nobody else's."""
+
+    def __init__(self, session: Any) -> None:
+        self.session = session
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Around this thread's work, for `interrupt` to find it."""
+        yield
+
+    @abstractmethod
+    def interrupt(self) -> None: ...
+
+    @abstractmethod
+    def batches(self, frame: Any) -> Generator[pa.RecordBatch, None, None]:
+        """A DataFrame's rows, in any order, a few batches at a time."""
+
+    @abstractmethod
+    def close(self) -> None: ...
