@@ -97,7 +97,7 @@ _PYMYSQL = """
 import sys, pymysql, urllib.parse
 url = urllib.parse.urlsplit(sys.argv[1])
 login = dict(host=url.hostname, port=url.port, user=url.username, password=url.password, database=url.path[1:])
-cursor = pymysql.connect(**login, conv={}, use_unicode=False).cursor(pymysql.cursors.SSCursor)
+cursor = pymysql.connect(**login, conv=pymysql.converters.encoders, use_unicode=False).cursor(pymysql.cursors.SSCursor)
 cursor.execute("select * from source")
 print(sum(1 for _ in cursor))
 """

@@ -11,6 +11,7 @@ import tieout
 from tieout.core.errors import DataError, SuiteError, TieoutError
 from tieout.core.types import Column
 from tieout.data.landing import land
+from tieout.data.readers.alchemy import open_url
 from tieout.data.readers.alchemy.mssql import SqlServer, mssql_type
 from tieout.data.readers.alchemy.oracle import Oracle, oracle_type
 from tieout.sql.printing import tidy
@@ -115,6 +116,24 @@ def test_a_lost_connection_is_an_error(orders, firebird, dataset, streamed):
         connection.commit()
     with pytest.raises(DataError, match="was lost"):
         streamed(data)
+
+
+def test_a_dialect_that_can_gives_a_read_only_snapshot(load, postgresql, dataset, streamed, monkeypatch):
+    def through_sqlalchemy(spec, zone, folder, log):
+        return open_url(spec, zone, log)
+
+    monkeypatch.setattr("tieout.data.session.connect", through_sqlalchemy)
+    url = load(
+        "postgresql", f"{ORDERS} create function wipe() returns int language sql as 'delete from orders; select 1'"
+    )
+    generic = url.replace("postgresql:", "postgresql+psycopg:")
+    data = dataset(f"{generic}#ORDERS")  # found after a refused query
+    assert data.columns
+    with postgresql.admin(url) as writer:
+        writer.execute("insert into orders (id) values (4)")
+    assert streamed(data)["amount"] == ("decimal", ["10.25", "-1.00", None])
+    with pytest.raises(TieoutError, match="read-only"):
+        streamed(dataset(generic, query="select wipe() as n"))
 
 
 TEN, UUID = "2020-01-01 10:00:00", "0a000000-0000-4000-8000-00000000000a"

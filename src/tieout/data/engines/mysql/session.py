@@ -29,27 +29,30 @@ _UNSAFE_MODES = {
     *("NO_ZERO_DATE", "NO_ZERO_IN_DATE", "ONLY_FULL_GROUP_BY", "TIME_ROUND_FRACTIONAL"),
     *("ANSI", "TRADITIONAL", "ORACLE", "MAXDB"),
 }
+
+
+def _at_least(**megabytes: int) -> dict[str, str]:
+    return {name: f"CAST(GREATEST(@@{name}, {size << 20}) AS UNSIGNED)" for name, size in megabytes.items()}
+
+
 _SETTINGS = {
     "sql_select_limit": str(2**64 - 1),
     "sql_big_selects": "1",
     "sql_auto_is_null": "0",
     "sql_notes": "0",
-    "max_error_count": "65535",  # so that harmless warnings do not crowd out one that matters
     "group_concat_max_len": str(2**30),
     # The snapshot waits while another database is read, and a stream while DuckDB spills.
     "wait_timeout": "86400",
     "net_write_timeout": "3600",
     # A sort looks at this much of each value, and needs room for fifteen such keys.
     "max_sort_length": "8192",
-    "sort_buffer_size": f"GREATEST(@@sort_buffer_size, {32 << 20})",
-    "tmp_table_size": f"GREATEST(@@tmp_table_size, {256 << 20})",
-    "max_heap_table_size": f"GREATEST(@@max_heap_table_size, {256 << 20})",
-    "join_buffer_size": f"GREATEST(@@join_buffer_size, {128 << 20})",
+    **_at_least(sort_buffer_size=32, tmp_table_size=256, max_heap_table_size=256, join_buffer_size=128),
 }
 _MARIADB_SETTINGS = {
+    "max_error_count": "1024",  # as in MySQL, so that harmless warnings do not crowd out one that matters
     "default_regex_flags": "''",
     "join_cache_level": "4",  # hash joins, which are off by default
-    "join_buffer_space_limit": f"GREATEST(@@join_buffer_space_limit, {256 << 20})",
+    **_at_least(join_buffer_space_limit=256),
 }
 
 

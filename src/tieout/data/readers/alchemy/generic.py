@@ -82,7 +82,9 @@ class Alchemy(Database):
                 yield
         except (sa.exc.SQLAlchemyError, self._dialect.loaded_dbapi.Error, OSError) as error:
             if not self._worker.call(self._recover_now):
-                raise DataError(f"the connection was lost: {driver_message(_words(error))}") from None
+                raise DataError(
+                    f"the connection or its transaction was lost: {driver_message(_words(error))}"
+                ) from None
             raise QueryError(driver_message(_words(error)) if reads_rows else _words(error)) from None
 
     def _recover_now(self) -> bool:
@@ -91,7 +93,7 @@ class Alchemy(Database):
             if not self._has_read:
                 self._connection.rollback()
                 self._begin_now()
-            return self._dialect.do_ping(self._driver)
+            return bool(self._connection.scalar(sa.select(sa.literal_column("1"))))
         return False
 
     def _ask(self, task: Callable[[], T], *, reads_rows: bool = False) -> T:
@@ -201,4 +203,6 @@ def _type(declared: sa.types.TypeEngine[Any] | None, code: object, size: int | N
 
 
 def _words(error: Exception) -> str:
-    return re.sub(r"\s+", " ", str(getattr(error, "orig", None) or error)).partition(" Help: ")[0].strip()[:300]
+    """On one line, without the excerpt of the SQL or the link that some drivers add."""
+    words = " ".join(str(getattr(error, "orig", None) or error).split())
+    return re.sub(r" (?:Help|LINE \d+): .*", "", words)[:300]
