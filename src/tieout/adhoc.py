@@ -47,6 +47,11 @@ class Adhoc:
         self.suite.datasets[name] = self._valid(DatasetSpec, keys)
         return label
 
+    def table(self, name: str, connection: str, table: str, options: AnyMapping[str, Any]) -> None:
+        """Add a table whose name comes from a catalog, where `${` is not a variable."""
+        keys = {**options, "connection": connection, "table": table.replace("${", "$${")}
+        self.suite.datasets[name] = self._valid(DatasetSpec, keys)
+
     def connection(self, name: str, origin: str) -> str:
         """Add a URL, or a connection of the suite at hand, under `name`."""
         if "://" in origin or origin.startswith("${"):

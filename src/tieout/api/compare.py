@@ -11,6 +11,7 @@ from tieout.api.result import Result, result_of
 from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import RunResult
 from tieout.core.results.compare import CompareResult
+from tieout.migration import diff_schemas, is_schema
 from tieout.runner import Options, run_suite
 from tieout.suite.compare import CompareSpec
 from tieout.suite.files import FileOptions
@@ -27,6 +28,8 @@ def diff(
     *,
     timezone: str | None = None,
     suite: str | os.PathLike[str] | None = None,
+    exclude: str | Sequence[str] = (),
+    jobs: int = 4,
     samples: bool = True,
     rows: str | os.PathLike[str] | None = None,
     progress: Callable[[str], None] = lambda _: None,
@@ -36,18 +39,24 @@ def diff(
 
     With no `key`, a table's primary key is used; `key=[]` compares rows whole. `options` are the keys of a compare
     check (`ignore`, `columns`, `tolerance`, ...) and of a dataset (`encoding`, `where`, `mask`, ...). The latter
-    are for both sides, or for one as in `source_encoding`.
+    are for both sides, or for one as in `source_encoding`. Two connections with no table are compared table by table,
+    less those that match `exclude`.
     """
 
     def work() -> RunResult:
         given = {name: value for name, value in options.items() if value is not None}
         adhoc = Adhoc("diff", suite=suite, timezone=timezone)
         data = dict(zip(_SIDES, (source, target), strict=True))
-        labels = {side: adhoc.dataset(side, data[side], keys) for side, keys in _by_side(data, given).items()}
+        dataset_keys = _by_side(data, given)
         keys = {name: value for name, value in given.items() if name in _CHECK_KEYS}
         keys |= {"use_primary_key": True} if key is None else {"key": key}
-        checks = adhoc.check("diff", "compare", {"source": "source", "target": "target", **keys})
-        run = run_suite(checks, Options(samples=samples, rows=Path(rows) if rows else None, progress=progress))
+        how = Options(samples=samples, rows=Path(rows) if rows else None, jobs=jobs, progress=progress)
+        if all(is_schema(data[side]) and "query" not in dataset_keys[side] for side in _SIDES):
+            return diff_schemas(adhoc, {side: str(data[side]) for side in _SIDES}, dataset_keys, keys, exclude, how)
+        if exclude:
+            raise SuiteError("`exclude` leaves tables out of two schemas; to leave a column out, use `ignore`")
+        labels = {side: adhoc.dataset(side, data[side], dataset_keys[side]) for side in _SIDES}
+        run = run_suite(adhoc.check("diff", "compare", {"source": "source", "target": "target", **keys}), how)
         named = [replace(check, **labels) if isinstance(check, CompareResult) else check for check in run.checks]  # type: ignore[arg-type]
         return replace(run, checks=named)
 

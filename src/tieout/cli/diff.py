@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 @click.option("--normalize", multiple=True, metavar="HOW", help="trim, case or empty_is_null; repeatable.")
 @click.option("--max-differences", metavar="ROWS", help="Pass with this many, or a share such as 0.01%.")
 @click.option("--allow-empty", is_flag=True, help="Pass if both sides are empty.")
+@click.option("--exclude", multiple=True, metavar="TABLE", help="With two schemas: leave out these, as in 'tmp_*'.")
+@click.option("--jobs", type=click.IntRange(1, 64), metavar="N", help="With two schemas: tables at a time (default 4).")
 @data_flags("source", "target")
 @reported
 def command(source: str, target: str, no_key: bool, **flags: Any) -> "Result":
@@ -29,6 +31,8 @@ def command(source: str, target: str, no_key: bool, **flags: Any) -> "Result":
 
     SOURCE and TARGET are each a file, a glob, URL#table or CONNECTION#table. A flag that says how to read data
     is for both; write --source-encoding or --target-where, and so on, for one.
+
+    With two URLs and no table, or URL#schema.*, the tables of the two schemas are paired and compared.
     """
     from tieout.api import diff
 

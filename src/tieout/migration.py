@@ -1,0 +1,139 @@
+"""`tieout diff` on two schemas: a compare check for each pair of tables."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from typing import Any
+
+from tieout.adhoc import Adhoc, is_database, split_table
+from tieout.core.errors import SuiteError, TieoutError, did_you_mean, unknown
+from tieout.core.results.base import CheckResult, RunResult, Status
+from tieout.core.results.compare import CompareResult
+from tieout.core.types import find_name
+from tieout.data.session import Session
+from tieout.data.workspace import Workspace
+from tieout.runner.checks import Baselines, Options, run_checks, run_result
+
+
+@dataclass
+class _Schema:
+    side: str
+    name: list[str]  # empty for the connection's own
+    columns: dict[str, set[str]]  # of each table, without letter case; only read if they are needed
+
+    def table(self, table: str) -> str:
+        return ".".join('"' + part.replace('"', '""') + '"' for part in (*self.name, table))
+
+    def having(self, table: str, columns: Sequence[str]) -> list[str]:
+        return [column for column in columns if column.casefold() in self.columns[table]]
+
+
+def is_schema(data: object) -> bool:
+    """A connection with no table after it, or with a pattern such as `#sales.*`."""
+    return isinstance(data, str) and is_database(data) and (not (table := split_table(data)[1]) or "*" in table)
+
+
+def diff_schemas(
+    adhoc: Adhoc,
+    data: Mapping[str, str],
+    dataset_keys: Mapping[str, dict[str, Any]],
+    check_keys: dict[str, Any],
+    exclude: str | Sequence[str],
+    options: Options,
+) -> RunResult:
+    """`data` and `dataset_keys` are by side. A column that is ignored or masked need not be in every table."""
+    started = datetime.now(UTC)
+    if "columns" in check_keys:
+        raise SuiteError("`columns` is for one table: name it, or write a suite")
+    ignored = _listed(check_keys.get("ignore"))
+    masked = [column for keys in dataset_keys.values() for column in _listed(keys.get("mask"))]
+    source, target = _read_schemas(adhoc, data, _listed(exclude), with_columns=bool(ignored or masked))
+    known = {column for schema in (source, target) for columns in schema.columns.values() for column in columns}
+    for column in (*ignored, *masked):
+        if column.casefold() not in known:
+            raise unknown("table has the column", column, known)
+
+    pairs = _pairs(list(source.columns), list(target.columns))
+    for name, partner in pairs.items():
+        for schema, table in ((source, name), (target, partner)):
+            keys = {**dataset_keys[schema.side], "mask": schema.having(table, masked)}
+            adhoc.table(f"{schema.side} {name}", schema.side, schema.table(table), keys)
+        ignore = list({*source.having(name, ignored), *target.having(partner, ignored)})
+        sides = {"source": f"source {name}", "target": f"target {name}"}
+        adhoc.check(name, "compare", {**check_keys, **sides, "ignore": ignore, "allow_empty": True})
+    compared = [
+        replace(check, source=check.name, target=pairs[check.name]) if isinstance(check, CompareResult) else check
+        for check in run_checks(adhoc.suite, list(pairs), options, Baselines())
+    ]
+    all_empty = all(isinstance(c, CompareResult) and not c.source_rows + c.target_rows for c in compared)
+    if all_empty and not check_keys.get("allow_empty"):
+        compared = [replace(check, status=Status.FAIL, message="every table is empty") for check in compared]
+    return run_result(adhoc.suite, [*compared, *_unpaired(source, target, pairs)], started)
+
+
+def _listed(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or [])
+
+
+def _read_schemas(
+    adhoc: Adhoc, data: Mapping[str, str], exclude: Sequence[str], *, with_columns: bool
+) -> list[_Schema]:
+    schemas = []
+    for side, given in data.items():
+        adhoc.connection(side, split_table(given)[0])
+    with Workspace(adhoc.suite) as workspace, closing(Session(workspace)) as session:
+        try:
+            for side, given in data.items():
+                schemas.append(_read_schema(session, side, split_table(given)[1], exclude, with_columns))
+        except TieoutError as error:
+            raise TieoutError(adhoc.suite.secrets.scrub(f"the {side}: {error}")) from None
+    if not schemas[0].columns:
+        raise SuiteError("the source has no tables to compare; name a schema as in URL#sales.*")
+    return schemas
+
+
+def _read_schema(session: Session, side: str, pattern: str, exclude: Sequence[str], with_columns: bool) -> _Schema:
+    database = session.database(session.suite.connections[side])
+    named, _, pattern = pattern.rpartition(".")
+    schema = _Schema(side, [find_name(named, database.schemas(), "schema")] if named else [], {})
+    for table in database.tables(*schema.name):
+        folded = table.casefold()
+        if fnmatchcase(folded, pattern.casefold() or "*") and not any(
+            fnmatchcase(folded, x.casefold()) for x in exclude
+        ):
+            select = f"SELECT * FROM {database.table_sql([*schema.name, table])}"
+            schema.columns[table] = {c.name.casefold() for c in database.describe(select)} if with_columns else set()
+    return schema
+
+
+def _pairs(sources: list[str], targets: list[str]) -> dict[str, str]:
+    """By name, in any letter case where that leaves no doubt."""
+    pairs = {name: name for name in sources if name in targets}
+    for name in sources:
+        ours, theirs = (
+            [n for n in names if n.casefold() == name.casefold() and n not in pairs] for names in (sources, targets)
+        )
+        if ours == [name] and len(theirs) == 1:
+            pairs[name] = theirs[0]
+    return dict(sorted(pairs.items()))
+
+
+def _unpaired(source: _Schema, target: _Schema, pairs: Mapping[str, str]) -> list[CheckResult]:
+    added = [table for table in target.columns if table not in pairs.values()]
+    lost = {
+        table: did_you_mean(table, added).replace("did you mean", "is it")
+        for table in source.columns
+        if table not in pairs
+    }
+    return [
+        *(
+            CheckResult(name=name, kind="compare", status=Status.WARN, message="only the target has this table")
+            for name in added
+        ),
+        *(
+            CheckResult(name=name, kind="compare", status=Status.FAIL, message=f"the target lacks this table{hint}")
+            for name, hint in lost.items()
+        ),
+    ]
