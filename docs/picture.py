@@ -10,9 +10,10 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 PICTURE = Path(__file__).with_name("report.png")
-WIDTH, HEIGHT, GAP = 1000, 1000, 12
+WIDTH, GAP = 1000, 12
+UPPER, LOWER = 930, 860  # the heights of the two rows
 SHEET = f"display:flex;flex-wrap:wrap;gap:{GAP}px;margin:{GAP}px;background:#d5d9e2"
-VIEWS = ["#top", ".check:has(.ledger)", ".check:has(.timeline)", ".check:has(.columns)"]
+VIEWS = {"#top": UPPER, ".check:has(.ledger)": UPPER, ".check:has(.timeline)": LOWER, ".check:has(.columns)": LOWER}
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -22,7 +23,8 @@ OFFLINE = [
 ]
 
 
-def view(page: Page, selector: str) -> str:
+def view(page: Page, selector: str, height: int) -> str:
+    page.set_viewport_size({"width": WIDTH, "height": height})
     page.locator(selector).evaluate("part => part.scrollIntoView()")
     return f'<img width="{WIDTH}" src="data:image/png;base64,{b64encode(page.screenshot()).decode()}">'
 
@@ -32,10 +34,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         subprocess.run([Path(sys.executable).with_name("tieout"), "demo", folder], check=True)
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        report = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
+        report = browser.new_page()
         report.goto((Path(folder) / "report.html").as_uri())
-        views = "".join(view(report, selector) for selector in VIEWS)
-        sheet = browser.new_page(viewport={"width": 2 * WIDTH + 3 * GAP, "height": 2 * HEIGHT + 3 * GAP})
+        views = "".join(view(report, selector, height) for selector, height in VIEWS.items())
+        sheet = browser.new_page(viewport={"width": 2 * WIDTH + 3 * GAP, "height": UPPER + LOWER + 3 * GAP})
         sheet.set_content(f'<body style="{SHEET}">{views}')
         sheet.screenshot(path=PICTURE)
 

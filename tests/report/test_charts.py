@@ -118,7 +118,7 @@ def test_a_column_on_one_side_only_is_listed(page):
         ("float", "1048.36058", "1,048.36"),
         ("float", "0.00446908", "0.004469"),
         ("float", "1e+300", "1e+300"),
-        ("float", "-inf", "-Infinity"),
+        ("float", "-inf", "-inf"),
         ("timestamp", "2013-01-01 00:00:00", "2013-01-01"),
     ],
 )

@@ -79,7 +79,7 @@ def test_a_huge_run_fits_a_comment_and_keeps_its_worst():
         ("pass", "The check passed"),
         ("pass pass", "Both checks passed"),
         ("pass pass pass", "All 3 checks passed"),
-        ("pass warn", "No check failed, 1 gave a warning"),
+        ("pass warn", "1 of 2 checks gave a warning"),
         ("fail warn pass", "1 of 3 checks failed"),
         ("error pass", "1 of 2 checks could not be judged"),
     ],

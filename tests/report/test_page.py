@@ -139,9 +139,8 @@ def test_a_notebook_keeps_its_own_look_and_links_stay_in_the_frame(page):
     assert frame.locator(":target h2").inner_text() == HOSTILE
 
 
-@pytest.mark.parametrize("length", [6, 200])
-def test_300_columns_and_500_failing_rules_stay_under_3_mb(page, length):
-    text = "x" * length
+def test_300_columns_and_500_failing_rules_stay_under_3_mb(page):
+    text = "x" * 200
     values = [ValueCount(value=text, count=1)] * 50
     bins = [Bin(low=str(n), high=str(n + 1), count=3) for n in range(30)]
     numbers = {"reads_as": "integer", "histogram": bins}
@@ -160,6 +159,37 @@ def test_300_columns_and_500_failing_rules_stay_under_3_mb(page, length):
     tab.click(".index summary")
     tab.click(".index a:last-child")
     assert tab.inner_text(":target h3") == "column_299"
+
+
+def test_empty_tables_and_extreme_values_can_be_drawn(page, suite, load):
+    database = load(
+        "duckdb",
+        """
+        create table t as select * from (values
+          (1, 'nan'::double, 1e308, date '0001-01-01', 99999999999999999999999999999999999999, ' 1e3', [1], 'a'::blob),
+          (2, '-inf', -1e308, date '9999-12-31', 0, '+.5', null, null),
+          (3, 5e-324, 0, date 'infinity', null, '', [], '')) v(id, odd, huge, day, wide, spelt, list, bytes);
+        """,
+    )
+    text = """
+        datasets: {t: {connection: db, table: t}, none: {connection: db, table: t, where: "id < 0"}}
+        checks:
+          profile: {kind: profile, dataset: t, against: none}
+          empty_profile: {kind: profile, dataset: none, against: t}
+          rules:
+            kind: rules
+            dataset: t
+            rules: [{metric: max, column: odd, lt: 1}, {column: id, gt: 0, where: id < 0}]
+          empty_rules: {kind: rules, dataset: none, rules: [{column: id, gt: 0, max_failures: 1}]}
+          keyless: {kind: compare, source: t, target: none}
+          empty_compare: {kind: compare, source: none, target: none, key: [id]}
+    """
+    result = tieout.run(suite(text, db=database))
+    assert result.status == "fail"
+    tab = page(result.to_html(), width=390)
+    tab.evaluate(UNFOLD)
+    assert tab.locator(".check .figures").count() == 6
+    assert "None" not in tab.inner_text("main")
 
 
 def test_a_masked_column_shows_no_value_in_any_kind_of_check(suite, load):

@@ -11,7 +11,7 @@ from tieout.core.results.rules import RulesResult
 from tieout.core.units import say_duration
 from tieout.report import words
 from tieout.report.pairing import pairs
-from tieout.report.visible import visible
+from tieout.report.visible import cell, visible
 
 LARGEST = 60_000  # bytes; a comment on GitHub takes 65,536 characters
 MOST_ROWS = 25
@@ -91,7 +91,7 @@ def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], most: int = MO
         return
     yield ""
     for row in (headers, ["---"] * len(headers), *rows[:most]):
-        yield "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
+        yield "| " + " | ".join(text.replace("|", r"\|") for text in row) + " |"
     if len(rows) > most:
         yield from ["", f"And {len(rows) - most:,} more."]
 
@@ -107,7 +107,7 @@ def _one_line(text: str) -> str:
 def _text(message: str) -> str:
     def safe(word: re.Match[str]) -> str:
         if word["quoted"]:
-            return word["open"] + _code(word["quoted"]) + word["close"]
+            return word["open"] + _code(cell(word["quoted"], LONGEST_TEXT)) + word["close"]
         return word[0] if _PLAIN.fullmatch(word[0]) else _SIGNS.get(word[0]) or _code(word[0])
 
     return _WORD.sub(safe, _one_line(message.replace("\n", " ")))

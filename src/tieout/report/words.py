@@ -56,7 +56,7 @@ def headline(run: RunResult) -> str:
     if failed:
         return f"{some(failed)} failed"
     if warned:
-        return "The check gave a warning" if total == 1 else f"No check failed, {warned:,} gave a warning"
+        return f"{some(warned)} gave a warning"
     if all(check.kind == "profile" for check in run.checks):
         return "What the data holds"
     return f"{some(total)} passed"

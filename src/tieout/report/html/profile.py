@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from tieout.core.results.profile import ColumnProfile
 from tieout.core.types import MOMENTS, NUMBERS
+from tieout.core.units import NUMBER
 from tieout.report.pairing import Pair
 
 # With no more distinct values than this, listing them says more than a histogram.
@@ -55,8 +56,10 @@ def short(value: str, column: ColumnProfile) -> str:
     """A label for a chart: a number to two decimals or four digits, and a time to the minute."""
     if (column.reads_as or column.type) not in NUMBERS:
         return re.sub(r"(?<=\d\d-\d\d)[T ]00:00:00.*|(?<=[T ]\d\d:\d\d):\d\d.*", "", value)
+    if not re.fullmatch(NUMBER, value):  # such as NaN
+        return value
     number = Decimal(value)
-    if not number.is_finite() or not -7 < number.adjusted() < 21:
+    if not -7 < number.adjusted() < 21:
         return f"{number:.4g}"
     grouping = "," if abs(number) >= 10_000 or number != number.to_integral_value() else ""  # a year has no comma
     label = f"{number:{grouping}.{max(2, 3 - number.adjusted())}f}"
