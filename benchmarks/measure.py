@@ -38,10 +38,11 @@ def environment(name: str, *requirements: str) -> Path:
     """The `bin` folder of an environment that holds just these packages."""
     folder = CACHE / "envs" / name
     stamp = folder / "requirements"
-    if not stamp.exists() or stamp.read_text() != repr(requirements):
+    wanted = repr(requirements) + ((ROOT / "pyproject.toml").read_text() if "--editable" in requirements else "")
+    if not stamp.exists() or stamp.read_text() != wanted:
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
         subprocess.run([folder / "bin/pip", "install", "-q", "--disable-pip-version-check", *requirements], check=True)
-        stamp.write_text(repr(requirements))
+        stamp.write_text(wanted)
     return folder / "bin"
 
 

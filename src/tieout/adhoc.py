@@ -48,8 +48,8 @@ class Adhoc:
         return label
 
     def table(self, name: str, connection: str, table: str, options: AnyMapping[str, Any]) -> None:
-        """Add a table whose name comes from a catalog, where `${` is not a variable."""
-        keys = {**options, "connection": connection, "table": table.replace("${", "$${")}
+        """Add a table whose name comes from a catalog."""
+        keys = {**options, "connection": connection, "table": as_typed(table)}
         self.suite.datasets[name] = self._valid(DatasetSpec, keys)
 
     def connection(self, name: str, origin: str) -> str:
@@ -79,6 +79,11 @@ class Adhoc:
             return validate(model, filled, Surroundings(Path(), secrets))
         except SuiteError as error:
             raise SuiteError(secrets.scrub(str(error))) from None
+
+
+def as_typed(text: str) -> str:
+    """Text in which `${` is not a variable."""
+    return text.replace("${", "$${")
 
 
 def is_database(data: str) -> bool:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from typing import Any
 
-from tieout.adhoc import Adhoc, is_database, split_table
+from tieout.adhoc import Adhoc, as_typed, is_database, split_table
 from tieout.core.errors import SuiteError, TieoutError, did_you_mean, unknown
 from tieout.core.results.base import CheckResult, RunResult, Status
 from tieout.core.results.compare import CompareResult
@@ -61,7 +61,7 @@ def diff_schemas(
             keys = {**dataset_keys[schema.side], "mask": schema.having(table, masked)}
             adhoc.table(f"{schema.side} {name}", schema.side, schema.table(table), keys)
         ignore = list({*source.having(name, ignored), *target.having(partner, ignored)})
-        sides = {"source": f"source {name}", "target": f"target {name}"}
+        sides = {side: as_typed(f"{side} {name}") for side in data}
         adhoc.check(name, "compare", {**check_keys, **sides, "ignore": ignore, "allow_empty": True})
     compared = [
         replace(check, source=check.name, target=pairs[check.name]) if isinstance(check, CompareResult) else check
