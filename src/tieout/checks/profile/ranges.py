@@ -47,8 +47,9 @@ def number_range(tally: Tally, *, as_stored: bool) -> Range:
     if tally.type.single:
         tally = tally.mapped(dialect.as_double("v", tally.type), DOUBLE)
     finite, ordered = dialect.finite("v", tally.type), only_if(dialect.not_nan("v", tally.type), "v")
+    kind = tally.type.kind
     # The FLOOR of the widest negative decimal does not fit its type.
-    has_fraction = {Kind.DECIMAL: "MOD(v, 1) <> 0", Kind.FLOAT: "v <> FLOOR(v)"}.get(tally.type.kind, FALSE)
+    has_fraction = {Kind.DECIMAL: "MOD(v, 1) <> 0", Kind.FLOAT: f"v <> {dialect.floor('v')}"}.get(kind, FALSE)
     found = tally.figures(
         {
             "rows": tally.rows_where(finite),
@@ -155,7 +156,7 @@ def _number_keys(tally: Tally, unit: int) -> list[str]:
     # 0.29 / 0.01 is just under 29, so take the nearest multiple, and ask on which side of it the value lies.
     width = dialect.double(float(Fraction(10) ** unit))
     steps = f"CASE WHEN ABS(v) < {width} / 4 THEN SIGN(v) / 4 ELSE v / {width} END"
-    nearest = f"FLOOR({steps} + 0.5)"
+    nearest = dialect.floor(f"{steps} + 0.5")
     if abs(unit) > 22:  # no double is such a power of ten, and the multiple could overflow
         return [nearest, f"{steps} < {nearest}"]
     return [nearest, f"v < {nearest} {'/' if unit < 0 else '*'} {dialect.double(float(10 ** abs(unit)))}"]
