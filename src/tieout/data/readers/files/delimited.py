@@ -102,7 +102,7 @@ def _select(table: Table, *, parallel: bool = True) -> str:
     options = {
         "auto_detect": "false",
         "strict_mode": "true",
-        "parallel": str(parallel),
+        "parallel": str(parallel and table.width > 1),  # threads trip over the blank lines of one column
         "hive_partitioning": "false",
         "compression": "'none'",
         "header": str(table.has_header),
