@@ -4,6 +4,7 @@ Where no type holds both sides, that is text in the one spelling of `spelling`. 
 is, and so differs from every value that can.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -18,6 +19,9 @@ from tieout.sql.reading import read
 
 UNLISTED = "\x01unlisted "  # before a code that `map` lacks, which must not equal itself in the target
 WHITESPACE = " \t\n\r\v\f\u0085\u00a0\u2007\u202f\u3000"
+_BARE_ITEMS = re.compile(
+    r"[a-z]*int(?!erval)|numeric|decimal|float|double|bool"
+)  # arrays whose items JSON does not quote
 
 
 class Family(Enum):
@@ -102,9 +106,12 @@ def _normalized(pair: Pair, sql: str, type: Type, side: Side, portable: Callable
         return Value(f"nullif({sql}, ''::BLOB)", type, zone)
     if not type.is_text:
         return Value(sql, type, zone)
+    has_no_empty = (
+        side.dataset.blank_is_null and "trim" not in pair.normalize and not (pair.source.sql or pair.target.sql)
+    )
+    steps = pair.normalize - {"empty_is_null"} if has_no_empty else pair.normalize
     # Letter case is left to the grammar of whatever the text is read as.
-    caseless = pair.normalize - {"case"}
-    return Value(_tidied(sql, pair.normalize), type, zone, lambda wanted: _tidied(portable(wanted), caseless))
+    return Value(_tidied(sql, steps), type, zone, lambda wanted: _tidied(portable(wanted), steps - {"case"}))
 
 
 def _tidied(text: str, normalize: frozenset[str]) -> str:
@@ -127,7 +134,8 @@ def _mapped(pair: Pair, source: Value) -> str:
     codes = ", ".join(spelt(family, literal(code), source) for code in pair.codes)
     results = ", ".join(literal(result).sql for result in pair.codes.values())
     position = f"list_position([{codes}], {own})"
-    return f"CASE WHEN {position} IS NULL THEN {DUCKDB.text(UNLISTED)} || {source.printed} ELSE [{results}][{position}] END"
+    unlisted = f"{DUCKDB.text(UNLISTED)} || {source.printed}"
+    return f"CASE WHEN {position} IS NULL THEN {unlisted} ELSE [{results}][{position}] END"
 
 
 def _typed(family: Family, source: Value, target: Value) -> tuple[str, str, str] | None:
@@ -219,9 +227,17 @@ def _reading(family: Family, text: str, wanted: Type, value: Value, other: Value
             return f"tieout_instant({text}, {DUCKDB.text(value.zone)})"
         clock = (other if other.type.kind is Kind.DATE else value).zone
         return f"tieout_zoneless({text}, {DUCKDB.text(clock)})"
+    if wanted.kind is Kind.ARRAY:
+        text = _as_json(text, wanted, value)
     if wanted.kind is Kind.FLOAT:
         return f"tieout_{'single' if wanted.single else 'double'}({text})"
     return f"tieout_{'uuid' if wanted.kind is Kind.UUID else family.name.lower()}({text})"
+
+
+def _as_json(text: str, array: Type, value: Value) -> str:
+    if value.type.kind is Kind.TEXT:
+        text = f"tieout_array({text}, {bool(_BARE_ITEMS.match(array.native))})"
+    return f"tieout_times({text}, {DUCKDB.text(value.zone)})" if array.native.startswith("timestamp") else text
 
 
 def read_as(kind: Kind, value: Value, other: Value) -> str:

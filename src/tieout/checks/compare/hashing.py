@@ -9,6 +9,7 @@ from tieout.data.engines.duckdb import DuckDB
 from tieout.sql.duckdb import DUCKDB
 
 _SAMPLE = 2000
+_SHORT = {"boolean", "tinyint", "smallint", "integer", "date"}  # they print in fewer than two words of the hash
 _READ_BACK = {Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP, Kind.TIME, Kind.UUID}
 
 
@@ -29,8 +30,15 @@ def row_hashes(engine: DuckDB, rows: Sequence[Relation], forms: Sequence[Form]) 
     return [f"hash({', '.join(column[side] for column in columns)})" for side in (0, 1)]
 
 
+def own_value(key: Form, side: int) -> tuple[str, str]:
+    """SQL that tells one side's keys apart, and its type. An integer need not be spelt out for that."""
+    value = key.values[side]
+    is_integer = value.type.kind is Kind.INTEGER and not value.type.as_text
+    return (value.sql, value.type.native.upper()) if is_integer else (key.sql[side], key.type)
+
+
 def key_hash(keys: Sequence[Form], side: int) -> str:
-    return f"hash({', '.join(_as_values(key)[side] for key in keys)})"
+    return f"hash({', '.join(hashable(*own_value(key, side)) for key in keys)})"
 
 
 def bucket_hashes(keys: Sequence[Form]) -> list[str]:
@@ -51,7 +59,8 @@ def _as_values(form: Form) -> list[str]:
 
 def _as_printed(form: Form) -> list[str]:
     # Identical JSON is equal, and so is text that is its typed partner's own printing. Neither needs parsing.
-    return [hashable(value.printed, "VARCHAR") for value in form.values]
+    is_short = any(type.native in _SHORT for type in form.stored)
+    return [value.printed if is_short else hashable(value.printed, "VARCHAR") for value in form.values]
 
 
 def _typed_side(form: Form) -> int | None:

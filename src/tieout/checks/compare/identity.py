@@ -62,10 +62,10 @@ def _mapped(dialect: Dialect, pair: Pair, source: Term) -> Term:
     def literal(code: str | None) -> str:
         return "NULL" if code is None else _normalized(dialect, pair, Term(dialect.text(code), TEXT)).sql
 
-    branches = [
-        f"WHEN {dialect.exact(text)} {'IS NULL' if code is None else f'= {dialect.exact(literal(code))}'} THEN {literal(result)}"
-        for code, result in pair.codes.items()
-    ]
+    def is_code(code: str | None) -> str:
+        return f"{text} IS NULL" if code is None else f"{dialect.exact(text)} = {dialect.exact(literal(code))}"
+
+    branches = [f"WHEN {is_code(code)} THEN {literal(result)}" for code, result in pair.codes.items()]
     return Term(f"CASE {' '.join(branches)} WHEN {text} IS NOT NULL THEN {_tagged(dialect, UNLISTED, text)} END", TEXT)
 
 

@@ -15,7 +15,8 @@ from tieout.sql.syntax import any_of
 @dataclass(frozen=True)
 class Differences:
     engine: DuckDB
-    # Each row has its `kind`, whether its key is `repeated`, both sides' columns and forms, and d0, d1, ...: what differs.
+    # A row has its `kind`, whether its key is `repeated`, both sides' columns and forms, and a flag for each
+    # form that differs: d1, d2, ...
     table: str
     forms: Sequence[Form]
     matched: int

@@ -1,6 +1,6 @@
 """What missing and extra rows have in common with each other."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tieout.checks.compare.forms import WHITESPACE, Family
 from tieout.checks.compare.hashing import hashable
@@ -57,10 +57,10 @@ def _similar_keys(found: Differences) -> Iterator[Pattern]:
         spelt = ", ".join(key.column(side) for key in texts)
         return f"SELECT row({loose}) AS loose, [{spelt}] AS spelt FROM {found.rows(kind)}"
 
-    slip = " ".join(
-        f"WHEN list_transform(m.spelt, lambda k: {undo('k')}) = list_transform(e.spelt, lambda k: {undo('k')}) THEN '{name}'"
-        for name, (_, undo) in _SLIPS.items()
-    )
+    def undone(undo: Callable[[str], str]) -> str:
+        return " = ".join(f"list_transform({rows}.spelt, lambda k: {undo('k')})" for rows in "me")
+
+    slip = " ".join(f"WHEN {undone(undo)} THEN '{name}'" for name, (_, undo) in _SLIPS.items())
     groups = found.engine.execute(
         f"SELECT CASE {slip} END, count(*), min([m.spelt, e.spelt]) FROM ({rows('missing', 0)}) m"
         f" JOIN (SELECT loose, min(spelt) AS spelt FROM ({rows('extra', 1)}) GROUP BY loose) e USING (loose)"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tieout.checks.compare.forms import Form
-from tieout.checks.compare.hashing import bucket_hashes, key_hash, row_hashes
+from tieout.checks.compare.hashing import bucket_hashes, key_hash, own_value, row_hashes
 from tieout.checks.compare.sides import Side
 from tieout.core.errors import DataError
 from tieout.data.database import Relation
@@ -36,13 +36,14 @@ def sift(engine: DuckDB, sides: Sequence[Side], rows: Sequence[Relation], forms:
     for shift in range(0, 64, _BITS):
         buckets = [f"(({key} >> {shift}) & {2**_BITS - 1})::USMALLINT" for key in by_key]
         sums = _sums(engine, rest, buckets, hashes, logged=not totals)
-        counts = "coalesce(sum(s), 0), coalesce(sum(t), 0), coalesce(sum(s * odd), 0), coalesce(sum(t * odd), 0)"
-        ((*seen, source_left, target_left),) = engine.execute(f"SELECT {counts} FROM {sums}")
+        counts = ", ".join(f"coalesce(sum({count}), 0)" for count in ("s", "t", "s * odd", "t * odd"))
+        marks = f"(bitstring_agg(bucket, 0, {2**_BITS - 1}) FILTER (odd = 1))::VARCHAR"
+        ((*seen, source_left, target_left, odd),) = engine.execute(f"SELECT {counts}, {marks} FROM ({sums})")
         totals, left = totals or seen, [source_left, target_left]
         if sum(left) > sum(seen) / 2:
             engine.instance.allow_work()
             break
-        rest = [_odd_rows(engine, *each, sums) for each in zip(rest, buckets, left, strict=True)]
+        rest = [_odd_rows(engine, *each, odd) for each in zip(rest, buckets, left, strict=True)]
         if sum(left) < _FEW_ROWS:
             break
     # What was set aside has the same keys on both sides, so only the side that is quicker to read is searched whole.
@@ -61,17 +62,18 @@ def _sums(
         for relation, bucket, row in zip(rows, buckets, hashes, strict=True)
     )
     engine.log += [source, target] if logged else []
-    return engine.store(
+    return (
         "SELECT bucket, coalesce(a.n, 0) AS s, coalesce(b.n, 0) AS t,"
         " (a.n IS DISTINCT FROM b.n OR a.checksum <> b.checksum)::INTEGER AS odd"
         f" FROM ({source}) a FULL JOIN ({target}) b USING (bucket)"
     )
 
 
-def _odd_rows(engine: DuckDB, rows: Relation, bucket: str, expected: int, sums: str) -> Relation:
+def _odd_rows(engine: DuckDB, rows: Relation, bucket: str, expected: int, odd: str) -> Relation:
     if not expected:
         return replace(rows, sql=f"(FROM {rows.sql} LIMIT 0)")
-    table = engine.store(f"FROM {rows.sql} t WHERE {bucket} IN (SELECT bucket FROM {sums} WHERE odd = 1)")
+    # As a join, this might be turned around, and hold the whole side in memory.
+    table = engine.store(f"FROM {rows.sql} t WHERE get_bit('{odd}'::BIT, {bucket}) = 1")
     if engine.execute(f"SELECT count(*) FROM {table}")[0][0] != expected:
         raise changed_meanwhile()
     return replace(rows, sql=table)
@@ -79,7 +81,7 @@ def _odd_rows(engine: DuckDB, rows: Relation, bucket: str, expected: int, sums: 
 
 def _suspects(engine: DuckDB, rows: str, keys: Sequence[Form], side: int) -> str:
     """The rows whose key may repeat. Grouping them all would take several times as long."""
-    values = [key.sql[side] for key in keys]
+    values = [own_value(key, side)[0] for key in keys]
     key = values[0] if len(values) == 1 else f"row({', '.join(values)})"
     rising = f"SELECT {key} AS k, lag(k) OVER () AS previous FROM {rows}"
     if len(engine.execute(f"SELECT 1 FROM ({rising}) WHERE (k > previous) IS NOT TRUE LIMIT 2")) < 2:

@@ -49,6 +49,9 @@ _TO_UTC = f"""CASE WHEN zone = 'UTC' THEN wall WHEN {_AS_YESTERDAY} >= {_utc("wa
 
 _READ = read(DUCKDB, "v", TEXT, Kind.TIMESTAMP)
 _NANOS = r"rtrim(regexp_extract(v, '\.[0-9]{6}([0-9]+)', 1), '0')"
+# In UTC, the first and the last day of the calendar may fall outside it. This is how PostgreSQL prints those.
+_FAR = r"""CASE WHEN regexp_full_match(v, '1[0-9]{4}-[0-9: .-]+(?:[+]00:00)?|[0-9][0-9: .-]+ BC')
+    THEN TRY_CAST(regexp_replace(replace(v, '+00:00', ''), '^([0-9-]+)(.*) BC', '\1 (BC)\2') AS TIMESTAMP)::VARCHAR END"""
 
 
 def _moment(zoned: str, zoneless: str, mark: str = "''") -> str:
@@ -56,7 +59,7 @@ def _moment(zoned: str, zoneless: str, mark: str = "''") -> str:
         f"CASE WHEN {_READ.has_offset} THEN {_let('u', _READ.utc, zoned)} ELSE {_let('w', _READ.value, zoneless)} END"
     )
     spelt = f"CASE WHEN {_NANOS} = '' THEN m::VARCHAR ELSE strftime(m, '%Y-%m-%d %H:%M:%S.%f') || {_NANOS} END"
-    return _let("v", "x", f"CASE WHEN {_READ.fits} THEN {_let('m', chosen, spelt)} || {mark} END")
+    return _let("v", "x", f"CASE WHEN {_READ.fits} THEN {_let('m', chosen, spelt)} || {mark} ELSE {_FAR} END")
 
 
 # No zoneless time stands for the second pass through the repeated hour.
@@ -64,26 +67,31 @@ _SECOND_PASS = _let("u", _READ.utc, "if(tieout_utc(tieout_wall(u, clock), clock)
 
 _INTERVAL = "to_months(12 * year(x) + month(x)) + to_microseconds(epoch_us(x - to_months(12 * year(x) + month(x))))"
 _SPAN = r"(?i) *(?:[+-]?[0-9]+ [a-z]+,? *)*(?:[+-]?[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?)? *"
-_DURATION = f"""CASE WHEN regexp_full_match(v, '{_SPAN}') THEN {
-    _let(
-        "d",
-        "tieout_interval(TRY_CAST(replace(v, '+', '') AS INTERVAL))",
-        rf"if({_NANOS} = '', d, regexp_replace(d, '[.].*', '') || regexp_extract(v, '[.][0-9]*[1-9]'))",
-    )
-} END"""
+_WITH_NANOS = f"if({_NANOS} = '', d, regexp_replace(d, '[.].*', '') || regexp_extract(v, '[.][0-9]*[1-9]'))"
+_SPELT_SPAN = _let("d", "tieout_interval(TRY_CAST(replace(v, '+', '') AS INTERVAL))", _WITH_NANOS)
+_DURATION = f"CASE WHEN regexp_full_match(v, '{_SPAN}') THEN {_SPELT_SPAN} END"
 
 # DuckDB would read JSON's numbers as doubles, so each becomes a string first. A letter keeps them from real strings.
 _TOKENS = r"""regexp_extract_all(v, '"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*|[^"0-9-]+|-')"""
-_TAGGED = """CASE WHEN starts_with(k, '"') THEN '"s' || substring(k, 2)
-    WHEN regexp_matches(k, '^-?[0-9]') THEN '"n' || coalesce(tieout_number(k), k) || '"' ELSE k END"""
+_TAGGED = """CASE WHEN regexp_matches(k, '^-?[0-9]') THEN '"n' || coalesce(tieout_number(k), k) || '"'
+    WHEN starts_with(k, '"') THEN '"s' || substring(k, 2) ELSE k END"""
 _JSON = f"""CASE WHEN json_valid(v)
     THEN json_normalize(array_to_string(list_transform({_TOKENS}, lambda k: {_TAGGED}), ''))::VARCHAR END"""
+_TIMES = f"""array_to_string(list_transform({_TOKENS},
+    lambda k: coalesce('"' || tieout_instant(trim(k, '"'), clock) || '"', k)), '')"""
+
+# PostgreSQL exports an array as {a,"b c",NULL}. Whether 1 is a number there depends on the array's type.
+_ITEMS = r"""regexp_extract_all(v, '"(?:[^"\\]|\\.)*"|[^{},]+|.')"""
+_ITEM = r"""CASE WHEN k IN ('{', '}', ',') THEN translate(k, '{}', '[]') WHEN k = 'NULL' THEN 'null'
+    WHEN starts_with(k, '"') THEN to_json(regexp_replace(k[2:-2], '\\(.)', '\1', 'g'))::VARCHAR
+    WHEN NOT bare THEN to_json(k)::VARCHAR WHEN k = 't' THEN 'true' WHEN k = 'f' THEN 'false' ELSE k END"""
+_ARRAY = f"if(starts_with(v, '{{'), array_to_string(list_transform({_ITEMS}, lambda k: {_ITEM}), ''), v)"
 
 MACROS = {
     "tieout_number(x)": _let("v", "x", _NUMBER),
     "tieout_double(x)": _float("DOUBLE", 15),
     "tieout_single(x)": _float("FLOAT", 6),
-    "tieout_wall(instant, zone)": "CASE WHEN zone = 'UTC' THEN instant ELSE timezone(zone, timezone('UTC', instant)) END",
+    "tieout_wall(instant, zone)": "if(zone = 'UTC', instant, timezone(zone, timezone('UTC', instant)))",
     "tieout_utc(wall, zone)": _TO_UTC,
     "tieout_instant(x, clock)": _moment("u", "tieout_utc(w, clock)"),
     "tieout_zoneless(x, clock)": _moment(
@@ -92,11 +100,14 @@ MACROS = {
     # A day is 24 hours, but a month is no number of days.
     "tieout_interval(x)": f"CAST({_INTERVAL} AS VARCHAR)",
     "tieout_duration(x)": _let("v", "x", _DURATION),
-    "tieout_uuid(x)": """CASE WHEN regexp_full_match(x, ' *[{]?[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}[}]? *')
+    "tieout_uuid(x)": """CASE WHEN regexp_full_match(x, '(?i) *[{]?[0-9a-f]{8}(?:-?[0-9a-f]{4}){4}[0-9a-f]{8}[}]? *')
         THEN lower(regexp_replace(x, '[ {}-]', '', 'g')) END""",
     "tieout_bytes(x)": r"""CASE WHEN regexp_full_match(x, '[0\\]x(?:[0-9a-fA-F]{2})*') THEN lower(substring(x, 3))
         ELSE lower(hex(x)) END""",
     "tieout_json(x)": _let("v", "x", _JSON),
+    # These two give JSON, for `tieout_json` to spell.
+    "tieout_array(x, bare)": _let("v", "x", _ARRAY),
+    "tieout_times(x, clock)": _let("v", "x", _TIMES),
     # Of what `tieout_instant`, `tieout_zoneless` or `tieout_duration` gave.
     "tieout_nanoseconds(x)": r"""1000::HUGEINT * CASE
         WHEN regexp_matches(x, '^[0-9]+-') THEN epoch_us(TRY_CAST(x AS TIMESTAMP))

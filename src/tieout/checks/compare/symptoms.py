@@ -56,7 +56,8 @@ def text_of(form: Form, side: int) -> str:
 
 def _timestamp(form: Form, side: int, text: str) -> str:
     if form.family is Family.DURATION:
-        return f"TIMESTAMP '2000-01-01' + CASE WHEN NOT regexp_matches({text}, '[a-z]') THEN TRY_CAST({text} AS INTERVAL) END"
+        span = f"CASE WHEN NOT regexp_matches({text}, '[a-z]') THEN TRY_CAST({text} AS INTERVAL) END"
+        return f"TIMESTAMP '2000-01-01' + {span}"
     if form.type == "VARCHAR":
         spelt = f"tieout_instant({text}, 'UTC')"
         return f"CASE WHEN regexp_matches({text}, '^[0-9]{{4}}-') THEN TRY_CAST({spelt} AS TIMESTAMP) END"
@@ -190,7 +191,8 @@ def _count(text: str, pattern: str) -> str:
 
 def _garbled(good: str, bad: str) -> str:
     # Read a byte at a time, Big5 or Shift-JIS comes out as twice as many Western characters.
-    doubled = rf"length({bad}) = strlen({good}) - {_count(good, _WIDE)} AND NOT regexp_matches({bad}, '[\x{{2200}}-\x{{10FFFF}}]')"
+    western = rf"NOT regexp_matches({bad}, '[\x{{2200}}-\x{{10FFFF}}]')"
+    doubled = f"length({bad}) = strlen({good}) - {_count(good, _WIDE)} AND {western}"
     marks = f"{_count(bad, _LOST)} > {_count(good, _LOST)} OR {_count(bad, _MOJIBAKE)} > {_count(good, _MOJIBAKE)}"
     alike = rf"{_skeleton(good)} = {_skeleton(bad)} AND ({marks}) OR regexp_matches({good}, '\p{{Han}}') AND {doubled}"
     return f"regexp_matches({good}, '{_WIDE}') AND regexp_matches({bad}, '{_WIDE}|[?]') AND ({alike})"
@@ -198,5 +200,6 @@ def _garbled(good: str, bad: str) -> str:
 
 _MISENCODED = f"""(strlen(a) > length(a) OR strlen(b) > length(b)) AND (nfc_normalize(a) = nfc_normalize(b)
     OR strip_accents(a) = b OR {_garbled("a", "b")} OR {_garbled("b", "a")})"""
-_WHICH_ENCODING = f"""CASE WHEN nfc_normalize(a) = nfc_normalize(b) THEN 'composed' WHEN strip_accents(a) = b THEN 'accents'
+_WHICH_ENCODING = f"""CASE WHEN nfc_normalize(a) = nfc_normalize(b) THEN 'composed'
+    WHEN strip_accents(a) = b THEN 'accents'
     WHEN {_count("b", _LOST)} > {_count("a", _LOST)} THEN 'replaced' ELSE 'misread' END"""

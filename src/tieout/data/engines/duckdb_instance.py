@@ -32,6 +32,7 @@ class Instance:
                 "perfect_ht_threshold": 17,  # compare's 65,536 buckets are then an array
             }
         )
+        self.connection.execute("SET GLOBAL disable_parquet_prefetching = true")  # for a local file, only a copy more
         # DuckDB's own defaults know a container's limits.
         defaults = "SELECT current_setting('threads'), current_setting('memory_limit')"
         ((threads, available),) = self.connection.execute(defaults).fetchall()
