@@ -122,6 +122,7 @@ def test_sheets(read, refusal):
     assert "is empty" in refusal(name=name, sheet="Blank")
     assert "t.xlsx:1: two columns are named `c`" in refusal(name=name, sheet="Twice")
     assert "is not a workbook" in refusal(Path(name).read_bytes()[:900], name)
+    assert "t.xlsx is empty" in refusal(b"", name)
 
 
 def test_a_stray_cell_in_the_far_corner(refusal):

@@ -59,6 +59,8 @@ def _cells(source: Source) -> pa.Table:
     try:
         with source.open() as file:
             content = file.read()
+        if not content:
+            raise DataError(f"{source.name} is empty")
         _refuse_vast(source, content)
         book = fastexcel.read_excel(content)
         sheet = _sheet(source, book)
