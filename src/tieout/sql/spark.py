@@ -85,6 +85,10 @@ class SparkDialect(Dialect):
         # The sum of integers is a BIGINT.
         return super().sum(self.cast(number, "DECIMAL(28, 0)") if type.kind is Kind.INTEGER else number, type)
 
+    def times(self, number: str, count: str, precision: int, scale: int) -> str:
+        # If the two types could make more than 38 digits, Spark rounds the product to six places.
+        return f"CAST({number} AS DECIMAL({precision}, {scale})) * CAST({count} AS DECIMAL({37 - precision}, 0))"
+
     def instant(self, moment: datetime) -> str:
         return f"TIMESTAMP_LTZ {self.text(to_zone(moment, UTC).isoformat(' '))}"
 

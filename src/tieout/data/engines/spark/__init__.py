@@ -25,6 +25,7 @@ from tieout.suite.sources import ConnectionSpec
 _SETTINGS = {
     # Without ANSI mode a sum wraps around, and a cast that fails gives NULL.
     "spark.sql.ansi.enabled": "true",
+    "spark.sql.legacy.decimal.retainFractionDigitsOnTruncate": "true",  # or wide decimals are rounded to be compared
     "spark.sql.ansi.doubleQuotedIdentifiers": "false",
     "spark.sql.ansi.enforceReservedKeywords": "false",
     "spark.sql.parser.escapedStringLiterals": "false",

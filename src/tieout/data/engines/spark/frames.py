@@ -54,6 +54,7 @@ def _engine(frames: dict[str, DataFrame], session: Session) -> Spark:
     with ExitStack() as made:
         views = {name: _view(name, frame, made) for name, frame in frames.items()}
         engine = _WithViews(_cloned(users), session.log)
+        engine.link.session.catalog.tableExists("tieout")  # a clone copies the views only when it first looks for one
     engine.views = views
     engine.pin(session.suite.zone)
     return engine

@@ -5,7 +5,7 @@ from pyspark.sql import types
 from tieout.core.types import Kind, Type
 from tieout.sql.spark import DAYS_AND_TIME, YEARS_AND_MONTHS
 
-_INTEGER_DIGITS = {"tinyint": 3, "smallint": 5, "int": 10, "bigint": 19}
+_INTEGER_DIGITS = {"tinyint": 3, "smallint": 5, "int": 10, "bigint": 20}  # as Spark counts when it widens them
 _KINDS = {
     "boolean": Kind.BOOLEAN,
     "date": Kind.DATE,
