@@ -82,7 +82,8 @@ def test_cause(type, pairs, cause, sentence, cells):
 def test_causes_are_counted_over_all_rows_with_the_most_first(compare):
     check = compare(
         """create table a as select i as id, i + 0.75 as v from range(10000) t(i);
-        create table b as select id, case when id = 9999 then null when id % 10 = 0 then v * 100 else id end as v from a"""
+        create table b as
+        select id, case when id = 9999 then null when id % 10 = 0 then v * 100 else id end as v from a"""
     )
     counted = [(cause["cause"], cause["rows"]) for cause in check["columns"]["v"]["causes"]]
     assert counted == [("decimals_lost", 8999), ("scaled", 1000), ("became_null", 1)]
@@ -122,7 +123,7 @@ def test_keys_that_nearly_match(compare):
 
 def orders(kept):
     values = ", ".join(
-        f"({n * 37 % 100}, '2024-01-{n // 10 + 1:02}', '{'NL TW DE US'.split()[n % 4]}')" for n in range(100)
+        f"({n * 37 % 100}, '2024-01-{n // 10 + 1:02}', '{('NL', 'TW', 'DE', 'US')[n % 4]}')" for n in range(100)
     )
     return f"""create table a (id integer, day date, land varchar(2)); insert into a values {values};
         create table b (id integer, day date, land varchar(2)); insert into b select * from a where {kept}"""

@@ -2,6 +2,10 @@
 
 import csv
 import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -13,7 +17,8 @@ import tieout
 TABLES = """
 create table a (id integer, first varchar(9), last varchar(9), amt decimal(9,2), note varchar(9));
 create table b ("ID" integer, name varchar(20), amount decimal(9,2), loaded integer);
-insert into a values (1, 'Mei', 'Lin', 1, 'x'), (2, 'Jan', 'Bos', 2, 'x'), (3, 'Ana', 'Paz', 3, 'x'), (4, 'Li', 'Wu', 4, 'x');
+insert into a values (1, 'Mei', 'Lin', 1, 'x'), (2, 'Jan', 'Bos', 2, 'x'),
+    (3, 'Ana', 'Paz', 3, 'x'), (4, 'Li', 'Wu', 4, 'x');
 insert into b values (1, 'Mei Lin', 1, 0), (2, 'Jan Bos', 2, 0), (3, 'Ana Paz', 3, 0), (4, 'Li Wu', 5, 0)
 """
 UNDONE = """key: id
@@ -43,7 +48,7 @@ def test_a_renamed_column_goes_by_either_name(compare):
     [
         ("key: idd", "no column `idd`; did you mean `id`?"),
         ("key: note", "the target has no column `note` for the key"),
-        ("key: id\nignore: id", "`id` is part of the key, so it cannot be ignored"),
+        ("key: id\nignore: id\ncolumns: {amt: amount}", "`id` is part of the key, so it cannot be ignored"),
         ("key: id\nignore: nope", "no column `nope`"),
         ("key: id\ncolumns: {amt: amout}", "`b`: no column `amout`; did you mean `amount`?"),
         ("key: id\ncolumns: {id: {tolerance: 1}}", "cannot have a `tolerance`"),
@@ -69,6 +74,7 @@ def test_normalize_and_map_apply_to_keys(engine, compare):
         "key: [k, g]\nnormalize: [trim, case]\ncolumns: {g: {map: {A: 1, B: 2}}}",
         engine=engine,
     )
+    assert check["status"] == "fail", check["message"]
     assert [check[figure] for figure in ("matched", "changed", "missing", "extra", "duplicate_keys")] == [2, 1, 1, 1, 1]
 
 
@@ -99,11 +105,23 @@ def test_only_rows_that_differ_leave_their_server(engine, compare, monkeypatch):
     assert (check["matched"], check["changed"], sum(arrived)) == (199, 1, 2)
 
 
+def test_repeated_keys_of_a_type_that_the_differing_rows_lack(compare):
+    check = compare(
+        """create table a (id date, v integer); insert into a values ('0000-00-00', 1), ('0000-00-00', 1),
+        ('2024-01-01', 1);
+        create table b as select * from a; update b set v = 2 where id > '2000-01-01'""",
+        engine="mariadb",
+    )
+    assert (check["matched"], check["changed"], check["duplicate_keys"]) == (2, 1, 1)
+
+
 SECRETS = """
 create table a (mail varchar(30), iban varchar(30), city varchar(30), n integer);
 create table b (address varchar(30), account varchar(30), city varchar(30), n integer, tail varchar(9));
-insert into a values ('secret1', 'secret-a', 'Oslo', 1), ('secret2', 'secret-b', 'Rome', 2), ('secret3', 'secret-c', 'Bern', 3);
-insert into b values ('secret1', 'SECRET-A', 'Oslo', 1, 'zz'), ('secret2', 'Rome', 'secret-b', 7, 'zz'), ('SECRET3', 'secret-c', 'Bern', 3, 'zz')
+insert into a values ('secret1', 'secret-a', 'Oslo', 1), ('secret2', 'secret-b', 'Rome', 2),
+    ('secret3', 'secret-c', 'Bern', 3);
+insert into b values ('secret1', 'SECRET-A', 'Oslo', 1, 'zz'), ('secret2', 'Rome', 'secret-b', 7, 'zz'),
+    ('SECRET3', 'secret-c', 'Bern', 3, 'zz')
 """
 
 
@@ -194,3 +212,13 @@ def test_a_dry_run_reads_no_row(engine, load, suite):
     path = suite(text + "checks: {c: {kind: compare, source: a, target: b, key: id}}", db=load(engine, TABLES))
     (check,) = tieout.run(path, dry_run=True).run.checks
     assert (check.status, bool(check.sql)) == ("pass", True)
+
+
+def test_the_chain_example_blames_the_right_steps(tmp_path):
+    example = Path(__file__).parents[2] / "examples" / "chain"
+    subprocess.run([sys.executable, example / "build.py"], cwd=tmp_path, check=True)
+    load, model, export = tieout.run(shutil.copy(example / "tieout.yml", tmp_path)).run.checks
+    assert (load.status, load.matched) == ("pass", 1000)
+    assert {name: column.causes[0].cause for name, column in model.columns.items()} == {"balance": "decimals_lost"}
+    assert {name: column.causes[0].cause for name, column in export.columns.items()} == {"zip": "leading_zeros"}
+    assert (export.missing, export.patterns[0].pattern) == (50, "after")

@@ -48,10 +48,11 @@ def _differences(session: Session, sides: Sequence[Side], pairs: Sequence[Pair],
 
 def _counted(spec: CompareSpec, pairing: Pairing, found: Differences) -> CompareResult:
     paired = found.matched + found.changed
+    borrowed = f"rows are paired by {', '.join(pairing.key)}, the primary key of {pairing.key_from}"
     return CompareResult(
         status=Status.ERROR,
         message="",
-        notes=pairing.notes,
+        notes=[borrowed] if pairing.key_from else [],
         source=str(spec.source),
         target=str(spec.target),
         key=pairing.key,

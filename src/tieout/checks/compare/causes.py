@@ -12,9 +12,9 @@ from tieout.checks.compare.symptoms import Habits, Symptom
 from tieout.core.types import Kind
 from tieout.sql.duckdb import DUCKDB
 from tieout.sql.printing import tidy
-from tieout.sql.syntax import any_of
 
 _SAMPLE = 2000
+_MANY = 100_000  # among more changed cells, a swap is looked for only if the sample shows it
 _MOST_CODES = 50
 _LONGEST_CODE = 40
 _NEIGHBOURS = 24  # changed columns that are tried as the other half of a swap
@@ -30,8 +30,9 @@ class Finding:
 
 def find_causes(found: Differences, form: Form) -> list[Finding]:
     """Most rows first. For `columns_swapped`, the particular is the other form's index."""
-    certain = [*_swaps(found, form), *symptoms.certain(form)]
-    sample = _sample(found, form, certain)
+    swapped = _swapped_with(found, form)
+    certain = [Symptom("columns_swapped", "partner IS NOT NULL", "partner"), *symptoms.certain(form)]
+    sample = _sample(found, form, _cells(form, swapped, _some_rows(found, form)), certain)
     habits = _habits(form, sample, found.changed_cells[form.index] == found.matched + found.changed)
     rivals = symptoms.rivals(form, habits)
 
@@ -40,19 +41,36 @@ def find_causes(found: Differences, form: Form) -> list[Finding]:
 
     # Where a cell shows several, the one that explains most of its column is taken.
     ranked = [rivals[index] for index in sorted(range(len(rivals)), key=explains, reverse=True)]
-    return _count(found, form, [*certain, *ranked, *symptoms.last_resort(form, habits)])
+    cells = _cells(form, swapped, _rows(found, form), distinct=True)
+    return _count(found, form, cells, [*certain, *ranked, *symptoms.last_resort(form, habits)])
 
 
-def _swaps(found: Differences, form: Form) -> list[Symptom]:
+def _rows(found: Differences, form: Form) -> str:
+    return f"FROM {found.rows('changed')} WHERE d{form.index}"
+
+
+def _some_rows(found: Differences, form: Form) -> str:
+    """Always the same ones."""
+    return f"{_rows(found, form)} ORDER BY hash({', '.join(key.column(0) for key in found.keys)}) LIMIT {_SAMPLE}"
+
+
+def _swapped_with(found: Differences, form: Form) -> str:
+    """SQL for the index of the form that a cell changed places with, as text."""
     others = [other for other in found.forms if found.changed_cells[other.index] and other is not form]
-    others.sort(key=lambda other: abs(other.index - form.index))
-    conditions = {
-        other.index: f"CASE WHEN d{other.index} THEN {_crossed(form, other)} AND {_crossed(other, form)} END"
+    others.sort(key=lambda other: (not other.pair.masked, abs(other.index - form.index)))
+    swaps = {
+        other.index: f"d{other.index} AND {_crossed(form, other)} AND {_crossed(other, form)}"
         for other in others[:_NEIGHBOURS]
         if other.family is form.family or Family.TEXT in (other.family, form.family)
     }
-    partner = " ".join(f"WHEN {condition} THEN '{index}'" for index, condition in conditions.items())
-    return [Symptom("columns_swapped", any_of(*conditions.values()), f"CASE {partner} END")] if conditions else []
+    if swaps and found.changed_cells[form.index] > _MANY:
+        tests = ", ".join(f"bool_or({swap})" for swap in swaps.values())
+        seen = dict(
+            zip(swaps, found.engine.execute(f"SELECT {tests} FROM ({_some_rows(found, form)})")[0], strict=True)
+        )
+        swaps = {n: swap for n, swap in swaps.items() if seen[n] or form.pair.masked or found.forms[n].pair.masked}
+    branches = " ".join(f"WHEN {swap} THEN '{index}'" for index, swap in swaps.items())
+    return f"CASE {branches} END" if swaps else "NULL::VARCHAR"
 
 
 def _crossed(first: Form, second: Form) -> str:
@@ -66,13 +84,17 @@ def _crossed(first: Form, second: Form) -> str:
     return f"CASE WHEN abs({x} - {y}) > 1e-3 * abs({x}) THEN false ELSE {same} END"
 
 
-def _cells(found: Differences, form: Form, limit: str = "") -> str:
+def _cells(form: Form, swapped: str, rows: str, *, distinct: bool = False) -> str:
+    """If `distinct`, cells with the same two values are one, with their number of `copies`."""
+    held = ", ".join(dict.fromkeys([f"s{form.index}", f"t{form.index}", form.column(0), form.column(1)]))
+    cells = f"SELECT {held}, {swapped} AS partner"
+    cells += f", count(*) AS copies FROM ({rows}) GROUP BY ALL" if distinct else f" FROM ({rows})"
     columns = ", ".join(f"{sql} AS {name}" for name, sql in symptoms.cell_columns(form).items())
-    return f"(SELECT *, {columns} FROM (FROM {found.rows('changed')} WHERE d{form.index}{limit}))"
+    return f"(SELECT *, {columns} FROM ({cells}))"
 
 
-def _sample(found: Differences, form: Form, certain: Sequence[Symptom]) -> list[dict[str, Any]]:
-    """Some of the cells that no certain symptom explains; always the same ones."""
+def _sample(found: Differences, form: Form, cells: str, certain: Sequence[Symptom]) -> list[dict[str, Any]]:
+    """Those of some cells that no certain symptom explains."""
     if form.pair.codes:
         return []
     columns = symptoms.cell_columns(form)
@@ -83,12 +105,9 @@ def _sample(found: Differences, form: Form, certain: Sequence[Symptom]) -> list[
         "shift": symptoms.SHIFT if "p" in columns else "NULL",
         "fits": f"[{', '.join(symptom.condition for symptom in symptoms.rivals(form, Habits()))}]",
     }
-    limit = f" ORDER BY hash({', '.join(key.column(0) for key in found.keys)}) LIMIT {_SAMPLE}"
     explained = " ".join(f"WHEN {symptom.condition} THEN false" for symptom in certain)
-    cells = found.engine.execute(
-        f"SELECT {', '.join(wanted.values())} FROM {_cells(found, form, limit)} WHERE CASE {explained} ELSE true END"
-    )
-    return [dict(zip(wanted, cell, strict=True)) for cell in cells]
+    select = f"SELECT {', '.join(wanted.values())} FROM {cells} WHERE CASE {explained} ELSE true END"
+    return [dict(zip(wanted, cell, strict=True)) for cell in found.engine.execute(select)]
 
 
 def _is_usual(symptom: Symptom, cell: dict[str, Any], habits: Habits) -> bool:
@@ -126,18 +145,18 @@ def _codes(form: Form, cells: list[dict[str, Any]], in_all_rows: bool) -> dict[s
     return codes if proven and len(codes) <= _MOST_CODES and explained >= 0.8 * len(cells) else None
 
 
-def _count(found: Differences, form: Form, tried: Sequence[Symptom]) -> list[Finding]:
+def _count(found: Differences, form: Form, cells: str, tried: Sequence[Symptom]) -> list[Finding]:
     first = " ".join(f"WHEN {symptom.condition} THEN {n}" for n, symptom in enumerate(tried))
     particular = " ".join(f"WHEN {n} THEN {symptom.particular}" for n, symptom in enumerate(tried))
     source, target = (DUCKDB.printed(f"example.{name}", type) for name, type in zip("st", form.stored, strict=True))
     groups = found.engine.execute(
         f"SELECT symptom, particular, cells, {source}, {target} FROM ("
-        f"SELECT symptom, CASE symptom {particular} END AS particular, count(*) AS cells,"
+        f"SELECT symptom, CASE symptom {particular} END AS particular, sum(copies) AS cells,"
         f" max({{'s': s{form.index}, 't': t{form.index}}}) AS example"
-        f" FROM (SELECT *, CASE {first} END AS symptom FROM {_cells(found, form)}) GROUP BY ALL"
+        f" FROM (SELECT *, CASE {first} END AS symptom FROM {cells}) GROUP BY ALL"
         ") ORDER BY cells DESC, symptom, particular"
     )
     return [
-        Finding(tried[n].cause, particular, cells, (tidy(before, form.stored[0]), tidy(after, form.stored[1])))
-        for n, particular, cells, before, after in groups
+        Finding(tried[n].cause, particular, count, (tidy(before, form.stored[0]), tidy(after, form.stored[1])))
+        for n, particular, count, before, after in groups
     ]

@@ -145,9 +145,8 @@ def _typed(family: Family, source: Value, target: Value) -> tuple[str, str, str]
         return None
     if family is Family.MOMENT and not any(type.native.endswith("ns") for type in (first, second)):
         if first.kind is second.kind and not in_utc(source, target):
-            return first.native.upper(), *(
-                _cast(v, first.native if first == second else "timestamp") for v in (source, target)
-            )
+            native = first.native if first == second else "timestamp"
+            return native.upper(), _cast(source, native), _cast(target, native)
         return "TIMESTAMP", _timestamp(source, target), _timestamp(target, source)
     if first == second and family is not Family.TEXT and family is not Family.JSON:
         is_plain = first.kind is not Kind.INTERVAL and not (first.kind is Kind.TIMESTAMP and in_utc(source, target))

@@ -96,7 +96,7 @@ def _bounded(form: Form, side: Side, least: str, most: str, key_columns: int) ->
     is_dated = wanted in MOMENTS or (wanted is Kind.TEXT and re.match(DATE, least) and re.match(DATE, most))
     bounds: dict[Operator, str] = {"=": least} if least == most and wanted not in (Kind.TIMESTAMP, Kind.INSTANT) else {}
     if is_dated or (wanted is Kind.INTEGER and form.pair.is_key and key_columns == 1):
-        bounds = {">=": least, "<=": most} | bounds
+        bounds |= {">=": least, "<=": most}
     for operator, printed in bounds.items():
         shown = tidy(printed, reading.type)
         assert shown is not None

@@ -49,7 +49,7 @@ def _normalized(dialect: Dialect, pair: Pair, term: Term) -> Term:
     if term.type.kind is not Kind.TEXT:
         return term
     text = f"TRIM({term.sql})" if "trim" in pair.normalize else term.sql
-    text = dialect.fold(text) if "case" in pair.normalize else text
+    text = dialect.from_exact(dialect.exact(dialect.fold(text))) if "case" in pair.normalize else text
     if "empty_is_null" in pair.normalize:
         text = only_if(f"NOT ({dialect.is_empty(text)})", text)
     return Term(text, term.type)

@@ -1,6 +1,7 @@
 """Which column of the source meets which of the target, and on what terms."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -45,7 +46,7 @@ class Pairing:
     pairs: list[Pair]  # the key's first
     source_only: list[str]
     target_only: list[str]
-    notes: list[str]
+    key_from: str | None  # the table whose primary key was taken
 
     @property
     def key(self) -> list[str]:
@@ -56,11 +57,12 @@ def pair_up(spec: CompareSpec, source: Dataset, target: Dataset) -> Pairing:
     stated = _stated(spec, source, target)
     ignored = _ignored(spec, source, target, stated)
     pairs, source_only = {}, []
+    ours, theirs = _by_folded(source), _by_folded(target)
     read = {name for pair in stated.values() for name in pair.source.reads}
     for name in (name for name in _names(source) if name not in ignored):
         if name in stated:
             pairs[name] = stated[name]
-        elif (partner := _namesake(name, source, target, spec.place())) is not None:
+        elif (partner := _namesake(name, ours[name.casefold()], theirs[name.casefold()], spec.place())) is not None:
             pairs[name] = Pair(name, _column(name), _column(partner), normalize=frozenset(spec.normalize))
         elif name not in read:
             source_only.append(name)
@@ -72,23 +74,23 @@ def pair_up(spec: CompareSpec, source: Dataset, target: Dataset) -> Pairing:
         )
     unwanted = {name.casefold() for name in ignored}
     target_only = [name for name in _names(target) if name not in taken and name.casefold() not in unwanted]
-    key, notes = [_key_name(name, pairs, source_only, ignored) for name in spec.key], []
+    key, table = [_key_name(name, pairs, source_only, ignored) for name in spec.key], None
     if not key and spec.use_primary_key:
-        key, notes = _primary_key(source, target, pairs)
+        key, table = _primary_key(source, target, pairs)
     ordered = [replace(pairs[name], is_key=True) for name in dict.fromkeys(key)]
     ordered += [pair for name, pair in pairs.items() if name not in key]
     _check_tolerances(spec, ordered)
     if source.blank_is_null or target.blank_is_null:
         ordered = [replace(pair, normalize=pair.normalize | {"empty_is_null"}) for pair in ordered]
-    ordered = [replace(pair, name=_called(pair, spec, source)) for pair in ordered]
-    return Pairing(_with_masks(ordered, source, target), source_only, target_only, notes)
+    ordered = [replace(pair, name=_called(pair, spec, ours[pair.name.casefold()])) for pair in ordered]
+    return Pairing(_with_masks(ordered, source, target), source_only, target_only, table)
 
 
-def _called(pair: Pair, spec: CompareSpec, source: Dataset) -> str:
+def _called(pair: Pair, spec: CompareSpec, alike: Sequence[str]) -> str:
     """The source's name, but in lower case if the target or the suite has it so."""
     lower = pair.name.lower()
     is_known = lower == pair.target.name or lower in spec.columns
-    return lower if is_known and len(_alike(lower, source)) == 1 else pair.name
+    return lower if is_known and len(alike) == 1 else pair.name
 
 
 def _names(dataset: Dataset) -> list[str]:
@@ -107,12 +109,19 @@ def _alike(name: str, dataset: Dataset) -> list[str]:
     return [other for other in _names(dataset) if other.casefold() == name.casefold()]
 
 
-def _namesake(name: str, source: Dataset, target: Dataset, at: Place | None) -> str | None:
-    alike = _alike(name, target)
+def _by_folded(dataset: Dataset) -> defaultdict[str, list[str]]:
+    names = defaultdict(list)
+    for name in _names(dataset):
+        names[name.casefold()].append(name)
+    return names
+
+
+def _namesake(name: str, own: Sequence[str], alike: Sequence[str], at: Place | None) -> str | None:
+    """`own` and `alike` are the source's and the target's columns of this name, in any letter case."""
     if name in alike:
         return name
     # Of `id` and `ID` in the source, only the one with its very spelling is the partner of `id`.
-    free = [other for other in alike if other not in _alike(name, source)]
+    free = [other for other in alike if other not in own]
     return find_name(name, free, "column", at) if free else None
 
 
@@ -171,15 +180,14 @@ def _key_name(typed: Scalar, pairs: Mapping[str, Pair], source_only: Sequence[st
     return name if is_own else renamed[name]
 
 
-def _primary_key(source: Dataset, target: Dataset, pairs: Mapping[str, Pair]) -> tuple[list[str], list[str]]:
+def _primary_key(source: Dataset, target: Dataset, pairs: Mapping[str, Pair]) -> tuple[list[str], str | None]:
     by_source = {pair.source.name: pair.name for pair in pairs.values()}
     by_target = {pair.target.name: pair.name for pair in pairs.values()}
     for dataset, paired in ((source, by_source), (target, by_target)):
         columns = dataset.primary_key()
         if columns and all(name in paired for name in columns):
-            key = [paired[name] for name in columns]
-            return key, [f"rows are paired by {', '.join(key)}, the primary key of {dataset.spec.table}"]
-    return [], []
+            return [paired[name] for name in columns], dataset.spec.table
+    return [], None
 
 
 def _check_tolerances(spec: CompareSpec, pairs: Sequence[Pair]) -> None:

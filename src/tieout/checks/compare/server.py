@@ -14,7 +14,7 @@ from tieout.data.narrowing import spelled
 from tieout.data.session import Session
 from tieout.sql.dialect import Dialect
 
-_COUNT = Type(Kind.INTEGER, "bigint", 19, 0)
+_COUNTS = [Column(name, Type(Kind.INTEGER, "bigint", 19, 0)) for name in ("ns", "nt", "of_keys")]
 
 
 @dataclass
@@ -41,7 +41,8 @@ class _Grouping:
         self.groups += [dialect.partition_key(name) for name in names] if same.is_text else names
         is_itself = same.parts == [(source.sql, target.sql)]
         if is_itself and same.is_text and source.type.kind is target.type.kind is Kind.TEXT:
-            self._output(self._any(names[0]), TEXT, f"s{index}", f"t{index}")
+            is_grouped = names[0] in self.groups  # and not just a stand-in for it
+            self._output(names[0] if is_grouped else self._any(names[0]), TEXT, f"s{index}", f"t{index}")
         elif is_itself and source.type == target.type:
             self._output(names[0], source.type, f"s{index}", f"t{index}")
         else:  # the group does not say what either side held, so that is taken along as text
@@ -62,30 +63,27 @@ class _Grouping:
         self.outputs[column] = sql
         self.carried |= dict.fromkeys(holds, column)
 
-    def relation(self, having: str) -> Relation:
+    def select(self, having: str) -> str:
         dialect = self.dialect
-        if len({*self.groups, *self.outputs.values()}) + 2 > dialect.max_outputs:
+        if len({*self.groups, *self.outputs.values()}) + 3 > dialect.max_outputs:
             raise DataError("the tables are too wide for their server to compare; split the check with `ignore`")
         halves = []
         for number, side in enumerate(self.sides):
             values = ", ".join(f"{both[number]} AS c{n}" for n, both in enumerate(self.inputs, 1))
             halves.append(f"SELECT {values}, {1 - number} AS s, {number} AS t FROM {side.whole.sql} r")
-        counts = {Column(f"n{side}", _COUNT): dialect.cast(f"SUM({side})", dialect.integer_type) for side in "st"}
-        outputs = self.outputs | counts
-        select = (
-            f"SELECT {', '.join(f'{sql} AS {column.name}' for column, sql in outputs.items())}"
-            f" FROM ({' UNION ALL '.join(halves)}) u GROUP BY {', '.join(self.groups)}{having}"
-        )
-        return Relation(self.sides[0].whole.engine, f"({select})", tuple(outputs))
+        outputs = [f"{sql} AS {column.name}" for column, sql in self.outputs.items()]
+        outputs += [f"{dialect.cast(f'SUM({side})', dialect.integer_type)} AS n{side}" for side in "st"]
+        united = " UNION ALL ".join(halves)
+        return f"SELECT {', '.join(outputs)} FROM ({united}) u GROUP BY {', '.join(self.groups)}{having}"
 
     def side(self, local: Relation, prefix: str) -> Relation:
-        """One side's columns of the groups that have come to DuckDB, then `ns` and `nt`."""
+        """One side's columns of the groups that have come to DuckDB, then `_COUNTS`."""
         values = {}
         for name, output in self.carried.items():
             if name.startswith(prefix):
                 type = local.types[output.name]
                 values[Column(name, type)] = _respelt(output.name, type) if output.type.as_text else output.name
-        return local.select(values | {Column(name, _COUNT): name for name in ("ns", "nt")})
+        return local.select(values | {column: column.name for column in _COUNTS})
 
 
 def _respelt(value: str, type: Type) -> str:
@@ -98,17 +96,25 @@ def sift_on_server(session: Session, sides: Sequence[Side], pairs: Sequence[Pair
         rows.add(index, pair)
         if pair.is_key:
             keys.add(index, pair)
-    unequal = session.localize(rows.relation(" HAVING SUM(s) <> SUM(t)"))
-    rest = []
+    engine = sides[0].whole.engine
+    local = session.localize(Relation(engine, _wanted(rows, keys), (*rows.outputs, *_COUNTS)))
+    rest, repeated = [], []
     for prefix, surplus in (("s", "ns - nt"), ("t", "nt - ns")):
-        grouped = rows.side(unequal, prefix)
-        copies = f"SELECT * EXCLUDE (ns, nt), unnest(range({surplus})) AS copy FROM {grouped.sql}"
-        rest.append(Relation(session.local, f"(SELECT * EXCLUDE (copy) FROM ({copies}))", grouped.columns[:-2]))
-    totals = [side.whole.engine.rows(f"SELECT COUNT(*) FROM {side.whole.sql} r")[0][0] for side in sides]
-    return Sifted(totals, rest, _keys(session, keys, rest) if keys.groups else [])
+        groups = rows.side(local, prefix)
+        columns = groups.columns[: -len(_COUNTS)]
+        copies = f"SELECT *, unnest(range({surplus})) FROM {groups.sql} WHERE of_keys = 0"
+        rest.append(Relation(session.local, f"(SELECT {', '.join(c.name for c in columns)} FROM ({copies}))", columns))
+        repeated.append(f"(SELECT *, n{prefix} AS copies FROM {groups.sql} WHERE of_keys = 1)")
+    totals = [engine.rows(f"SELECT COUNT(*) FROM {side.whole.sql} r")[0][0] for side in sides]
+    return Sifted(totals, rest, repeated)
 
 
-def _keys(session: Session, keys: _Grouping, rest: Sequence[Relation]) -> list[str]:
-    """The keys that repeat. Where the server cannot be sure which keys are equal, all of them."""
-    local = session.localize(keys.relation(" HAVING SUM(s) > 1 OR SUM(t) > 1" if keys.is_complete else ""))
-    return [f"(SELECT *, n{prefix} AS copies FROM {keys.side(local, prefix).sql})" for prefix in "st"]
+def _wanted(rows: _Grouping, keys: _Grouping) -> str:
+    """The rows that do not cancel, and the keys that repeat. They travel together, so that they arrive in one type."""
+    unequal = f"SELECT g.*, 0 AS of_keys FROM ({rows.select(' HAVING SUM(s) <> SUM(t)')}) g"
+    if not keys.groups:
+        return f"({unequal})"
+    # Where the server cannot be sure which keys are equal, any of them may repeat.
+    repeats = keys.select(" HAVING SUM(s) > 1 OR SUM(t) > 1" if keys.is_complete else "")
+    padded = ", ".join(column.name if column in keys.outputs else "NULL" for column in rows.outputs)
+    return f"({unequal} UNION ALL SELECT {padded}, ns, nt, 1 FROM ({repeats}) k)"

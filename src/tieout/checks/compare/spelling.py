@@ -50,8 +50,8 @@ _TO_UTC = f"""CASE WHEN zone = 'UTC' THEN wall WHEN {_AS_YESTERDAY} >= {_utc("wa
 _READ = read(DUCKDB, "v", TEXT, Kind.TIMESTAMP)
 _NANOS = r"rtrim(regexp_extract(v, '\.[0-9]{6}([0-9]+)', 1), '0')"
 # In UTC, the first and the last day of the calendar may fall outside it. This is how PostgreSQL prints those.
-_FAR = r"""CASE WHEN regexp_full_match(v, '1[0-9]{4}-[0-9: .-]+(?:[+]00:00)?|[0-9][0-9: .-]+ BC')
-    THEN TRY_CAST(regexp_replace(replace(v, '+00:00', ''), '^([0-9-]+)(.*) BC', '\1 (BC)\2') AS TIMESTAMP)::VARCHAR END"""
+_FAR = r"""CASE WHEN regexp_full_match(v, '1[0-9]{4}-[0-9: .-]+(?:[+]00:00)?|[0-9][0-9: .-]+ BC') THEN
+    TRY_CAST(regexp_replace(replace(v, '+00:00', ''), '^([0-9-]+)(.*) BC', '\1 (BC)\2') AS TIMESTAMP)::VARCHAR END"""
 
 
 def _moment(zoned: str, zoneless: str, mark: str = "''") -> str:

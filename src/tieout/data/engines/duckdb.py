@@ -124,7 +124,8 @@ class DuckDB(Engine):
             return DataError(f"the temporary folder {self.folder.parent} is full; point TMPDIR at a larger one")
         if isinstance(error, duckdb.OutOfMemoryException):
             return _OutOfMemory()
-        if isinstance(error, duckdb.InvalidInputException) and "CSV" in text.partition("\n")[0]:
+        is_unread = isinstance(error, duckdb.InvalidInputException | duckdb.NotImplementedException)
+        if is_unread and "CSV" in text.partition("\n")[0]:
             return UnreadableText(driver_message(text))
         if isinstance(error, duckdb.IOException | duckdb.FatalException):
             return DataError(driver_message(text))
