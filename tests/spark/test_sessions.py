@@ -94,11 +94,15 @@ def test_an_interrupt_stops_the_job(spark):
     assert spark.range(0, 3, 1, 2).count() == 3
 
 
-def test_a_slow_query_is_stopped(verdict, server):
-    assert (
-        "longer than the connection's `timeout`"
-        in verdict({"query": ENDLESS}, {"url": server, "timeout": "2s"})["message"]
-    )
+@pytest.mark.parametrize("master", [None, "spark://local-cluster[2,1,1024]"])
+def test_a_slow_query_is_stopped_and_the_cluster_lives_on(verdict, server, master, classic):
+    found = verdict({"query": ENDLESS}, {"url": master or server, "timeout": "2s"})
+    assert "longer than the connection's `timeout`" in found["message"]
+    assert classic.range(0, 3, 1, 2).count() == 3
+
+
+def test_a_users_driver_does_not_stand_in_for_another_cluster(verdict):
+    assert "has a Spark session with other settings" in verdict({"table": "t"}, "spark://local[1]")["message"]
 
 
 @pytest.mark.parametrize(
@@ -156,3 +160,9 @@ def test_a_server_that_is_not_there(scheme, spark_environment):
     (check,) = tieout.profile(f"{scheme}://{address}#t").to_dict()["checks"]
     assert f"cannot connect to Spark at {address}" in check["message"]
     assert "Connection refused" in check["message"]
+
+
+@pytest.mark.parametrize("url", ["sc://127.0.0.1:port", "spark://127.0.0.1", "sc://me:hunter2@127.0.0.1:1"])
+def test_a_malformed_url(url, spark_environment):
+    (check,) = tieout.profile(f"{url}#t").to_dict()["checks"]
+    assert "HOST:PORT" in check["message"]

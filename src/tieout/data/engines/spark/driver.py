@@ -16,8 +16,10 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from tieout.core.errors import DataError
+from tieout.data.engines.spark.errors import FAILURES, reason
 
 _DEFAULTS = {"spark.app.name": "tieout", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+_SECRET = re.compile("password|pwd|token|secret|key|credential", re.IGNORECASE)
 
 
 class _Driver:
@@ -49,21 +51,28 @@ class _Driver:
             if any(running.getConf().get(name) != value for name, value in settings.items()):
                 raise DataError("this process has a Spark session with other settings; give tieout its DataFrames")
             return SparkSession.builder.getOrCreate()
-        conf = SparkConf(loadDefaults=False).setAll([*(_DEFAULTS | settings).items()])
+        settings = _DEFAULTS | settings
         with ExitStack() as started:
-            gateway = SparkContext._gateway or _launch(conf, started)
-            context = SparkContext(conf=conf, gateway=gateway)
-            started.callback(SparkSession(context).stop)
+            gateway = SparkContext._gateway or _launch(settings, started)
+            try:
+                context = SparkContext(conf=SparkConf().setAll([*settings.items()]), gateway=gateway)
+                started.callback(context.stop)
+                session = SparkSession(context)
+            except FAILURES as error:  # Java must still be there to be asked why
+                raise DataError(f"Spark's driver did not start: {reason(error)}") from None
+            started.callback(session.stop)
             self._started = started.pop_all()
-        return SparkSession.active()
+        return session
 
 
-def _launch(conf: SparkConf, started: ExitStack) -> Any:
+def _launch(settings: dict[str, str], started: ExitStack) -> Any:
     """Java runs in a folder of its own, which takes its log and whatever else Spark leaves lying about."""
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise DataError("spark:// needs Java 17 or later on this machine; sc:// does not")
     folder = Path(started.enter_context(tempfile.TemporaryDirectory(prefix="tieout-", ignore_cleanup_errors=True)))
     log = started.enter_context((folder / "log").open("a+", errors="replace"))
+    # These go on a command line, which anyone can read.
+    conf = SparkConf().setAll([item for item in settings.items() if not _SECRET.search(item[0])])
     try:
         gateway = launch_gateway(conf, {"cwd": folder, "stdout": log, "stderr": subprocess.STDOUT})  # type: ignore[no-untyped-call]
     except PySparkRuntimeError:
@@ -75,7 +84,7 @@ def _launch(conf: SparkConf, started: ExitStack) -> Any:
 def _complaint(log: IO[str]) -> str:
     log.seek(0)
     lines = [line.strip() for line in log if line.strip()] or ["it gave no reason"]
-    return next((line for line in lines if re.search("Error|Exception", line)), lines[-1])[:400]
+    return next((line for line in lines if re.search("Error|Exception|Invalid|No such", line)), lines[-1])[:400]
 
 
 def _end(gateway: Any) -> None:

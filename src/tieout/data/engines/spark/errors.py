@@ -1,8 +1,9 @@
-"""Java's, Py4J's and gRPC's errors, in a line."""
+"""Java's, Py4J's and gRPC's errors in a line, and none of PySpark's own remarks."""
 
 import logging
 import re
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -27,6 +28,8 @@ def _is_for_user(record: logging.LogRecord) -> bool:
 # PySpark prints each error that it raises, with the SQL and the value at fault.
 for _name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
     PySparkLogger.getLogger(_name).addFilter(_is_for_user)
+warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # no row goes through pandas
+warnings.filterwarnings("ignore", ".*escapedStringLiterals' has been deprecated")  # it is still obeyed
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """A Spark Connect session, whose driver is on the cluster."""
 
-import warnings
 from collections.abc import Generator
 from typing import Any
 from urllib.parse import quote
@@ -15,7 +14,6 @@ from tieout.data.engines.spark.link import Link
 class Remote(Link):
     def __init__(self, session: Any) -> None:
         super().__init__(session)
-        warnings.filterwarnings("ignore", ".*escapedStringLiterals' has been deprecated")  # it is still obeyed
         # The client's own policy waits ten minutes for a server that is gone.
         session.client.set_retry_policies([DefaultPolicy(max_retries=3)])
 

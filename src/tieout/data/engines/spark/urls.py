@@ -2,20 +2,19 @@
 
 import re
 import socket
-import warnings
 from contextlib import ExitStack, suppress
 from datetime import tzinfo
 from urllib.parse import unquote
 
 from tieout.core.errors import DataError, missing_extra
-from tieout.data.address import connect_seconds
+from tieout.data.address import Address, connect_seconds
 from tieout.data.engines.spark import Spark
 from tieout.data.engines.spark.errors import FAILURES, quietly, reason
 from tieout.data.engines.spark.link import Link
 from tieout.sql.spark import SPARK
 from tieout.suite.sources import ConnectionSpec
 
-_URL = re.compile(r"\w+://([^/;?@]+)/?([^/;?]*)((?:[;?&][^;?&=]+=[^;&]*)*);?")
+_URL = re.compile(r"\w+://([^/;?@]+)(?:/([^/;?]*))?((?:[;?&][^;?&=]+=[^;&]*)*);?")
 _OTHER_MASTERS = re.compile(r"yarn|local(?:-cluster)?(?:\[.*\])?")
 
 
@@ -32,7 +31,7 @@ def open_spark(spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> Spark:
         raise DataError(
             f"write {spec.scheme}://HOST:PORT, {spec.scheme}://HOST:PORT/SCHEMA, or either with ;NAME=VALUE"
         )
-    server, schema = unquote(found[1]), unquote(found[2])
+    server, schema = unquote(found[1]), unquote(found[2] or "")
     options = {name: unquote(value) for name, value in re.findall(r"[;?&]([^=]+)=([^;&]*)", found[3])} | spec.options
     try:
         with quietly(), ExitStack() as undo:
@@ -60,12 +59,12 @@ def _abandon(engine: Spark) -> None:
 
 
 def _remote(server: str, options: dict[str, str], spec: ConnectionSpec) -> Link:
-    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # no row goes through pandas
     try:
         from tieout.data.engines.spark.remote import Remote
     except (ImportError, SystemExit):  # under `python -c`, PySpark exits with 0 if it lacks gRPC
         raise missing_extra("Spark Connect", "spark") from None
 
+    _host_and_port(server)
     if "session_id" in options:
         raise DataError("tieout opens a Spark session of its own; take `session_id` out of the URL")
     parameters = {name: value for name, value in options.items() if not name.startswith("spark.")}
@@ -91,11 +90,15 @@ def _knock(masters: str, seconds: int) -> None:
     """The driver would try for a minute, and then not say why it gave up."""
     cause = ""
     for master in masters.split(","):
-        host, _, port = master.rpartition(":")
-        if not (host and port.isdecimal() and int(port) < 65536):
+        host, port = _host_and_port(master)
+        if not port:
             raise DataError("a Spark master is HOST:PORT, and its usual port is 7077")
         try:
-            return socket.create_connection((host.strip("[]"), int(port)), seconds).close()
+            return socket.create_connection((host, port), seconds).close()
         except OSError as error:
             cause = error.strerror or str(error)
     raise DataError(f"cannot connect to Spark at {masters}: {cause}")
+
+
+def _host_and_port(server: str) -> tuple[str | None, int | None]:
+    return Address(None, None, server, None, {}).host_and_port()
