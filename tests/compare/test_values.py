@@ -178,6 +178,8 @@ def test_values_that_only_mariadb_can_hold(cells):
     ) == [1]
     zero = "'0000-00-00'"
     assert changed_ids(cells("date", "date", [(zero, zero), (zero, "null")], engine="mariadb")) == [1]
+    odd = [(zero, "null"), ("'2024-00-00'", "null"), ("'2024-01-01'", "'2024-01-01'")]
+    assert changed_ids(cells("date", "timestamp null", odd, engine="mariadb", top="timezone: Europe/London")) == [0, 1]
     long = "concat(repeat('x', 20000), '{}')"
     assert changed_ids(cells("text", "text", [(long.format("a"), long.format("b"))], engine="mariadb")) == [0]
     assert changed_ids(

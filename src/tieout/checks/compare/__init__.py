@@ -91,7 +91,8 @@ def _tally(result: CompareResult) -> str:
         return f"the source is empty, and the target has {say_count(result.target_rows)}"
     counts = {"changed": result.changed, "missing": result.missing, "extra": result.extra}
     told = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    return f"{result.matched:,} of {say_count(result.source_rows)} matched; {told}"
+    matched = f"{result.matched:,} of {say_count(result.source_rows)}" if result.matched else "no row"
+    return f"{matched} matched; {told}"
 
 
 def _passed(result: CompareResult) -> str:

@@ -65,9 +65,8 @@ def _swapped_with(found: Differences, form: Form) -> str:
     }
     if swaps and found.changed_cells[form.index] > _MANY:
         tests = ", ".join(f"bool_or({swap})" for swap in swaps.values())
-        seen = dict(
-            zip(swaps, found.engine.execute(f"SELECT {tests} FROM ({_some_rows(found, form)})")[0], strict=True)
-        )
+        (answers,) = found.engine.execute(f"SELECT {tests} FROM ({_some_rows(found, form)})")
+        seen = dict(zip(swaps, answers, strict=True))
         swaps = {n: swap for n, swap in swaps.items() if seen[n] or form.pair.masked or found.forms[n].pair.masked}
     branches = " ".join(f"WHEN {swap} THEN '{index}'" for index, swap in swaps.items())
     return f"CASE {branches} END" if swaps else "NULL::VARCHAR"
@@ -111,10 +110,9 @@ def _sample(found: Differences, form: Form, cells: str, certain: Sequence[Sympto
 
 
 def _is_usual(symptom: Symptom, cell: dict[str, Any], habits: Habits) -> bool:
-    name, usual = {"scaled": ("ratio", habits.ratio), "time_shifted": ("shift", habits.shift)}.get(
-        symptom.cause, ("", None)
-    )
-    return usual is not None and cell[name] == usual
+    if symptom.cause == "scaled":
+        return habits.ratio is not None and cell["ratio"] == habits.ratio
+    return symptom.cause == "time_shifted" and habits.shift is not None and cell["shift"] == habits.shift
 
 
 def _habits(form: Form, sample: list[dict[str, Any]], in_all_rows: bool) -> Habits:
@@ -139,9 +137,8 @@ def _codes(form: Form, cells: list[dict[str, Any]], in_all_rows: bool) -> dict[s
     codes = {source: target for (source, target), _ in sorted(seen.items(), key=lambda item: (item[1], item[0]))}
     explained = sum(seen[code] for code in codes.items())
     # A code that is seen once could be a typing error, unless it is short and no row escaped.
-    proven = explained >= 1.5 * len(codes) or (
-        in_all_rows and len(codes) > 1 and max(map(len, codes)) <= 2 and form.type == "VARCHAR"
-    )
+    are_short = form.type == "VARCHAR" and len(codes) > 1 and max(map(len, codes)) <= 2
+    proven = explained >= 1.5 * len(codes) or (are_short and in_all_rows)
     return codes if proven and len(codes) <= _MOST_CODES and explained >= 0.8 * len(cells) else None
 
 

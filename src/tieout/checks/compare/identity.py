@@ -12,7 +12,7 @@ from tieout.checks.compare.forms import UNLISTED, Family, family_of
 from tieout.checks.compare.pairs import Pair
 from tieout.core.types import TEXT, Kind, Type
 from tieout.sql.dialect import Dialect
-from tieout.sql.syntax import only_if
+from tieout.sql.syntax import TRUE, negated, only_if
 
 _FIRST, _LAST = datetime(1973, 1, 1), datetime(2050, 1, 1)  # no zone's offset has had seconds since 1972
 
@@ -83,7 +83,8 @@ def _typed(dialect: Dialect, first: Term, second: Term, zone: ZoneInfo) -> Ident
         return _numbers(dialect, *(_countable(term) for term in (first, second)))
     if family is Family.MOMENT:
         source, target = (_moment(dialect, term, zone if Kind.INSTANT in kinds else None) for term in (first, second))
-        return Identity(list(zip(source, target, strict=True)), is_complete=len(source) == 1)
+        parts = [*zip(source, target, strict=True), *_off_the_calendar(dialect, first, second)]
+        return Identity(parts, is_complete=len(source) == 1)
     return None
 
 
@@ -116,6 +117,15 @@ def _moment(dialect: Dialect, term: Term, zone: ZoneInfo | None) -> list[str]:
     outside = f"{wall} < {dialect.timestamp(_FIRST)} OR {wall} >= {dialect.timestamp(_LAST)}"
     utc = dialect.plus_minutes(wall, _minutes_to_utc(dialect, wall, _offsets(zone)))
     return [f"CASE WHEN {outside} THEN {wall} ELSE {utc} END", f"CASE WHEN {outside} THEN 1 ELSE 0 END"]
+
+
+def _off_the_calendar(dialect: Dialect, *terms: Term) -> list[tuple[str, str]]:
+    """A conversion may turn a date such as 2024-02-31 into NULL, so those go by their text."""
+    valid = [dialect.valid_moment(term.sql, term.type) for term in terms]
+    source, target = (
+        only_if(negated(is_valid), printed(dialect, term)) for is_valid, term in zip(valid, terms, strict=True)
+    )
+    return [] if valid == [TRUE, TRUE] else [(source, target)]
 
 
 @cache
