@@ -1,11 +1,12 @@
 """Whole checks on tables of runs: promises, causes, the story and looking back."""
 
 import json
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
 import tieout
+from tieout.demo import write_demo
 
 SUITE = """
 timezone: Europe/Amsterdam
@@ -189,3 +190,11 @@ def test_mistakes_in_the_suite(suite, keys, says):
     result = tieout.run(suite(f"datasets: {{t: {{file: t.csv}}}}\nchecks: {{c: {{kind: freshness, {keys}}}}}"))
     assert result.status == "error"
     assert says in result.message and "tieout.yml:2" in result.message
+
+
+def test_the_demo_has_the_race_and_all_three_timestamps(tmp_path):
+    now = datetime(2026, 6, 10, 9, tzinfo=UTC)
+    [found] = tieout.run(write_demo(tmp_path, now), now=now, only="sales_report").to_dict()["checks"]
+    assert found["cause"] == {"kind": "race", "stage": "transform"}
+    stamps = [found[key][:16] for key in ("watermark", "pipeline_ended_at", "refresh_ended_at")]
+    assert stamps == ["2026-06-08T23:00", "2026-06-10T01:55", "2026-06-10T05:30"]

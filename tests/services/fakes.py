@@ -75,6 +75,7 @@ def data_factory(runs):
                 "runStart": zulu(r.start),
                 "runEnd": zulu(r.end),
                 "lastUpdated": zulu(r.end or r.start),
+                **r.more,
             }
             for r in listed[skip : skip + 100]
         ]
@@ -125,7 +126,7 @@ def dbt_cloud(runs, jobs=(("sales", 81), ("sales hourly", 82))):
     def listed(run):
         times = {"created_at": run.start or at("06:00"), "started_at": run.start, "finished_at": run.end}
         spelt = {key: moment and moment.isoformat(" ", "microseconds") for key, moment in times.items()}
-        return {"job_definition_id": 81, "status": run.status, **spelt}
+        return {"job_definition_id": 81, "status": run.status, **spelt, **run.more}
 
     def answer(request):
         query = request.query

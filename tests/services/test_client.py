@@ -75,7 +75,7 @@ def test_an_interrupt_ends_a_wait(suite, factory, waiting_for):
     text = "checks: {c: {kind: freshness, max_age: 1h, stages: [{name: s, connection: svc, job: sales}]}}"
     loaded = load_suite(suite(text, svc={**FACTORY, "url": factory.url, "token": TOKEN, "timeout": "1h"}))
     with Services(loaded, datetime.now(UTC), stop_if_cancelled) as services, pytest.raises(Cancelled):
-        next(services.runs(loaded.checks["c"].stages[0])[0])
+        next(services.runs(loaded.checks["c"].stages[0], {})[0])
 
 
 @pytest.mark.parametrize(

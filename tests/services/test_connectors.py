@@ -170,6 +170,39 @@ def test_airflow_sees_a_queued_run_and_takes_no_backfill_for_news(ask):
 def test_dbt_cloud_runs_that_never_left_the_queue(ask):
     assert outcome(ask([*ask.earlier, Run(1, None, None)])) == "running"
     assert outcome(ask([*ask.earlier, Run(30, None, None)])) == "failed"
+    assert outcome(ask([*ask.earlier, Run(3, at("05:00"), None), Run(30, None, None)])) == "running"
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "retry"),
+    [
+        ("adf", {"runId": "a", "runGroupId": "a"}, {"runId": "b", "runGroupId": "a"}),
+        ("dbt_cloud", {"id": 1}, {"id": 2, "retrying_run_id": 1}),
+    ],
+)
+def test_a_rerun_of_a_failed_run_counts_from_that_runs_start(ask, name, first, retry):
+    success, failed = SERVICES[name].success, SERVICES[name].failed[0]
+
+    def hours(status, between=()):
+        runs = [Run(status, at("00:00", 1), at("00:10", 1), first), *between]
+        return ask([*runs, Run(success, at("03:00"), at("04:00"), retry)])["age_s"] / 3600
+
+    assert (hours(failed), hours(success)) == (31, 4)
+    between = [
+        *ask.earlier,
+        Run(failed, at("00:00"), at("00:10"), first),
+        Run(success, at("08:00"), at("09:00"), retry),
+    ]
+    assert outcome(ask(between)) == "failed"  # at 07:00 it had not been tried again yet
+    pages = [Run(success, at(f"01:{n // 60:02}:{n % 60:02}", 1), at("02:00", 1)) for n in range(150)]
+    assert hours(failed, pages) == 31
+    assert ask([Run(success, at("03:00"), at("04:00"), retry)])["age_s"] == 4 * 3600  # the first try has expired
+
+
+@pytest.mark.parametrize("name", ["databricks"])
+def test_any_way_in_which_databricks_ends_can_be_mapped(ask):
+    runs = [*ask.earlier, Run(f"{ENDED}USER_CANCELED", at("00:00"), at("00:45"))]
+    assert outcome(ask(runs, keys="statuses: {USER_CANCELED: skipped}")) == "not_run"
 
 
 @pytest.mark.parametrize("name", ["databricks"])
@@ -201,6 +234,8 @@ def test_dolphinscheduler_reruns_dry_runs_and_errors(ask):
     restart = shanghai(at("03:00"))
     assert age(restartTime=restart, commandType="REPEAT_RUNNING") == 4
     assert age(restartTime=restart, commandType="START_FAILURE_TASK_PROCESS") == 7
+    later = {"restartTime": shanghai(at("08:00")), "commandType": "START_FAILURE_TASK_PROCESS"}
+    assert outcome(ask([*ask.earlier, Run("SUCCESS", at("00:00"), at("09:00"), later)])) == "failed"
     assert age(dryRun=1) == age(commandType="COMPLEMENT_DATA") == 31
     assert "error 50003: 工作流定义不存在" in ask([], "sails")["message"]
 

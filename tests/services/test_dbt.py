@@ -19,6 +19,7 @@ PROJECT = {
 COMMANDS = {
     "build": ["build"],
     "broken": ["run", "--vars", "{refund: no_such_column}"],
+    "retry": ["retry", "--vars", "{refund: 2}"],
     "docs": ["docs", "generate"],
     "empty": ["run", "--empty"],
 }
@@ -27,7 +28,8 @@ SCRIPT = """
 import json, shutil, sys
 from dbt.cli.main import dbtRunner
 for name, command in json.loads(sys.argv[1]).items():
-    dbtRunner().invoke([*command, "--profiles-dir", "."])
+    sys.argv[1:] = [*command, "--profiles-dir", "."]
+    dbtRunner().invoke(sys.argv[1:])
     shutil.copy("target/run_results.json", f"{name}.json")
 """
 
@@ -50,10 +52,10 @@ def written(tmp_path_factory):
 
 @pytest.fixture
 def judge(written, checks, tmp_path):
-    def judge(*names, job=None, now=None):
+    def judge(*names, now=None, **keys):
         for name in names:
             shutil.copy(written / f"{name}.json", tmp_path)
-        stage = {"name": "transform", "connection": "dbt"} | ({"job": job} if job else {})
+        stage = {"name": "transform", "connection": "dbt"} | keys
         text = f"checks: {{c: {{kind: freshness, max_age: 1h, stages: [{json.dumps(stage)}]}}}}"
         return checks(text, now=now, dbt={"type": "dbt", "path": "*.json"})["c"]
 
@@ -83,6 +85,22 @@ def test_a_failed_model_fails_the_run_but_not_its_neighbours(judge):
     assert judge(job="refunds", now=later)["cause"]["kind"] == "failed"
     assert judge(job="model.shop.orders", now=later)["cause"]["kind"] == "not_run"
     assert "did you mean `orders`" in judge(job="order")["message"]
+
+
+def test_a_retry_counts_from_the_run_that_it_resumes(judge, written):
+    assert "a `dbt retry` but not the run that it resumed" in judge("build", "retry")["message"]
+    for keys in ({}, {"job": "refunds"}):
+        [stage] = judge("broken", **keys)["stages"]
+        assert datetime.fromisoformat(stage["started_at"]) == metadata(written, "broken", "invocation_started_at")
+        assert datetime.fromisoformat(stage["ended_at"]) == metadata(written, "retry", "generated_at")
+
+
+def test_a_failed_test_that_is_forgiven_hides_no_failed_model(judge, written, tmp_path):
+    document = json.loads((written / "broken.json").read_text())
+    document["results"].insert(0, {"unique_id": "test.shop.unique_id.1", "status": "fail"})
+    (tmp_path / "both.json").write_text(json.dumps(document))
+    later = datetime.now(UTC) + timedelta(hours=2)
+    assert judge("build", now=later, statuses={"fail": "success"})["cause"]["kind"] == "failed"
 
 
 def test_one_file_cannot_tell_what_came_before_it(judge):

@@ -45,7 +45,7 @@ checks:
     stages:
       - {name: load, runs: load_runs}
       - {name: transform, runs: transform_runs}
-      - {name: refresh, runs: refresh_runs}
+      - {name: refresh, runs: refresh_runs, refresh: true}
     at: "07:00"
     max_age: 12h
 

@@ -31,17 +31,18 @@ class Services:
         for client in self._clients.values():
             client.close()
 
-    def runs(self, stage: StageSpec) -> tuple[Pages, dict[str, Outcome]]:
-        """A stage's runs, and what their statuses mean."""
+    def runs(self, stage: StageSpec, stated: dict[str, Outcome]) -> tuple[Pages, dict[str, Outcome]]:
+        """A stage's runs, and what their statuses mean, with those that the suite has `stated`."""
         assert stage.connection is not None
         spec = self._suite.services[stage.connection]
         module = import_module(f"tieout.services.{spec.type}")
+        known = module.STATUSES | stated
         if spec.type == "dbt":
-            return module.runs(spec, stage.job), module.STATUSES
+            return module.runs(spec, stage.job, known), known
         if not stage.job:
             raise SuiteError(f"stage `{stage.name}` needs a `job`", stage.place())
         client = self._client(stage.connection)
-        return client.guarded(module.runs(client, spec, str(stage.job))), module.STATUSES
+        return client.guarded(module.runs(client, spec, str(stage.job))), known
 
     def model_table(self, watermark: WatermarkSpec, log: list[str]) -> ModelTable:
         from tieout.services.dax import ModelTable

@@ -5,7 +5,7 @@ from typing import Any
 
 from tieout.services.client import Client, Headers, segment
 from tieout.services.entra import azure_sign_in
-from tieout.services.runs import Listed, Pages, meanings, moment
+from tieout.services.runs import Listed, Pages, from_first_try, meanings, moment
 from tieout.suite.services import DataFactorySpec
 
 STATUSES = meanings(success="succeeded", failed="failed cancelled", running="queued inprogress canceling")
@@ -16,6 +16,10 @@ def sign_in(client: Client, spec: DataFactorySpec) -> Headers:
 
 
 def runs(client: Client, spec: DataFactorySpec, job: str) -> Pages:
+    return from_first_try(_pages(client, spec, job), "Succeeded")
+
+
+def _pages(client: Client, spec: DataFactorySpec, job: str) -> Pages:
     path = (
         f"/subscriptions/{segment(spec.subscription)}/resourceGroups/{segment(spec.resource_group)}"
         f"/providers/Microsoft.DataFactory/factories/{segment(spec.factory)}/queryPipelineRuns"
@@ -29,10 +33,13 @@ def runs(client: Client, spec: DataFactorySpec, job: str) -> Pages:
     }
     while True:
         reply = client.ask("POST", path, params={"api-version": "2018-06-01"}, json=query)
-        yield [
-            Listed(run["status"], moment(run.get("runStart")), moment(run.get("runEnd") or run.get("lastUpdated")))
-            for run in reply["value"]
-        ]
+        yield [_listed(run) for run in reply["value"]]
         if not reply.get("continuationToken"):
             return
         query["continuationToken"] = reply["continuationToken"]
+
+
+def _listed(run: dict[str, Any]) -> Listed:
+    start, end = moment(run.get("runStart")), moment(run.get("runEnd") or run.get("lastUpdated"))
+    id, first = run.get("runId"), run.get("runGroupId")
+    return Listed(run["status"], start, end, id=id, resumes=None if first == id else first)

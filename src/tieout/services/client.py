@@ -5,15 +5,13 @@ No redirect is followed and no link in a reply is used, so nothing that a servic
 
 import base64
 import json
-import re
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
@@ -21,6 +19,7 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from tieout.core.errors import DataError
+from tieout.core.network import retry_after, why
 from tieout.core.privacy import Secrets, private
 from tieout.core.units import say_duration
 from tieout.core.version import VERSION
@@ -101,8 +100,7 @@ class Client:
             except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError):
                 failure = DataError(f"`{self.name}` broke off the connection")
             except (httpx.HTTPError, httpx.InvalidURL) as error:
-                hint = "; `ca_file` names a private authority" if "CERTIFICATE_VERIFY" in str(error) else ""
-                raise DataError(f"cannot reach `{self.name}`: {self.brief(str(error))}{hint}") from None
+                raise DataError(f"cannot reach `{self.name}`: {self.brief(why(error))}") from None
             else:
                 if reply.is_success:
                     with suppress(ValueError):
@@ -110,7 +108,7 @@ class Client:
                 failure = self._refusal(reply, text)
                 if reply.status_code not in _BUSY:
                     raise failure
-                if (asked := _retry_after(reply)) is not None:
+                if (asked := retry_after(reply.headers.get("Retry-After", ""))) is not None:
                     pause = asked
                     failure.message += f"; it asks for a wait of {say_duration(asked)}"
             if attempt == TRIES or self._waited + pause > self.spec.max_wait.total_seconds():
@@ -200,16 +198,6 @@ def explanation(error: Any) -> str:
         return error if isinstance(error, str) else ""
     keys = "error_description error pbi.error details detail value message user_message msg status title code"
     return explanation([error.get(key) for key in keys.split()])
-
-
-def _retry_after(reply: httpx.Response) -> float | None:
-    asked = reply.headers.get("retry-after", "").strip()
-    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", asked):
-        return float(asked)
-    try:
-        return max((parsedate_to_datetime(asked) - datetime.now(UTC)).total_seconds(), 0)
-    except (ValueError, TypeError):
-        return None
 
 
 def segment(name: object) -> str:

@@ -8,12 +8,12 @@ from typing import Any
 from tieout.services.client import Client, Headers
 from tieout.services.entra import azure_sign_in
 from tieout.services.names import id_of, is_number
-from tieout.services.runs import Listed, Pages, meanings, spelling
+from tieout.services.runs import Listed, Pages, meanings
 from tieout.suite.services import DatabricksSpec
 
 STATUSES = meanings(
     success="success",
-    failed="successwithfailures failed internalerror",
+    failed="internalerror",
     running="blocked pending queued waiting running terminating waitingforretry",
     skipped="skipped disabled maxconcurrentrunsexceeded maxjobqueuesizeexceeded maximumconcurrentrunsreached"
     " excluded upstreamfailed upstreamcanceled",
@@ -33,22 +33,18 @@ def runs(client: Client, spec: DatabricksSpec, job: str) -> Pages:
         jobs = chain.from_iterable(islice(_pages(client, "list", "jobs", name=job, limit=100), 100))
         job = id_of("job", job, ((item["settings"]["name"], item["job_id"]) for item in jobs))
     for page in _pages(client, "runs/list", "runs", job_id=job, limit=25):
-        yield [
-            Listed(_status(run), _moment(run.get("start_time")), _moment(run.get("end_time")))
-            for run in page
-            if run["job_id"] == int(job)
-        ]
+        yield [_listed(run) for run in page if run["job_id"] == int(job)]
 
 
-def _status(run: dict[str, Any]) -> str:
+def _listed(run: dict[str, Any]) -> Listed:
     if status := run.get("status"):
         state, result = status["state"], (status.get("termination_details") or {}).get("code")
     else:  # the deprecated form
         state, result = run["state"]["life_cycle_state"], run["state"].get("result_state")
+    start, end = _moment(run.get("start_time")), _moment(run.get("end_time"))
     if state != "TERMINATED":
-        return str(state)
-    # There are dozens of ways to fail, and more to come.
-    return str(result) if spelling(result or "") in STATUSES else "FAILED"
+        return Listed(state, start, end)
+    return Listed(result or state, start, end, otherwise="failed")  # there are dozens of ways, and more to come
 
 
 def _moment(milliseconds: int | None) -> datetime | None:

@@ -2,12 +2,15 @@
 
 import glob
 import json
-from datetime import timedelta
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from tieout.core.errors import DataError, did_you_mean
 from tieout.services.runs import Listed, Pages, meanings, moment, spelling
+from tieout.suite.freshness import Outcome
 from tieout.suite.services import DbtSpec
 
 MAX_FILES = 2000
@@ -17,59 +20,79 @@ STATUSES = meanings(success="success pass warn noop reused", failed="error fail 
 
 _LOADS = ("run", "build", "seed", "snapshot", "retry")
 _TABLES = ("model.", "seed.", "snapshot.")
+_BY_WEIGHT = ("skipped", "success", "running", "failed", None)  # the heaviest of its nodes' is an invocation's
 
 
-def runs(spec: DbtSpec, job: str | None) -> Pages:
+@dataclass(frozen=True)
+class _Invocation:
+    command: str
+    is_retry: bool
+    failed: bool  # by dbt's own lights, so that a retry may follow
+    tables: set[str]  # that it built, or tried to
+    status: str | None  # None if it is no run of the job
+    start: datetime
+    end: datetime
+
+
+def runs(spec: DbtSpec, job: str | None, known: Mapping[str, Outcome]) -> Pages:
+    invocations = sorted((_read(path, job, known) for path in _files(spec)), key=lambda found: found.end)
+    listed, began = [], None
+    for found in invocations:
+        if found.tables and not found.is_retry:
+            began = found.start if found.failed else None
+        if not found.status:
+            continue
+        if start := began if found.is_retry else found.start:  # a retry builds on what was read before it
+            listed.append(Listed(found.status, start, found.end))
+        elif found is invocations[-1]:
+            raise DataError(f"{spec.path} has a `dbt retry` but not the run that it resumed; keep a copy of each")
+    if listed:
+        yield listed
+    elif job and (tables := {table for found in invocations for table in found.tables}):
+        raise DataError(f"no run in {spec.path} built `{job}`{did_you_mean(job, tables)}")
+    else:
+        wrote = ", ".join(sorted({f"`dbt {found.command}`" for found in invocations}))
+        raise DataError(f"{spec.path} is from {wrote}, which built no table; keep a copy of it after each build")
+
+
+def _files(spec: DbtSpec) -> list[Path]:
     names = [spec.path] if Path(spec.path).is_file() else sorted(glob.glob(spec.path, recursive=True))  # noqa: PTH207
     if not names:
         raise DataError(f"there is no file {spec.path}", spec.place("path"))
     if len(names) > MAX_FILES:
         raise DataError(f"{spec.path} matches more than {MAX_FILES:,} files", spec.place("path"))
-    listed, commands, tables = [], set(), set()
-    for path in map(Path, names):
-        try:
-            if path.stat().st_size > MAX_BYTES:
-                raise DataError(f"{path} is larger than {MAX_BYTES // 2**20} MB")
-            document = json.loads(path.read_bytes())
-            commands.add(_command(document))
-            if built := _built(document):
-                tables |= {node["unique_id"].split(".")[2] for node in built}
-                if nodes := [node for node in built if _is(node, job)] if job else document["results"]:
-                    listed.append(_listed(document, nodes))
-        except OSError as error:
-            raise DataError(f"cannot read {path}: {error.strerror}") from None
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise DataError(f"{path} is not a whole run_results.json of dbt") from None
-    if job and tables and not listed:
-        raise DataError(f"no run in {spec.path} built `{job}`{did_you_mean(job, tables)}")
-    if not listed:
-        wrote = ", ".join(f"`dbt {command}`" for command in sorted(commands))
-        raise DataError(f"{spec.path} is from {wrote}, which built no table; keep a copy of it after each build")
-    yield listed
+    return [*map(Path, names)]
 
 
-def _command(document: dict[str, Any]) -> str:
-    arguments = document["args"]
-    command = str(arguments["which"]).replace("generate", "docs generate")
-    return f"{command} --empty" if arguments.get("empty") else command
+def _read(path: Path, job: str | None, known: Mapping[str, Outcome]) -> _Invocation:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise DataError(f"{path} is larger than {MAX_BYTES // 2**20} MB")
+        return _invocation(json.loads(path.read_bytes()), job, known)
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror}") from None
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise DataError(f"{path} is not a whole run_results.json of dbt") from None
 
 
-def _built(document: dict[str, Any]) -> list[dict[str, Any]]:
-    """Other commands write the same file with the same good statuses, and load nothing."""
-    if _command(document) not in _LOADS:
-        return []
-    return [node for node in document["results"] if node["unique_id"].startswith(_TABLES)]
-
-
-def _is(node: dict[str, Any], job: str) -> bool:
-    return job in (node["unique_id"], node["unique_id"].split(".")[2])
-
-
-def _listed(document: dict[str, Any], nodes: list[dict[str, Any]]) -> Listed:
-    metadata = document["metadata"]
-    end = moment(metadata["generated_at"])
-    if end is None:
+def _invocation(document: dict[str, Any], job: str | None, known: Mapping[str, Outcome]) -> _Invocation:
+    metadata, arguments, nodes = document["metadata"], document["args"], document["results"]
+    if (end := moment(metadata["generated_at"])) is None:
         raise ValueError
     start = moment(metadata.get("invocation_started_at")) or end - timedelta(seconds=document["elapsed_time"])
-    statuses = (node["status"] for node in nodes if not node["unique_id"].startswith("exposure."))
-    return Listed(next((word for word in statuses if STATUSES.get(spelling(word)) != "success"), "success"), start, end)
+    command = str(arguments["which"]).replace("generate", "docs generate") + " --empty" * bool(arguments.get("empty"))
+    # A retry goes by the name of the command that it resumes.
+    typed = arguments.get("invocation_command", "").split()
+    is_retry = command == "retry" or ("retry" in typed and command not in typed)
+    failed = any(STATUSES.get(spelling(node["status"])) == "failed" for node in nodes)
+    # Other commands write the same file with the same good statuses, and load nothing.
+    built = [node for node in nodes if command in _LOADS and node["unique_id"].startswith(_TABLES)]
+    if job or not built:
+        nodes = [node for node in built if job in (node["unique_id"], _name(node))]
+    statuses = [node["status"] for node in nodes if not node["unique_id"].startswith("exposure.")]
+    status = max(statuses, key=lambda word: _BY_WEIGHT.index(known.get(spelling(word))), default=None)
+    return _Invocation(command, is_retry, failed, {*map(_name, built)}, status, start, end)
+
+
+def _name(node: dict[str, Any]) -> str:
+    return str(node["unique_id"].split(".")[2])

@@ -6,7 +6,7 @@ from typing import Any
 
 from tieout.services.client import Client, Headers
 from tieout.services.names import id_of, is_number
-from tieout.services.runs import Listed, Pages, meanings, moment
+from tieout.services.runs import Listed, Pages, from_first_try, meanings, moment
 from tieout.suite.services import DbtCloudSpec
 
 STATUSES = meanings(success="10", failed="20 30", running="1 2 3")
@@ -21,14 +21,27 @@ def runs(client: Client, spec: DbtCloudSpec, job: str) -> Pages:
     if not is_number(job):
         jobs = chain.from_iterable(islice(_pages(client, f"{account}/jobs/", name__icontains=job), 100))
         job = id_of("job", job, ((item["name"], item["id"]) for item in jobs))
-    for page in _pages(client, f"{account}/runs/", job_definition_id=job, order_by="-id"):
-        yield [
-            Listed(
-                str(run["status"]), moment(run.get("started_at") or run["created_at"]), moment(run.get("finished_at"))
-            )
-            for run in page
-            if run["job_definition_id"] == int(job)
-        ]
+    pages = _pages(client, f"{account}/runs/", job_definition_id=job, order_by="-id")
+    own = ([run for run in page if run["job_definition_id"] == int(job)] for page in pages)
+    yield from from_first_try(map(_listed, own), "10")
+
+
+def _listed(page: list[dict[str, Any]]) -> list[Listed]:
+    # Whichever of the two runs names the other, the retry has the greater id.
+    links = [(run["id"], other) for run in page if (other := run.get("retrying_run_id"))]
+    resumes = {max(link): min(link) for link in links}
+    started: list[Listed] = []
+    queued: list[Listed] = []
+    for run in page:
+        start, end = moment(run.get("started_at") or run["created_at"]), moment(run.get("finished_at"))
+        listed = Listed(str(run["status"]), start, end, id=run.get("id"), resumes=resumes.get(run.get("id")))
+        (started if run.get("started_at") else queued).append(listed)
+    # A run that was cancelled as surplus, behind one that was still working, says nothing of how that one went.
+    return started + [run for run in queued if run.status != "30" or not any(_behind(run, one) for one in started)]
+
+
+def _behind(run: Listed, other: Listed) -> bool:
+    return bool(run.start and other.start and other.start <= run.start and (not other.end or run.start < other.end))
 
 
 def _pages(client: Client, path: str, **query: str) -> Iterator[list[Any]]:

@@ -1,5 +1,6 @@
 """Apache DolphinScheduler 3: a job is a workflow, which was called a process until 3.3."""
 
+from collections.abc import Iterator
 from datetime import tzinfo
 from itertools import count
 from typing import Any
@@ -38,7 +39,8 @@ def runs(client: Client, spec: DolphinSchedulerSpec, job: str) -> Pages:
     for number in count(1):
         page = _data(client, f"{path}/{noun}-instances", **{_FILTERS[noun]: job}, pageNo=number, pageSize=100)
         # A server ignores a filter that it does not know.
-        yield [_listed(run, spec.timezone) for run in page["totalList"] if str(run[f"{noun}DefinitionCode"]) == job]
+        own = (run for run in page["totalList"] if str(run[f"{noun}DefinitionCode"]) == job)
+        yield [listed for run in own for listed in _tries(run, spec.timezone)]
         if number >= page["totalPage"]:
             return
 
@@ -60,11 +62,14 @@ def _data(client: Client, path: str, **query: object) -> Any:
     return reply["data"]
 
 
-def _listed(run: dict[str, Any], zone: tzinfo) -> Listed:
-    command = run.get("commandType")
-    start, restart, end = (moment(run.get(key), zone) for key in ("startTime", "restartTime", "endTime"))
-    # A rerun keeps its first start. One that only resumes still holds what its first tasks read then.
-    resumed = str(command).startswith(("RECOVER_", "START_FAILURE_"))
-    start = restart if restart and not resumed else start
-    no_news = run.get("dryRun") or command == "COMPLEMENT_DATA"
-    return Listed(run["state"], start, start and end and zoneless_end(end, start, zone), "skipped" if no_news else None)
+def _tries(run: dict[str, Any], zone: tzinfo) -> Iterator[Listed]:
+    """A rerun keeps its row and its first start. One that only resumes still holds what its first tasks read then."""
+    command = str(run.get("commandType"))
+    if run.get("dryRun") or command == "COMPLEMENT_DATA":
+        return
+    first, restart, end = (moment(run.get(key), zone) for key in ("startTime", "restartTime", "endTime"))
+    start, resumed = restart or first, command.startswith(("RECOVER_", "START_FAILURE_"))
+    if resumed and start != first:
+        yield Listed("FAILURE", first, None)
+    end = start and end and zoneless_end(end, start, zone)
+    yield Listed(run["state"], start, end, first_start=first if resumed else None)

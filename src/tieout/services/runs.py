@@ -1,7 +1,7 @@
 """A job's runs, as a service or a table lists them and as the trace takes them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from typing import Literal
 
@@ -13,9 +13,15 @@ from tieout.suite.freshness import Outcome
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    start: datetime
+    start: datetime  # when it read its input: for a rerun, that may be in an earlier try
     end: datetime | None  # None exactly while it is running
     outcome: Literal["success", "failed", "running"]
+    resumed: datetime | None = None
+
+    @property
+    def tried(self) -> datetime:
+        """When this try started."""
+        return self.resumed or self.start
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +32,10 @@ class Listed:
     start: datetime | None
     end: datetime | None
     outcome: Outcome | None = None  # where something other than the status decides
+    otherwise: Outcome | None = None  # what a status that is not known means
+    id: object = None
+    resumes: object = None  # the `id` of the run that it tries again
+    first_start: datetime | None = None  # of a try whose work it may have kept
 
 
 Pages = Iterator[list[Listed]]  # newest first, and fetched only when asked for
@@ -51,7 +61,8 @@ def unknown_status(status: str) -> DataError:
 
 def settled(listed: Listed, known: Mapping[str, Outcome], present: datetime) -> Run | None:
     """The status decides before the times do. None for a run that is to be ignored."""
-    outcome, start, end = listed.outcome or known.get(spelling(listed.status)), listed.start, listed.end
+    outcome = listed.outcome or known.get(spelling(listed.status), listed.otherwise)
+    start, end = listed.start, listed.end
     if outcome is None:
         raise unknown_status(listed.status)
     if outcome == "skipped":
@@ -63,7 +74,34 @@ def settled(listed: Listed, known: Mapping[str, Outcome], present: datetime) -> 
         return Run(start, max(start, end or start), outcome) if start else None
     if start is None:  # marked as a success without having run
         return None
-    return Run(start, max(start, end), outcome) if end else Run(start, None, "running")
+    if end is None:
+        return Run(start, None, "running")
+    first = min(listed.first_start or start, start)
+    return Run(first, max(start, end), outcome, start if first < start else None)
+
+
+def from_first_try(pages: Pages, succeeded: str) -> Pages:
+    """A rerun may keep what a failed try had read, so it counts from that try's start."""
+    by_id: dict[object, Listed] = {}
+    held: list[Listed] = []
+
+    def counted(run: Listed) -> Listed:
+        first, seen = run, {run.id}
+        while first.resumes not in seen and (earlier := by_id.get(first.resumes)) and earlier.status != succeeded:
+            first = earlier
+            seen.add(first.id)
+        return replace(run, first_start=first.start)
+
+    for page in pages:
+        by_id |= {run.id: run for run in page if run.id}
+        held += page
+        if any(run.resumes and run.resumes not in by_id for run in held):  # it is on a later page
+            yield []
+        else:
+            yield [*map(counted, held)]
+            held = []
+    if held:
+        yield [*map(counted, held)]
 
 
 def moment(text: str | None, zone: tzinfo = UTC) -> datetime | None:

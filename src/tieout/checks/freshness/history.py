@@ -65,8 +65,7 @@ def open_history(stage: StageSpec, spec: FreshnessSpec, context: Context, servic
     if stage.runs is not None:
         known = logs.STATUSES | stated
         return History(stage, logs.pages(context.data.dataset(stage.runs), known, now), known, present)
-    pages, known = services.runs(stage)
-    return History(stage, pages, known | stated, present)
+    return History(stage, *services.runs(stage, stated), present)
 
 
 def cut_short(histories: Sequence[History], as_of: datetime, max_age: timedelta) -> Iterator[tuple[History, datetime]]:

@@ -23,11 +23,11 @@ def stage_result(chain: Chain, view: View, index: int) -> StageResult:
 def _other_runs(chain: Chain, view: View, index: int) -> list[OtherRun]:
     step, following = view.steps[index], [*view.steps, None][index + 1]
     raced = following.raced if following else None
-    started = sorted((run for run in chain.stages[index] if run.start <= view.as_of), key=in_order)
+    started = sorted((run for run in chain.stages[index] if run.tried <= view.as_of), key=in_order)
     since = [run for run in started if not step or follows(run, step.run)]
     return [
         OtherRun(
-            started_at=chain.local(run.start),
+            started_at=chain.local(run.tried),
             ended_at=run.end and chain.local(run.end),
             status="running" if under_way(run, view.as_of) else run.outcome,
             raced=run == raced,

@@ -39,11 +39,11 @@ def last_success(runs: Runs, by: datetime) -> Run | None:
 
 
 def in_order(run: Run) -> tuple[datetime, datetime, str]:
-    return run.start, run.end or _NEVER, run.outcome
+    return run.tried, run.end or _NEVER, run.outcome
 
 
 def latest(runs: Runs, by: datetime) -> Run | None:
-    return max((run for run in runs if run.start <= by), key=in_order, default=None)
+    return max((run for run in runs if run.tried <= by), key=in_order, default=None)
 
 
 def follows(run: Run, other: Run) -> bool:
@@ -52,7 +52,7 @@ def follows(run: Run, other: Run) -> bool:
 
 
 def under_way(run: Run, moment: datetime) -> bool:
-    return run.start <= moment and (run.end is None or moment < run.end)
+    return run.tried <= moment and (run.end is None or moment < run.end)
 
 
 def step(run: Run, upstream: Runs) -> Step:
