@@ -15,6 +15,12 @@ def test_each_level_tells_of_itself_and_worse(night, hook, when, told):
     assert [sent["status"] for sent in hook.bodies] == told
 
 
+def test_a_warning_that_fails_the_run_is_told_as_a_failure(night, hook):
+    alerts = [{"webhook": hook.url, "tags": tags} for tags in ([], ["finance"], ["platform"])]
+    night("warn", *alerts, fail_on="warn")
+    assert [sent["message"].partition(" a warning")[0] for sent in hook.bodies] == ["Failed on"] * 2
+
+
 def test_a_dry_run_tells_nobody(night, hook):
     night("fail", {"webhook": hook.url, "when": "always"}, dry_run=True)
     assert hook.bodies == []
@@ -95,3 +101,27 @@ def test_channels_that_differ_in_a_header_or_a_parameter_are_each_told(night, ho
     alerts += [{"webhook": f"{hook.url}?to={team}@example.com"} for team in "ab"]
     night("fail", *({**alert, "when": "change"} for alert in alerts))
     assert len(hook.bodies) == 4
+
+
+def test_a_repaired_suite_is_told_once_and_not_for_another_country(night, hook):
+    text = "datasets: {d: {file: '${NAME}.csv'}}\nchecks: {c: {kind: profile, dataset: d, owner: '${country}'}}"
+    counts = []
+    for country, name in (("NL", None), ("DE", "orders"), ("NL", "orders"), ("NL", "orders")):
+        variables = {"country": country} | ({"NAME": name} if name else {})
+        night("pass", {"webhook": hook.url, "when": "change"}, text=text, vars=variables)
+        counts.append(len(hook.bodies))
+    assert counts == [1, 1, 2, 2]
+    assert hook.bodies[1]["changes"] == [{"check": "(suite)", "was": "error", "now": "pass"}]
+
+
+def test_channels_that_differ_only_in_their_logins_are_each_told(night, hook):
+    alerts = [{"webhook": hook.url, "headers": {"Authorization": f"key-{team}"}, "when": "change"} for team in "ab"]
+    for _ in range(2):
+        night("fail", *alerts)
+    assert len(hook.bodies) == 2
+
+
+def test_a_date_in_a_header_does_not_lose_the_recovery(night, hook):
+    for rows, day in (("fail", "2026-03-01"), ("pass", "2026-03-02")):
+        night(rows, {"webhook": hook.url, "headers": {"X-Day": "${today}"}, "when": "change"}, now=day)
+    assert [sent["status"] for sent in hook.bodies] == ["fail", "pass"]

@@ -3,6 +3,7 @@ from report.browser import chromium, page  # noqa: F401
 
 import tieout
 
+ORDERS = "datasets: {d: {file: orders.csv}}"
 SUITE = """
     timezone: Europe/Amsterdam
     datasets: {orders: {file: orders.csv}, copy: {file: copy.csv}, load: {file: load.csv}, mart: {file: mart.csv}}
@@ -120,6 +121,32 @@ def test_only_picks_checks(week, history):
     assert [check["name"] for check in history("--only", "copied")["series"][0]["checks"]] == ["copied"]
     with pytest.raises(Exception, match="no check `copy` has run"):
         history("--only", "copy")
+
+
+def test_only_leaves_out_a_series_that_lacks_the_check(suite, orders, history):
+    orders(1)
+    path = suite("checks: {a: {kind: profile, dataset: d, owner: '${x}'}, b: {kind: profile, dataset: d}}\n" + ORDERS)
+    tieout.run(path, vars={"x": "20120105"})
+    tieout.run(path, vars={"x": "20120106"}, only="a")
+    for flags in (("--only", "b"), ("--var", "x=20120105")):
+        assert [series["variables"] for series in history(*flags)["series"]] == [{"x": "20120105"}]
+
+
+def test_a_check_that_has_left_the_suite_is_shown_only_on_request(suite, orders, history):
+    orders(0)
+    tieout.run(suite("checks: {old: {kind: profile, dataset: d}}\n" + ORDERS))
+    path = suite("checks: {new: {kind: profile, dataset: d, allow_empty: true}}\n" + ORDERS)
+    assert "None of the suite's present checks has run" in history()["notes"][0]
+    tieout.run(path)
+    assert [check["name"] for check in history()["series"][0]["checks"]] == ["new"]
+    assert history("--only", "old")["series"][0]["checks"][0]["status"] == "fail"
+
+
+def test_no_rows_keep_a_promise_that_allows_it(suite, orders, history):
+    orders(0)
+    check = "{kind: freshness, watermark: {dataset: d, column: amount}, max_age: 1h, allow_empty: true}"
+    tieout.run(suite(f"checks: {{c: {check}}}\n{ORDERS}"))
+    assert history()["series"][0]["checks"][0]["promise"]["kept_days"] == 1
 
 
 def test_the_page_charts_each_figure_and_the_days_a_promise_was_kept(week, history, tmp_path, page):  # noqa: F811

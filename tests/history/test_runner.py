@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import tieout
+from tieout.cli.run import command
 from tieout.runner import waiting
 
 
@@ -69,12 +70,13 @@ def test_wait_makes_its_last_try_when_time_is_up(one_rule, orders, clock, histor
     assert "Zelda" not in said
 
 
-def test_a_warning_ends_the_wait_unless_warnings_fail(one_rule, orders, clock, cli):
+def test_a_warning_ends_the_wait_unless_warnings_fail(one_rule, orders, clock):
     orders([-1])
-    assert tieout.run(one_rule("{column: amount, gt: 0, on_fail: warn}"), wait="1h").status == "warn"
+    path = one_rule("{column: amount, gt: 0, on_fail: warn}")
+    assert tieout.run(path, wait="1h").status == "warn"
     assert not clock.pauses
-    strict = cli("run", "--wait", "4s", "--fail-on", "warn")
-    assert (strict.returncode, "trying again" in strict.stderr) == (1, True)
+    assert command.main([str(path), "--wait", "4s", "--fail-on", "warn"], standalone_mode=False) == 1
+    assert clock.pauses == [1, 2, 1]
 
 
 def test_the_clock_and_its_variables_move_on_between_tries(suite, orders, clock):

@@ -30,7 +30,7 @@ def test_a_date_variable_does_not_split_a_series(one_rule, night):
 
 @pytest.fixture
 def key(suite, tmp_path):
-    def key(top="", now=None, **given):
+    def key(top="", now=datetime(2026, 3, 2), **given):
         used = " ".join(f"${{{name}}}" for name in given if not top)
         path = suite(f"checks: {{c: {{kind: profile, dataset: d, description: 'for {used}${{x:-}}'}}}}\n{top}")
         return series_of(load_suite(path, given=given, now=now, frames={"d": None}), tmp_path / "h.db").key
@@ -65,12 +65,33 @@ def test_dates_in_any_usual_spelling_are_one_series(key, first, second):
         ("2025", "2026"),
         ("20269999", "20269998"),
         ("120260301", "120260302"),
+        ("20120105", "20120106"),
+        ("shop_20120105.csv", "shop_20120106.csv"),
         ("nl_20260301.csv", "de_20260301.csv"),
         ("20260301_11.csv", "20260301_12.csv"),
     ],
 )
 def test_other_values_are_series_of_their_own(key, first, second):
     assert key(x=first) != key(x=second)
+
+
+def test_the_name_tells_whether_eight_digits_are_a_date(key):
+    for name in ("dt", "bizdate", "date_key", "batch_id"):
+        assert key(**{name: "20120105"}) == key(**{name: "20120106"})
+    for name in ("id", "project_id", "ORDER_NO", "shopId"):
+        assert key(**{name: "20260105"}) != key(**{name: "20260106"})
+
+
+def test_a_token_is_a_secret_that_rotates_only_if_it_is_from_the_environment(one_rule, night, tmp_path, monkeypatch):
+    path = one_rule(WEEK.replace("${x}", "${token}"))
+    for day in (1, 2, 3):
+        monkeypatch.setenv("token", f"t0ken-{day}")
+        night(path, 10, f"2026-03-0{day}")
+        night(path, 50, f"2026-03-0{day}", vars={"token": "Bitcoin"})
+        night(path, 70, f"2026-03-0{day}", vars={"token": "Ether"})
+    assert night(path, 1, "2026-03-04")["expected"] == "10"
+    assert night(path, 1, "2026-03-04", vars={"token": "Bitcoin"})["expected"] == "50"
+    assert b"Bitcoin" not in (tmp_path / ".tieout/history.db").read_bytes()
 
 
 def test_parts_of_a_date_and_the_clock_in_any_format_are_one_series(key):

@@ -14,9 +14,9 @@ import servers
 import tieout
 from tieout.history import store as stores
 
-# Records runs of three checks as fast as it can, once it is told to start. It needs no DuckDB, so it is light.
+# Records runs of three checks as fast as it can, once it is told to start. Its copies are forked, to import only once.
 WRITER = """
-import sys
+import os, sys
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,25 +28,29 @@ from tieout.suite.model import Suite
 suite = Suite(name="sales", path=Path("tieout.yml"), now=datetime.now(UTC))
 checks = [CheckResult(name=name, status=Status.PASS, message="x" * 5000) for name in "abc"]
 ledger = Ledger(suite, locate(suite, sys.argv[1]))
-print("ready", flush=True)
+if "://" in sys.argv[1]:
+    import psycopg
+for _ in range(int(sys.argv[3]) - 1):
+    if not os.fork():
+        break
+os.write(1, b"ready\\n")
 sys.stdin.read()
 for _ in range(int(sys.argv[2])):
     ledger.record(replace(unjudged("sales", "none"), checks=checks), {})
-    print("recorded", flush=True)
+    os.write(1, b"recorded\\n")
 """
 
 
-def writer(store, runs):
-    command = [sys.executable, "-c", WRITER, store, str(runs)]
+def writer(store, runs, copies=1):
+    command = [sys.executable, "-c", WRITER, store, str(runs), str(copies)]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 def test_twenty_runs_at_once_on_a_new_store_lose_nothing(store, query):
-    writers = [writer(store, 3) for _ in range(20)]
-    assert all(process.stdout.readline() == "ready\n" for process in writers)
-    for process in writers:
-        process.stdin.close()
-    assert [process.wait() for process in writers] == [0] * 20
+    with writer(store, 3, copies=20) as writers:
+        assert [writers.stdout.readline() for _ in range(20)] == ["ready\n"] * 20
+        writers.stdin.close()
+        assert writers.stdout.read() == "recorded\n" * 60
     assert query(store, "select count(distinct run_id), min(run), max(run) from tieout_runs") == [(60, 1, 60)]
     assert query(store, "select count(*) from tieout_checks") == [(180,)]
     assert query(store, "select * from tieout_format") == [(1,)]

@@ -3,31 +3,25 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib import import_module
-from typing import Protocol
 
 from tieout.alerts.news import Change, News
 from tieout.core.errors import TieoutError
 from tieout.core.privacy import conceal
 from tieout.core.results.base import RunResult, Status, verdict, worst
+from tieout.history.ledger import WHOLE_SUITE, Ledger
 from tieout.report.visible import visible
 from tieout.suite.alerts import AlertSpec
 from tieout.suite.model import Suite
 
 _LEAST = {"always": Status.PASS, "warn": Status.WARN, "fail": Status.FAIL}
-_SUITE = "(suite)"  # stands in for the checks of a run that never got to them
 
 
-class Memory(Protocol):
-    """The status of each check as a channel last heard it."""
-
-    def told(self, channel: str) -> Mapping[str, str]: ...
-
-    def remember(self, channel: str, statuses: dict[str, Status]) -> None: ...
-
-
-def tell(suite: Suite, result: RunResult, memory: Memory | None, say: Callable[[str], None]) -> None:
+def tell(
+    suite: Suite, result: RunResult, memory: Ledger | None, say: Callable[[str], None], *, fail_on_warn: bool = False
+) -> None:
     """Send the alerts that are due. `result` has its private parts marked. What goes wrong is said, never raised."""
-    for alert in suite.alerts:
+    least = _LEAST | {"fail": Status.WARN} if result.fail_on == "warn" else _LEAST
+    for index, alert in enumerate(suite.alerts):
 
         def complain(problem: str, alert: AlertSpec = alert) -> None:
             say(visible(suite.secrets.scrub(conceal(f"{alert.place()}: the `{alert.kind}` alert {problem}"))))
@@ -35,8 +29,10 @@ def tell(suite: Suite, result: RunResult, memory: Memory | None, say: Callable[[
         if not (part := _part_for(alert, result)):
             continue
         if alert.when == "change":
-            _tell_changes(alert, part, memory, complain)
-        elif part.status.rank >= _LEAST[alert.when].rank:
+            # Alerts that differ only in their logins have one name, and each needs a memory of its own.
+            twins = sum(other.when == "change" and other.channel == alert.channel for other in suite.alerts[:index])
+            _tell_changes(alert, alert.channel + "+" * twins, part, memory, complain)
+        elif part.status.rank >= least[alert.when].rank:
             _deliver(alert, News(part, alert.subject), complain)
 
 
@@ -47,28 +43,31 @@ def _part_for(alert: AlertSpec, result: RunResult) -> RunResult | None:
     checks = [check for check in result.checks if {*check.tags} & {*alert.tags}]
     if not checks:
         return None
-    return replace(result, checks=checks, status=worst(check.status for check in checks), message=verdict(checks))
+    part = replace(result, checks=checks, status=worst(check.status for check in checks), message=verdict(checks))
+    return part.failing_on(result.fail_on)
 
 
-def _tell_changes(alert: AlertSpec, result: RunResult, memory: Memory | None, complain: Callable[[str], None]) -> None:
+def _tell_changes(
+    alert: AlertSpec, channel: str, result: RunResult, memory: Ledger | None, complain: Callable[[str], None]
+) -> None:
     """A check that the channel has never heard of counts as passing, so with no memory every trouble is told."""
     told: Mapping[str, str] = {}
     try:
         if memory:
-            told = memory.told(alert.channel)
+            told = memory.told(channel)
         else:
             complain("has no history to find changes in, so it tells of every run that does not pass")
     except Exception as error:
         complain(f"cannot read what it told before: {_reason(error)}")
-    statuses = {_SUITE: Status.PASS if result.checks else result.status}
+    statuses = {WHOLE_SUITE: Status.PASS if result.checks else result.status}
     statuses |= {check.name: check.status for check in result.checks}
     before = {name: Status(told.get(name, Status.PASS)) for name in statuses}
     changes = [Change(name, before[name], status) for name, status in statuses.items() if status is not before[name]]
-    # A broken suite is told every time: with a variable unset, its memory may not be the one that hears of the repair.
+    # A broken suite is told every time: what is broken may be the way to the store that hears of the repair.
     is_news = changes or not result.checks
     if is_news and _deliver(alert, News(result, alert.subject, changes), complain) and memory:
         try:
-            memory.remember(alert.channel, {change.check: change.now for change in changes})
+            memory.remember(channel, {change.check: change.now for change in changes})
         except Exception as error:
             complain(f"was sent, but may be sent again: {_reason(error)}")
 

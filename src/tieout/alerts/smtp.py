@@ -8,7 +8,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from tieout.alerts.letter import letter
 from tieout.alerts.news import News
-from tieout.alerts.transport import Undelivered, tls, why
+from tieout.alerts.transport import Undelivered, tls
+from tieout.core.network import why
 from tieout.suite.alerts import AlertSpec, is_this_machine
 
 

@@ -23,18 +23,6 @@ def tls(alert: AlertSpec) -> ssl.SSLContext:
         raise Undelivered(f"cannot read certificates from {alert.ca_file}: {error.strerror}") from None
 
 
-def why(error: BaseException) -> str:
-    """A network error in plain words, from the deepest of its causes that says anything."""
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return f"its certificate is not trusted: {error.verify_message.rstrip('.')}; `ca_file` names a private CA"
-    if isinstance(error, TimeoutError):
-        return "no answer within `timeout`"
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror
-    cause = error.__cause__ or error.__context__
-    return why(cause) if cause else str(error) or type(error).__name__
-
-
 def without_url(text: str, url: str) -> str:
     """Libraries quote a URL in pieces, and any piece may be its token."""
     secrets = Secrets()

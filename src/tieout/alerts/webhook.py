@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 import httpx
 
 from tieout.alerts.news import News
-from tieout.alerts.transport import Undelivered, tls, unlogged, why, without_url
+from tieout.alerts.transport import Undelivered, tls, unlogged, without_url
+from tieout.core.network import retry_after, why
 from tieout.core.results.base import plain
 from tieout.core.version import VERSION
 from tieout.suite.alerts import AlertSpec, is_this_machine
@@ -30,14 +31,14 @@ def send(alert: AlertSpec, news: News) -> None:
                     if reply.is_success:
                         return
             except httpx.TransportError as error:
-                problem, asked = without_url(why(error), alert.url), ""
+                problem, asked = without_url(why(error), alert.url), None
             else:
                 problem = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
                 if not (reply.is_server_error or reply.status_code in (408, 429)):
                     raise Undelivered(problem + ("; redirects are not followed" if reply.is_redirect else ""))
-                asked = reply.headers.get("Retry-After", "")
+                asked = retry_after(reply.headers.get("Retry-After", ""))
             if pause is not None:
-                sleep(min(int(asked), LONGEST_PAUSE) if asked.isdecimal() else pause)
+                sleep(pause if asked is None else min(asked, LONGEST_PAUSE))
     raise Undelivered(f"{problem} (tried {len(PAUSES) + 1} times)")
 
 

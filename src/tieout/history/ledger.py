@@ -15,6 +15,7 @@ from tieout.history.store import Store
 from tieout.suite.model import Suite
 
 TREND_RUNS = 20
+WHOLE_SUITE = "(suite)"  # in what an alert has told, stands for the checks of a run that never got to them
 
 
 class Ledger:
@@ -67,17 +68,32 @@ class Ledger:
             )
 
     def told(self, channel: str) -> dict[str, str]:
+        """The status of each check as this channel last heard it."""
         with self.store.transaction():
             sql = "SELECT name, status FROM tieout_told WHERE series = ? AND channel = ?"
-            return dict(self.store.rows(sql, self.series.key, digest(channel)))
+            told = dict(self.store.rows(sql, self.series.key, digest(channel)))
+            return told | {WHOLE_SUITE: Status.ERROR} if self._breakdowns(channel) else told
 
     def remember(self, channel: str, statuses: Mapping[str, str]) -> None:
+        rows = {(self.series.key, name): status for name, status in statuses.items() if name != WHOLE_SUITE}
         with self.store.transaction(write=True):
+            if status := statuses.get(WHOLE_SUITE):
+                names = self._breakdowns(channel) or [_json(self.series.variables)]
+                rows |= {(self.series.suite, name): status for name in names}
             self.store.write(
                 "INSERT INTO tieout_told VALUES (?, ?, ?, ?)"
                 " ON CONFLICT (series, channel, name) DO UPDATE SET status = excluded.status",
-                [(self.series.key, digest(channel), name, str(status)) for name, status in sorted(statuses.items())],
+                [(series, digest(channel), name, str(status)) for (series, name), status in sorted(rows.items())],
             )
+
+    def _breakdowns(self, channel: str) -> list[str]:
+        """A broken suite may lack some variables, so it is named by those it has, and is of each series that agrees."""
+        sql = "SELECT name FROM tieout_told WHERE series = ? AND channel = ? AND status = 'error'"
+        return [
+            name
+            for (name,) in self.store.rows(sql, self.series.suite, digest(channel))
+            if all(self.series.variables.get(key, value) == value for key, value in json.loads(name).items())
+        ]
 
     def _next_run(self) -> int:
         """This also locks the series' row, so its runs are recorded one at a time."""
@@ -114,7 +130,7 @@ def _kept(check: Any) -> int | None:
     """Whether a freshness check's promise held. Its status does not say: a miss may only warn."""
     if not hasattr(check, "max_age_s") or check.status is Status.ERROR:
         return None
-    return int(check.cause is None if check.masked else check.age_s is not None and check.age_s <= check.max_age_s)
+    return int(check.cause is None)
 
 
 def _json(value: object) -> str:

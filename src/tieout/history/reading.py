@@ -1,7 +1,7 @@
 """From the store to what `tieout history` shows. Each query is bounded, however many runs are stored."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
@@ -33,13 +33,17 @@ def read_history(suite: Suite, given: str | None, wanted: Wanted) -> History:
         raise SuiteError("history is off; name a store with --history")
     history = History(suite=suite.name, store=str(location))
     if not isinstance(location, Path) or location.exists():
+        names = wanted.only or suite.check_names  # a check that has left the suite is no longer failing
         with closing(Store.at(location)) as store, store.transaction():
-            _fill(history, _Reader(store, suite.zone, wanted), suite_identity(suite, location))
-    if not history.series:
-        history.notes.insert(0, f"No run of {suite.name} is recorded in {location}.")
+            _fill(history, _Reader(store, suite.zone, wanted, names), suite_identity(suite, location))
     shown = {check.name for series in history.series for check in series.checks}
     if history.series and (absent := [name for name in wanted.only if name not in shown]):
         raise SuiteError(f"no check `{absent[0]}` has run in the last {wanted.days:,} days of this history")
+    if not history.series:
+        history.notes.insert(0, f"No run of {suite.name} is recorded in {location}.")
+    elif not shown:
+        history.notes.append("None of the suite's present checks has run; --only shows one that it used to have.")
+    history.series = [series for series in history.series if series.checks]
     return history
 
 
@@ -52,7 +56,8 @@ def _fill(history: History, reader: "_Reader", identity: str) -> None:
         history.notes += [f"It holds runs of {', '.join(others)}."] if others else []
     for name, value in wanted.variables.items():
         if any(name in variables for _, variables, _ in found):  # a date, for one, is in no series
-            spellings = (without_dates(value), fingerprint(without_dates(value)))
+            texts = (without_dates(value), without_dates(value, ()))
+            spellings = (*texts, *map(fingerprint, texts))
             found = [series for series in found if series[1].get(name) in spellings]
             history.notes += [] if found else [f"That is, none with this value of `{name}`."]
     history.series = [reader.series(*series) for series in found[:MAX_SERIES]]
@@ -65,6 +70,7 @@ class _Reader:
     store: Store
     zone: tzinfo
     wanted: Wanted
+    names: Sequence[str]  # of the checks to show; all if there are none
 
     def series(self, key: str, variables: dict[str, str], total: int) -> SeriesHistory:
         runs = self._runs(key)
@@ -74,7 +80,7 @@ class _Reader:
         sql = "SELECT name, day, status, kept FROM tieout_days WHERE series = ? AND day >= ? ORDER BY day"
         # A check is listed if it ran within a month, however few days are counted.
         for name, day, status, kept in self.store.rows(sql, key, min(first, last - timedelta(31)).isoformat()):
-            if not self.wanted.only or name in self.wanted.only:
+            if not self.names or name in self.names:
                 held = None if kept is None else bool(kept)
                 days.setdefault(name, []).append(PastDay(day=date.fromisoformat(day), status=Status(status), kept=held))
         checks = [self._check(key, name, [day for day in days[name] if day.day >= first]) for name in sorted(days)]

@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from tieout.core.privacy import Secrets
@@ -27,6 +29,9 @@ _TIME = r"(?:[T _]?[0-2]\d(?:[:-]?[0-5]\d){1,2}(?:\.\d+)?|T[0-2]\d) ?(?:Z|UTC|[+
 _DATE = rf"(?i)(?<!\d)(?:{'|'.join(_DATES)})(?:{_TIME})?(?!\d)"
 # Only its name tells that `month=03` or `day=260301` is a date, or that `${API_TOKEN}` in a query is a secret.
 _DATE_NAME = r"(?i)(?:.*_)?(?:year|month|day|date)"
+# And whether 20120105 is a date or an id. Where the name does not, a date is one that is near the day of the run.
+_HOLDS_DATE = r"(?i)date|day|time|batch|(?:^|_)(?:dt|ds|ts|run|load)(?:_|$)"
+_HOLDS_ID = r"(?:(?:^|_)(?i:id|no|nr|number|code|key)|[a-z]Id)$"
 _SECRET_NAME = r"(?i)passw|pwd|secret|token|credential|(?:api|access|private)_?key"
 
 
@@ -34,19 +39,17 @@ _SECRET_NAME = r"(?i)passw|pwd|secret|token|credential|(?:api|access|private)_?k
 class Series:
     key: str
     suite: str
-    variables: dict[str, str]  # as they may be shown: a value from the environment is its `fingerprint`
+    variables: dict[str, str]  # as they may be shown: a value that may be secret is its `fingerprint`
 
 
 def series_of(suite: Suite, location: Location) -> Series:
     passwords = Secrets()
     for password in suite.secrets.passwords:
         passwords.add(password)
-    lasting = {
-        name: text for name, value in sorted(suite.variables.items()) if (text := _lasting(name, value, passwords))
-    }
-    shown = {
-        name: fingerprint(text) if suite.variables[name].from_environment else text for name, text in lasting.items()
-    }
+    texts = {name: _lasting(name, value, passwords, suite.now.date()) for name, value in suite.variables.items()}
+    lasting = {name: text for name, text in sorted(texts.items()) if text}
+    hidden = {name for name in lasting if suite.variables[name].from_environment or re.search(_SECRET_NAME, name)}
+    shown = {name: fingerprint(text) if name in hidden else text for name, text in lasting.items()}
     identity = suite_identity(suite, location)
     return Series(digest(json.dumps([identity, lasting])), identity, shown)
 
@@ -63,18 +66,30 @@ def suite_identity(suite: Suite, location: Location) -> str:
     return path.as_posix()
 
 
-def without_dates(text: str) -> str:
-    """`orders_2026-03-01.csv` and `orders_2026-03-02.csv` are both `orders_<date>.csv`."""
-    return re.sub(_DATE, "<date>", text) if re.search(_YEAR, text) else text
+def without_dates(text: str, years: Container[int] = range(9999)) -> str:
+    """`orders_2026-03-01.csv` is `orders_<date>.csv`. Eight digits alone are a date only in one of `years`."""
+
+    def replaced(found: re.Match[str]) -> str:
+        is_number = len(found[0]) == 8 and found[0].isdecimal() and int(found[0][:4]) not in years
+        return found[0] if is_number else "<date>"
+
+    return re.sub(_DATE, replaced, text) if re.search(_YEAR, text) else text
 
 
-def _lasting(name: str, value: Filled, passwords: Secrets) -> str | None:
+def _lasting(name: str, value: Filled, passwords: Secrets, today: date) -> str | None:
     """What of a variable tells one series from another, if anything."""
-    if value.from_clock or re.search(_SECRET_NAME, name) or (value.text.isdecimal() and re.fullmatch(_DATE_NAME, name)):
+    if value.from_clock or (value.text.isdecimal() and re.fullmatch(_DATE_NAME, name)):
+        return None
+    if value.from_environment and re.search(_SECRET_NAME, name):
         return None
     if url := re.fullmatch(r"(?s)([\w+]+://[^:/]*):.*(@[^?]*)(.*)", value.text):  # its password may also be its user
-        return without_dates(url[1] + url[2] + passwords.scrub(url[3]))
-    text = without_dates(passwords.scrub(value.text))
+        text = url[1] + url[2] + passwords.scrub(url[3])
+    else:
+        text = passwords.scrub(value.text)
+    if re.search(_HOLDS_DATE, name):
+        text = without_dates(text)
+    else:
+        text = without_dates(text, () if re.search(_HOLDS_ID, name) else range(today.year - 1, today.year + 2))
     return None if text.strip() in ("<date>", "***") else text
 
 

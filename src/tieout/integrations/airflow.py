@@ -55,14 +55,14 @@ class TieoutOperator(BaseOperator):
             Path(self.html).write_text(full.to_html(), encoding="utf-8")
         result = full.without_values()
         self.log.info("\n%s", result)
-        status = result.run.exit_status(fail_on_warn=self.fail_on == "warn")
+        status = result.run.exit_status()
         if status == 0:
             return result.to_dict()
         if self.do_xcom_push:  # a task that raises returns nothing, yet a later one may want the reason
             context["ti"].xcom_push("return_value", result.to_dict())
         if status == 2:
             raise tieout.CheckError(result)
-        raise AirflowFailException(f"{result.message} That fails the task (fail_on={self.fail_on!r}).")
+        raise AirflowFailException(result.message)
 
     def on_kill(self) -> None:
         # Airflow calls this from its signal handler. Raising there makes the run cancel its queries.
@@ -77,7 +77,9 @@ class TieoutOperator(BaseOperator):
         self._running = True
         try:
             with _in_environment(variables):
-                return tieout.run(path, vars=self.vars, now=self.now, only=self.only, tags=self.tags)
+                return tieout.run(
+                    path, vars=self.vars, now=self.now, only=self.only, tags=self.tags, fail_on=self.fail_on
+                )
         finally:
             self._running = False
 

@@ -117,7 +117,7 @@ class AlertSpec(Spec):
             raise mistake("`from` is one address", "from")
         if not alert.timeout:
             raise mistake("`timeout` must be more than zero", "timeout")
-        alert._channel = alert._name_channel(data[alert.kind])
+        alert._channel = alert._name_channel(data)
         return alert
 
     def _check_url(self) -> None:
@@ -141,9 +141,13 @@ class AlertSpec(Spec):
         if url.scheme == "http" and has_login and not is_this_machine(url.hostname):
             raise mistake("http:// would send the login in the clear to another machine; use https://", "webhook")
 
-    def _name_channel(self, url: Any) -> str:
-        """From the URL as typed, less its login, so that a new password or token leaves the name alone."""
-        typed = "".join(part if isinstance(part, str) else part.typed for part in scalar(url).parts)
-        routing = [header for header in self.headers.items() if not _CREDENTIAL.search(header[0])]
-        identity = [re.sub(r"//[^/?]*@", "//", typed), sorted(self.to + self.cc), sorted(self.tags), sorted(routing)]
+    def _name_channel(self, data: Any) -> str:
+        """From the URL and headers as typed, less the login, so that a new password, token or date leaves it alone."""
+        url = re.sub(r"//[^/?]*@", "//", _as_typed(data[self.kind]))
+        routing = [(name, _as_typed(data["headers"][name])) for name in self.headers if not _CREDENTIAL.search(name)]
+        identity = [url, sorted(self.to + self.cc), sorted(self.tags), sorted(routing)]
         return f"{self.kind}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
+
+
+def _as_typed(text: Any) -> str:
+    return "".join(part if isinstance(part, str) else part.typed for part in scalar(text).parts)

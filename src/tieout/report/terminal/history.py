@@ -95,13 +95,14 @@ def _summary(series: SeriesHistory) -> Text:
     worst = series.checks[0]
     lead = f"With {series.label}: " if series.variables else ""
     if worst.status is Status.PASS:
-        words = f"every check passed when it last ran; the latest run was at {_when(series.runs[0].now)}."
+        subject = f"{len(series.checks):,} checks" if len(series.checks) > 1 else worst.name
+        words = f"{subject} passed when last run; the latest run was at {_when(series.runs[0].now)}."
     else:
         alike = [check for check in series.checks if check.status is worst.status]
         longest = min(alike, key=lambda check: check.since)
         count = f"{len(alike):,} of {say_count(len(series.checks), 'check')}"
         words = f"{count} {_STATES[worst.status]}: {longest.name} since {_when(longest.since)}."
-    return text(lead + words if lead else words[0].upper() + words[1:], f"bold {COLOURS[worst.status]}")
+    return text(lead + words, f"bold {COLOURS[worst.status]}")
 
 
 def _when(moment: datetime) -> str:
