@@ -3,6 +3,7 @@ import os
 import pty
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -120,3 +121,44 @@ def test_a_run_imports_only_what_it_uses(shop):
     imported = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "duckdb" in imported
     assert not imported & {"sqlglot", "jinja2", "httpx", "pandas", "psycopg", "sqlalchemy", "tieout.checks.compare"}
+
+
+@pytest.mark.parametrize(
+    "arguments", ["run --json tieout.yml", "profile --html t.csv", "profile --json t.json", "history --json tieout.yml"]
+)
+def test_a_flag_that_swallows_the_argument_does_not_replace_it(cli, tmp_path, arguments):
+    (tmp_path / "t.json").write_text('{"n": 1}\n{"n": 2}\n')
+    file = tmp_path / arguments.split()[-1]
+    before = file.read_bytes()
+    assert (cli(*arguments.split()).returncode, file.read_bytes()) == (2, before)
+
+
+def test_no_document_says_pass_if_another_cannot_be_written(cli, tmp_path):
+    done = cli("run", "--only", "good", "--json", "r.json", "--html", "t.csv/r.html", "--junit", "-")
+    assert json.loads((tmp_path / "r.json").read_text())["status"] == "error"
+    assert ElementTree.fromstring(done.stdout).get("errors") == "1"
+
+
+def test_failing_on_warnings_holds_everywhere(cli, shop):
+    root = ElementTree.fromstring(cli("run", "--only", "soft", "--fail-on", "warn", "--junit", "-").stdout)
+    assert root.get("failures") == "1"
+    with pytest.raises(tieout.CheckFailed, match="Failed on a warning"):
+        tieout.run(shop, only="soft", fail_on="warn").raise_for_status()
+
+
+def test_now_may_be_a_date_but_not_the_calendars_edge(shop):
+    assert tieout.run(shop, only="good", now=date(2024, 1, 2)).to_dict()["now"] == "2024-01-02T00:00:00+00:00"
+    assert "years 1900" in tieout.run(shop, now="0001-01-01T00:00+05:00").message
+
+
+def test_slips_on_the_command_line(cli):
+    assert "did you mean `run`?" in cli("rnu").stderr
+    assert "hunter2" not in cli("run", "postgresql://me:hunter2@db/shop", "--json", "-").stdout
+
+
+def test_the_shell_completes_commands_and_flags(cli):
+    def completed(words):
+        env = {"_TIEOUT_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+        return cli(env=env).stdout.split()
+
+    assert (completed("tieout r"), completed("tieout run --on")) == (["plain,run"], ["plain,--only"])

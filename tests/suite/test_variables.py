@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import tieout
-from tieout.core.privacy import Secrets
+from tieout.core.privacy import Secrets, conceal, driver_message, reveal
 from tieout.suite.document import Scalar
 from tieout.suite.load import load_suite
 from tieout.suite.variables import Variables
@@ -105,3 +105,37 @@ def test_values_from_the_environment_are_shown_by_name(load, engine, suite, monk
     assert result.status == "pass"
     assert "s-private" not in json.dumps(result.to_dict())
     assert "v = '${TENANT}' and n = '${N}'" in " ".join(result.checks["c"].sql)
+
+
+def test_a_slip_in_a_name_from_the_caller_is_told(suite, tmp_path, capsys):
+    (tmp_path / "t.csv").write_text("n\n1\n")
+    path = suite(f'vars: {{day: 1}}\ndatasets: {{t: {{file: t.csv, where: "${{day}} = 1"}}}}\n{COUNT}')
+    assert tieout.run(path, vars={"dya": 2, "day": None})
+    assert "does not use the variable `dya`; did you mean `day`?" in capsys.readouterr().err
+    assert "no dataset for the dataframe `tt`; did you mean `t`?" in tieout.run(path, data={"tt": object()}).message
+
+
+def test_a_variable_named_today_does_not_leave_its_offsets_behind(suite):
+    path = suite(f'datasets: {{t: {{file: "${{today-1d}}.csv"}}}}\n{COUNT}')
+    assert "follows the clock" in tieout.run(path, vars={"today": "2020-01-01"}).message
+
+
+@pytest.mark.parametrize(
+    ("tags", "says"),
+    [
+        (f'"{"${a}" * 100_000}"', "longer than 1,000,000"),
+        (str(["${a}"] * 1000), "longer than 50,000,000"),
+        (f"[{'*a, ' * 1000}]", "more than 50,000,000"),
+    ],
+    ids=["in one value", "in many values", "by aliases"],
+)
+def test_a_suite_cannot_grow_to_fill_the_memory(suite, tags, says):
+    text = f"vars: {{a: &a {'x' * 900_000}}}\nchecks: {{c: {{kind: profile, dataset: t, tags: {tags}}}}}"
+    assert says in "".join(tieout.run(suite(text)).run.errors)
+
+
+def test_a_secret_in_a_drivers_words_is_found_whole():
+    secrets = Secrets()
+    secrets.add("abc123xyz")
+    message = driver_message("unknown option abc123xyz given")
+    assert (reveal(secrets.scrub(message)), conceal(message)) == ("unknown option *** given", "unknown option ***")

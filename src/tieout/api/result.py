@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tieout.core.errors import TieoutError
+from tieout.core.privacy import without_passwords
 from tieout.core.results.base import (
     CheckResult,
     RunResult,
@@ -53,12 +54,12 @@ class Result:
         """Raise `CheckError` if anything could not be judged, else `CheckFailed` if a check failed."""
         if self.status is Status.ERROR:
             raise CheckError(self)
-        if self.status is Status.FAIL:
+        if not self:
             raise CheckFailed(self)
 
     def __bool__(self) -> bool:
         # Or `assert tieout.run(...)` would pass whatever the data.
-        return self.status in (Status.PASS, Status.WARN)
+        return self.run.exit_status() == 0
 
     def __repr__(self) -> str:
         return f"<tieout.Result {self.message}>"
@@ -96,6 +97,6 @@ def result_of(suite: str, work: Callable[[], RunResult], *, samples: bool) -> Re
     try:
         run = work()
     except TieoutError as error:
-        run = unjudged(suite, str(error))
+        run = unjudged(without_passwords(suite), without_passwords(str(error)))
     bare = without_values(run)
     return Result(with_values(run) if samples else bare, bare)

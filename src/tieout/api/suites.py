@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from tieout.api.result import Result, result_of
-from tieout.core.errors import SuiteError
+from tieout.core.errors import SuiteError, unknown
 from tieout.core.results.base import RunResult
 from tieout.core.times import parse_moment
 from tieout.core.units import parse_duration
 from tieout.runner import Options
-from tieout.runner.waiting import Wait, run_and_keep
+from tieout.runner.waiting import run_and_keep
 from tieout.suite.load import load_suite
 
 
@@ -20,13 +21,13 @@ def run(
     path: str | os.PathLike[str] = "tieout.yml",
     *,
     vars: Mapping[str, object] | None = None,
-    now: datetime | str | None = None,
+    now: date | str | None = None,
     only: str | Sequence[str] = (),
     tags: str | Sequence[str] = (),
     data: Mapping[str, object] | None = None,
     history: str | os.PathLike[str] | bool | None = None,
     wait: timedelta | str | None = None,
-    wait_through_warnings: bool = False,
+    fail_on: Literal["fail", "warn"] = "fail",
     alerts: bool = True,
     dry_run: bool = False,
     samples: bool = True,
@@ -49,22 +50,28 @@ def run(
         days=days,
         history=None if history is None else str(history),
         alerts=alerts,
+        fail_on_warn=fail_on == "warn",
         progress=progress,
     )
 
     def work() -> RunResult:
-        given = {name: str(value) for name, value in (vars or {}).items()}
+        if fail_on not in ("fail", "warn"):
+            raise unknown("`fail_on` level", fail_on, ("fail", "warn"))
+        given = {name: str(value) for name, value in (vars or {}).items() if value is not None}
         load = partial(load_suite, Path(path), given=given, now=_moment(now), frames=data)
-        return run_and_keep(load, options, Wait(_duration(wait), wait_through_warnings))
+        return run_and_keep(load, options, _duration(wait))
 
     return result_of(Path(path).name, work, samples=samples)
 
 
-def _moment(now: datetime | str | None) -> datetime | None:
+def _moment(now: date | str | None) -> datetime | None:
     try:
-        return parse_moment(now) if isinstance(now, str) else now
+        moment = now if now is None or isinstance(now, datetime) else parse_moment(str(now))
     except ValueError as error:
         raise SuiteError(f"--now: {error}") from None
+    if moment and not 1900 <= moment.year < 9000:
+        raise SuiteError(f"--now: `{now}` is not between the years 1900 and 9000")
+    return moment
 
 
 def _duration(wait: timedelta | str | None) -> timedelta:

@@ -3,12 +3,12 @@
 import signal
 import sys
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
-from tieout.core.errors import TieoutError
-from tieout.core.privacy import reveal
+from tieout.core.errors import TieoutError, fault, unknown
+from tieout.core.privacy import conceal, reveal, without_passwords
 from tieout.core.version import VERSION
 
 COMMANDS = ("run", "diff", "profile", "suggest", "history", "demo", "schema")
@@ -20,6 +20,11 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"tieout.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            raise click.UsageError(str(unknown("command", args[0], COMMANDS)), ctx)
+        return super().resolve_command(ctx, args)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -43,9 +48,11 @@ def main() -> NoReturn:
         from tieout.cli.reporting import replace_older_reports
 
         replace_older_reports(sys.argv[1:], error)
-    except (TieoutError, click.Abort, OSError) as error:
+    except Exception as error:  # exit status 1 is for bad data alone
         from tieout.report.visible import visible
 
-        for line in reveal(str(error) or "interrupted").splitlines():
+        expected = isinstance(error, TieoutError | click.Abort | OSError)
+        message = reveal(str(error) or "interrupted") if expected else conceal(fault(error))
+        for line in without_passwords(message).splitlines():
             click.echo(f"tieout: {visible(line)}", err=True)
     sys.exit(2)

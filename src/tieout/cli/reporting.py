@@ -1,7 +1,7 @@
 """The output flags that `run`, `diff` and `profile` share, and what becomes of a result."""
 
+import errno
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tieout.core.privacy import conceal, driver_message
+from tieout.core.errors import fault
+from tieout.core.privacy import conceal, without_passwords
 from tieout.core.results.base import RunResult, Status, unjudged
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ FORMATS = {
     "junit": "JUnit XML, with a case for each rule",
     "markdown": "a summary for a pull request or a CI page",
 }
+_INPUTS = {".yml", ".yaml", ".csv", ".tsv", ".tab", ".psv", ".dat", ".gz", ".zip", ".parquet", ".pq", ".jsonl"}
+_INPUTS |= {".ndjson", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".db", ".sqlite", ".duckdb"}
 _FLAGS = [
     *(
         click.option(f"--{name}", type=click.Path(allow_dash=True), metavar="FILE", help=f"Write {what}.")
@@ -46,6 +49,11 @@ def reported(command: "Callable[..., Result]") -> Callable[..., int]:
         targets = {name: target for name in FORMATS if (target := arguments.pop(name))}
         if list(targets.values()).count("-") > 1:
             raise click.UsageError("only one document can go to standard output")
+        if len({os.path.realpath(target) for target in targets.values()}) < len(targets):
+            raise click.UsageError("each document needs a file of its own")
+        for name, target in targets.items():
+            if _is_input(target):
+                raise click.UsageError(f"--{name} takes a file to write, and would replace {target}; `-` prints it")
         if no_samples and arguments["rows"]:
             raise click.UsageError("--rows writes data values, which --no-samples forbids")
         try:
@@ -56,13 +64,8 @@ def reported(command: "Callable[..., Result]") -> Callable[..., int]:
         except click.ClickException:
             raise
         except Exception as error:  # exit status 1 is for bad data alone
-            result = unjudged(
-                "",
-                f"a fault in tieout, please report it: {type(error).__name__}: {conceal(driver_message(str(error)))}",
-            )
-        if fail_on == "warn" and result.status is Status.WARN:
-            result = replace(result, message=result.message.replace("Passed with", "Failed on", 1))
-        return publish(result, targets).exit_status(fail_on_warn=fail_on == "warn")
+            result = unjudged("", conceal(fault(error)))
+        return publish(result.failing_on(fail_on), targets).exit_status()
 
     for flag in reversed(_FLAGS):
         flag(wrapper)
@@ -73,9 +76,12 @@ def publish(result: RunResult, targets: dict[str, str]) -> RunResult:
     """Write each document, then the terminal report. A document that cannot be written is an error."""
     from tieout.report.terminal import print_report
 
-    for problem in _write(result, targets):
-        message = f"Could not finish: {problem}. {result.message}"
-        result = replace(result, status=Status.ERROR, errors=[*result.errors, problem], message=message)
+    files = {name: target for name, target in targets.items() if target != "-"}
+    for group in (files, dict.fromkeys(targets.keys() - files, "-")):
+        if problems := _write(result, group):
+            message = f"Could not finish: {problems[0]}. {result.message}"
+            result = replace(result, status=Status.ERROR, errors=[*result.errors, *problems], message=message)
+            _write(result, files)  # again, as none may say `pass` now
     with even_if_the_reader_leaves():
         print_report(result, sys.stderr if "-" in targets.values() else sys.stdout)
     return result
@@ -92,8 +98,21 @@ def _write(result: RunResult, targets: dict[str, str]) -> list[str]:
     return problems
 
 
+def _is_input(target: str) -> bool:
+    """In `tieout run --json tieout.yml`, the flag has taken the suite for its file."""
+    path = Path(target)
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+        return False
+    if path.suffix.lower() == ".json":
+        with suppress(OSError), path.open("rb") as file:
+            return file.readline(2**20).startswith(b'{"') and file.read(2) == b'{"'  # JSON Lines
+    return path.suffix.lower() in _INPUTS
+
+
 def write_document(target: str, document: str) -> None:
     content = document.encode(errors="backslashreplace")
+    if _is_input(target):
+        raise FileExistsError(errno.EEXIST, "it is a suite or a data file", target)
     if target == "-":
         with even_if_the_reader_leaves():
             click.echo(content, nl=False)
@@ -104,7 +123,7 @@ def write_document(target: str, document: str) -> None:
 
 def replace_older_reports(arguments: list[str], error: click.ClickException) -> None:
     """Say what is wrong with the command line, in the documents that it asks for too."""
-    message = re.sub(r"(://[^:/\s]*:)\S*@", r"\1***@", error.format_message())
+    message = without_passwords(error.format_message())
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     targets = {
         flag[2:]: target

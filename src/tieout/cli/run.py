@@ -29,8 +29,8 @@ def command(suite: str, assignments: tuple[str, ...], **options: Any) -> "Result
     """Run a suite's checks (default: tieout.yml)."""
     from tieout.api import run
 
-    strict = click.get_current_context().params["fail_on"] == "warn"
-    return run(suite, vars=variables(assignments), wait_through_warnings=strict, **options)
+    fail_on = click.get_current_context().params["fail_on"]
+    return run(suite, vars=variables(assignments), fail_on=fail_on, **options)
 
 
 def variables(assignments: tuple[str, ...]) -> dict[str, str]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from tieout.core.privacy import driver_message
+
 
 @dataclass(frozen=True, slots=True, order=True)
 class Place:
@@ -42,6 +44,11 @@ class Cancelled(TieoutError):
 
     def __init__(self) -> None:
         super().__init__("interrupted")
+
+
+def fault(error: Exception) -> str:
+    """For an error that tieout did not expect."""
+    return f"a fault in tieout, please report it: {type(error).__name__}: {driver_message(str(error))}"
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

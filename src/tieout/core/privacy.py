@@ -29,8 +29,16 @@ def driver_message(text: str) -> str:
     line = text.strip().partition("\n")[0].strip()[:400]
     heading = re.match(r"(?:[A-Za-z ]+ Error: )?[^'\"`:(\d]*", line)
     assert heading
-    rest = line[heading.end() :]
-    return heading[0] + (private(rest) if rest else "")
+    if heading[0] == line:
+        return line
+    # Cut between words: a value or a secret must not be split, or half of it would show.
+    cut = heading.end() if line.startswith(": ", heading.end()) else heading[0].rfind(" ") + 1
+    return line[:cut] + private(line[cut:])
+
+
+def without_passwords(text: str) -> str:
+    """For a URL that was typed in the wrong place, so that nothing knows its password for one."""
+    return re.sub(r"(:/+[^:/\s]*:)\S*@", rf"\1{MASK}@", text) if "@" in text else text
 
 
 class Secrets:

@@ -9,6 +9,7 @@ from typing import Literal
 
 # The one grammar of numbers, for suites and for text in any engine. The exponent stays within a double's.
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?(?:[0-2]?[0-9]?[0-9]|30[0-7]))?"
+_LONGEST_NUMBER = 400
 TRUE_WORDS = ("true", "t", "yes", "y", "on", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "off", "0")
 
@@ -19,7 +20,10 @@ _SPAN = re.compile(rf"(\d+(?:\.\d+)?) ?({'|'.join(_SECONDS)}) ?")
 def parse_number(text: str) -> Decimal:
     if not re.fullmatch(NUMBER, text.strip()):
         raise ValueError(f"`{text}` is not a number")
-    return Decimal(text.strip())
+    number = Decimal(text.strip())
+    if len(text) > _LONGEST_NUMBER or abs(number.adjusted()) > 307:
+        raise ValueError(f"`{text[:40]}` is too long, too large or too near 0 to be a number")
+    return number
 
 
 def parse_boolean(text: str) -> bool:

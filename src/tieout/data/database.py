@@ -104,6 +104,9 @@ class Relation:
     sql: str  # a table, a table function or a SELECT in parentheses: write `FROM {sql} t`
     columns: tuple[Column, ...]
 
+    def __hash__(self) -> int:
+        return hash(self.sql)  # which is cached, where the columns would be hashed anew for each look-up
+
     @property
     def dialect(self) -> Dialect:
         return self.engine.dialect

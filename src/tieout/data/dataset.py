@@ -13,7 +13,6 @@ from tieout.core.privacy import MASK
 from tieout.core.types import MAX_COLUMNS, Column, Kind, Type, find_column
 from tieout.data.database import Database, Engine, Relation, select_list
 from tieout.data.readers.loaded import Loaded
-from tieout.data.text_order import refuse_text_order
 from tieout.sql.fragments import embed, words_of
 from tieout.sql.printing import tidy
 from tieout.sql.reading import Reading, read
@@ -89,7 +88,7 @@ class Dataset:
 
     def mentioned(self, sql: UserSql) -> list[str]:
         """The columns that users' SQL may read. What it computes from a masked one is masked too."""
-        words = set(words_of(sql, self.database.syntax))
+        words = words_of(sql, self.database.syntax)
         return [column.name for column in self.columns if column.name.casefold() in words]
 
     def primary_key(self) -> list[str]:
@@ -151,7 +150,9 @@ class Dataset:
         if sql not in self._embedded:
             text = embed(sql, self.database.syntax, self.zone, self.session.suite.secrets, query=query)
             if self.loaded and self.blank_is_null:
-                refuse_text_order(sql, self.loaded, self.session.local)
+                from tieout.data.text_order import refuse_text_order
+
+                refuse_text_order(text, sql.at, self.loaded, self.session.local)
             self._embedded[sql] = text
         return self._embedded[sql]
 
@@ -165,7 +166,7 @@ class Dataset:
     def _where(self, where: UserSql | None) -> str:
         filters = [sql for sql in (self.spec.where, where) if sql]
         for sql in filters:
-            self._describe("1 AS x", sql.at, f" WHERE {self._embed(sql)}")
+            self._describe("1 AS x", sql.at, f" WHERE {self._embed(sql)} AND 1 = 0")
         conditions = [*map(self._embed, filters), *([NO_ROWS] if self.session.dry_run else [])]
         return f" WHERE {' AND '.join(conditions)}" if conditions else ""
 

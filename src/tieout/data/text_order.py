@@ -3,57 +3,75 @@
 import re
 from collections.abc import Iterator
 
-from tieout.core.errors import SuiteError
-from tieout.core.types import Kind
+from sqlglot import exp, parse_one
+from sqlglot.errors import SqlglotError
+
+from tieout.core.errors import Place, QueryError, SuiteError
+from tieout.core.types import TEXT, Kind
 from tieout.data.engines.duckdb import DuckDB
 from tieout.data.readers.loaded import Loaded
 from tieout.sql.duckdb import DUCKDB
-from tieout.sql.fragments import words_of
 from tieout.sql.reading import read
-from tieout.suite.fields import UserSql
 
-_ORDERING = {"<", "<=", ">", ">=", "between"}
-_EQUALITY = {"=", "==", "<>", "!=", "in"}
+_ORDERING = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.Min, exp.Max, exp.Least, exp.Greatest)
+_EQUALITY = (exp.EQ, exp.NEQ, exp.In)
+_ISO_DAY = r"\d{4}-\d\d-\d\d.*"
 _SAMPLE_ROWS = 10_000
 
 
-def refuse_text_order(sql: UserSql, loaded: Loaded, engine: DuckDB) -> None:
+def refuse_text_order(sql: str, at: Place | None, loaded: Loaded, engine: DuckDB) -> None:
     relation = loaded.relation
     texts = {column.name.casefold(): column.name for column in relation.columns if column.type.kind is Kind.TEXT}
-    for name, ordered in dict.fromkeys(_compared(words_of(sql, DUCKDB), texts)):
-        value = relation.ref(name)
-        sample = f"(SELECT {value} FROM {relation.sql} t WHERE {value} IS NOT NULL LIMIT {_SAMPLE_ROWS})"
-        for kind in (Kind.TIMESTAMP, Kind.DECIMAL) if ordered else (Kind.TIMESTAMP,):
-            spelling = loaded.spelling(engine, name, kind)
-            fits = read(DUCKDB, spelling.rewrite(value), relation.types[name], kind).fits
-            in_order = DUCKDB.matches(value, r"\d{4}-\d\d-\d\d.*")
-            ((share, as_text),) = engine.execute(
-                f"SELECT avg(coalesce({fits}, false)::INT), bool_and({in_order} OR NOT coalesce({fits}, false))"
-                f" FROM {sample}"
-            )
-            if kind is Kind.TIMESTAMP and (spelling.doubt or ((share or 0) > 0.5 and not as_text)):
-                typed = f"strptime({value}, '{spelling.keys.get('date_format', '%d/%m/%Y')}')"
-            elif kind is Kind.DECIMAL and (share or 0) > 0.5:
-                typed = f"CAST({value} AS DECIMAL(18, 4))"
-            else:
-                continue
-            raise SuiteError(f"in SQL `{name}` is text, and would be compared letter by letter; write {typed}", sql.at)
-
-
-def _compared(words: list[str], texts: dict[str, str]) -> Iterator[tuple[str, bool]]:
-    """Each text column that is ordered against other text (True), or matched with a date (False)."""
-    padded = ["", "", *(word for word in words if word != "not"), "", "", ""]
-    for at, word in enumerate(padded):
-        if word not in texts:
+    for operands, kinds in _comparisons(sql):
+        if not _are_text([operand.sql("duckdb") for operand in operands], loaded, engine):
             continue
-        before, after = padded[at - 1], padded[at + 1]
-        if (padded[at - 2], before, after) in (("min", "(", ")"), ("max", "(", ")")):
-            yield texts[word], True
-        following = padded[at + 3 : at + 5] if padded[at + 2] == "(" else padded[at + 2 : at + 4]
-        for sign, other, cast in ((after, following[0], following[-1]), (before, padded[at - 2], after)):
-            if cast == "::" or not (other in texts or other.startswith("'")):
-                continue
-            if sign in _ORDERING:
-                yield texts[word], True
-            elif sign in _EQUALITY and re.match(r"'\d{4}-\d\d-\d\d", other):
-                yield texts[word], False
+        for operand in operands:
+            column = operand.find(exp.Column)
+            name = column and texts.get(column.name.casefold())
+            value = relation.ref(name) if name and operand is column else operand.sql("duckdb")
+            if name and (typed := _typed(value, name, kinds, loaded, engine)):
+                raise SuiteError(f"in SQL `{name}` is text, and would be compared letter by letter; write {typed}", at)
+
+
+def _comparisons(sql: str) -> Iterator[tuple[list[exp.Expr], list[Kind]]]:
+    """The operands of each comparison, and what they must not spell if they are text."""
+    try:
+        tree = parse_one(sql, read="duckdb")
+    except (SqlglotError, RecursionError):  # whether it is sound is for DuckDB to say
+        return
+    for column in tree.find_all(exp.Column):
+        column.set("table", None)
+    for node in tree.find_all(*_ORDERING, *_EQUALITY):
+        operands: list[exp.Expr] = list(node.iter_expressions())
+        if isinstance(node, _ORDERING):
+            yield operands, [Kind.TIMESTAMP, Kind.DECIMAL]
+        elif day := next((one for one in operands[:2] if one.is_string and re.match(_ISO_DAY, one.name)), None):
+            yield [day, operands[operands[0] is day]], [Kind.TIMESTAMP]
+
+
+def _are_text(operands: list[str], loaded: Loaded, engine: DuckDB) -> bool:
+    try:
+        columns = engine.describe(f"SELECT {', '.join(operands)} FROM {loaded.relation.sql} t")
+    except QueryError:
+        return False
+    return all(column.type.kind is Kind.TEXT for column in columns)
+
+
+def _typed(value: str, name: str, kinds: list[Kind], loaded: Loaded, engine: DuckDB) -> str | None:
+    """The SQL to write in place of `value`, which comes from the column `name`, if most values need it."""
+    column = loaded.relation.ref(name)
+    sample = f"SELECT {value} AS v FROM {loaded.relation.sql} t WHERE {column} IS NOT NULL LIMIT {_SAMPLE_ROWS}"
+    for kind in kinds:
+        spelling = loaded.spelling(engine, name, kind)
+        fits = f"coalesce({read(DUCKDB, spelling.rewrite('v'), TEXT, kind).fits}, false)"
+        in_order = f"bool_and({DUCKDB.matches('v', _ISO_DAY)} OR NOT {fits})"
+        try:
+            ((share, as_text),) = engine.execute(f"SELECT coalesce(avg({fits}::INT), 0), {in_order} FROM ({sample})")
+        except QueryError:  # it may be sound only where the rule's `where` holds
+            return None
+        if kind is Kind.DECIMAL and share > 0.5:
+            return f"CAST({value} AS DECIMAL(18, 4))"
+        in_doubt = spelling.doubt and value == column
+        if kind is Kind.TIMESTAMP and (in_doubt or (share > 0.5 and not as_text)):
+            return f"strptime({value}, '{spelling.keys.get('date_format', '%d/%m/%Y')}')"
+    return None

@@ -11,6 +11,7 @@ _ELEMENTS = {Status.FAIL: "failure", Status.ERROR: "error", Status.WARN: "system
 
 def junit_report(run: RunResult) -> str:
     root = ElementTree.Element("testsuites", name=visible(run.suite or "tieout"), time=str(run.duration_s))
+    elements = _ELEMENTS | ({Status.WARN: "failure"} if run.fail_on == "warn" else {})
     unread = [CheckResult(name="suite", status=Status.ERROR, message=error) for error in run.errors]
     for check in [*unread, *run.checks]:
         suite = ElementTree.SubElement(root, "testsuite", name=visible(check.name), time=str(check.duration_s))
@@ -20,9 +21,9 @@ def junit_report(run: RunResult) -> str:
             if run.dry_run and case.status is Status.PASS:
                 ElementTree.SubElement(element, "skipped", message="dry run")
             elif case.status is not Status.PASS:
-                outcome = ElementTree.SubElement(element, _ELEMENTS[case.status])
+                outcome = ElementTree.SubElement(element, elements[case.status])
                 outcome.text = _body(case)
-                if case.status is not Status.WARN:
+                if outcome.tag != "system-out":
                     outcome.set("message", visible(case.message))
         _count(suite)
     _count(root)

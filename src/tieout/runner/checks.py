@@ -11,8 +11,8 @@ from importlib import import_module
 from pathlib import Path
 
 from tieout.checks.context import Context
-from tieout.core.errors import Cancelled, SuiteError, TieoutError, unknown
-from tieout.core.privacy import conceal, driver_message
+from tieout.core.errors import Cancelled, SuiteError, TieoutError, fault, unknown
+from tieout.core.privacy import conceal
 from tieout.core.results.base import CheckResult, RunResult, Status, rewritten, verdict, worst
 from tieout.core.units import say_count
 from tieout.data.dataset import NO_ROWS
@@ -21,7 +21,7 @@ from tieout.data.session import Session
 from tieout.data.workspace import Workspace
 from tieout.suite.model import Suite
 
-_SENTENCES = frozenset({"message", "sql", "notes", "errors"})
+_SENTENCES = frozenset({"message", "sql", "notes", "errors", "description", "owner"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +35,7 @@ class Options:
     days: int | None = None
     history: str | None = None  # in place of the suite's
     alerts: bool = True
+    fail_on_warn: bool = False  # so warnings are waited out, and alert as failures do
     progress: Callable[[str], None] = lambda _: None
 
 
@@ -168,7 +169,7 @@ def _explained(error: Exception, context: Context) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    return f"a fault in tieout, please report it: {type(error).__name__}: {driver_message(str(error))}"
+    return fault(error)
 
 
 def _without_values_in_errors(result: CheckResult) -> CheckResult:

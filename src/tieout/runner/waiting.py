@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from tieout.core.errors import SuiteError
 from tieout.core.results.base import CheckResult, RunResult, Status, unjudged
 from tieout.core.units import say_duration
 from tieout.runner.checks import Options, run_checks, run_result, selected
@@ -16,32 +16,26 @@ from tieout.suite.model import Suite
 LONGEST_PAUSE_S = 60
 
 
-@dataclass(frozen=True)
-class Wait:
-    duration: timedelta = timedelta()
-    through_warnings: bool = False  # as with --fail-on warn
-
-    def is_over_for(self, check: CheckResult) -> bool:
-        return check.status is Status.PASS or (check.status is Status.WARN and not self.through_warnings)
-
-
-def run_and_keep(load: Callable[[], Suite], options: Options, wait: Wait) -> RunResult:
+def run_and_keep(load: Callable[[], Suite], options: Options, wait: timedelta) -> RunResult:
     """The suite is loaded for each try, since the clock and its date variables move on."""
-    deadline = time.monotonic() + (0 if options.dry_run else wait.duration.total_seconds())
+    deadline = time.monotonic() + (0 if options.dry_run else wait.total_seconds())
     settled: dict[str, CheckResult] = {}
     pauses = _pauses()
+    good_enough = [Status.PASS] if options.fail_on_warn else [Status.PASS, Status.WARN]
     while True:
-        started, suite = datetime.now(UTC), _loaded(load, options)
-        names = selected(suite, options)
+        started = datetime.now(UTC)
+        suite, names = _loaded(load, options)
         with closing(Keeper(suite, options)) as keeper:
             tried = run_checks(suite, [name for name in names if name not in settled], options, keeper.baselines)
             settled |= {check.name: check for check in tried if _is_settled(check, suite)}
             checks = settled | {check.name: check for check in tried}
             result = run_result(suite, [checks[name] for name in names], started, dry_run=options.dry_run)
-            awaited = [check.name for check in tried if check.name not in settled and not wait.is_over_for(check)]
+            awaited = [check.name for check in tried if check.name not in settled and check.status not in good_enough]
             left = deadline - time.monotonic()
             if not awaited or left <= 0:
-                return keeper.keep(result)
+                for doubt in suite.doubts:
+                    keeper.say(doubt)
+                return keeper.keep(result.failing_on("warn") if options.fail_on_warn else result)
         pause = min(next(pauses), left)
         reason = checks[awaited[0]].message.partition("\n")[0]
         keeper.say(f"trying again in {say_duration(pause)}, for {awaited[0]}: {reason}")
@@ -49,14 +43,16 @@ def run_and_keep(load: Callable[[], Suite], options: Options, wait: Wait) -> Run
         time.sleep(pause)
 
 
-def _loaded(load: Callable[[], Suite], options: Options) -> Suite:
-    """A suite with a mistake in it, such as an unset password, is not recorded, but its sound alerts tell of it."""
+def _loaded(load: Callable[[], Suite], options: Options) -> tuple[Suite, list[str]]:
+    """A mistake, such as an unset password or a renamed check, is not recorded, but the sound alerts tell of it."""
+    suite = None
     try:
-        return load()
-    except BrokenSuite as error:
-        if error.suite:
-            with closing(Keeper(error.suite, options)) as keeper:
-                keeper.tell(unjudged(error.suite.name, str(error)), keeper.ledger)
+        suite = load()
+        return suite, selected(suite, options)
+    except SuiteError as error:
+        if sound := error.suite if isinstance(error, BrokenSuite) else suite:
+            with closing(Keeper(sound, options)) as keeper:
+                keeper.tell(unjudged(sound.name, str(error)), keeper.ledger)
         raise
 
 

@@ -6,6 +6,7 @@ for it. So the engine never has to widen or round either side.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from decimal import Context, Decimal
 from typing import Literal
@@ -49,10 +50,18 @@ def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo
 
 def is_in(reading: Reading, operands: Sequence[Operand], zone: tzinfo, *, folded: bool = False) -> str:
     """Like `compare` with `=` for each operand, as one IN where the engine can have that."""
+    dialect = reading.dialect
+    if reading.has_offset != FALSE and operands:
+        in_utc = is_in(Reading(dialect, reading.type, reading.utc), operands, UTC)
+        zoneless = is_in(replace(reading, has_offset=FALSE), operands, zone)
+        return f"CASE WHEN {reading.has_offset} THEN {in_utc} ELSE {zoneless} END"
+    if reading.type.kind in NUMBERS and reading.type.as_text and len(operands) > 1:
+        keys = (dialect.number_key(dialect.text(str(operand))) for operand in operands)
+        return f"{dialect.number_key(reading.value)} IN ({', '.join(keys)})"
     equalities = [compare(reading, "=", operand, zone, folded=folded) for operand in operands]
     equalities = [condition for condition in equalities if condition != FALSE]
-    plain = reading.dialect.fold(reading.value) if folded else reading.value
-    plain = reading.dialect.exact(plain) if reading.type.kind is Kind.TEXT else plain
+    plain = dialect.fold(reading.value) if folded else reading.value
+    plain = dialect.exact(plain) if reading.type.kind is Kind.TEXT else plain
     if len(equalities) > 1 and all(condition.startswith(f"{plain} = ") for condition in equalities):
         return f"{plain} IN ({', '.join(condition.removeprefix(f'{plain} = ') for condition in equalities)})"
     return any_of(*equalities)

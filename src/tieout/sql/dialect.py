@@ -104,6 +104,11 @@ class Dialect(Syntax):
         """For text that spells a number: a value that is equal where the numbers are."""
         raise NotImplementedError
 
+    def times(self, number: str, count: str, precision: int, scale: int) -> str:
+        """The exact product of a decimal of this size and a count, if it has fewer than `decimal_digits` digits."""
+        room = self.decimal_digits
+        return f"{self.cast(number, f'DECIMAL({room}, {scale})' if room else 'NUMERIC')} * {count}"
+
     def sum(self, number: str, type: Type) -> str:
         """A sum that neither overflows nor rounds, floats aside."""
         return f"SUM({self.as_double(number, type) if type.single else number})"

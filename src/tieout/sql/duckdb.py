@@ -36,7 +36,10 @@ class DuckDBDialect(Dialect):
         return f"regexp_extract({text}, {self.text(pattern)})"
 
     def printed(self, value: str, type: Type) -> str:
-        if type.kind in (Kind.ARRAY, Kind.JSON) and not type.as_text:
+        # JSON is printed as it is, since to_json would round its numbers.
+        if type.kind in (Kind.ARRAY, Kind.JSON) and not type.as_text and type.native != "json":
+            if type.native.startswith("float["):  # as they print: 15.1, not 15.100000381
+                value = self.cast(self.cast(value, "VARCHAR"), type.native.replace("float", "double"))
             return f"CAST(to_json({value}) AS VARCHAR)"
         return super().printed(value, type)
 

@@ -47,15 +47,10 @@ def embed(sql: UserSql, syntax: Syntax, zone: tzinfo, secrets: Secrets, *, query
     return f"({real}\n)" if re.search(r"--|#|//", real) else f"({real})"
 
 
-def words_of(sql: UserSql, syntax: Syntax) -> list[str]:
-    """The tokens of `sql` without letter case. Text, and a variable that is no number, starts with a quote."""
-    variables = [part.text for part in sql.parts if isinstance(part, Filled)]
-    words = []
-    for token in _tokens(_marked(sql), syntax, sql):
-        word = _MARKER.sub(lambda found: variables[int(found[1])], token.text)
-        is_text = token.token_type.name == "STRING" or (word != token.text and not _PLAIN_NUMBER.fullmatch(word))
-        words.append("'" * is_text + word.casefold())
-    return words
+def words_of(sql: UserSql, syntax: Syntax) -> set[str]:
+    """The names and keywords of `sql`, without letter case."""
+    tokens = _tokens(_marked(sql), syntax, sql)
+    return {token.text.casefold() for token in tokens if token.token_type.name != "STRING"}
 
 
 def _marked(sql: UserSql) -> str:

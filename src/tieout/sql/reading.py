@@ -88,7 +88,8 @@ def _read_number(number: Reading, wanted: Kind) -> Reading:
     if wanted is Kind.DECIMAL or stored.kind is Kind.INTEGER or stored.scale == 0:
         return replace(number, fits=finite)
     # The floor of a decimal may not fit its own type, and not every engine has MOD for floats.
-    whole = f"MOD({value}, 1) = 0" if stored.kind is Kind.DECIMAL else f"{value} = {number.dialect.floor(value)}"
+    # In MariaDB a negative number leaves -0.0, which is not 0.
+    whole = f"MOD(ABS({value}), 1) = 0" if stored.kind is Kind.DECIMAL else f"{value} = {number.dialect.floor(value)}"
     return replace(number, fits=all_of(finite, whole))
 
 

@@ -12,6 +12,7 @@ from tieout.core.errors import Place, SuiteError
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 500_000
+MAX_EXPANDED = 50_000_000  # characters, once aliases or variables are spelt out
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,10 @@ class Scalar(str):
         """With `${NAME}` in place of each variable's value."""
         return "".join(part if isinstance(part, str) else part.typed for part in self.parts)
 
+    @property
+    def from_environment(self) -> bool:
+        return any(isinstance(part, Filled) and part.from_environment for part in self.parts)
+
 
 class Mapping(dict[str, Any]):
     at: Place | None = None
@@ -58,7 +63,7 @@ def read_document(path: Path, label: str, mistakes: list[SuiteError]) -> Mapping
         if path.stat().st_size > MAX_BYTES:
             raise SuiteError(f"{label} is larger than {MAX_BYTES // 2**20} MB; split it with `include`")
         content = path.read_bytes()
-        _check_depth(content, label)
+        _check_events(content, label)
         root = yaml.compose(content, _LOADER)
     except OSError as error:
         raise SuiteError(f"cannot read {label}: {error.strerror}") from None
@@ -76,13 +81,16 @@ def read_document(path: Path, label: str, mistakes: list[SuiteError]) -> Mapping
 _LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
-def _check_depth(content: bytes, label: str) -> None:
+def _check_events(content: bytes, label: str) -> None:
     # The composer recurses, so depth is measured on the flat stream of events first.
     depth = 0
     for event in yaml.parse(content, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH and event.start_mark:
-            raise SuiteError(f"nested deeper than {MAX_DEPTH} levels", Place(label, event.start_mark.line + 1))
+        at = Place(label, event.start_mark.line + 1) if event.start_mark else None
+        if depth > MAX_DEPTH:
+            raise SuiteError(f"nested deeper than {MAX_DEPTH} levels", at)
+        if (getattr(event, "tag", None) or "").startswith("!"):
+            raise SuiteError("YAML would drop the `!` that starts this value; put the value in quotes", at)
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, content: bytes, label: str) -> SuiteError:
@@ -109,6 +117,7 @@ class _Builder:
     label: str
     mistakes: list[SuiteError]
     values: int = 0
+    length: int = 0
 
     def build(self, node: yaml.Node, depth: int) -> Any:
         at = Place(self.label, node.start_mark.line + 1)
@@ -116,6 +125,9 @@ class _Builder:
         if depth > MAX_DEPTH or self.values > MAX_VALUES:
             raise SuiteError(f"with aliases, more than {MAX_VALUES:,} values or {MAX_DEPTH} levels", at)
         if isinstance(node, yaml.ScalarNode):
+            self.length += len(node.value)
+            if self.length > MAX_EXPANDED:
+                raise SuiteError(f"with aliases, more than {MAX_EXPANDED:,} characters", at)
             return Scalar.of(node.value, at=at, quoted=bool(node.style))
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, depth + 1) for item in node.value]

@@ -75,6 +75,8 @@ def _hint(key: str, keys: list[str]) -> str:
     for ours in SYNONYMS.get(str(key).lower(), ()):
         if ours.partition(":")[0] in keys:
             return f"; tieout calls it `{ours}`"
+    if not key.replace("-", "_").isidentifier():  # YAML has split a value inside {...}
+        return "; put quotes around a value that holds a comma"
     return did_you_mean(str(key), keys)
 
 
@@ -96,6 +98,12 @@ def scalar(value: Any) -> Scalar:
 
 def parsed(parse: Callable[[Scalar], Any]) -> PlainValidator:
     return PlainValidator(lambda value: parse(scalar(value)), json_schema_input_type=str | float | bool)
+
+
+def _not_empty(text: Scalar) -> Scalar:
+    if not text:
+        raise ValueError("is empty" + (f", as {text.typed} is" if text.typed else ""))
+    return text
 
 
 def _value(value: Any) -> Scalar | None:
@@ -136,7 +144,7 @@ def _url(value: Any, info: ValidationInfo) -> str:
 
 
 def _location(value: Any, info: ValidationInfo) -> str:
-    text = scalar(value)
+    text = _not_empty(scalar(value))
     if "://" in text:
         return str(text)
     return str(folder_of(text.at, info) / Path(text).expanduser())
@@ -164,6 +172,7 @@ class UserSql:
 
 
 Text = Annotated[Scalar, parsed(lambda text: text)]  # keeps its place, as `.at`
+NonEmpty = Annotated[Scalar, parsed(_not_empty)]  # where an empty variable would switch a test off
 Value = Annotated[Scalar | None, PlainValidator(_value, json_schema_input_type=str | float | bool | None)]
 Sql = Annotated[UserSql, parsed(lambda text: UserSql(text.parts, text.at))]
 Url = Annotated[str, PlainValidator(_url, json_schema_input_type=str)]

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from tieout.core.errors import Place, SuiteError, unknown
-from tieout.core.privacy import Secrets
+from tieout.core.errors import Place, SuiteError, did_you_mean, unknown
+from tieout.core.privacy import Secrets, without_passwords
 from tieout.core.times import instant
 from tieout.suite.document import Mapping, Scalar, place_of, read_document
 from tieout.suite.fields import Several, Spec, Surroundings, Text, Url, Zone
@@ -62,7 +62,7 @@ def load_suite(
     except SuiteError as error:
         loader.mistakes.append(error)
     if loader.mistakes or not suite:
-        raise BrokenSuite(loader.secrets.scrub(str(Mistakes(loader.mistakes))), suite)
+        raise BrokenSuite(without_passwords(loader.secrets.scrub(str(Mistakes(loader.mistakes)))), suite)
     return suite
 
 
@@ -75,6 +75,7 @@ class _Loader:
     mistakes: list[SuiteError] = field(default_factory=list)
     top: Mapping = field(default_factory=Mapping)
     files: set[Path] = field(default_factory=set)
+    scopes: list[Variables] = field(default_factory=list)
 
     def load(self, frames: dict[str, object], only_connections: set[str] | None) -> Suite:
         self.top.update({section: Mapping() for section in _SECTIONS}, alerts=[])
@@ -88,6 +89,7 @@ class _Loader:
             timezone=settings.timezone,
             history=settings.history,
             frames=frames,
+            check_names=[*map(str, self.top["checks"])],
             secrets=self.secrets,
         )
         suite.now = instant(self.now, suite.zone).astimezone(suite.zone)
@@ -102,11 +104,24 @@ class _Loader:
             self._checks(suite, variables)
             suite.variables = dict(variables.used)  # a new recipient must not start a new series in the history
             self._alerts(suite, variables)
+            self._unused(suite)
         return suite
+
+    def _unused(self, suite: Suite) -> None:
+        """A slip in the name of a variable or dataframe would have other data judged in its place."""
+        used = {name: None for variables in self.scopes for name in variables.used}
+        for name in self.given:
+            if name not in used:
+                suite.doubts.append(f"the suite does not use the variable `{name}`{did_you_mean(name, used)}")
+        known = [*self.top["datasets"], *(name for check in suite.checks.values() for name in check.datasets())]
+        for name in [] if self.mistakes else suite.frames:
+            if name not in known:
+                self.mistakes.append(unknown("dataset for the dataframe", name, dict.fromkeys(known)))
 
     def _variables(self, now: datetime) -> Variables:
         declared = {name: text for name, text in self.top["vars"].items() if isinstance(text, Scalar)}
-        return Variables(self.given, declared, now, self.secrets)
+        self.scopes.append(Variables(self.given, declared, now, self.secrets))
+        return self.scopes[-1]
 
     def _merge(self, relative: Path, at: Place | None = None) -> None:
         file = self.path.parent / relative

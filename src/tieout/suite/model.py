@@ -37,8 +37,10 @@ class Suite:
     datasets: dict[str, DatasetSpec] = field(default_factory=dict)
     frames: dict[str, object] = field(default_factory=dict)  # dataframes from Python, by dataset name
     checks: dict[str, CheckSpec] = field(default_factory=dict)
+    check_names: list[str] = field(default_factory=list)  # also when the checks are left unread
     alerts: "list[AlertSpec]" = field(default_factory=list)
     variables: dict[str, Filled] = field(default_factory=dict)  # the named ones that are used
+    doubts: list[str] = field(default_factory=list)  # what may be a slip, but does not stop the run
     secrets: Secrets = field(default_factory=Secrets)
 
     @property

@@ -2,14 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from tieout.core.errors import did_you_mean
-from tieout.core.types import Kind
+from tieout.core.types import NUMBERS, Kind
 from tieout.suite.document import Scalar
 from tieout.suite.fields import (
     CheckSpec,
     Count,
+    NonEmpty,
     OnFail,
     Rate,
     Several,
@@ -48,6 +49,11 @@ def _baseline(text: str) -> str:
 
 
 TypeName = Annotated[Kind, parsed(_type)]
+Columns = Annotated[
+    Annotated[Several[Text], Field(min_length=1), Tag("[names]")]
+    | Annotated[dict[str, TypeName], Field(min_length=1), Tag("{types}")],
+    Discriminator(lambda value: "{types}" if isinstance(value, dict) else "[names]"),
+]
 
 COMPARISONS = {"eq", "ne", "gt", "gte", "lt", "lte", "between", "in_", "not_in"}
 TEXT_TESTS = {"contains", "not_contains", "matches", "length"}
@@ -64,9 +70,9 @@ class SameAs(ColumnOf):
 
 
 class RuleSpec(Spec):
-    name: str | None = None
+    name: Text | None = None
     on_fail: OnFail | None = None
-    column: Text | None = None
+    column: NonEmpty | None = None
     columns: Annotated[Several[Text], Field(min_length=1)] | None = None
     each: Annotated[Several[Text], Field(min_length=1)] | None = None
     where: Sql | None = None
@@ -75,15 +81,15 @@ class RuleSpec(Spec):
     type: TypeName | None = None
     eq: Value = None
     ne: Text | None = None
-    gt: Text | None = None
-    gte: Text | None = None
-    lt: Text | None = None
-    lte: Text | None = None
-    between: Annotated[list[Text], Field(min_length=2, max_length=2)] | None = None
+    gt: NonEmpty | None = None
+    gte: NonEmpty | None = None
+    lt: NonEmpty | None = None
+    lte: NonEmpty | None = None
+    between: Annotated[list[NonEmpty], Field(min_length=2, max_length=2)] | None = None
     in_: Annotated[list[Value], Field(min_length=1)] | None = Field(None, alias="in")
     not_in: Annotated[list[Text], Field(min_length=1)] | None = None
-    contains: Text | None = None
-    not_contains: Text | None = None
+    contains: NonEmpty | None = None
+    not_contains: NonEmpty | None = None
     matches: Text | None = None
     length: Annotated[Several[Count], Field(min_length=1, max_length=2)] | None = None
     not_null: bool = False
@@ -103,7 +109,7 @@ class RuleSpec(Spec):
     same_as: SameAs | None = None
     baseline: Annotated[str, parsed(_baseline)] | None = None
     tolerance: Tolerance | None = None
-    has_columns: Annotated[list[Text] | dict[str, TypeName], Field(min_length=1)] | None = None
+    has_columns: Columns | None = None
 
     @property
     def given(self) -> set[str]:
@@ -146,6 +152,8 @@ class RuleSpec(Spec):
         self._only(_ANY_RULE | _SUBJECT | _METRIC | COMPARISONS, "a metric")
         if has_column == (self.metric in ("row_count", "sql")):
             raise mistake(f"`metric: {self.metric}` {'takes no' if has_column else 'needs a'} `column`")
+        if self.type and (not has_column or (self.metric in ("sum", "avg", "median") and self.type not in NUMBERS)):
+            raise mistake(f"`type: {self.type}` does not go with `metric: {self.metric}`", "type")
         if (self.sql is None) == (self.metric == "sql"):
             raise mistake("`metric: sql` and `sql` go together")
         if not self.given & (COMPARISONS | {"same_as", "baseline"}):

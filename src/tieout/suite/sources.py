@@ -10,6 +10,7 @@ from tieout.suite.document import Scalar
 from tieout.suite.fields import (
     Duration,
     Location,
+    NonEmpty,
     Secret,
     Several,
     Spec,
@@ -61,7 +62,7 @@ class ConnectionSpec(Spec):
 
 class DatasetSpec(FileOptions):
     connection: Text | None = None
-    table: Text | None = None
+    table: NonEmpty | None = None
     query: Sql | None = None
     file: Location | None = None
     where: Sql | None = None
@@ -89,7 +90,7 @@ class ColumnOf(Spec):
     shorthand = "dataset"
 
     dataset: Text
-    column: Text | None = None  # default: the name of the column at hand
+    column: NonEmpty | None = None  # default: the name of the column at hand
 
     def column_or(self, default: str) -> Scalar:
         return self.column or Scalar.of(default, at=self.place())

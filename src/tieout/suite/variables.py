@@ -10,7 +10,7 @@ from typing import Any
 from tieout.core.errors import Place, SuiteError, did_you_mean
 from tieout.core.privacy import Secrets
 from tieout.core.units import parse_duration
-from tieout.suite.document import Filled, Mapping, Scalar
+from tieout.suite.document import MAX_EXPANDED, Filled, Mapping, Scalar
 
 MAX_LENGTH = 1_000_000
 MAX_CHAIN = 32
@@ -28,6 +28,7 @@ class Variables:
     now: datetime  # in the suite's zone
     secrets: Secrets
     used: dict[str, Filled] = field(default_factory=dict)
+    _length: int = 0  # of all that was filled in
 
     def fill_all(self, value: Any, mistakes: list[SuiteError]) -> Any:
         if isinstance(value, Scalar):
@@ -53,10 +54,13 @@ class Variables:
             parts.append("${" if found[1] is None else self._value(found[1], scalar.at, chain))
         if not parts:
             return scalar
-        filled = Scalar.of(*filter(None, [*parts, scalar[position:]]), at=scalar.at)
-        if len(filled) > MAX_LENGTH:
+        length = sum(len(part.text) for part in parts if isinstance(part, Filled))
+        if length > MAX_LENGTH:
             raise SuiteError(f"with its variables, this is longer than {MAX_LENGTH:,} characters", scalar.at)
-        return filled
+        self._length += length
+        if self._length > MAX_EXPANDED:
+            raise SuiteError(f"with its variables, the suite is longer than {MAX_EXPANDED:,} characters")
+        return Scalar.of(*filter(None, [*parts, scalar[position:]]), at=scalar.at)
 
     def _value(self, reference: str, at: Place | None, chain: tuple[str, ...]) -> Filled:
         typed = f"${{{reference}}}"
@@ -94,10 +98,14 @@ class Variables:
         inner = [part for part in filled.parts if isinstance(part, Filled)]
         if len(filled.parts) == 1 and inner:
             return replace(inner[0], typed=typed)
-        return Filled(typed, str(filled), any(p.from_environment for p in inner), any(p.from_clock for p in inner))
+        return Filled(typed, str(filled), filled.from_environment, any(p.from_clock for p in inner))
 
     def _clock(self, reference: re.Match[str], typed: str, at: Place | None) -> Filled:
         base, sign, offset, layout = reference.groups()
+        if base in self.given:
+            raise SuiteError(f"`{typed}` follows the clock, not your variable `{base}`; rename that, or use --now", at)
+        if re.fullmatch(r"\d+M" if base == "now" else r"\d+[mM]", offset or ""):
+            raise SuiteError(f"in `{typed}`, `m` is minutes, not months; write `min`, or a number of days", at)
         try:
             shift = parse_duration(offset or "0s") * (-1 if sign == "-" else 1)
         except ValueError as error:

@@ -1,7 +1,6 @@
 """A row rule as SQL conditions, one for each bucket. It describes, and runs nothing."""
 
 from dataclasses import dataclass, replace
-from datetime import tzinfo
 
 from tieout.checks.rules.operands import kind_wanted, operand, values_of
 from tieout.checks.rules.rule import Rule
@@ -129,7 +128,7 @@ def _value_tests(rule: Rule, relation: Relation) -> list[Test]:
     kind = kind_wanted(spec, stored)
     reading = dataset.read(relation, name, kind)
     folded = kind is Kind.TEXT and (spec.ignore_case or stored.kind is Kind.UUID)
-    zone: tzinfo = dataset.session.suite.zone
+    zone = dataset.session.suite.zone
 
     def operands(values: list[Scalar | None] | list[Scalar]) -> list[Operand]:
         return [operand(value, kind, zone) for value in values if value]
@@ -160,6 +159,8 @@ def _text_tests(rule: Rule, relation: Relation) -> list[Test]:
         pattern = dialect.users_pattern(spec.matches, ignore_case=spec.ignore_case)
         assert pattern is not None
         conditions.append(dialect.matches(text.value, pattern))
+        if spec.matches.from_environment:  # the pattern is respelt, and would not be known for what it is
+            rule.dataset.session.suite.secrets.add(conditions[-1], dialect.matches(text.value, spec.matches.typed))
     return [Test(all_of(*conditions))]
 
 

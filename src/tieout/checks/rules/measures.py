@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from tieout.checks.rules.segments import segment_columns
+from tieout.checks.rules.segments import segment_keys
 from tieout.core.errors import SuiteError
 from tieout.core.times import instant, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
@@ -53,10 +53,11 @@ def from_printed(printed: str | None, type: Type, dataset: Dataset) -> Measured:
         if type.kind in MOMENTS:
             return Measured(instant(parse_moment(text), dataset.zone), text)
         if type.kind is Kind.TIME:
-            return Measured(time.fromisoformat(text[11:] if type.as_text else text), text.removeprefix("2000-01-01 "))
+            clock = text.removeprefix("2000-01-01 ")  # the day on which times in text are read
+            return Measured(parse_moment(f"2000-01-01 {clock}").time(), clock)
         return Measured(parse_boolean(text) if type.kind is Kind.BOOLEAN else text, text)
     except ValueError:
-        return Measured(None, "it is not finite, or not on the calendar")
+        return Measured(None, "it is not a finite number" if type.kind in NUMBERS else f"it is no valid {type.kind}")
 
 
 def row_count(relation: Relation, seen: str) -> Measure:
@@ -73,9 +74,8 @@ def of_column(
     if metric == "distinct" and kind is stored.kind:
         reading = Reading(dialect, TEXT if stored.is_text else stored, relation.ref(name))
     if reading.fits == FALSE or (metric in ("min", "max") and kind not in (*NUMBERS, *MOMENTS, Kind.TEXT, Kind.TIME)):
-        raise SuiteError(
-            f"`{name}` is {stored.kind}, so it has no {metric}" + f" as {kind}" * (metric in ("min", "max"))
-        )
+        wanted = f" as {kind}" if metric in ("min", "max") and kind is not stored.kind else ""
+        raise SuiteError(f"`{name}` is {stored.kind}, so it has no {metric}{wanted}")
     if reading.type.kind in NUMBERS and reading.type.as_text and metric != "distinct":
         reading = sized(
             reading, *relation.engine.rows(f"SELECT {', '.join(number_size(reading))} FROM {relation.sql} t")[0]
@@ -154,7 +154,7 @@ def _extreme(metric: str, dataset: Dataset, relation: Relation, values: Reading)
 def _median(dataset: Dataset, relation: Relation, values: Reading, by: list[str], seen: str, unread: str) -> Measure:
     """The middle one or two by position, as not every engine has an exact median."""
     dialect, type = relation.dialect, values.type
-    keys = segment_columns(relation, by)[0]
+    keys = segment_keys(relation, by)
     keys = [dialect.partition_key(key) if relation.types[n].is_text else key for key, n in zip(keys, by, strict=True)]
     partition = f"PARTITION BY {', '.join(keys)}" if by else ""
     order = f"ORDER BY {values.guarded} IS NULL, {values.guarded}"

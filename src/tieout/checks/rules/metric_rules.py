@@ -2,30 +2,33 @@
 
 import operator
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from tieout.checks.context import Context
 from tieout.checks.rules import baseline
 from tieout.checks.rules.measures import Measured, number
-from tieout.checks.rules.metrics import Labels, Metric
+from tieout.checks.rules.metrics import Metric
 from tieout.checks.rules.operands import operand
 from tieout.checks.rules.scan import Scan
-from tieout.checks.rules.segments import LISTED, segment_of
+from tieout.checks.rules.segments import LISTED, Labels, segment_of, tidied
 from tieout.core.errors import SuiteError
 from tieout.core.privacy import MASK, private
 from tieout.core.results.base import Status
 from tieout.core.results.rules import MetricResult
 from tieout.core.times import instant
-from tieout.core.types import MOMENTS, NUMBERS
+from tieout.core.types import NUMBERS
 from tieout.core.units import say_count
-from tieout.sql.printing import tidy
+from tieout.sql.fragments import words_of
 from tieout.suite.document import Scalar
 
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_PICK_A_ROW = {"min", "max", "median", "mode", "any_value", "first", "last", "arg_min", "arg_max", "min_by", "max_by"}
 
 
 @dataclass
@@ -47,18 +50,19 @@ class MetricJudge:
         assert spec.metric
         if spec.baseline and self._is_masked:
             raise SuiteError("a baseline would put a masked column's figures in the history", spec.place("baseline"))
-        findings = dict(self._findings(scan))
-        short = [(labels, finding) for labels, finding in findings.items() if finding.status is not Status.PASS]
+        self._limits  # noqa: B018 - a limit of the wrong type is a mistake even where there is no value, as in a dry run
+        values = self.ours.values(scan)
+        findings = list(self._findings(values, scan))
+        short = [(labels, finding) for labels, finding in findings if finding.status is not Status.PASS]
         short.sort(key=lambda item: (-item[1].status.rank, [label or "" for label in item[0]]))
-        relation = self.ours.measure.relation
-        segments = [segment_of(rule, relation, labels, f.message) for labels, f in short[:LISTED] if rule.by]
-        if gone := self._vanished(findings):
+        segments = [segment_of(rule.by, labels, self._masked_by, f.message) for labels, f in short[:LISTED] if rule.by]
+        if gone := self._vanished(values):
             lead = f"{say_count(len(gone), 'segment')} of earlier days now without rows"
             whole = _Finding(rule.failure, f"{lead}; {gone[0]}")
         elif not findings:
             whole = _Finding(rule.failure, "no value: there are no rows to measure")
         elif not rule.by:
-            whole = findings[()]
+            whole = findings[0][1]
         elif short:
             lead = f"{len(short):,} of {say_count(len(findings), 'segment')}" + (", first" if len(short) > 1 else "")
             whole = _Finding(short[0][1].status, f"{lead}: {segments[0].message}")
@@ -73,35 +77,30 @@ class MetricJudge:
             **vars(whole),
         )
 
-    def _findings(self, scan: Scan) -> Iterator[tuple[Labels, _Finding]]:
-        ours = self.ours.values(scan)
+    def _findings(self, values: dict[Labels, Measured], scan: Scan) -> Iterator[tuple[Labels, _Finding]]:
+        ours = self.ours
         if not self.theirs:
-            yield from ((labels, self._finding(labels, measured, None)) for labels, measured in ours.items())
+            for labels, measured in values.items():
+                yield tidied(ours.measure.relation, ours.by, labels), self._finding(labels, measured, None)
             return
-        theirs = {self._key(self.theirs, labels): (labels, m) for labels, m in self.theirs.values(scan).items()}
-        for labels, measured in ours.items():
-            absent = (labels, Measured(None, "it has no such rows"))
-            yield labels, self._finding(labels, measured, theirs.pop(self._key(self.ours, labels), absent)[1])
+        theirs = self._keyed(self.theirs, self.theirs.values(scan))
+        for key, (labels, measured) in self._keyed(ours, values).items():
+            _, other = theirs.pop(key, (labels, Measured(None, "it has no such rows")))
+            yield labels, self._finding(labels, measured, other)
         for labels, _ in theirs.values():
-            hidden = tuple(
-                None if name in self.theirs.dataset.masked else x
-                for name, x in zip(self.theirs.by, labels, strict=True)
-            )
-            yield hidden, _Finding(self.ours.rule.failure, f"only {self.theirs.dataset.name} has such rows")
+            yield labels, _Finding(ours.rule.failure, f"only {self.theirs.dataset.name} has such rows")
 
-    def _key(self, side: Metric, labels: Labels) -> tuple[object, ...]:
-        """A segment's values such that 1 meets 1.00, and a date its midnight, on another engine."""
-        assert self.theirs
-        key: list[object] = []
-        for index, label in enumerate(labels):
-            text = tidy(label, side.measure.relation.types[side.by[index]])
-            kinds = {m.measure.relation.types[m.by[index]].kind for m in (self.ours, self.theirs)}
-            typed = next(iter(kinds & (NUMBERS | MOMENTS)), None)
-            try:
-                key.append(operand(Scalar.of(text), typed, side.dataset.zone) if typed and text else text)
-            except SuiteError:
-                key.append(text)
-        return tuple(key)
+    def _keyed(self, side: Metric, values: dict[Labels, Measured]) -> dict[object, tuple[Labels, Measured]]:
+        """Segments by a key in which 1 meets 1.00 and true, and a date its midnight, on another engine."""
+        keyed: dict[object, tuple[Labels, Measured]] = {}
+        for printed, measured in values.items():
+            labels = tidied(side.measure.relation, side.by, printed)
+            key = tuple(_typed(side, name, label) for name, label in zip(side.by, labels, strict=True))
+            if key in keyed:
+                cause = f"{side.dataset.name} spells one `by` value in two ways, such as 1 and 01"
+                raise SuiteError(f"{cause}, so its segments cannot be paired; cast the column in a `query`")
+            keyed[key] = labels, measured
+        return keyed
 
     def _finding(self, labels: Labels, measured: Measured, other: Measured | None) -> _Finding:
         rule = self.ours.rule
@@ -117,15 +116,19 @@ class MetricJudge:
         return finding
 
     def _meets_comparisons(self, value: Any) -> bool:
-        spec = self.ours.rule.spec
-        if not all(_OPERATORS[sign](value, self._operand(limit)) for sign, limit in spec.bounds):
-            return False
-        if value in map(self._operand, spec.forbidden):
-            return False
-        return all(
-            any(self._is_near(value, self._operand(one)) for one in values if one is not None)
-            for values in spec.allowed
+        bounds, forbidden, allowed = self._limits
+        return (
+            all(holds(value, limit) for holds, limit in bounds)
+            and value not in forbidden
+            and all(any(self._is_near(value, one) for one in values) for values in allowed)
         )
+
+    @cached_property
+    def _limits(self) -> tuple[list[tuple[Any, Any]], set[Any], list[set[Any]]]:
+        spec = self.ours.rule.spec
+        bounds = [(_OPERATORS[sign], self._operand(limit)) for sign, limit in spec.bounds]
+        allowed = [{self._operand(one) for one in values if one is not None} for values in spec.allowed]
+        return bounds, {*map(self._operand, spec.forbidden)}, allowed
 
     def _against_other(self, finding: _Finding, measured: Measured, other: Measured, name: str) -> None:
         if other.value is None:
@@ -172,15 +175,30 @@ class MetricJudge:
         hint = "use 0.01 or 1% for numbers, and 2s or 1h for times"
         raise SuiteError(f"this `tolerance` does not suit the metric: {hint}", spec.place("tolerance"))
 
-    @property
+    @cached_property
     def _is_masked(self) -> bool:
         return self.ours.is_masked or bool(self.theirs and self.theirs.is_masked)
 
-    @property
+    @cached_property
+    def _masked_by(self) -> set[str]:
+        """Both sides have the same segments, so a mask on either hides them."""
+        sides = filter(None, (self.ours, self.theirs))
+        pairs = ((side, pair) for side in sides for pair in zip(self.ours.by, side.by, strict=True))
+        return {ours for side, (ours, its) in pairs if its in side.dataset.masked}
+
+    @cached_property
     def _is_cell(self) -> bool:
         """Whether the metric is, or may be, the value of one row."""
         spec = self.ours.rule.spec
-        return spec.metric in ("min", "max", "median") or self.ours.measure.kind not in NUMBERS
+        words = words_of(spec.sql, self.ours.dataset.database.syntax) if spec.sql else {spec.metric}
+        return not _PICK_A_ROW.isdisjoint(words) or self.ours.measure.kind not in NUMBERS
 
     def _shown(self, measured: Measured) -> str:
         return MASK if self._is_masked else private(measured.text) if self._is_cell else measured.text
+
+
+def _typed(side: Metric, name: str, label: str | None) -> object:
+    if label and name in side.by_kinds:
+        with suppress(SuiteError):
+            return operand(Scalar.of(label), side.by_kinds[name], side.dataset.zone)
+    return label

@@ -1,27 +1,25 @@
 """A metric's value for each segment of a dataset: the rule's own, or the one that `same_as` names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from tieout.checks.rules import measures
 from tieout.checks.rules.buckets import seen_by
 from tieout.checks.rules.measures import Measure, Measured
-from tieout.checks.rules.operands import kind_spelt, values_of
+from tieout.checks.rules.operands import asks_for_boolean, kind_spelt, kind_wanted, values_of
 from tieout.checks.rules.rule import Rule
 from tieout.checks.rules.scan import Scan, statement
-from tieout.checks.rules.segments import segment_columns
+from tieout.checks.rules.segments import Labels, segment_keys
 from tieout.core.errors import SuiteError
-from tieout.core.types import MOMENTS, NUMBERS, Kind
+from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
 from tieout.data.database import Relation
 from tieout.data.dataset import Dataset
 from tieout.sql.syntax import TRUE
 from tieout.suite.fields import UserSql
 
 MAX_SEGMENTS = 100_000
-
-Labels = tuple[str | None, ...]
 
 
 @dataclass
@@ -34,6 +32,7 @@ class Metric:
     where: UserSql | None
     seen: str = TRUE
     opposite: Kind | None = None  # the kind of the column that `same_as` sets it against
+    by_kinds: dict[str, Kind] = field(default_factory=dict)  # the type in which a segment meets the other side's
 
     @classmethod
     def of(cls, rule: Rule, relation: Relation) -> "tuple[Metric, Metric | None]":
@@ -48,6 +47,10 @@ class Metric:
         theirs = cls(rule, other, rows, next(iter(names), None), by, target.where)
         if column:
             ours.opposite, theirs.opposite = rows.types[names[0]].kind, relation.types[column].kind
+        for our, their in zip(ours.by, by, strict=True):
+            kinds = {rule.dataset.column(our).type.kind, other.column(their).type.kind}
+            if kind := next((kind for kind in (Kind.BOOLEAN, *NUMBERS, *MOMENTS) if kind in kinds), None):
+                ours.by_kinds[our] = theirs.by_kinds[their] = kind
         return ours, theirs
 
     @property
@@ -70,13 +73,14 @@ class Metric:
     @cached_property
     def sql(self) -> str:
         relation, aggregates = self.measure.relation, self.measure.aggregates
+        labels = [self._label(relation, name) for name in self.by]
         if self.rule.spec.sql:
-            return f"{statement(relation, [*map(relation.printed, self.by), *aggregates])} LIMIT {MAX_SEGMENTS + 1}"
+            return f"{statement(relation, [*labels, *aggregates])} LIMIT {MAX_SEGMENTS + 1}"
         if not self.by:
             return statement(relation, aggregates)
-        keys, labels = segment_columns(relation, self.by)
+        keys = segment_keys(relation, self.by)
         seen = self.seen if relation is self.relation else TRUE
-        items = ", ".join([*labels, *aggregates])
+        items = ", ".join([*(f"MIN({label})" for label in labels), *aggregates])
         return f"SELECT {items} FROM {relation.sql} t WHERE {seen} GROUP BY {', '.join(keys)} LIMIT {MAX_SEGMENTS + 1}"
 
     def ask(self, scan: Scan) -> None:
@@ -94,14 +98,27 @@ class Metric:
             raise SuiteError("`metric: sql` must give one value: use an aggregate, such as sum(...)")
         return {row[:width]: measure.finish(row[width:]) for row in rows}
 
+    def _label(self, relation: Relation, name: str) -> str:
+        if name in self.by_kinds and relation.types[name].is_text:
+            return f"COALESCE({self.dataset.portable(relation, name, self.by_kinds[name])}, {relation.ref(name)})"
+        return relation.printed(name)
+
     def _users_sql(self, sql: UserSql) -> Measure:
         relation = self.dataset.aggregate(sql, [self.dataset.column(name) for name in self.by], self.where)
-        column = relation.columns[-1]
+        spec, column = self.rule.spec, relation.columns[-1]
+        type = column.type
+        if type.kind is Kind.TEXT:
+            type = Type(kind_wanted(spec, type), as_text=True)
+        elif type.kind is Kind.INTEGER and asks_for_boolean(spec):
+            type = Type(Kind.BOOLEAN, as_text=True)
+        elif type.kind not in (*NUMBERS, *MOMENTS, Kind.TIME, Kind.BOOLEAN) and values_of(spec):
+            hint = "a number, such as its seconds" if type.kind is Kind.INTERVAL else "a number, a time or text"
+            raise SuiteError(f"this SQL's type is {type.kind}, which no value is compared with; give {hint}", sql.at)
 
         def finish(row: Sequence[Any]) -> Measured:
-            return measures.from_printed(row[0], column.type, self.dataset)
+            return measures.from_printed(row[0], type, self.dataset)
 
-        return Measure(relation, column.type.kind, [relation.printed(column.name)], finish)
+        return Measure(relation, type.kind, [relation.printed(column.name)], finish)
 
     def _kind(self, name: str) -> Kind:
         spec, stored = self.rule.spec, self.relation.types[name]

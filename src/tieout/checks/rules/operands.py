@@ -16,7 +16,9 @@ from tieout.suite.rules import RuleSpec
 # Numbers and dates in another spelling. As text they would be ordered wrongly, and in silence.
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _MEANT_OTHERWISE = re.compile(
-    rf"[\W_]*\d[\W\d_]*(?:[ap]m)?|\d+[-/.]\d+[-/.]\d+.*|(?=.*\d).*\b(?:{_MONTH}).*|(?:now|today|yesterday)\b.*", re.I
+    rf"[\W_]*\d[\W\d_]*(?:[ap]m|k|m)?|\d+[-/.]\d+[-/.]\d+.*|(?=.*\d).*\b(?:{_MONTH}).*"
+    r"|(?:now|today|yesterday)\b.*|\W*(?:inf|infinity|nan|null|none)",
+    re.IGNORECASE,
 )
 
 
@@ -39,16 +41,19 @@ def kind_spelt(values: Sequence[Scalar]) -> Kind:
     return Kind.TEXT
 
 
+def asks_for_boolean(spec: RuleSpec) -> bool:
+    """Of a number, since not every database has booleans."""
+    words = {value.lower() for value in values_of(spec)}
+    return bool(words - {"0", "1"}) and words <= {*TRUE_WORDS, *FALSE_WORDS}
+
+
 def kind_wanted(spec: RuleSpec, stored: Type) -> Kind:
     if spec.type:
         return spec.type
     if stored.kind is Kind.TEXT:
         return kind_spelt([limit for _, limit in spec.bounds])
     if stored.kind in NUMBERS:
-        words = {value.lower() for value in values_of(spec)}
-        if words - {"0", "1"} and words <= {*TRUE_WORDS, *FALSE_WORDS}:  # not every database has booleans
-            return Kind.BOOLEAN
-        return Kind.FLOAT  # which every number is
+        return Kind.BOOLEAN if asks_for_boolean(spec) else Kind.FLOAT  # which every number is
     if stored.kind in (Kind.UUID, Kind.JSON):
         return Kind.TEXT
     if stored.kind in (*MOMENTS, Kind.TIME, Kind.BOOLEAN):
@@ -69,7 +74,7 @@ def operand(value: Scalar, kind: Kind, zone: tzinfo) -> Operand:
         if kind is Kind.TIME:
             return _time(value)
     except ValueError as error:
-        raise SuiteError(f"{error}, which is what the column is read as", value.at) from None
+        raise SuiteError(f"{error}, which is what the data is read as", value.at) from None
     return str(value)
 
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from tieout.checks.rules.buckets import Buckets
 from tieout.checks.rules.rule import Rule
 from tieout.checks.rules.scan import Scan, statement
-from tieout.checks.rules.segments import LISTED, segment_columns, segment_of
+from tieout.checks.rules.segments import LISTED, segment_keys, segment_of, tidied
 from tieout.checks.rules.tally import Level, Tally, say_share
 from tieout.core.results.base import Status
 from tieout.core.results.rules import RowRuleResult, Segment
@@ -26,7 +26,7 @@ def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> RowRuleResult:
         name=rule.name,
         column=rule.label,
         status=Status.PASS,
-        message=tally.summary(required),
+        message=tally.summary(required) + ("; each segment is judged by itself" if rule.by and tally.failures else ""),
         sql=statement(buckets.relation, buckets.counts().values()),
         total=total,
         not_match=tally.not_match,
@@ -44,7 +44,7 @@ def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> RowRuleResult:
             short, result.segments = _short_segments(rule, buckets, level)
             if short:
                 lead = f"{say_count(short, 'segment')} short" + (", worst" if short > 1 else "")
-                result.status, result.message = status, f"{lead}: {result.segments[0].message}"
+                result.status, result.message = status, f"{lead}: {result.segments[0].message}{_hint(rule, tally)}"
                 break
         elif not level.is_reached(tally.match, tally.judged):
             result.status, result.message = status, tally.summary(level) + _hint(rule, tally)
@@ -53,7 +53,7 @@ def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> RowRuleResult:
 
 
 def _hint(rule: Rule, tally: Tally) -> str:
-    if tally.type_mismatch == tally.judged - tally.null > 0 and len(rule.columns) == 1:
+    if tally.type_mismatch == tally.total - tally.null > 0 and len(rule.columns) == 1:
         stored = rule.dataset.column(rule.columns[0]).type
         if not stored.is_text:
             return f"; the column is {stored.kind}"
@@ -65,8 +65,8 @@ def _hint(rule: Rule, tally: Tally) -> str:
 def _short_segments(rule: Rule, buckets: Buckets, level: Level) -> tuple[int, list[Segment]]:
     """How many segments miss the level, and the worst few. There may be millions, so the engine picks."""
     relation, dialect = buckets.relation, buckets.relation.dialect
-    keys, labels = segment_columns(relation, rule.by)
-    items = [f"{label} AS label{index}" for index, label in enumerate(labels)]
+    keys = segment_keys(relation, rule.by)
+    items = [f"MIN({relation.printed(name)}) AS label{index}" for index, name in enumerate(rule.by)]
     items += [f"{dialect.count_where(buckets.judged)} AS judged"]
     items += [f"{dialect.count_where(all_of(buckets.seen, buckets.match))} AS matching"]
     grouped = f"SELECT {', '.join(items)} FROM {relation.sql} t WHERE {buckets.seen} GROUP BY {', '.join(keys)}"
@@ -77,13 +77,13 @@ def _short_segments(rule: Rule, buckets: Buckets, level: Level) -> tuple[int, li
         matching, judged = (dialect.cast(count, "DECIMAL(20, 0)") for count in ("matching", "judged"))
         short = f"{matching} * {share.denominator} < {judged} * {share.numerator}"
         order = f"{dialect.cast('matching', dialect.double_type)} / judged"
-    names = ", ".join(f"label{index}" for index in range(len(labels)))
+    names = ", ".join(f"label{index}" for index in range(len(keys)))
     rows = relation.engine.rows(
         f"SELECT COUNT(*) OVER (), matching, judged, {names} FROM ({grouped}) segments WHERE {short}"
         f" ORDER BY {order}, judged DESC, {names} LIMIT {LISTED}"
     )
-    segments = [
-        segment_of(rule, relation, labels, f"{say_share(match, judged)} of {say_count(judged)} match, {level}")
-        for _, match, judged, *labels in rows
-    ]
+    segments = []
+    for _, match, judged, *labels in rows:
+        finding = f"{say_share(match, judged)} of {say_count(judged)} match, {level}"
+        segments.append(segment_of(rule.by, tidied(relation, rule.by, labels), rule.dataset.masked, finding))
     return (rows[0][0] if rows else 0), segments

@@ -73,7 +73,7 @@ def _name(spec: RuleSpec, subjects: list[Scalar]) -> str:
     """Variables stay as typed, so that a rule keeps its name, and its history, from day to day."""
     subject = ", ".join(subjects)
     if spec.name:
-        return f"{spec.name}: {subject}" if spec.each else spec.name
+        return f"{spec.name.typed}: {subject}" if spec.each else spec.name.typed
     if spec.has_columns:
         return f"has columns {_list(list(spec.has_columns))}"
     if spec.metric:

@@ -1,27 +1,31 @@
 """`by`: how rows are grouped into segments, and how a segment is named."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from tieout.checks.rules.rule import Rule
-from tieout.core.privacy import private
+from tieout.core.privacy import MASK, private
 from tieout.core.results.rules import Segment
-from tieout.core.types import TEXT, Column
+from tieout.core.types import TEXT
 from tieout.data.database import Relation
+from tieout.sql.printing import tidy
 from tieout.sql.reading import Reading
 
 LISTED = 10
 
+Labels = tuple[str | None, ...]  # a segment's values, as its engine printed them
 
-def segment_columns(relation: Relation, names: Sequence[str]) -> tuple[list[str], list[str]]:
-    """What to group by, and aggregates that print each segment's values."""
+
+def segment_keys(relation: Relation, names: Sequence[str]) -> list[str]:
+    """What to group by."""
     types = [TEXT if relation.types[name].is_text else relation.types[name] for name in names]
-    keys = [Reading(relation.dialect, type, relation.ref(name)).key for name, type in zip(names, types, strict=True)]
-    return keys, [f"MIN({relation.printed(name)})" for name in names]
+    return [Reading(relation.dialect, type, relation.ref(name)).key for name, type in zip(names, types, strict=True)]
 
 
-def segment_of(rule: Rule, relation: Relation, labels: Sequence[str | None], finding: str) -> Segment:
-    pairs = zip(rule.by, labels, strict=True)
-    values = {name: rule.dataset.shown(Column(name, relation.types[name]), label) for name, label in pairs}
+def tidied(relation: Relation, names: Sequence[str], labels: Sequence[str | None]) -> Labels:
+    return tuple(tidy(label, relation.types[name]) for name, label in zip(names, labels, strict=True))
+
+
+def segment_of(names: Sequence[str], labels: Labels, masked: Collection[str], finding: str) -> Segment:
+    values = {name: MASK if name in masked else label for name, label in zip(names, labels, strict=True)}
     said = {name: "NULL" if value is None else value or "''" for name, value in values.items()}
     named = ", ".join(f"{name} {private(value)}" for name, value in said.items())
     return Segment(values=values, message=f"{named}: {finding}")

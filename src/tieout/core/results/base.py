@@ -1,5 +1,6 @@
 """What all results have, and the ways in which they are copied for output."""
 
+import re
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, is_dataclass, replace
@@ -61,11 +62,18 @@ class RunResult:
     now: datetime  # the moment that was judged: `started_at`, unless --now says otherwise
     duration_s: float
     dry_run: bool = False
+    fail_on: str = "fail"  # with `warn`, a warning fails the run
     errors: list[str] = field(default_factory=list)  # what kept the checks from running
     checks: list[CheckResult] = field(default_factory=list)
 
     def exit_status(self, *, fail_on_warn: bool = False) -> int:
-        return {Status.PASS: 0, Status.WARN: int(fail_on_warn), Status.FAIL: 1, Status.ERROR: 2}[self.status]
+        strict = fail_on_warn or self.fail_on == "warn"
+        return {Status.PASS: 0, Status.WARN: int(strict), Status.FAIL: 1, Status.ERROR: 2}[self.status]
+
+    def failing_on(self, level: str) -> "RunResult":
+        if level == "warn" and self.status is Status.WARN:
+            return replace(self, fail_on=level, message=re.sub("^Passed with", "Failed on", self.message))
+        return replace(self, fail_on=level)
 
 
 def unjudged(suite: str, reasons: str) -> RunResult:
