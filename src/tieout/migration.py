@@ -1,5 +1,6 @@
 """`tieout diff` on two schemas: a compare check for each pair of tables."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -110,18 +111,17 @@ def _read_schema(session: Session, side: str, pattern: str, exclude: Sequence[st
 
 def _pairs(sources: list[str], targets: list[str]) -> dict[str, str]:
     """By name, in any letter case where that leaves no doubt."""
-    pairs = {name: name for name in sources if name in targets}
-    for name in sources:
-        ours, theirs = (
-            [n for n in names if n.casefold() == name.casefold() and n not in pairs] for names in (sources, targets)
-        )
-        if ours == [name] and len(theirs) == 1:
-            pairs[name] = theirs[0]
+    pairs = {name: name for name in set(sources) & set(targets)}
+    alike: defaultdict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, names in enumerate((sources, targets)):
+        for name in set(names) - pairs.keys():
+            alike[name.casefold()][side].append(name)
+    pairs |= {ours[0]: theirs[0] for ours, theirs in alike.values() if len(ours) == len(theirs) == 1}
     return dict(sorted(pairs.items()))
 
 
 def _unpaired(source: _Schema, target: _Schema, pairs: Mapping[str, str]) -> list[CheckResult]:
-    added = [table for table in target.columns if table not in pairs.values()]
+    added = sorted(target.columns.keys() - pairs.values())
     lost = {
         table: did_you_mean(table, added).replace("did you mean", "is it")
         for table in source.columns

@@ -101,3 +101,22 @@ def test_a_pattern_or_name_from_the_environment_is_not_shown(judge, engine, monk
     (rule,) = judge(engine, TRIPS, 'column: code, matches: "${KEY_OF_TEST}", name: "is ${KEY_OF_TEST}"')
     assert rule["not_match"] == 3
     assert "abcdef" not in json.dumps(rule)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ("metric: row_count, gte: 5", "is 2"),
+        ("metric: row_count, gte: 5, name: enough", "is 2, needs >= 5"),
+        ("metric: row_count, eq: 5, tolerance: 1", "is 2, needs = 5 within 1"),
+        ("metric: max, column: day, gte: '${today}'", "is 2024-02-01 00:00:00, needs >= 2024-03-01"),
+    ],
+)
+def test_a_metric_says_what_it_needs_if_its_name_does_not(run, rule, message):
+    assert run(rule, now="2024-03-01").checks["c"].rules[0].message == message
+
+
+def test_the_result_of_a_wide_table_grows_with_its_columns_not_their_square(judge):
+    names = [f"column_{number}" for number in range(500)]
+    sql = f"create table t as select {', '.join(f'1 as {name}' for name in names)}"
+    assert max(len(rule["sql"]) for rule in judge("duckdb", sql, f"each: {names}, gt: 0")) < 300

@@ -61,7 +61,7 @@ class Keeper:
         if self.suite.alerts and self.options.alerts and not self.options.dry_run:
             from tieout.alerts import tell
 
-            tell(self.suite, result, memory, self.say, fail_on_warn=self.options.fail_on_warn)
+            tell(self.suite, result, memory, self.say)
 
     def say(self, words: str) -> None:
         """On standard error, with no data values or secrets."""

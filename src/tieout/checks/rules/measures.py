@@ -46,7 +46,7 @@ def number(value: Fraction) -> Measured:
 def from_printed(printed: str | None, type: Type, dataset: Dataset) -> Measured:
     text = tidy(printed, type)
     if text is None:
-        return Measured(None, "there is no value to measure")
+        return Measured(None, "there is nothing to measure")
     try:
         if type.kind in NUMBERS:
             return Measured(Fraction(text), text)

@@ -15,7 +15,8 @@ from tieout.checks.rules import baseline
 from tieout.checks.rules.measures import Measured, number
 from tieout.checks.rules.metrics import Metric
 from tieout.checks.rules.operands import operand
-from tieout.checks.rules.scan import Scan
+from tieout.checks.rules.rule import comparisons
+from tieout.checks.rules.scan import Scan, abridged
 from tieout.checks.rules.segments import LISTED, Labels, segment_of, tidied
 from tieout.core.errors import SuiteError
 from tieout.core.privacy import MASK, private
@@ -72,7 +73,7 @@ class MetricJudge:
             name=rule.name,
             column=rule.label,
             metric=spec.metric,
-            sql=self.ours.sql,
+            sql=abridged(self.ours.sql, self.ours.measure.relation),
             segments=segments,
             **vars(whole),
         )
@@ -108,7 +109,7 @@ class MetricJudge:
             return _Finding(rule.failure, f"no value: {measured.text}")
         shown = self._shown(measured)
         held = self._meets_comparisons(measured.value)
-        finding = _Finding(Status.PASS if held else rule.failure, f"is {shown}", shown)
+        finding = _Finding(Status.PASS if held else rule.failure, f"is {shown}{'' if held else self._needs}", shown)
         if other and self.theirs:
             self._against_other(finding, measured, other, self.theirs.dataset.name)
         if rule.spec.baseline:
@@ -122,6 +123,14 @@ class MetricJudge:
             and value not in forbidden
             and all(any(self._is_near(value, one) for one in values) for values in allowed)
         )
+
+    @cached_property
+    def _needs(self) -> str:
+        """The limits, where the rule's name does not give them."""
+        rule = self.ours.rule
+        limits = " and ".join(comparisons(rule.spec, lambda v: v.typed if v and v.from_environment else str(v)))
+        limits += f" within {rule.spec.tolerance}" if rule.spec.tolerance and rule.spec.allowed else ""
+        return "" if limits in rule.name else f", needs {limits}"
 
     @cached_property
     def _limits(self) -> tuple[list[tuple[Any, Any]], set[Any], list[set[Any]]]:

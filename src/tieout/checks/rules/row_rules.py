@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from tieout.checks.rules.buckets import Buckets
 from tieout.checks.rules.rule import Rule
-from tieout.checks.rules.scan import Scan, statement
+from tieout.checks.rules.scan import Scan, abridged, statement
 from tieout.checks.rules.segments import LISTED, segment_keys, segment_of, tidied
 from tieout.checks.rules.tally import Level, Tally, say_share
 from tieout.core.results.base import Status
@@ -16,7 +16,8 @@ from tieout.sql.syntax import all_of
 
 def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> RowRuleResult:
     spec = rule.spec
-    counts = {name: int(scan.answer(buckets.relation, sql)) for name, sql in buckets.counts().items()}
+    aggregates = buckets.counts()
+    counts = {name: int(scan.answer(buckets.relation, sql)) for name, sql in aggregates.items()}
     total = counts.pop("total")
     tally = Tally(not_match=total - sum(counts.values()), optional=rule.optional, **counts)
     rate = Decimal(100) if spec.rate is None else spec.rate
@@ -27,7 +28,7 @@ def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> RowRuleResult:
         column=rule.label,
         status=Status.PASS,
         message=tally.summary(required) + ("; each segment is judged by itself" if rule.by and tally.failures else ""),
-        sql=statement(buckets.relation, buckets.counts().values()),
+        sql=abridged(statement(buckets.relation, aggregates.values()), buckets.relation),
         total=total,
         not_match=tally.not_match,
         rate=tally.rate,

@@ -1,7 +1,7 @@
 """A rule of the suite with its name and its real columns. `each` has become one rule for each column."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -73,7 +73,8 @@ def _name(spec: RuleSpec, subjects: list[Scalar]) -> str:
     """Variables stay as typed, so that a rule keeps its name, and its history, from day to day."""
     subject = ", ".join(subjects)
     if spec.name:
-        return f"{spec.name.typed}: {subject}" if spec.each else spec.name.typed
+        name = spec.name.typed if spec.name.from_environment else str(spec.name)
+        return f"{name}: {subject}" if spec.each else name
     if spec.has_columns:
         return f"has columns {_list(list(spec.has_columns))}"
     if spec.metric:
@@ -90,12 +91,7 @@ def _tests(spec: RuleSpec) -> Iterator[str]:
     if spec.type and not spec.metric:
         yield f"is {spec.type}"
     yield from (key.replace("_", " ") for key in ("not_null", "not_empty", "unused", "unique") if key in given)
-    yield from (f"{sign} {_value(getattr(spec, key))}" for key, sign in _SIGNS.items() if key in given)
-    if spec.between:
-        yield f"between {_value(spec.between[0])} and {_value(spec.between[1])}"
-    for words, values in (("in", spec.in_), ("not in", spec.not_in)):
-        if values:
-            yield f"{words} {_list([_value(value) for value in values])}"
+    yield from comparisons(spec, _value)
     for key in ("contains", "not_contains", "matches"):
         if key in given:
             yield f"{key.replace('not_contains', 'does not contain')} {_value(getattr(spec, key))}"
@@ -108,6 +104,15 @@ def _tests(spec: RuleSpec) -> Iterator[str]:
         yield f"near its {spec.baseline} baseline"
     if spec.sql and not spec.metric:
         yield _sql(spec.sql)
+
+
+def comparisons(spec: RuleSpec, say: Callable[[Scalar | None], str]) -> Iterator[str]:
+    yield from (f"{sign} {say(getattr(spec, key))}" for key, sign in _SIGNS.items() if key in spec.given)
+    if spec.between:
+        yield f"between {say(spec.between[0])} and {say(spec.between[1])}"
+    for words, values in (("in", spec.in_), ("not in", spec.not_in)):
+        if values:
+            yield f"{words} {_list([say(value) for value in values])}"
 
 
 def _value(value: Scalar | None) -> str:

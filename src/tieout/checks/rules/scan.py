@@ -6,6 +6,8 @@ from typing import Any
 
 from tieout.data.database import Relation
 
+_LONGEST_SHOWN = 5000
+
 
 class Scan:
     def __init__(self) -> None:
@@ -28,3 +30,8 @@ class Scan:
 
 def statement(relation: Relation, aggregates: Iterable[str]) -> str:
     return f"SELECT {', '.join(sql for sql in aggregates if sql != '0')} FROM {relation.sql} t"
+
+
+def abridged(sql: str, relation: Relation) -> str:
+    """For a rule's result. The check's own SQL has a wide table's columns once; a thousand rules need not repeat it."""
+    return sql.replace(relation.sql, "(...)") if len(relation.sql) > _LONGEST_SHOWN else sql

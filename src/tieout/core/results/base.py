@@ -66,8 +66,8 @@ class RunResult:
     errors: list[str] = field(default_factory=list)  # what kept the checks from running
     checks: list[CheckResult] = field(default_factory=list)
 
-    def exit_status(self, *, fail_on_warn: bool = False) -> int:
-        strict = fail_on_warn or self.fail_on == "warn"
+    def exit_status(self) -> int:
+        strict = self.fail_on == "warn"
         return {Status.PASS: 0, Status.WARN: int(strict), Status.FAIL: 1, Status.ERROR: 2}[self.status]
 
     def failing_on(self, level: str) -> "RunResult":
