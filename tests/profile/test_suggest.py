@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import tieout
-from tieout.api.profiling import suggest
+from tieout import suggest
 
 CALENDAR = {"year", "month", "day", "time_hour"}
 AWKWARD = ["NO", "null", "~", "007", "1.10", "a: b", "#x", "x #y", "it's", '"q"', "${HOME}", "$${x}", " pad ", "a,b"]
@@ -121,16 +121,29 @@ def test_any_table_passes_its_own_suite(engine, load, seed, tmp_path, monkeypatc
     assert {"column": "spare", "unused": "true", "on_fail": "warn"} in rules_of(text)
 
 
+def test_an_integer_column_of_sqlite_may_hold_fractions(load, tmp_path):
+    text = suggest(load("sqlite", "create table t (n integer); insert into t values (1), (2.5);") + "#t")
+    assert rules_of(text)[-1]["type"] == "decimal"
+    assert not failing(tmp_path, text)
+
+
 def test_a_connection_of_a_suite_keeps_its_variable(load, suite, cli, tmp_path):
     url = load("postgresql", "create table t (id integer, pay integer); insert into t values (1, 73519), (2, 73519);")
     password = urlsplit(url).password
-    suite("", shop={"url": url.replace(f":{password}@", "@"), "password": "${SHOP_PASSWORD}"})
-    env = {"SHOP_PASSWORD": unquote(password)}
+    shop = {"url": url.replace(f"tester:{password}@", "${SHOP_USER}@"), "password": "${SHOP_PASSWORD}"}
+    suite("", shop=shop | {"options": {"application_name": "key-${SHOP_KEY}"}})
+    env = {"SHOP_PASSWORD": unquote(password), "SHOP_USER": "tester", "SHOP_KEY": "hushhush"}
     text = cli("suggest", "shop#t", "--mask", "pay", "--where", "id > 0", env=env).stdout
     assert "${SHOP_PASSWORD}" in text and "73" not in text.partition("datasets:")[2] and password not in text
+    assert "key-${SHOP_KEY}" in text and "hush" not in text
     assert {"column": "id", "unique": "true"} in rules_of(text)
     (tmp_path / "new.yml").write_text(text)
     assert cli("run", "new.yml", env=env).returncode == 0
+
+
+def test_the_function_outlives_its_first_call():
+    table = pa.table({"id": [1]})
+    assert tieout.suggest(table) == tieout.suggest(table)
 
 
 def test_without_rows_there_is_nothing_to_suggest(cli, csv):

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
-from tieout.adhoc import Adhoc, is_database
+from tieout.adhoc import Adhoc, as_typed, is_database, split_table
 from tieout.api.result import CheckError, Result, result_of
 from tieout.core.errors import SuiteError, TieoutError
 from tieout.core.results.base import RunResult, unjudged
@@ -43,9 +43,10 @@ def profile(
                 raise SuiteError(f"`against_{next(iter(own))}` needs `against`")
             label = adhoc.dataset("data", data, shared)
         else:
-            label = adhoc.dataset("data", data, _suited(shared, data, against))
-            keys["against"] = "other"
-            adhoc.dataset("other", against, _suited(shared, against, data) | own)
+            here, there = _names(data, against)
+            label = adhoc.dataset(here, data, _suited(shared, data, against))
+            adhoc.dataset(there, against, _suited(shared, against, data) | own)
+            keys |= {"dataset": as_typed(here), "against": as_typed(there)}
         one_check = adhoc.check(label, "profile", {key: value for key, value in keys.items() if value is not None})
         return run_suite(one_check, Options(samples=samples, rows=Path(rows) if rows else None, progress=progress))
 
@@ -56,13 +57,25 @@ def suggest(
     data: object, *, timezone: str | None = None, suite: str | os.PathLike[str] | None = None, **options: Any
 ) -> str:
     """The YAML of a suite of rules that the data passes today. It raises `CheckError` if the data cannot be read."""
-    from tieout.suggest import suggested_suite
+    from tieout.suggestion import suggested_suite
 
     try:
         return suggested_suite(Adhoc("suggest", suite=suite, timezone=timezone), data, options)
     except TieoutError as error:
         failure = unjudged("suggest", str(error))
     raise CheckError(result_of("suggest", lambda: failure, samples=True))
+
+
+def _names(data: object, against: object) -> tuple[str, str]:
+    """What a report calls the two sides: their files or tables, if those tell them apart."""
+
+    def name(side: object) -> str:
+        if not isinstance(side, str | os.PathLike):
+            return ""
+        return PurePath(os.fspath(side).partition("?")[0]).name if _is_file(side) else split_table(str(side))[1]
+
+    here, there = name(data) or "data", name(against) or "other"
+    return (here, there) if here != there else ("data", "other")
 
 
 def _suited(options: Mapping[str, Any], data: object, other: object) -> dict[str, Any]:

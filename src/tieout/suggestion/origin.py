@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from tieout.core.privacy import Secrets
-from tieout.suggest.writing import Typed, typed
+from tieout.core.privacy import MASK, Secrets
+from tieout.suggestion.writing import Typed
 from tieout.suite.sources import ConnectionSpec
 
 _VARIABLE = re.compile(r"\$\{\w+\}")
@@ -35,7 +35,7 @@ class Origin:
 
     def hidden(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         return {
-            key: self._variable(str(value), key) if re.fullmatch(_SECRET_KEY, key.lower()) else typed(value)
+            key: self._variable(str(value), key) if re.fullmatch(_SECRET_KEY, key.lower()) else self._unfilled(value)
             for key, value in settings.items()
         }
 
@@ -46,7 +46,12 @@ class Origin:
         def hidden(found: re.Match[str]) -> str:
             return (found[1] or found[3]) + self._variable(unquote(found[2] or found[5]), found[4] or "password")
 
-        return Typed(_IN_URL.sub(hidden, url))
+        return self._unfilled(_IN_URL.sub(hidden, url))
+
+    def _unfilled(self, value: object) -> Typed:
+        """With variables again for what came from the environment, since any of that may be secret."""
+        scrubbed = self.secrets.scrub(str(value))
+        return Typed(value if MASK in scrubbed else scrubbed)  # such as a user who is named like the password
 
     def _variable(self, secret: str, key: str) -> Typed:
         """The variable that it came from, or else a new one."""

@@ -71,6 +71,7 @@ def _ranged(study: Study, is_key: bool) -> Rule:
     kind = study.content.kind if study.content else study.kind
     if study.column.type.kind in NUMBERS:
         kind = study.column.type.kind
+        kind = spread.kind if kind is Kind.INTEGER else kind  # SQLite lets such a column hold fractions
     rule: Rule = {"type": Kind.TIMESTAMP if kind is Kind.INSTANT else kind}
     inside = spread.cells
     if kind is Kind.INTEGER and _is_numbered_code(study) and (codes := _code_list(study)):

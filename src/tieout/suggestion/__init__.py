@@ -11,15 +11,16 @@ from tieout.checks.profile.wording import grouped
 from tieout.core.privacy import reveal
 from tieout.core.types import MOMENTS, NUMBERS
 from tieout.core.units import say_count
-from tieout.suggest.origin import Origin
-from tieout.suggest.rules import rules_for
-from tieout.suggest.survey import Survey, survey
-from tieout.suggest.writing import block, comment, flow, item, typed
+from tieout.suggestion.origin import Origin
+from tieout.suggestion.rules import rules_for
+from tieout.suggestion.survey import Survey, survey
+from tieout.suggestion.writing import block, comment, flow, item, typed
 
 _DATA = "data"
 
 
 def suggested_suite(adhoc: Adhoc, data: object, options: Mapping[str, Any]) -> str:
+    options = {key: value for key, value in options.items() if value is not None}
     label = adhoc.dataset(_DATA, data, options)
     found, comments = survey(adhoc.suite, _DATA), {}
     if found.markers:
