@@ -7,13 +7,15 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
+import duckdb
 import pytest
 
 import tieout
-from tieout.checks.profile import tally
+from tieout.checks.profile import counting, tally
 
 ROWS = 150
 WORDS = ["a", "A", "a ", " a", "b", "é", "É", "ß", "臺北", "😀", "AB-12", "ab-07", "Z", "_", "%", "it's", "0", " "]
+WORDS += ["b\u00a0", "\u3000b", "Z\t"]
 
 
 def columns(rng):
@@ -43,7 +45,7 @@ def literal(value):
 
 def shape(text):
     return "".join(
-        "x" if not c.isascii() else "A" if c.isupper() else "a" if c.islower() else "9" if c.isdigit() else c
+        "x" if not " " <= c <= "~" else "A" if c.isupper() else "a" if c.islower() else "9" if c.isdigit() else c
         for c in text
     )
 
@@ -79,9 +81,10 @@ def check_column(found, values, is_text, read):
 
 
 def check_remarks(rows, filled):
-    spellings = Counter(value.strip(" ").lower() for value in set(filled))
-    assert rows.get("variants", 0) == sum(spellings[value.strip(" ").lower()] > 1 for value in filled)
-    assert rows.get("padded", 0) == sum(bool(re.search("^ | $", value)) for value in filled)
+    rarest_first = reversed(Counter(filled).most_common())
+    commonest = {re.sub(r"\s", " ", value).strip().lower(): count for value, count in rarest_first}
+    assert rows.get("variants", 0) == len(filled) - sum(commonest.values())
+    assert rows.get("padded", 0) == sum(value != value.strip() for value in filled)
 
 
 def check_histogram(bins, values, read):
@@ -111,3 +114,18 @@ def test_every_figure_is_exact(engine, load, seed, monkeypatch):
     assert check["rows"] == ROWS
     for name, (type, _, read) in table.items():
         check_column(check["columns"][name], data[name], type.startswith("varchar"), read)
+
+
+def test_counting_by_sorting_or_in_an_array_gives_what_hashing_does(tmp_path, monkeypatch):
+    path = tmp_path / "t.parquet"
+    duckdb.execute(f"""
+        COPY (
+            SELECT k AS whole, CASE WHEN i % 50 > 0 THEN TIMESTAMP '2020-01-01' + to_seconds(k) END AS seen,
+                CASE i % 1000 WHEN 0 THEN 'NaN' WHEN 1 THEN '-0' WHEN 2 THEN 0 ELSE k::DOUBLE END AS ratio
+            FROM (SELECT i, i * 7919 % 140000 AS k FROM range(150000) r(i))
+        ) TO '{path}' (ROW_GROUP_SIZE 20000)
+    """)
+    hashed = tieout.profile(path).to_dict()["checks"][0]["columns"]
+    monkeypatch.setattr(counting, "MANY_ROWS", 1)
+    assert tieout.profile(path).to_dict()["checks"][0]["columns"] == hashed
+    assert (hashed["whole"]["distinct"], hashed["seen"]["null"], hashed["seen"]["distinct"]) == (140_000, 3000, 137_200)

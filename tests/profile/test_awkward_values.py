@@ -8,18 +8,26 @@ import tieout
 from tieout.checks.profile import tally
 
 
-@pytest.fixture(params=["fetched", "on the server"])
-def profiled(request, load, engine, monkeypatch):
-    """`profiled(type, values)` is the JSON of a column."""
-    if request.param == "on the server":
-        monkeypatch.setattr(tally, "FETCHED_VALUES", 0)
+@pytest.fixture
+def profiled(load, engine, monkeypatch):
+    """`profiled(type, values)` is the JSON of a column, which is the same whether or not its tally is fetched."""
 
-    def profiled(type, values, before=""):
+    def profiled(type, values, before="", is_wide=False):
         rows = ", ".join(f"({value})" for value in values)
         url = load(engine, f"{before} create table t (v {type}); insert into t values {rows};")
         (check,) = tieout.profile(f"{url}#t").to_dict()["checks"]
         assert check["status"] == "pass", check["message"]
         column = check["columns"]["v"]
+        if engine not in ("duckdb", "sqlite"):
+            with monkeypatch.context() as patch:
+                patch.setattr(tally, "FETCHED_VALUES", 0)
+                (on_the_server,) = tieout.profile(f"{url}#t").to_dict()["checks"]
+            assert on_the_server["status"] == "pass", on_the_server["message"]
+            other = on_the_server["columns"]["v"]
+            if is_wide:  # a server whose decimals are wider than DuckDB's keeps more digits of the average
+                assert float(other["avg"]) == pytest.approx(float(column["avg"]), rel=1e-11)
+                other["avg"] = column["avg"]
+            assert other == column
         column["values"] = [(item["value"], item["count"]) for item in column["values"]]
         column["remarks"] = {remark["kind"]: remark["rows"] for remark in column["remarks"]}
         column["range"] = (column["min"], column["max"], column["avg"])
@@ -40,7 +48,7 @@ def test_a_sum_past_64_bits_gives_an_exact_average(profiled):
 @on("duckdb", "postgresql", "mariadb")
 def test_decimals_of_38_digits(profiled):
     most = "9" * 28 + "." + "9" * 10
-    column = profiled("decimal(38,10)", [f"'{most}'", f"'{most}'", f"'-{most}'"])
+    column = profiled("decimal(38,10)", [f"'{most}'", f"'{most}'", f"'-{most}'"], is_wide=True)
     assert column["range"][:2] == (f"-{most}", most)
     assert float(column["avg"]) == pytest.approx(1e28 / 3, rel=1e-11)
 
@@ -112,6 +120,22 @@ def test_text_with_offsets_is_ranged_as_instants(profiled):
 def test_text_that_spells_numbers_in_many_ways(profiled):
     column = profiled("varchar(30)", ["'1e3'", "' 9 '", "'+10'", "'-.50'", "''"])
     assert (column["reads_as"], *column["range"]) == ("decimal", "-0.5", "1000", "254.625")
+
+
+def test_text_with_more_digits_than_any_decimal_has_its_exact_ends(profiled):
+    values = [f"'{'1' * 70}{end}'" for end in "537"] + [f"'-{'2' * 70}{end}'" for end in "14"]
+    column = profiled("varchar(99)", values, is_wide=True)
+    assert [Decimal(end) for end in column["range"][:2]] == [Decimal(f"-{'2' * 70}4"), Decimal(f"{'1' * 70}7")]
+
+
+def test_a_negative_exponent_makes_no_integer(profiled):
+    column = profiled("varchar(9)", ["'5e-1'", "'2'"])
+    assert (column["reads_as"], *column["range"]) == ("decimal", "0.5", "2", "1.25")
+
+
+def test_thousands_of_digits_are_text(profiled):
+    column = profiled("text", [f"'{'1' * 5000}'", "'2'"])
+    assert (column["reads_as"], column["max"], column["avg"]) == (None, "2", None)
 
 
 @on("sqlite")

@@ -32,7 +32,7 @@ def days(start, count, step=1):
         (["Y", "N", "Y", "", None], {"blank_flag": "is blank in 2 rows, beside `Y` and `N`"}),
         (
             ["Paid", "paid", "paid", "new"],
-            {"variants": "has values that differ only by case or padding in 3 rows, such as `Paid` and `paid`"},
+            {"variants": "has another case or padding of a value in 1 row, such as `Paid` and `paid`"},
         ),
         (["a ", "b"], {"padded": "has spaces around the value in 1 row, such as `a `"}),
         (["cafÃ©", "tea"], {"garbled": "has garbled characters in 1 row, such as `cafÃ©`"}),
@@ -41,6 +41,10 @@ def days(start, count, step=1):
         (["1900-01-01", "2024-01-02"], {"placeholder_date": "has a placeholder date in 1 row: 1900-01-01"}),
         ([*range(50), -9999], {"outlier": "has 1 row far below the rest: -9999, where the bulk is 0 to 49"}),
         ([*map(str, range(40)), "4O"], {"misfit": "holds numbers in all but 1 row, such as `4O`"}),
+        (
+            [*map(str, range(200)), *"abcdefg"],
+            {"misfit": "holds numbers in all but 7 rows, such as `a`, `b` and `c`"},
+        ),
         (["Y", "N", "Y"], {}),
         (["1", "2"], {}),
         ([0] * 95 + [1000, 1500, 2000, 2500, 3000], {}),
@@ -152,21 +156,32 @@ def test_what_moved(csv):
     result = tieout.profile(source, against=target)
     (check,) = result.to_dict()["checks"]
     columns, others = check["columns"], check["against"]["columns"]
-    assert remarks(columns["flag"], "moved") == {"values": "has `Y` in 70 rows (70%) here, 30 rows (30%) in other"}
-    assert "is blank in no row here, 25 rows (25%) in other" in remarks(columns["code"], "moved").values()
-    assert "code has `C` only in other" in str(result)
+    assert remarks(columns["flag"], "moved") == {"values": "has `Y` in 70 rows (70%) here, 30 rows (30%) in u.csv"}
+    assert "is blank in no row here, 25 rows (25%) in u.csv" in remarks(columns["code"], "moved").values()
+    assert "code has `C` only in u.csv" in str(result)
     assert set(remarks(columns["cents"], "moved")) == {"max", "avg", "distribution", "lengths"}
     assert [bin["low"] for bin in columns["cents"]["histogram"]] == [bin["low"] for bin in others["cents"]["histogram"]]
     assert (columns["gone"]["partner"], columns["same"]["moved"]) == (None, [])
     assert check["message"].endswith("moved: flag, code, cents and 1 more")
 
 
+def test_the_sides_are_named_after_their_files_unless_that_is_no_help(csv, tmp_path):
+    def names(against):
+        check = check_of(csv(id=[1]), against=against)
+        return check["dataset"], check["against"]["dataset"]
+
+    (tmp_path / "old").mkdir()
+    assert names(csv("u.csv", id=[1])) == ("t.csv", "u.csv")
+    assert names(pa.table({"id": [1]})) == ("t.csv", "other")
+    assert names(csv("old/t.csv", id=[1])) == ("data", "other")
+
+
 def test_the_command(cli, csv):
-    csv(**{"[bold]a": ["\x1b[31mred", "[/x]"], "b": [1, 2]})
+    path = csv(**{"[bold]a": ["\x1b[31mred", "[/x]"], "b": [1, 2]})
     done = cli("profile", "t.csv", "--column", "[bold]a", "--top", "2")
     assert done.returncode == 0
     assert "[bold]a" in done.stdout and "[/x]" in done.stdout and "\x1b" not in done.stdout
-    assert cli("profile", "t.csv", "--top", "0").returncode == 2
+    assert tieout.profile(path, top=0).status == "error"
 
 
 def test_the_sql_holds_no_value_and_grows_in_line_with_the_columns(csv):
@@ -174,9 +189,9 @@ def test_the_sql_holds_no_value_and_grows_in_line_with_the_columns(csv):
         columns = {f"c{n:02}": [*range(73500, 73520), 10**9] for n in range(width)}
         return "".join(check_of(csv(**columns), null_values=["NA"])["sql"])
 
-    narrow, wide = sql(5), sql(20)
+    narrow, wide = sql(4), sql(12)
     assert "GROUP BY" in narrow and "735" not in narrow
-    assert len(wide) < 4.5 * len(narrow)
+    assert len(wide) < 3.3 * len(narrow)
 
 
 def test_a_narrow_window_keeps_the_range_and_the_outlier(nycflights, monkeypatch):

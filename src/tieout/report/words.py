@@ -1,12 +1,14 @@
-"""Plain words for a reader who has never seen the suite, shared by the HTML and Markdown reports."""
+"""Plain words for a reader who has never seen the suite, shared by the reports."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
+from decimal import Decimal
 from typing import Protocol, TypeVar
 
 from tieout.core.results.base import CheckResult, RunResult, Status
 from tieout.core.results.rules import OUTCOMES, RulesResult
-from tieout.core.units import say_count, say_percent
+from tieout.core.units import NUMBER, say_count, say_percent
 
 STATUSES = {"pass": "Passed", "warn": "Warning", "fail": "Failed", "error": "Not judged"}
 QUESTIONS = {
@@ -92,7 +94,18 @@ def tally(results: Iterable[Judged]) -> list[tuple[Status, int]]:
 
 
 def say_number(number: float) -> str:
-    return f"{int(number):,}" if number == int(number) else f"{number:,.10g}"
+    return f"{int(number):,}" if number % 1 == 0 else f"{number:,.10g}"
+
+
+def say_figure(value: str) -> str:
+    """A number to two decimals or four digits, and a time to the minute."""
+    if not re.fullmatch(NUMBER, value):
+        return re.sub(r"(?<=\d\d-\d\d)[T ]00:00:00.*|(?<=[T ]\d\d:\d\d):\d\d.*", "", value)
+    number = Decimal(value)
+    if not -7 < number.adjusted() < 21:
+        return f"{number:.4g}"
+    grouping = "," if abs(number) >= 10_000 or number != number.to_integral_value() else ""  # a year has no comma
+    return f"{number:{grouping}.{max(2, 3 - number.adjusted())}f}".rstrip("0").rstrip(".")
 
 
 def say_share(part: int, whole: int) -> str:

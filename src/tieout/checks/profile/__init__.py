@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from tieout.checks.context import Context
+from tieout.checks.profile.counting import rows_to_plan_for
 from tieout.checks.profile.moves import Pair
 from tieout.checks.profile.remarks import remarks_on
 from tieout.checks.profile.spread import histogram
@@ -50,10 +51,11 @@ def run(spec: ProfileSpec, context: Context) -> ProfileResult:
 def study_columns(dataset: Dataset, columns: Sequence[Column], top: int, masked: Collection[str]) -> dict[str, Study]:
     """One column at a time, which keeps memory to that of the largest. `masked` names are without letter case."""
     copy = _read_once(dataset, [column.name for column in columns])
+    rows = rows_to_plan_for(copy or dataset.select([]), columns)
     studies = {}
     for column in columns:
         source = copy or dataset.select([column.name])
-        study = study_column(dataset, source, column, top=top, masked=column.name.casefold() in masked)
+        study = study_column(dataset, source, column, top=top, masked=column.name.casefold() in masked, rows=rows)
         study.profile.histogram = histogram(study.spread) if study.spread else []
         study.profile.remarks = remarks_on(study, blank_is_null=dataset.blank_is_null)
         studies[column.name] = study

@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
+from tieout.checks.profile.steps import say_number
 from tieout.checks.profile.tally import Tally
 from tieout.core.results.profile import ColumnProfile, ValueCount
-from tieout.core.types import MOMENTS, NUMBERS, Kind
+from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind
 from tieout.data.database import Relation
 from tieout.data.dataset import Dataset
 from tieout.data.readers.loaded import Spelling
 from tieout.sql.reading import Reading, number_size, read, sized
-from tieout.sql.syntax import FALSE, all_of, negated, only_if
+from tieout.sql.syntax import FALSE, all_of, any_of, negated
 
 MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", ".", "?", ""})
 _MISFITS_LISTED = 5
+_LONGEST_NUMBER = 308  # characters; not every engine can read a longer one
 _LIKE_A_DATE = re.compile(
     r"(?:[A-Za-z]+, )?(?:\d{1,4}(?:[-/年]|\. ?)\d\d?(?:[-/月]|\. ?)\d|\d{1,4}[-/ ]?[A-Za-z]{3,9}\.?[-/ ]?\d\d"
     r"|[A-Za-z]{3,9}\.?[- ]\d\d?,?[- ]\d{4}|\d{8}[T ]\d{6}).*"
@@ -28,6 +31,7 @@ class Content:
     tally: Tally  # of the values that fit
     misfit_rows: int
     misfits: list[ValueCount]  # the commonest
+    exact_ends: tuple[str, str] | None = None  # of numbers that the tally holds only as their nearest doubles
 
     @property
     def markers(self) -> list[str]:
@@ -47,6 +51,8 @@ def content_of(
     tally: Tally, profile: ColumnProfile, dataset: Dataset, source: Relation, name: str
 ) -> Content | Doubt | None:
     """The kind that all values are, or else all but a twentieth or the words for "missing"."""
+    if profile.lengths and profile.lengths.max > _LONGEST_NUMBER:
+        return None
     nearly = []
     for kind in _candidates(tally.type.kind, profile.values, has_format=_has_date_format(dataset, name)):
         if doubt := spelling(dataset, name, kind).doubt:
@@ -92,11 +98,23 @@ def _candidates(declared: Kind, commonest: Sequence[ValueCount], *, has_format: 
 def _numbers(tally: Tally, number: Reading, text: str) -> Content | None:
     dialect = tally.dialect
     sizes = dict(zip(("digits", "places"), number_size(number), strict=True)) if number.type.as_text else {}
-    points = dialect.count_where(all_of(dialect.contains(text, "'.'"), number.fits))
-    found = tally.figures({**_fit(tally, number), "points": points, **sizes})
-    if sizes:
-        number = sized(number, found["digits"], found["places"])
-    return _content(tally, number, Kind.DECIMAL if found["points"] else Kind.INTEGER, found)
+    has_decimals = any_of(*(dialect.contains(text, dialect.text(sign)) for sign in (".", "e-", "E-")))
+    decimals = dialect.count_where(all_of(has_decimals, number.fits))
+    found = tally.figures({**_fit(tally, number), "decimals": decimals, **sizes})
+    held = sized(number, found["digits"], found["places"]) if sizes else number
+    content = _content(tally, held, Kind.DECIMAL if found["decimals"] else Kind.INTEGER, found)
+    if content and held.type.kind is Kind.FLOAT:
+        return replace(content, exact_ends=_exact_ends(tally.converted(number.guarded, TEXT)))
+    return content
+
+
+def _exact_ends(spelt: Tally) -> tuple[str, str]:
+    """Of the spellings that share the least or the greatest double, the first and last say which it is."""
+    double = spelt.dialect.cast("v", spelt.dialect.double_type)
+    ends = " OR ".join(f"{double} = (SELECT {end}({double}) FROM {spelt.relation.sql} t)" for end in ("MIN", "MAX"))
+    rows = spelt.rows(f"{spelt.extreme('MIN')}, {spelt.extreme('MAX')}", f"WHERE {ends} GROUP BY {double}")
+    numbers = [Decimal(text) for row in rows for text in row]
+    return say_number(min(numbers)), say_number(max(numbers))
 
 
 def _moments(tally: Tally, moment: Reading, dataset: Dataset) -> Content | None:
@@ -118,5 +136,5 @@ def _content(tally: Tally, reading: Reading, kind: Kind, found: dict[str, int]) 
         return None
     misfit_rows = int(found["rows"] - found["fits"])
     misfits = tally.where(negated(reading.fits)).commonest(_MISFITS_LISTED) if misfit_rows else []
-    fitting = tally.mapped(only_if(reading.fits, reading.value), reading.type).kept().where("v IS NOT NULL")
-    return Content(kind, fitting, misfit_rows, misfits)
+    values = tally.converted(reading.guarded if misfit_rows else reading.value, reading.type)
+    return Content(kind, values.where("v IS NOT NULL"), misfit_rows, misfits)

@@ -88,9 +88,8 @@ def _average(tally: Tally, rows: int, digits: int) -> str:
     """From a sum that is exact wherever the engine has a decimal wide enough. `digits` are before the point."""
     dialect, type = tally.dialect, tally.type
     places, room, shift = type.scale or 0, dialect.decimal_digits, 0
-    if type.kind is not Kind.FLOAT and (room is None or digits + places + len(str(rows)) <= room):
-        wide = dialect.cast("v", f"DECIMAL({room}, {places})" if room else "NUMERIC")
-        total, kept = dialect.cast(f"SUM({wide} * n)", dialect.text_type), None
+    if type.kind is not Kind.FLOAT and (room is None or digits + places + len(str(rows)) < room):
+        total, kept = dialect.cast(f"SUM({dialect.times('v', 'n', digits + places, places)})", dialect.text_type), None
     else:
         value = dialect.cast("v", dialect.double_type)
         if digits > 250:  # the sum could overflow, and PostgreSQL refuses an underflow too

@@ -43,7 +43,7 @@ def _extent(cell: Cell) -> str:
 
 
 def _such_as(found: Found) -> str:
-    return private(f", such as {quoted(found.examples)}", "")
+    return private(f", such as {quoted(found.examples[:3])}", "")
 
 
 def _rough_text(study: Study) -> Iterator[Remark]:
@@ -51,7 +51,7 @@ def _rough_text(study: Study) -> Iterator[Remark]:
         return
     for kind, found, what in (
         ("garbled", study.text.garbled, "garbled characters"),
-        ("variants", study.text.variants, "values that differ only by case or padding"),
+        ("variants", study.text.variants, "another case or padding of a value"),
         ("padded", study.text.padded, "spaces around the value"),
     ):
         if found:

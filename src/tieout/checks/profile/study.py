@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from tieout.checks.profile.content import Content, Doubt, content_of
+from tieout.checks.profile.counting import store_counts
 from tieout.checks.profile.ranges import Range, moment_range, number_range
 from tieout.checks.profile.spread import Spread
 from tieout.checks.profile.tally import Tally, shown, tally_of
@@ -12,10 +13,11 @@ from tieout.core.results.profile import ALL_VALUES, ColumnProfile, ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, Column, Kind
 from tieout.data.database import Relation
 from tieout.data.dataset import Dataset
+from tieout.data.engines.duckdb import DuckDB
 from tieout.sql.reading import read
 from tieout.sql.syntax import FALSE, all_of, negated
 
-_ORDERED_AS_PRINTED = (Kind.TEXT, Kind.BOOLEAN, Kind.UUID, Kind.TIME)
+_ORDERED_AS_PRINTED = (Kind.BOOLEAN, Kind.UUID, Kind.TIME)
 
 
 @dataclass
@@ -46,15 +48,18 @@ class Study:
         return len(self.profile.values) == self.profile.distinct
 
 
-def study_column(dataset: Dataset, source: Relation, column: Column, *, top: int, masked: bool) -> Study:
+def study_column(dataset: Dataset, source: Relation, column: Column, *, top: int, masked: bool, rows: int) -> Study:
+    """`rows` is what `rows_to_plan_for` gave."""
     with ExitStack() as cleanup:
         tally = tally_of(source, column.name, cleanup)
         # A result shows just the grouping. What follows it is long, and some of it holds values as bounds.
         log = dataset.session.log
         log.append(tally.relation.sql[1:-1])
         cleanup.callback(log.__delitem__, slice(len(log), None))
-        if not masked:
-            tally = tally.gathered(dataset.session)
+        if isinstance(engine := source.engine, DuckDB):
+            tally = tally.kept_in(engine, store_counts(engine, tally.relation, source, column.name, rows))
+        elif not masked:
+            tally = tally.fetched(dataset.session)
         empty = tally.dialect.is_empty("v") if source.types[column.name].is_text else FALSE
         is_filled = all_of("v IS NOT NULL", negated(empty))
         study = Study(column, _counts(tally, column, empty, is_filled, masked))
@@ -101,6 +106,7 @@ def _describe(study: Study, tally: Tally, dataset: Dataset, source: Relation) ->
         study.content, study.doubt = (None, found) if isinstance(found, Doubt) else (found, None)
     if study.content:
         study.range = _range(study.content.tally, study.content.kind, as_stored=False)
+        study.range.min, study.range.max = study.content.exact_ends or (study.range.min, study.range.max)
         if kind is Kind.TEXT and not study.content.misfit_rows:
             profile.reads_as = study.content.kind.value
         if study.lists_all and not study.content.misfit_rows:
@@ -110,6 +116,8 @@ def _describe(study: Study, tally: Tally, dataset: Dataset, source: Relation) ->
 
     if study.range and study.kind is not Kind.TEXT:
         profile.min, profile.max, profile.avg = study.range.min, study.range.max, study.range.avg
+    elif study.text:
+        profile.min, profile.max = study.text.min, study.text.max
     elif kind in _ORDERED_AS_PRINTED:
         ends = tally.rows(f"{tally.extreme('MIN')}, {tally.extreme('MAX')}")[0]
         profile.min, profile.max = (shown(end, stored) for end in ends)

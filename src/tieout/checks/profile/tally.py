@@ -80,19 +80,22 @@ class Tally:
         """The tally of some text that is computed from `v`."""
         return replace(self, relation=_grouped(self.relation, value, TEXT, "SUM(n)"))
 
-    def kept(self) -> "Tally":
-        """Computed just once, where the engine is in this process and so has room for a table of ours."""
-        engine = self.relation.engine
-        if not isinstance(engine, DuckDB):
-            return self
-        table = engine.store(f"FROM {self.relation.sql}")
+    def converted(self, value: str, type: Type) -> "Tally":
+        """Like `mapped`, for a costly `value` that is to be computed once for each row of the tally."""
+        if isinstance(engine := self.relation.engine, DuckDB):
+            mapped = self.mapped(value, type)
+            return mapped.kept_in(engine, engine.store(f"FROM {mapped.relation.sql}"))
+        # Or a server would copy it into each place that names `v`.
+        sql = f"(SELECT MIN({value}) AS w, SUM(n) AS m FROM {self.relation.sql} t GROUP BY {self.key})"
+        return replace(self, relation=Relation(engine, f"(SELECT w AS v, m AS n FROM {sql} t)", _columns(type)))
+
+    def kept_in(self, engine: DuckDB, table: str) -> "Tally":
+        """An engine in this process has room for a table of ours, so that nothing is computed twice."""
         self.cleanup.callback(engine.execute, f"DROP TABLE {table}")
         return replace(self, relation=replace(self.relation, sql=table))
 
-    def gathered(self, session: Session) -> "Tally":
-        """Ready for many queries: kept, or fetched if it is short. A long one stays on its server."""
-        if isinstance(self.relation.engine, DuckDB):
-            return self.kept()
+    def fetched(self, session: Session) -> "Tally":
+        """A local copy if it is short. A long one stays on its server."""
         head = replace(self.relation, sql=f"(SELECT v, n FROM {self.relation.sql} t LIMIT {FETCHED_VALUES + 1})")
         copy = replace(self, relation=session.localize(head))
         is_whole = copy.rows("COUNT(*)")[0][0] <= FETCHED_VALUES
@@ -112,7 +115,11 @@ def _grouped(source: Relation, value: str, type: Type, count: str) -> Relation:
     sql = f"(SELECT {key} AS v, {count} AS n FROM {source.sql} t GROUP BY 1)"
     if type.is_text and dialect.from_exact("v") != "v":
         sql = f"(SELECT {dialect.from_exact('v')} AS v, n FROM {sql} t)"
-    return Relation(source.engine, sql, (Column("v", type), _COUNT))
+    return Relation(source.engine, sql, _columns(type))
+
+
+def _columns(type: Type) -> tuple[Column, Column]:
+    return Column("v", type), _COUNT
 
 
 def shown(printed: str, type: Type) -> str:

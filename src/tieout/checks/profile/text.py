@@ -9,6 +9,8 @@ from tieout.core.types import TEXT
 SHAPES = 5
 LONGEST_SHAPE = 32  # longer text is prose, whose shape says nothing
 
+_WIDE_SPACES = "\t\u00a0\u3000"  # which pad a value as a space does
+
 # UTF-8 that was read as Windows-1252 or Latin-1, the mark of a failed decoding, and stray control characters.
 _SECOND_BYTE = "[\u0080-¿€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
 _GARBLED = (
@@ -26,21 +28,30 @@ class Found:
 
 @dataclass(frozen=True)
 class Text:
+    min: str
+    max: str
     lengths: Lengths
     shapes: list[ValueCount]
     padded: Found | None
     garbled: Found | None
-    variants: Found | None  # values that differ only by case or padding
+    variants: Found | None  # rows that differ only by case or padding from a spelling that is at least as common
     has_leading_zeros: bool
 
 
 def describe_text(tally: Tally, filled: int) -> Text:
     dialect, key = tally.dialect, tally.key
-    length, plain = dialect.length("v"), dialect.exact(dialect.fold("TRIM(v)"))
-    padded = f"{length} <> {dialect.length('TRIM(v)')}"
+    # A bare TRIM takes other spaces too in some engines, and not in others.
+    spaced = dialect.from_exact(key)
+    for space in _WIDE_SPACES:
+        spaced = f"REPLACE({spaced}, {dialect.text(space)}, ' ')"
+    trimmed = f"TRIM(BOTH ' ' FROM {spaced})"
+    length, plain = dialect.length("v"), dialect.exact(dialect.fold(trimmed))
+    padded = f"{length} <> {dialect.length(trimmed)}"
     garbled = f"{dialect.length(dialect.extract('v', _GARBLED))} > 0"
     found = tally.figures(
         {
+            "min": tally.extreme("MIN"),
+            "max": tally.extreme("MAX"),
             "shortest": f"MIN({length})",
             "longest": f"MAX({length})",
             "characters": f"SUM({length} * n)",
@@ -51,6 +62,8 @@ def describe_text(tally: Tally, filled: int) -> Text:
         }
     )
     return Text(
+        min=shown(found["min"], TEXT),
+        max=shown(found["max"], TEXT),
         lengths=Lengths(min=found["shortest"], max=found["longest"], avg=round(int(found["characters"]) / filled, 2)),
         shapes=_shapes(tally),
         padded=_example(tally.where(padded), int(found["padded"])),
@@ -64,7 +77,10 @@ def _shapes(tally: Tally) -> list[ValueCount]:
     dialect = tally.dialect
     short = tally.where(f"{dialect.length('v')} <= {LONGEST_SHAPE}")
     # Most codes differ in their digits alone, so few are left for the other replacements.
-    lettered, shape = short.regrouped(dialect.replace_all("v", "[0-8]", "9")), "v"
+    digits = dialect.from_exact(tally.key)
+    for digit in range(9):  # quicker than one pattern
+        digits = f"REPLACE({digits}, '{digit}', '9')"
+    lettered, shape = short.regrouped(digits), "v"
     for characters, symbol in (("[b-z]", "a"), ("[B-Z]", "A"), ("[^ -~]", "x")):
         shape = dialect.replace_all(shape, characters, symbol)
     return lettered.regrouped(shape).commonest(SHAPES)
@@ -75,8 +91,12 @@ def _example(tally: Tally, rows: int) -> Found | None:
 
 
 def _variants(tally: Tally, plain: str) -> Found | None:
-    items = f"{tally.extreme('MIN')}, {tally.extreme('MAX')}, SUM(SUM(n)) OVER ()"
-    rest = f"GROUP BY {plain} HAVING COUNT(*) > 1 ORDER BY SUM(n) DESC, MIN({tally.key}) LIMIT 1"
-    for *examples, rows in tally.rows(items, rest):
+    ends = f"{tally.extreme('MIN')} AS one, {tally.extreme('MAX')} AS other"
+    groups = (
+        f"SELECT {ends}, SUM(n) - MAX(n) AS odd, MIN({tally.key}) AS tie FROM {tally.relation.sql} t"
+        f" GROUP BY {plain} HAVING COUNT(*) > 1"
+    )
+    select = f"SELECT one, other, SUM(odd) OVER () FROM ({groups}) g ORDER BY odd DESC, tie LIMIT 1"
+    for *examples, rows in tally.relation.engine.rows(select):
         return Found(int(rows), [shown(example, TEXT) for example in examples])
     return None

@@ -1,9 +1,7 @@
 """A profile: a line for each column, then what moved and what deserves a look. A few columns are shown in full."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from statistics import fmean
 
 from rich.console import RenderableType
@@ -12,6 +10,7 @@ from rich.text import Text
 from tieout.core.results.profile import Bin, ColumnProfile, ProfileResult, Remark
 from tieout.report.terminal.parts import hanging, table, text, value
 from tieout.report.visible import cell
+from tieout.report.words import say_figure
 
 IN_FULL = 3  # at most this many columns
 
@@ -77,7 +76,7 @@ def _figures(label: Text, column: ColumnProfile, longest: int) -> dict[str, Text
         "distinct": text("unique" if column.unique else f"{column.distinct:,}"),
         "min": _end(column.min, column, longest),
         "max": _end(column.max, column, longest),
-        "avg": text(_rounded(column.avg) if column.avg else ""),
+        "avg": text(say_figure(column.avg) if column.avg else ""),
     }
 
 
@@ -85,17 +84,9 @@ def _end(shown: str | None, column: ColumnProfile, longest: int) -> Text:
     if shown is None:
         return Text()
     if column.avg is not None:
-        return text(_rounded(shown) if len(shown) > 12 and "." in shown else shown)
+        return text(say_figure(shown) if len(shown) > 12 and "." in shown else shown)
     is_time = column.histogram and (column.reads_as or column.type) != "text"
     return text(shown[:longest] if is_time else cell(shown, longest))
-
-
-def _rounded(number: str) -> str:
-    """To six digits, or to a whole number if that has more."""
-    exact = Decimal(number)
-    if not exact.is_finite() or not -5 < exact.adjusted() < 16:
-        return f"{float(exact):.6g}"
-    return re.sub(r"(\.\d*?[1-9])0+$|\.0+$", r"\1", f"{exact:.{max(5 - exact.adjusted(), 0)}f}")
 
 
 def _sketch(column: ColumnProfile, room: int) -> Text:
@@ -108,6 +99,8 @@ def _sketch(column: ColumnProfile, room: int) -> Text:
     else:
         sketch = text(", ".join(cell(item.value, 20) for item in column.values[:20]))
     sketch.truncate(room, overflow="ellipsis")
+    if sketch.plain.endswith("……"):  # cut just after a value that was cut
+        sketch.right_crop()
     return sketch
 
 
