@@ -10,8 +10,8 @@ import tieout
 from tieout.core.results.compare import DifferingRow
 from tieout.report.html import html_report
 from tieout.report.html.freshness import axis
-from tieout.report.html.profile import short
 from tieout.report.html.sparkline import sparkline
+from tieout.report.words import say_figure
 
 
 def drawn(page, check):
@@ -63,6 +63,12 @@ def test_a_changed_cell_is_shown_however_far_right_and_however_late_it_differs(p
     assert "35 more columns not shown" in tab.inner_text("main")
 
 
+def test_changed_cells_that_are_drawn_alike_are_spelt_out(page):
+    source, target = ({"id": "1", "name": name} for name in ("Zo\u00eb", "Zoe\u0308"))
+    row = DifferingRow(kind="changed", source=source, target=target, changed=["name"])
+    assert drawn(page, made.compare(samples=[row])).locator("mark").all_inner_texts() == [r"Zo\xeb", r"Zoe\u0308"]
+
+
 def test_the_timeline_draws_the_race_where_the_runs_overlap(page):
     tab = drawn(page, made.freshness())
     # The age spans 32 hours: 20 over the limit, then 12 within it, from 19:00 to 07:00.
@@ -103,6 +109,12 @@ def test_one_wild_value_stands_apart_from_its_histogram(page, tmp_path):
     assert "mph" in tab.inner_text(".look")
 
 
+def test_text_that_is_mostly_numbers_has_numbers_under_its_histogram(page, tmp_path):
+    (tmp_path / "t.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(9990, 10090)) + "oops\n")
+    tab = page(tieout.profile(tmp_path / "t.csv").to_html())
+    assert tab.locator(".histogram span").all_inner_texts() == ["9990", "under 10,090"]
+
+
 def test_a_column_on_one_side_only_is_listed(page):
     tab = drawn(page, made.profile())
     assert tab.locator("article h3").all_text_contents() == ["statusDiffers", "dropped", "added"]
@@ -110,20 +122,20 @@ def test_a_column_on_one_side_only_is_listed(page):
 
 
 @pytest.mark.parametrize(
-    ("kind", "value", "label"),
+    ("value", "label"),
     [
-        ("integer", "2013", "2013"),
-        ("integer", "1200000", "1,200,000"),
-        ("integer", "0", "0"),
-        ("float", "1048.36058", "1,048.36"),
-        ("float", "0.00446908", "0.004469"),
-        ("float", "1e+300", "1e+300"),
-        ("float", "-inf", "-inf"),
-        ("timestamp", "2013-01-01 00:00:00", "2013-01-01"),
+        ("2013", "2013"),
+        ("1200000", "1,200,000"),
+        ("0", "0"),
+        ("1048.36058", "1,048.36"),
+        ("0.00446908", "0.004469"),
+        ("1e+300", "1e+300"),
+        ("-inf", "-inf"),
+        ("2013-01-01 00:00:00", "2013-01-01"),
     ],
 )
-def test_chart_labels(kind, value, label):
-    assert short(value, made.column("", type=kind)) == label
+def test_chart_labels(value, label):
+    assert say_figure(value) == label
 
 
 def test_trends_are_drawn_beside_their_figures(page):

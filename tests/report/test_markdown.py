@@ -15,10 +15,6 @@ PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"`*_~|\\[]()<>#!$&:@-+ \n", "``", "a", "1", "<b>", "&amp;", "www.example.com", "http://example.com", "GH-1"]
 
 
-def spans(markdown):
-    return [child for token in PARSER.parse(markdown) for child in token.children or []]
-
-
 def test_a_failed_compare():
     assert markdown_report(made.run_of(made.compare(notes=[], patterns=[], description=None))).splitlines() == [
         "## ❌ The check failed",
@@ -49,9 +45,9 @@ def test_users_text_never_becomes_markup_a_link_or_a_mention():
     choose = random.Random(5)
     for _ in range(200):
         text = "a" + "".join(choose.choices(PIECES, k=choose.randint(1, 12)))
-        markdown = markdown_report(made.every_kind(text))
-        assert [token.type for token in PARSER.parse(markdown)] == blocks, text
-        found = spans(markdown)
+        tokens = PARSER.parse(markdown_report(made.every_kind(text)))
+        assert [token.type for token in tokens] == blocks, text
+        found = [child for token in tokens for child in token.children or []]
         assert {span.type for span in found} == {"text", "code_inline"}, text
         prose = " ".join(span.content for span in found if span.type == "text")
         assert not re.search(r"[@#$]|://|www\.|GH-|:a+:", prose), text

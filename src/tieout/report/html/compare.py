@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
+from unicodedata import normalize
 
-from tieout.core.results.compare import CompareResult, DifferingRow
+from tieout.core.results.compare import CompareResult, DifferingRow, shared_start
 
 SAMPLE_COLUMNS = 8
 LONGEST_CELL = 80
@@ -43,6 +43,10 @@ def sample_columns(result: CompareResult, rows: Sequence[DifferingRow]) -> list[
 
 
 def from_the_difference(text: str | None, other: str | None) -> str | None:
-    """Two long values lose the start that they share, or cutting them would leave them looking the same."""
-    shared = len(commonprefix([text or "", other or ""]))  # noqa: RUF071
-    return f"…{text[shared - 20 :]}" if text and shared > LONGEST_CELL - 20 else text
+    """Without a long start that both share, and spelt out if both are drawn alike, so that the difference shows."""
+    if text is None or other is None:
+        return text
+    if normalize("NFC", text) == normalize("NFC", other):
+        text, other = ascii(text)[1:-1], ascii(other)[1:-1]
+    shared = shared_start(text, other)
+    return f"…{text[shared - 20 :]}" if shared > LONGEST_CELL - 20 else text
