@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -44,7 +44,8 @@ class _Driver:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._started.close()
+                with suppress(*FAILURES):  # a driver that has died cannot be asked to stop
+                    self._started.close()
 
     def _start(self, settings: dict[str, str]) -> Any:
         if running := SparkContext._active_spark_context:
@@ -88,7 +89,7 @@ def _complaint(log: IO[str]) -> str:
 
 
 def _end(gateway: Any) -> None:
-    SparkContext._gateway = SparkContext._jvm = None
+    SparkContext._active_spark_context = SparkContext._gateway = SparkContext._jvm = None
     gateway.shutdown()
     gateway.proc.stdin.close()  # Java ends when this does
     gateway.proc.wait()

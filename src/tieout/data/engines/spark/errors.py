@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from py4j.protocol import Py4JError, Py4JJavaError  # type: ignore[import-untyped]
+from py4j.protocol import Py4JError, Py4JJavaError, Py4JNetworkError  # type: ignore[import-untyped]
 from pyspark.errors import AnalysisException, PySparkException, PythonException
 from pyspark.logger import PySparkLogger
 
@@ -42,6 +42,8 @@ def quietly() -> Iterator[None]:
 
 
 def explained(error: Exception) -> TieoutError:
+    if isinstance(error, ConnectionError | EOFError | Py4JNetworkError):
+        return DataError("the connection to Spark's driver was lost")
     text = _text(error)
     if isinstance(error, PythonException):
         raised = re.findall(r"(?m)^\s*(\w+(?:Error|Exception)\b.*)", text) or [text]
@@ -52,7 +54,9 @@ def explained(error: Exception) -> TieoutError:
         offer = re.search(r"Did you mean one of the following\? \[(?:`[^`]+`\.)*(`[^`]+`)", text)
         return QueryError(_cause(text) + (f"; did you mean {offer[1]}?" if offer else ""))
     if _OF_QUERY.search(text):
-        return QueryError(driver_message(_cause(text)))
+        # The condition still tells what went wrong where the value at fault is left out.
+        condition = _CONDITION.search(text)
+        return QueryError((f"{condition[1]}: " if condition else "") + driver_message(_cause(text)))
     return DataError(f"Spark failed: {driver_message(_cause(text))}")
 
 
