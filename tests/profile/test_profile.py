@@ -165,6 +165,29 @@ def test_what_moved(csv):
     assert check["message"].endswith("moved: flag, code, cents and 1 more")
 
 
+def test_a_code_that_was_mapped_wrongly_among_many_has_moved():
+    rare = [f"c{n:02}" for n in range(60)]
+    ours, theirs = (pa.table({"code": [*rare, *[code] * 20]}) for code in ("c5x", "c4x"))
+    assert [move["text"] for move in check_of(ours, against=theirs)["columns"]["code"]["moved"]] == [
+        "has `c5x` among its commonest only here",
+        "has `c4x` among its commonest only in other",
+        "differs in the value that sorts last: `c5x` here, `c59` in other",
+    ]
+    assert "c5x" not in str(check_of(ours, against=theirs, samples=False))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "mask", "said"),
+    [
+        ([1, 2], [1, 2, 1, 2], [], "moved: v"),
+        ([1, 1], [1, 1, 1], [], "nothing else moved"),
+        ([1, 2], [3, 4], ["v"], "nothing moved, masked values aside"),
+    ],
+)
+def test_nothing_moved_is_said_only_where_it_is_known(ours, theirs, mask, said):
+    assert check_of(pa.table({"v": ours}), against=pa.table({"v": theirs}), mask=mask)["message"].endswith(f"; {said}")
+
+
 def test_the_sides_are_named_after_their_files_unless_that_is_no_help(csv, tmp_path):
     def names(against):
         check = check_of(csv(id=[1]), against=against)

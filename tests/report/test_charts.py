@@ -7,7 +7,9 @@ from pytest import approx
 from report import made
 
 import tieout
+from tieout.core.results.base import Status
 from tieout.core.results.compare import DifferingRow
+from tieout.core.results.rules import Segment
 from tieout.report.html import html_report
 from tieout.report.html.freshness import axis
 from tieout.report.html.sparkline import sparkline
@@ -38,6 +40,22 @@ def test_optional_rows_leave_the_bar_as_they_leave_the_rate(page):
     assert extent(tab, ".gauge u", ".bar") == [80, 80]
     assert "No value 10 (allowed)" in tab.inner_text(".legend")
     assert tab.inner_text(".rule summary") == "Rows that fall short: 1 of 35"
+
+
+def test_a_bar_that_reaches_its_mark_does_not_look_like_a_pass(page):
+    short = [Segment(values={"country": "NL"}, message="NL falls short")]
+    rules = [
+        made.row_rule(),
+        made.row_rule(required_rate=40.0, segments=short),
+        made.row_rule(required_rate=None, max_failures=60, segments=short),
+        made.row_rule(required_rate=40.0, status=Status.WARN),
+    ]
+    assert drawn(page, made.rules(rules=rules)).locator(".measure small").all_inner_texts() == [
+        "75% required",
+        "40% required in each segment",
+        "at most 60 rows may fail in each segment",
+        "fails below 40%",
+    ]
 
 
 def test_one_bad_row_in_a_billion_shows_and_is_not_rounded_away(page):

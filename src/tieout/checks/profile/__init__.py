@@ -100,13 +100,20 @@ def _profile(dataset: Dataset, studies: dict[str, Study]) -> Profile:
 def _message(profile: Profile, against: Profile | None) -> str:
     size = f"{say_count(profile.rows)}, {say_count(len(profile.columns), 'column')}"
     if against:
-        moved = [name for name, column in profile.columns.items() if _has_moved(column)]
-        moved += [name for name, column in against.columns.items() if column.partner is None]
-        slight = any(column.moved for column in profile.columns.values())
-        verdict = f"moved: {_some(moved)}" if moved else "only slight moves" if slight else "nothing moved"
-        return f"{size}, against {say_count(against.rows)} of {against.dataset}; {verdict}"
+        return f"{size}, against {say_count(against.rows)} of {against.dataset}; {_what_moved(profile, against)}"
     odd = [name for name, column in profile.columns.items() if any(not remark.minor for remark in column.remarks)]
     return f"{size}; worth a look: {_some(odd)}" if odd else size
+
+
+def _what_moved(profile: Profile, against: Profile) -> str:
+    moved = [name for name, column in profile.columns.items() if _has_moved(column)]
+    moved += [name for name, column in against.columns.items() if column.partner is None]
+    if moved:
+        return f"moved: {_some(moved)}"
+    unseen = ", masked values aside" if any(column.masked for column in profile.columns.values()) else ""
+    if any(column.moved for column in profile.columns.values()):
+        return f"only slight moves{unseen}"
+    return f"nothing {'else ' if profile.rows != against.rows else ''}moved{unseen}"
 
 
 def _has_moved(column: ColumnProfile) -> bool:

@@ -65,9 +65,12 @@ class Pair:
             change = Fraction(abs(here.distinct - there.distinct), max(here.distinct, there.distinct))
             minor = here.unique == there.unique and (here.unique or change < SLIGHT)
             yield Remark(kind="distinct", text=text, minor=minor)
+        elif here.unique != there.unique:  # as when a load ran twice
+            yield Remark(kind="distinct", text=f"is unique only {'here' if here.unique else f'in {self.other}'}")
 
     def _values(self) -> Iterator[Remark]:
         if not (self.here.lists_all and self.there.lists_all):
+            yield from self._commonest()
             return
         spellings: dict[Hashable, str] = {}
         theirs, ours = (self._counted(study, spellings) for study in (self.there, self.here))
@@ -76,6 +79,22 @@ class Pair:
                 values = private(quoted([spellings[key] for key in only]), "some values")
                 yield Remark(kind="values", text=f"has {values} only {where}", rows=sum(counts[key] for key in only))
         yield from self._shift("values", [(f"`{spellings[key]}`", ours[key], theirs[key]) for key in ours & theirs])
+
+    def _commonest(self) -> Iterator[Remark]:
+        """Of lists that are cut short. A value that is off a list has at most the rows of the last one on it."""
+        if bool(self.here.text) != bool(self.there.text):
+            return  # the same value may be spelt two ways
+        spellings: dict[Hashable, str] = {}
+        theirs, ours = (self._counted(study, spellings) for study in (self.there, self.here))
+        shared = [(f"`{spellings[key]}`", ours[key], theirs[key]) for key in ours & theirs]
+        yield from (move for move in self._shift("values", shared) if not move.minor)
+        sides = ((self.here, ours), (self.there, theirs))
+        for (study, counts), (other, others), where in ((*sides, "here"), (*sides[::-1], f"in {self.other}")):
+            most = Fraction(0 if other.lists_all else other.profile.values[-1].count, other.profile.filled)
+            common = [key for key in counts if Fraction(counts[key], study.profile.filled) - most >= SLIGHT]
+            if only := [spellings[key] for key in common if key not in others]:
+                values = private(quoted(only), "some values")
+                yield Remark(kind="values", text=f"has {values} among its commonest only {where}")
 
     def _counted(self, study: Study, spellings: dict[Hashable, str]) -> Counter[Hashable]:
         """Rows by value. Text opposite text is taken as it is, and opposite anything else as what it spells."""
@@ -129,6 +148,10 @@ class Pair:
             yield Remark(kind="lengths", text=f"has lengths of {self._both(ours, theirs)}")
         if (self.here.lists_all and self.there.lists_all) or self.here.kind is not Kind.TEXT:
             return  # the values or the histograms say it better
+        for kind, word, ours, theirs in (("min", "first", here.min, there.min), ("max", "last", here.max, there.max)):
+            if ours != theirs and self.there.kind is Kind.TEXT:
+                values = private(f": {self._both(quoted([ours]), quoted([theirs]))}", "")
+                yield Remark(kind=kind, text=f"differs in the value that sorts {word}{values}", minor=True)
         ours_by_shape, theirs_by_shape = _by_value(here.shapes), _by_value(there.shapes)
         # A shape that is off the end of the other's list has no known count there.
         known = [

@@ -1,6 +1,8 @@
 """What the rules template works out."""
 
+from tieout.core.results.base import Status
 from tieout.core.results.rules import BUCKETS, FailingRow, RowRuleResult
+from tieout.core.units import say_count, say_percent
 
 SAMPLE_COLUMNS = 8
 
@@ -17,6 +19,16 @@ def required_share(rule: RowRuleResult) -> float | None:
     if rule.max_failures is not None and counted:
         return max(0, 100 * (1 - rule.max_failures / counted))
     return rule.required_rate
+
+
+def say_limit(rule: RowRuleResult) -> str:
+    """With the reason, where a rule's bar can reach its mark and yet the rule does not pass."""
+    each = " in each segment" if rule.segments else ""
+    if rule.required_rate is None:
+        return f"at most {say_count(rule.max_failures or 0)} may fail{each}"
+    if not each and rule.status is Status.WARN and rule.rate is not None and rule.rate >= rule.required_rate:
+        return f"fails below {say_percent(rule.required_rate)}"
+    return f"{say_percent(rule.required_rate)} required{each}"
 
 
 def is_judged(name: str, rule: RowRuleResult) -> bool:
