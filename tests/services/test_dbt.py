@@ -119,3 +119,25 @@ def test_a_file_that_is_missing_or_cut_off(judge, written, tmp_path):
     assert "there is no file" in judge()["message"]
     (tmp_path / "cut.json").write_text((written / "build.json").read_text()[:200])
     assert "cut.json is not a whole run_results.json" in judge()["message"]
+
+
+def test_until_its_retry_a_run_has_failed_and_a_folder_may_have_brackets(checks, tmp_path):
+    (tmp_path / "runs [prod]").mkdir()
+    for typed, status, end in (
+        ("build", "success", "09T01"),
+        ("build", "error", "10T01"),
+        ("retry", "success", "10T09"),
+    ):
+        document = {
+            "metadata": {"generated_at": f"2026-03-{end}:00:00Z"},
+            "elapsed_time": 3600,
+            "args": {"which": "build", "invocation_command": f"dbt {typed}"},
+            "results": [{"unique_id": "model.shop.orders", "status": status}],
+        }
+        (tmp_path / f"runs [prod]/{end}.json").write_text(json.dumps(document))
+    text = "checks: {c: {kind: freshness, max_age: 12h, stages: [{name: transform, connection: dbt}]}}"
+    before, after = (
+        checks(text, now=f"2026-03-10T{hour}:00Z", dbt={"type": "dbt", "path": "runs [prod]/*.json"})["c"]
+        for hour in ("07", "10")
+    )
+    assert (before["cause"]["kind"], after["age_s"]) == ("failed", 10 * 3600)

@@ -16,9 +16,7 @@ from tieout.suite.model import Suite
 _LEAST = {"always": Status.PASS, "warn": Status.WARN, "fail": Status.FAIL}
 
 
-def tell(
-    suite: Suite, result: RunResult, memory: Ledger | None, say: Callable[[str], None], *, fail_on_warn: bool = False
-) -> None:
+def tell(suite: Suite, result: RunResult, memory: Ledger | None, say: Callable[[str], None]) -> None:
     """Send the alerts that are due. `result` has its private parts marked. What goes wrong is said, never raised."""
     least = _LEAST | {"fail": Status.WARN} if result.fail_on == "warn" else _LEAST
     for index, alert in enumerate(suite.alerts):

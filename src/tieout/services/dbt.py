@@ -42,8 +42,8 @@ def runs(spec: DbtSpec, job: str | None, known: Mapping[str, Outcome]) -> Pages:
             began = found.start if found.failed else None
         if not found.status:
             continue
-        if start := began if found.is_retry else found.start:  # a retry builds on what was read before it
-            listed.append(Listed(found.status, start, found.end))
+        if began or not found.is_retry:  # a retry builds on what was read before it
+            listed.append(Listed(found.status, found.start, found.end, first_start=began))
         elif found is invocations[-1]:
             raise DataError(f"{spec.path} has a `dbt retry` but not the run that it resumed; keep a copy of each")
     if listed:
@@ -56,12 +56,15 @@ def runs(spec: DbtSpec, job: str | None, known: Mapping[str, Outcome]) -> Pages:
 
 
 def _files(spec: DbtSpec) -> list[Path]:
-    names = [spec.path] if Path(spec.path).is_file() else sorted(glob.glob(spec.path, recursive=True))  # noqa: PTH207
-    if not names:
+    path = Path(spec.path)
+    folder = next(filter(Path.is_dir, path.parents), Path())  # meant as it is, even with brackets in its name
+    pattern = glob.escape(path.name) if path.is_file() else str(path.relative_to(folder))
+    files = [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
+    if not files:
         raise DataError(f"there is no file {spec.path}", spec.place("path"))
-    if len(names) > MAX_FILES:
+    if len(files) > MAX_FILES:
         raise DataError(f"{spec.path} matches more than {MAX_FILES:,} files", spec.place("path"))
-    return [*map(Path, names)]
+    return files
 
 
 def _read(path: Path, job: str | None, known: Mapping[str, Outcome]) -> _Invocation:

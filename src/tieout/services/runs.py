@@ -10,6 +10,8 @@ from tieout.core.privacy import private
 from tieout.core.times import instant, parse_moment, to_zone
 from tieout.suite.freshness import Outcome
 
+_FURTHEST_TRY = 2000  # runs back from its rerun
+
 
 @dataclass(frozen=True, slots=True)
 class Run:
@@ -95,8 +97,8 @@ def from_first_try(pages: Pages, succeeded: str) -> Pages:
     for page in pages:
         by_id |= {run.id: run for run in page if run.id}
         held += page
-        if any(run.resumes and run.resumes not in by_id for run in held):  # it is on a later page
-            yield []
+        if len(held) < _FURTHEST_TRY and any(run.resumes and run.resumes not in by_id for run in held):
+            yield []  # the earlier try is on a later page
         else:
             yield [*map(counted, held)]
             held = []
