@@ -32,7 +32,7 @@ class Adhoc:
 
     def dataset(self, name: str, data: object, options: AnyMapping[str, Any]) -> str:
         """Add a file, glob, URL#table, CONNECTION#table or dataframe. Returns how a report may call it."""
-        keys = dict(options)
+        keys = {key: value for key, value in options.items() if value is not None}
         if not isinstance(data, str | os.PathLike):
             self.suite.frames[name] = data
             label = name

@@ -120,3 +120,13 @@ def test_the_result_of_a_wide_table_grows_with_its_columns_not_their_square(judg
     names = [f"column_{number}" for number in range(500)]
     sql = f"create table t as select {', '.join(f'1 as {name}' for name in names)}"
     assert max(len(rule["sql"]) for rule in judge("duckdb", sql, f"each: {names}, gt: 0")) < 300
+
+
+def test_zerofill_is_not_part_of_a_number(judge):
+    sql = "create table t (n int(5) zerofill, d decimal(6,2) zerofill); insert into t values (7, 0.5)"
+    (rule,) = judge("mariadb", sql, "column: n, gt: 7")
+    assert rule["samples"][0]["row"] == {"n": "7", "d": "0.50"}
+
+
+def test_an_option_that_is_none_is_not_given(run, tmp_path):
+    assert tieout.profile(tmp_path / "t.csv", where=None).to_dict()["checks"][0]["rows"] == 2

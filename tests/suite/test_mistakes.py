@@ -27,6 +27,7 @@ def errors(suite):
         ("{column: v, gt: 0, rate: 1}", "did you mean `100%`?"),
         ("{column: v, gt: 0, rate: 101}", "not between 0% and 100%"),
         ("{column: '${UNSET_IN_TEST:-}', gt: 0}", "`column` is empty, as ${UNSET_IN_TEST:-} is"),
+        ("{column: v, gt: 0, where: null}", "`where` has no value"),
         ("{column: v, gte: ''}", "`gte` is empty"),
         ("{column: v, contains: ''}", "`contains` is empty"),
         ("{column: v, lt: 1,000}", "put quotes around a value that holds a comma"),

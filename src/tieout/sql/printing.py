@@ -33,8 +33,8 @@ def tidy(printed: str | None, type: Type) -> str | None:
     match type.kind:
         case Kind.FLOAT:
             return shortest(float(printed), single=type.single)
-        case Kind.DECIMAL:
-            return re.sub(r"^(-?)\.", r"\g<1>0.", printed)
+        case Kind.INTEGER | Kind.DECIMAL:  # MySQL's ZEROFILL prints 007, and other engines .5
+            return re.sub(r"^(-?)\.", r"\g<1>0.", re.sub(r"^0+(?=\d)", "", printed))
         case Kind.BOOLEAN:
             return "true" if printed in TRUE_WORDS else "false"
         case Kind.BINARY:

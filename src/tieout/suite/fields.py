@@ -171,10 +171,16 @@ class UserSql:
         return Scalar.of(*self.parts).typed
 
 
+def _sql(text: Scalar) -> UserSql:
+    if _value(text) is None:
+        raise ValueError("has no value")
+    return UserSql(text.parts, text.at)
+
+
 Text = Annotated[Scalar, parsed(lambda text: text)]  # keeps its place, as `.at`
 NonEmpty = Annotated[Scalar, parsed(_not_empty)]  # where an empty variable would switch a test off
 Value = Annotated[Scalar | None, PlainValidator(_value, json_schema_input_type=str | float | bool | None)]
-Sql = Annotated[UserSql, parsed(lambda text: UserSql(text.parts, text.at))]
+Sql = Annotated[UserSql, parsed(_sql)]
 Url = Annotated[str, PlainValidator(_url, json_schema_input_type=str)]
 Secret = Annotated[str, PlainValidator(_secret, json_schema_input_type=str)]
 Location = Annotated[str, PlainValidator(_location, json_schema_input_type=str)]  # a path, glob or URL

@@ -9,6 +9,7 @@ from tieout.core.results.base import Status
 from tieout.core.results.rules import OUTCOMES, MetricResult, RowRuleResult, RuleResult, RulesResult
 from tieout.core.units import say_count
 from tieout.report.terminal.parts import COLOURS, badge, hanging, table, text, value
+from tieout.report.words import worst_first
 
 _SAMPLES = 3
 _SEGMENTS = 4
@@ -24,7 +25,7 @@ def headline(check: RulesResult) -> str:
 
 
 def details(check: RulesResult, width: int) -> Iterator[RenderableType]:
-    for rule in sorted(check.rules, key=lambda rule: -rule.status.rank):
+    for rule in worst_first(check.rules):
         if rule.status is not Status.PASS and (check.rows != 0 or not isinstance(rule, RowRuleResult)):
             yield hanging(badge(rule.status), Group(*_lines(rule, width - 6)))
 
@@ -34,10 +35,10 @@ def _lines(rule: RuleResult, width: int) -> Iterator[RenderableType]:
     if isinstance(rule, RowRuleResult | MetricResult):
         yield from (text(segment.message) for segment in rule.segments[1:_SEGMENTS])
     if isinstance(rule, RowRuleResult) and (samples := rule.samples[:_SAMPLES]):
-        judged = (rule.column or "").casefold().split(", ")
+        judged = f", {rule.column}, ".casefold()
         rows = [
             [
-                value(cell, COLOURS[rule.status] if name.casefold() in judged else "")
+                value(cell, COLOURS[rule.status] if f", {name.casefold()}, " in judged else "")
                 for name, cell in sample.row.items()
             ]
             for sample in samples
