@@ -13,7 +13,7 @@ from tieout.core.errors import DataError
 from tieout.sql.duckdb import DUCKDB
 
 # Mebibytes for each thread. Rows that are only kept lose nothing by spilling early; joins and groups do.
-_TO_KEEP, _TO_WORK = 150, 366
+_TO_KEEP, _TO_WORK = 128, 366
 _UNITS = {"KiB": 2**-10, "MiB": 1, "GiB": 2**10, "TiB": 2**20}
 
 
