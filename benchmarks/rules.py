@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from databases import postgresql
-from measure import Contender, environment, print_table, product, race
+from measure import Contender, environment, machine, print_table, product, race
 from orders import orders
 from rule_set import FAILING, PASSING, condition
 
@@ -68,6 +68,7 @@ def contenders(rules: list, data: str, folder: Path, *, peers: bool) -> list[Con
 
 
 def main(peers: bool) -> None:
+    print(machine())
     parquet = str(orders(10_000_000) / "source.parquet")
     with tempfile.TemporaryDirectory() as name, postgresql(2_000_000, ["source"]) as url:
         folder = Path(name)

@@ -1,0 +1,8 @@
+"""Runs every benchmark, and prints the tables that docs/benchmarks.md holds. Arguments go to each script."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+for name in ("rules", "compare", "profiling", "history", "spark"):
+    subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py"), *sys.argv[1:]], check=True)
