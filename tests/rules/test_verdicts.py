@@ -213,3 +213,25 @@ def test_our_own_words_take_any_letter_case(judge):
         statuses(judge("duckdb", ORDERS, "metric: Row_Count, eq: 1, on_fail: WARN", "column: code, gt: A1"))
         == "warn fail"
     )
+
+
+def test_times_are_referenced_as_instants_or_not_at_all(checks, load):
+    url = load(
+        "postgresql",
+        "create table t (m timestamp); insert into t values ('2024-01-01 10:00');"
+        "create table p (m timestamptz); insert into p values ('2024-01-01 11:00+01');",
+    )
+    text = """
+        datasets: {t: {connection: utc, table: t}, p: {connection: far, table: p}, far: {connection: far, table: t}}
+        checks: {c: {kind: rules, dataset: t, rules: [{column: m, references: p}, {column: m, references: far}]}}
+    """
+    instant, other_zone = checks(text, utc=url, far={"url": url, "timezone": "Asia/Tokyo"})["c"]["rules"]
+    assert instant["match"] == 1
+    assert other_zone["status"] == "error"
+    assert "`m` is in UTC and `far.m` in Asia/Tokyo" in other_zone["message"]
+
+
+@pytest.mark.parametrize("sql", ["max(t::varchar)", "max(columns('lan.'))"])
+def test_a_mask_holds_for_sql_that_reads_the_whole_row(judge, sql):
+    (rule,) = judge("duckdb", ORDERS, f'metric: sql, sql: "{sql}", eq: x', dataset="mask: land")
+    assert (rule["status"], rule["value"]) == ("fail", "***")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -89,7 +90,14 @@ class Dataset:
     def mentioned(self, sql: UserSql) -> list[str]:
         """The columns that users' SQL may read. What it computes from a masked one is masked too."""
         words = words_of(sql, self.database.syntax)
-        return [column.name for column in self.columns if column.name.casefold() in words]
+        names = {column.name.casefold() for column in self.columns}
+        rows = {"q", self.name.casefold(), *(part.casefold() for part in (self.table or [])[-1:])} - names
+        # `to_json(orders)`, `orders.*` and DuckDB's `COLUMNS(...)` read columns without naming them.
+        whole = any(
+            (word in rows and after != ".") or (word, after) in ((".", "*"), ("columns", "("))
+            for word, after in pairwise([*words, ""])
+        )
+        return [column.name for column in self.columns if whole or column.name.casefold() in words]
 
     def primary_key(self) -> list[str]:
         return self.database.primary_key(self.table) if self.table else []

@@ -110,8 +110,15 @@ def _references(rule: Rule, relation: Relation, other: Dataset, values: Relation
         if ours.fits == FALSE:
             return relation, Test(FALSE, FALSE)
         theirs = read(values.dialect, values.printed(parent.name), TEXT, kind)
-    if (ours.type.kind is Kind.INSTANT) != (theirs.type.kind is Kind.INSTANT):
-        raise SuiteError(f"only one of `{name}` and `{other.name}.{parent.name}` has a time zone; cast it in a `query`")
+    if kind in MOMENTS and {ours.type.kind, theirs.type.kind} != {Kind.DATE}:
+        zones = [
+            ("UTC" if r.type.kind is Kind.INSTANT else d.zone.key) for r, d in ((ours, rule.dataset), (theirs, other))
+        ]
+        if zones[0] != zones[1]:
+            both = f"`{name}` is in {zones[0]} and `{other.name}.{parent.name}` in {zones[1]}"
+            raise SuiteError(f"{both}; convert one in its dataset's `query`")
+    if kind in MOMENTS:
+        ours, theirs = _zoneless(ours), _zoneless(theirs)
     if kind in NUMBERS and not all(_is_exact(reading.type) for reading in (ours, theirs)):
         ours, theirs = _as_printed(ours), _as_printed(theirs)
     if rule.spec.ignore_case or Kind.UUID in (relation.types[name].kind, parent.type.kind):
@@ -133,6 +140,10 @@ def _common_kind(ours: Type, theirs: Type) -> Kind:
 def _as_moment(dataset: Dataset, relation: Relation, name: str) -> Reading:
     """A date equals its midnight."""
     return dataset.read(relation, name, Kind.DATE if relation.types[name].kind is Kind.DATE else Kind.TIMESTAMP)
+
+
+def _zoneless(moment: Reading) -> Reading:
+    return replace(moment, value=moment.dialect.utc(moment.value)) if moment.type.kind is Kind.INSTANT else moment
 
 
 def _is_exact(type: Type) -> bool:
