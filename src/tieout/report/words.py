@@ -58,7 +58,7 @@ def headline(run: RunResult) -> str:
     if failed:
         return f"{some(failed)} failed"
     if warned:
-        return f"{some(warned)} gave a warning"
+        return f"{some(warned)} gave a warning" + (", which counts as a failure" if run.fail_on == "warn" else "")
     if all(check.kind == "profile" for check in run.checks):
         return "What the data holds"
     return f"{some(total)} passed"
