@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import tieout
 from tieout.core.errors import DataError
 
 
@@ -104,6 +105,25 @@ def test_text_among_numbers_and_dates(read):
     assert kinds(opened)[2] == "integer"
 
 
+@pytest.mark.parametrize("keys", [{}, {"thousands": "."}])
+def test_a_number_cell_keeps_its_point_among_text_with_decimal_commas(read, keys):
+    cells = [1.234, "1.000,5", "2.000,5", "3.000,5"]
+    opened = read(name=workbook(one=[["n", "v"], *enumerate(cells)]), **keys)
+    assert opened.typed("v", "decimal") == ["1.234", "1000.5", "2000.5", "3000.5"]
+
+
+def test_sixteen_digits_among_text(read):
+    assert read(name=workbook(one=[["v"], [4111111111111111], ["A1"]])).rows == [("4111111111111111",), ("A1",)]
+
+
+def test_durations_are_told_from_days_in_1900(read):
+    hours = [timedelta(hours=count) for count in (2, 25, -1.5, 1)]
+    rows = [[], [None, "worked", "day", "owed"], [None, hours[0], date(1900, 1, 1), hours[2]]]
+    opened = read(name=workbook(one=[*rows, [None, hours[1], date(1900, 1, 2), hours[3]]]))
+    assert kinds(opened) == ["interval", "date", "interval"]
+    assert opened.rows == [("02:00:00", "1900-01-01", "-01:30:00"), ("25:00:00", "1900-01-02", "01:00:00")]
+
+
 def test_a_title_empty_rows_and_a_footer(read):
     rows = [[], [None, "Sales"], [], [None, "id", 2024], [None, 1, "#N/A"], [], [None, 2, 6], [], [None, "Total", 6]]
     opened = read(name=workbook(one=rows), skip_footer=1)
@@ -153,6 +173,31 @@ def test_parquet_files_are_matched_by_name_and_lose_no_digit(read):
     opened = read(name="*.parquet")
     assert opened.names == ["id", "v", "s"]
     assert opened.rows == [("1", str(2**53 + 1), '{"x":1}'), (str(2**40), "0.5", '{"x":2}')]
+
+
+@pytest.mark.parametrize(("unit", "count"), [("s", 90), ("ms", 90_000), ("us", 90 * 10**6), ("ns", 90 * 10**9)])
+def test_durations_in_parquet_keep_their_unit(read, unit, count):
+    pq.write_table(pa.table({"n": [count, 0], "v": pa.array([count, None], pa.duration(unit))}), "t.parquet")
+    assert read(name="t.parquet").rows == [(str(count), "00:01:30"), ("0", None)]
+
+
+def test_durations_finer_than_a_microsecond_are_refused(refusal):
+    pq.write_table(pa.table({"v": pa.array([1001], pa.duration("ns"))}), "t.parquet")
+    assert "durations finer than a microsecond" in refusal(name="t.parquet")
+
+
+def test_timestamps_of_96_bits_keep_their_nanoseconds_and_their_years(read):
+    def write(name, values, unit):
+        table = pa.table({"at": pa.array(values, pa.timestamp(unit))})
+        pq.write_table(table, name, use_deprecated_int96_timestamps=True)
+
+    write("a1.parquet", [1_000_000_001, None], "ns")
+    write("b1.parquet", [1_000_000_002, None], "ns")
+    for name in ("a2.parquet", "b2.parquet"):
+        write(name, [datetime(9999, 12, 31)], "us")
+    assert read(name="a*.parquet").rows == [("1970-01-01 00:00:01.000000001",), (None,), ("9999-12-31 00:00:00",)]
+    check = tieout.diff("a*.parquet", "b*.parquet").checks["diff"]
+    assert (check.matched, check.missing, check.extra) == (2, 1, 1)
 
 
 def test_text_in_parquet_is_respelt_only_when_told(read):

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -18,22 +19,25 @@ from tieout.core.errors import DataError, missing_extra, unknown
 from tieout.core.types import TEXT, Column
 from tieout.core.units import say_count
 from tieout.data.engines.duckdb import type_named
+from tieout.data.readers.files import numbers
 from tieout.data.readers.files.heading import column_names, filled, header_index, named, note_title, note_total
 from tieout.data.readers.files.source import Part, Source
 from tieout.sql.duckdb import DUCKDB
 from tieout.sql.syntax import all_of
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelReader
+    from fastexcel import ColumnInfoNoDtype, ExcelReader
 
 MAX_CELLS = 200_000_000
 _HEAD_ROWS = 200
+_DAY = 86_400_000  # milliseconds
+_LONGEST_SPAN = 20_000 * _DAY  # as a date, that is in 1954
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
 _MOMENT = "[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.][0-9]+)?"
 
 
 def read_excel(source: Source) -> Part:
-    cells = _cells(source)
+    cells, spans = _cells(source)
     width = cells.num_columns // 4
     if not cells.num_rows:
         raise DataError(f"the sheet of {source.name} is empty")
@@ -43,15 +47,15 @@ def read_excel(source: Source) -> Part:
     body = cells.slice(first, max(end - first, 0))
     columns = [Column(name, TEXT) for name in body.column_names]
     raw = source.engine.load(body.schema, body.to_batches(), columns).sql
-    kinds = ", ".join(f"{_kind(source, n)} AS k{n}, {_text(n)} AS v{n}" for n in range(width))
+    kinds = ", ".join(f"{_kind(source, n, n in spans)} AS k{n}, {_text(n)} AS v{n}" for n in range(width))
     table = source.engine.store(f"SELECT {kinds} FROM {raw}")
     source.engine.execute(f"DROP TABLE {raw}")
     part = Part(source.name, table, dict(_column(source, table, n) for n in range(width)))
     return _without_blank_rows(source, named(source, part, names, first))
 
 
-def _cells(source: Source) -> pa.Table:
-    """Each cell in four forms, as no one of them tells all: fastexcel's text rounds numbers to nine places."""
+def _cells(source: Source) -> tuple[pa.Table, set[int]]:
+    """Each cell in four forms, and the columns of durations. No one form tells all: text rounds to nine places."""
     try:
         import fastexcel
     except ImportError:
@@ -70,10 +74,30 @@ def _cells(source: Source) -> pa.Table:
             loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=form, schema_sample_rows=1)
             arrays = _with_errors(*loaded.to_arrow_with_errors()) if form == "string" else loaded.to_arrow().columns
             columns |= {f"{form[0]}{n}": a.cast(pa.int64()) if form == "duration" else a for n, a in enumerate(arrays)}
+        spans = _spans(book, sheet, [columns[f"d{n}"] for n in range(len(columns) // 4)])
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         reason = "has a password" if "assword" in str(error) else "is not a workbook, or was cut off"
         raise DataError(f"{source.name} {reason}") from None
-    return pa.Table.from_arrays(list(columns.values()), list(columns))
+    return pa.Table.from_arrays(list(columns.values()), list(columns)), spans
+
+
+def _spans(book: ExcelReader, sheet: str, durations: list[pa.Array]) -> set[int]:
+    """Only a cell's format tells 25:00 from a time in January 1900, and only a read of its own shows that."""
+    doubtful: defaultdict[int, set[int]] = defaultdict(set)  # columns, by the row to look at
+    for n, column in enumerate(durations):
+        least, most = (end.as_py() for end in pc.min_max(column).values())
+        if most is not None and most < _LONGEST_SPAN and (most >= _DAY or least < 0):
+            doubtful[column.to_pylist().index(most)].add(n)
+    spans = set()
+    for row, wanted in doubtful.items():
+        chosen = partial(_is_among, wanted)
+        cells = book.load_sheet(sheet, header_row=None, skip_rows=row, n_rows=1, use_columns=chosen)
+        spans |= {cell.index for cell in cells.selected_columns if cell.dtype == "duration"}
+    return spans
+
+
+def _is_among(indexes: set[int], column: ColumnInfoNoDtype) -> bool:
+    return column.index in indexes
 
 
 def _refuse_vast(source: Source, content: bytes) -> None:
@@ -150,15 +174,15 @@ def _end_of_rows(source: Source, texts: pa.Table, first: int) -> int:
     return end
 
 
-def _kind(source: Source, n: int) -> str:
+def _kind(source: Source, n: int, is_span: bool) -> str:
     """Only numbers and truth values have a boolean form, and only dates and times a duration."""
     nulls = ", ".join(map(DUCKDB.text, ["", *source.spec.null_values]))
     return (
         f"CASE WHEN s{n} IS NULL OR s{n} IN ({nulls}) THEN NULL"
         f" WHEN b{n} IS NOT NULL AND s{n} IN ('true', 'false') THEN 'boolean'"
-        f" WHEN b{n} IS NOT NULL THEN CASE WHEN f{n} = floor(f{n}) AND abs(f{n}) < 1e15 THEN 'bigint' ELSE 'double' END"
+        f" WHEN b{n} IS NOT NULL THEN CASE WHEN f{n} = floor(f{n}) AND abs(f{n}) < 1e16 THEN 'bigint' ELSE 'double' END"
         f" WHEN d{n} IS NULL OR NOT {DUCKDB.matches(f's{n}', _MOMENT)} THEN 'text'"
-        f" WHEN d{n} BETWEEN 0 AND 86399999 THEN 'time'"
+        f" WHEN {is_span} THEN 'interval' WHEN d{n} >= 0 AND d{n} < {_DAY} THEN 'time'"
         f" WHEN s{n} LIKE '% 00:00:00' THEN 'date' ELSE 'timestamp' END"
     )
 
@@ -166,6 +190,7 @@ def _kind(source: Source, n: int) -> str:
 def _text(n: int) -> str:
     return (
         f"CASE WHEN k{n} = 'double' THEN f{n}::VARCHAR WHEN k{n} = 'date' THEN s{n}[:10]"
+        f" WHEN k{n} = 'interval' THEN to_milliseconds(d{n})::VARCHAR"
         f" WHEN k{n} = 'time' THEN s{n}[12:] WHEN k{n} IS NOT NULL THEN s{n} END"
     )
 
@@ -176,9 +201,15 @@ def _column(source: Source, table: str, n: int) -> tuple[Column, str]:
         kinds -= {"bigint", "date"}
     if len(kinds) == 1 and kinds != {"text"}:
         return Column(f"c{n}", type_named(*kinds)), f"CAST(v{n} AS {kinds.pop()})"
-    if source.spec.decimal == ",":  # numbers among text are spelt like the text
+    if "double" in kinds and _decimal_mark(source, table, n) == ",":  # or the number 1.234 would be read as 1234
         return Column(f"c{n}", TEXT), f"CASE WHEN k{n} = 'double' THEN replace(v{n}, '.', ',') ELSE v{n} END"
     return Column(f"c{n}", TEXT), f"v{n}"
+
+
+def _decimal_mark(source: Source, table: str, n: int) -> str | None:
+    """Of a column that mixes numbers with text."""
+    values = f"(SELECT v{n} AS v FROM {table})"
+    return source.spec.decimal or numbers.settle(source.engine, values, source.spec, lambda: True).keys.get("decimal")
 
 
 def _without_blank_rows(source: Source, part: Part) -> Part:

@@ -53,8 +53,9 @@ def _common(types: list[Type]) -> Type:
         return Type(Kind.INTEGER, "hugeint", 39, 0)
     if kinds <= NUMBERS:
         return Type(Kind.FLOAT if Kind.FLOAT in kinds else Kind.DECIMAL, as_text=True)
-    if kinds <= {Kind.DATE, Kind.TIMESTAMP} and all(type.native != "timestamp_ns" for type in types):
-        return Type(Kind.TIMESTAMP, "timestamp")
+    if kinds <= {Kind.DATE, Kind.TIMESTAMP}:
+        is_finer = any(type.as_text or type.native == "timestamp_ns" for type in types)
+        return Type(Kind.TIMESTAMP, as_text=True) if is_finer else Type(Kind.TIMESTAMP, "timestamp")
     return Type(Kind.JSON, as_text=True) if kinds <= {Kind.JSON, Kind.ARRAY} else TEXT
 
 
