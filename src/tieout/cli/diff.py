@@ -41,4 +41,6 @@ def command(source: str, target: str, no_key: bool, **flags: Any) -> "Result":
     options = given(flags)
     if "normalize" in options:
         options["normalize"] = [how.strip() for typed in flags["normalize"] for how in typed.split(",")]
-    return diff(source, target, **options | ({"key": []} if no_key else {}))
+    if no_key:
+        options["key"] = []
+    return diff(source, target, **options)

@@ -92,6 +92,10 @@ def say_percent(percent: float) -> str:
     return f"{cut.normalize():f}%"
 
 
+def say_share(part: int, whole: int) -> str:
+    return say_percent(100 * part / whole) if whole else ""
+
+
 def say_duration(seconds: float) -> str:
     """The two largest units: `45 s`, `15 min`, `32 h`, `1 h 5 min`, `4 d 2 h`."""
     if seconds < 0:

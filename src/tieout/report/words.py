@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 from tieout.core.results.base import CheckResult, RunResult, Status
 from tieout.core.results.rules import OUTCOMES, RulesResult
-from tieout.core.units import NUMBER, say_count, say_percent
+from tieout.core.units import NUMBER, say_count
 
 STATUSES = {"pass": "Passed", "warn": "Warning", "fail": "Failed", "error": "Not judged"}
 QUESTIONS = {
@@ -106,10 +106,6 @@ def say_figure(value: str) -> str:
         return f"{number:.4g}"
     grouping = "," if abs(number) >= 10_000 or number != number.to_integral_value() else ""  # a year has no comma
     return f"{number:{grouping}.{max(2, 3 - number.adjusted())}f}".rstrip("0").rstrip(".")
-
-
-def say_share(part: int, whole: int) -> str:
-    return say_percent(100 * part / whole) if whole else ""
 
 
 def say_day(moment: datetime) -> str:

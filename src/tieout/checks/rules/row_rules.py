@@ -7,10 +7,10 @@ from tieout.checks.rules.buckets import Buckets
 from tieout.checks.rules.rule import Rule
 from tieout.checks.rules.scan import Scan, abridged, statement
 from tieout.checks.rules.segments import LISTED, segment_keys, segment_of, tidied
-from tieout.checks.rules.tally import Level, Tally, say_share
+from tieout.checks.rules.tally import Level, Tally
 from tieout.core.results.base import Status
 from tieout.core.results.rules import RowRuleResult, Segment
-from tieout.core.units import say_count
+from tieout.core.units import say_count, say_share
 from tieout.sql.syntax import all_of
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
-from tieout.core.units import say_count, say_percent
+from tieout.core.units import say_count, say_share
 
 _SAID = {"not_match": "not matching", "type_mismatch": "of another type", "null": "NULL", "empty": "empty"}
 
@@ -61,7 +61,3 @@ class Tally:
         failing = list(counts.items())[: 2 if self.optional else 4]
         reasons = ", ".join(f"{count:,} {said}" for said, count in failing if count)
         return f"{say_share(self.match, self.judged)} of {say_count(self.judged)} match, {level}: {reasons}"
-
-
-def say_share(part: int, whole: int) -> str:
-    return say_percent(100 * part / whole)

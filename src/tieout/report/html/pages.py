@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tieout.core.results.base import CheckResult
-from tieout.core.units import say_count, say_duration, say_percent
+from tieout.core.units import say_count, say_duration, say_percent, say_share
 from tieout.core.version import VERSION
 from tieout.report import words
 from tieout.report.html.sparkline import sparkline
@@ -38,7 +38,7 @@ def _environment() -> Environment:
         worst_first=words.worst_first,
     )
     environment.tests["judged"] = lambda check: type(check) is not CheckResult
-    environment.globals.update(version=VERSION, words=words, sparkline_of=sparkline)
+    environment.globals.update(version=VERSION, words=words, say_share=say_share, sparkline_of=sparkline)
     return environment
 
 
