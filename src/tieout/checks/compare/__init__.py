@@ -11,9 +11,11 @@ from tieout.checks.compare.spelling import MACROS
 from tieout.checks.context import Context
 from tieout.core.results.base import Status
 from tieout.core.results.compare import CompareResult
+from tieout.core.types import Kind
 from tieout.core.units import say_count
 from tieout.data.session import Session
 from tieout.suite.compare import CompareSpec
+from tieout.suite.sources import DatasetSpec
 
 
 def run(spec: CompareSpec, context: Context) -> CompareResult:
@@ -23,6 +25,7 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
     sides = fetch(session, source, target, pairing.pairs, spec.where)
     found = _differences(session, sides, pairing.pairs, spec)
     result = _counted(spec, pairing, found)
+    result.notes += _unheeded(source.spec, target.spec, found)
     if found.changed or found.missing or found.extra:
         from tieout.checks.compare.explanation import explain
 
@@ -38,12 +41,12 @@ def _differences(session: Session, sides: Sequence[Side], pairs: Sequence[Pair],
     engine.execute("; ".join(f"CREATE TEMP MACRO {name} AS {body}" for name, body in MACROS.items()))
     if engine is sides[0].whole.engine:
         rows = [side.numbered() for side in sides]
-        forms = forms_of(pairs, sides, rows)
+        forms = forms_of(engine, pairs, sides, rows)
         return match(engine, sift(engine, sides, rows, forms), forms, spec.tolerance)
     from tieout.checks.compare.server import sift_on_server
 
     sifted = sift_on_server(session, sides, pairs)
-    return match(engine, sifted, forms_of(pairs, sides, sifted.rest), spec.tolerance)
+    return match(engine, sifted, forms_of(engine, pairs, sides, sifted.rest), spec.tolerance)
 
 
 def _counted(spec: CompareSpec, pairing: Pairing, found: Differences) -> CompareResult:
@@ -68,6 +71,16 @@ def _counted(spec: CompareSpec, pairing: Pairing, found: Differences) -> Compare
         source_only_columns=pairing.source_only,
         target_only_columns=pairing.target_only,
     )
+
+
+def _unheeded(source: DatasetSpec, target: DatasetSpec, found: Differences) -> list[str]:
+    """Whoever says that two files spell their values differently expects them to be read so."""
+    keys = [
+        f"`{key}`" for key in ("date_format", "decimal", "thousands") if getattr(source, key) != getattr(target, key)
+    ]
+    are_text = all(type.kind is Kind.TEXT for form in found.forms for type in form.stored)
+    told = f"both sides hold only text, which is compared as it is written, whatever is set in {' and '.join(keys)}"
+    return [told] if keys and are_text else []
 
 
 def _failures(result: CompareResult, *, allow_empty: bool) -> list[str]:

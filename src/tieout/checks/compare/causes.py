@@ -102,6 +102,7 @@ def _sample(found: Differences, form: Form, cells: str, certain: Sequence[Sympto
         "b": f"left(b, {_LONGEST_CODE + 1})",
         "ratio": symptoms.RATIO if "x" in columns else "NULL",
         "shift": symptoms.SHIFT if "p" in columns else "NULL",
+        "unit": symptoms.cut_unit() if "p" in columns else "NULL",
         "fits": f"[{', '.join(symptom.condition for symptom in symptoms.rivals(form, Habits()))}]",
     }
     explained = " ".join(f"WHEN {symptom.condition} THEN false" for symptom in certain)
@@ -126,7 +127,7 @@ def _habits(form: Form, sample: list[dict[str, Any]], in_all_rows: bool) -> Habi
 
     ratio = usual("ratio", 3, "0", "-0", "1", "nan", "-nan", "inf", "-inf")
     unexplained = [cell for cell in sample if not any(cell["fits"])]
-    return Habits(ratio, usual("shift", 2, 0), _codes(form, unexplained, in_all_rows))
+    return Habits(ratio, usual("shift", 2, 0), _codes(form, unexplained, in_all_rows), usual("unit", 1))
 
 
 def _codes(form: Form, cells: list[dict[str, Any]], in_all_rows: bool) -> dict[str, str] | None:

@@ -12,8 +12,10 @@ from functools import partial
 
 from tieout.checks.compare.pairs import Pair
 from tieout.checks.compare.sides import Side
+from tieout.core.errors import SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind, Type
 from tieout.data.database import Relation
+from tieout.data.engines.duckdb import DuckDB
 from tieout.sql.duckdb import DUCKDB
 from tieout.sql.reading import read
 
@@ -79,18 +81,18 @@ class Form:
         return raw if self.sql[side] == raw else f"{'ab'[side]}{self.index}"
 
 
-def forms_of(pairs: Sequence[Pair], sides: Sequence[Side], rows: Sequence[Relation]) -> list[Form]:
-    return [_form(index, pair, sides, rows) for index, pair in enumerate(pairs)]
+def forms_of(engine: DuckDB, pairs: Sequence[Pair], sides: Sequence[Side], rows: Sequence[Relation]) -> list[Form]:
+    return [_form(engine, index, pair, sides, rows) for index, pair in enumerate(pairs)]
 
 
-def _form(index: int, pair: Pair, sides: Sequence[Side], rows: Sequence[Relation]) -> Form:
+def _form(engine: DuckDB, index: int, pair: Pair, sides: Sequence[Side], rows: Sequence[Relation]) -> Form:
     stored = rows[0].columns[index].type, rows[1].columns[index].type
     source, target = (
         _normalized(pair, f"{side.prefix}{index}", type, side, partial(side.portable, index))
         for side, type in zip(sides, stored, strict=True)
     )
     if pair.codes:
-        source = Value(_mapped(pair, source), TEXT, target.zone)
+        source = Value(_mapped(engine, pair, source), TEXT, target.zone)
     family = family_of(source.type, target.type)
     type, first, second = _typed(family, source, target) or (
         "VARCHAR",
@@ -122,7 +124,7 @@ def _tidied(text: str, normalize: frozenset[str]) -> str:
     return f"nullif({text}, '')" if "empty_is_null" in normalize else text
 
 
-def _mapped(pair: Pair, source: Value) -> str:
+def _mapped(engine: DuckDB, pair: Pair, source: Value) -> str:
     assert pair.codes
 
     def literal(code: str | None) -> Value:
@@ -133,9 +135,21 @@ def _mapped(pair: Pair, source: Value) -> str:
     # The codes are read as the source's type, so `1` finds 1.00 and true.
     codes = ", ".join(spelt(family, literal(code), source) for code in pair.codes)
     results = ", ".join(literal(result).sql for result in pair.codes.values())
+    _refuse_twins(engine, pair, codes, results)
     position = f"list_position([{codes}], {own})"
     unlisted = f"{DUCKDB.text(UNLISTED)} || {source.printed}"
     return f"CASE WHEN {position} IS NULL THEN {unlisted} ELSE [{results}][{position}] END"
+
+
+def _refuse_twins(engine: DuckDB, pair: Pair, codes: str, results: str) -> None:
+    """Of `a` and `A` where case does not count, or `1` and `01` opposite numbers, only the first would be heeded."""
+    assert pair.codes
+    ((read, given),) = engine.execute(f"SELECT [{codes}], [{results}]")
+    first: dict[str | None, tuple[str | None, str | None]] = {}
+    for typed, code, result in zip(pair.codes, read, given, strict=True):
+        twin, other = first.setdefault(code, (typed, result))
+        if other != result:
+            raise SuiteError(f"in `{pair.name}`, `{twin}` and `{typed}` are one code, but `map` parts them", pair.at)
 
 
 def _typed(family: Family, source: Value, target: Value) -> tuple[str, str, str] | None:

@@ -15,6 +15,8 @@ from tieout.sql.syntax import all_of, any_of
 
 RATIO = "printf('%.9g', y / nullif(x, 0))"
 SHIFT = "(epoch_us(q) - epoch_us(p))"
+_RESPELT = "m = n OR p = q"
+_UNITS = ("day", "hour", "minute", "second", "millisecond")
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Habits:
     ratio: str | None = None
     shift: int | None = None
     codes: Mapping[str, str] | None = None
+    unit: str | None = None  # that times were cut to
 
 
 def cell_columns(form: Form) -> dict[str, str]:
@@ -54,11 +57,15 @@ def text_of(form: Form, side: int) -> str:
     return DUCKDB.cast(form.column(side), "VARCHAR")
 
 
+def _has_nanoseconds(form: Form) -> bool:
+    return form.type == "VARCHAR" or form.type.endswith("NS")
+
+
 def _timestamp(form: Form, side: int, text: str) -> str:
     if form.family is Family.DURATION:
         span = f"CASE WHEN NOT regexp_matches({text}, '[a-z]') THEN TRY_CAST({text} AS INTERVAL) END"
         return f"TIMESTAMP '2000-01-01' + {span}"
-    if form.type == "VARCHAR":
+    if _has_nanoseconds(form):  # a cast would round them
         spelt = f"tieout_instant({text}, 'UTC')"
         return f"CASE WHEN regexp_matches({text}, '^[0-9]{{4}}-') THEN TRY_CAST({spelt} AS TIMESTAMP) END"
     column = form.column(side)
@@ -95,7 +102,10 @@ def rivals(form: Form, habits: Habits) -> list[Symptom]:
     found += _of_times(form, habits) if "p" in columns else []
     if form.family in (Family.TEXT, Family.BYTES):
         length = "length(b)" if form.family is Family.TEXT else "(length(b) // 2)"
-        found.append(Symptom("text_truncated", "b <> '' AND starts_with(a, b)", f"{length}::VARCHAR"))
+        cut = "b <> '' AND starts_with(a, b)"
+        if form.family is Family.TEXT:  # 12.50 that became 12.5 has lost nothing
+            cut += f" AND ({_RESPELT}) IS NOT TRUE"
+        found.append(Symptom("text_truncated", cut, f"{length}::VARCHAR"))
     return found
 
 
@@ -105,7 +115,7 @@ def last_resort(form: Form, habits: Habits) -> list[Symptom]:
         sources, targets = (", ".join(map(DUCKDB.text, codes)) for codes in (habits.codes, habits.codes.values()))
         found.append(Symptom("code_mapping", f"b = [{targets}][list_position([{sources}], a)]", "'code ' || a"))
     if form.family is Family.TEXT:
-        found.append(Symptom("other", "m = n OR p = q", "'respelt'"))
+        found.append(Symptom("other", _RESPELT, "'respelt'"))
     elif form.type == "VARCHAR" and form.family in (Family.NUMBER, Family.MOMENT):
         first, second = "mn" if form.family is Family.NUMBER else "pq"
         found.append(
@@ -120,7 +130,9 @@ def _of_numbers(form: Form, habits: Habits) -> list[Symptom]:
     # 1.096 cut to two places prints as 1.09, but 1.006 as 1.
     cut = "starts_with(m, if(contains(n, '.'), n, n || '.')) OR (n = '0' AND starts_with(m, '-0.'))"
     half = f"abs(x - y) <= 0.5::DOUBLE * pow(10, -{places}) + 1e-15::DOUBLE * abs(x)"
-    narrowed = "x = y" + (" OR TRY_CAST(x AS FLOAT) = TRY_CAST(y AS FLOAT)" if form.stored[1].single else "")
+    # Long numbers that are one apart share a double too, but neither is that double.
+    narrowed = "x = y AND n IN (tieout_number(y::VARCHAR), printf('%.0f', y))"
+    narrowed += " OR TRY_CAST(x AS FLOAT) = TRY_CAST(y AS FLOAT)" if form.stored[1].single else ""
     power = "log10(CASE WHEN y / x > 0 THEN y / x END)"
     by_ten = f"abs({power} - round({power})) < 1e-13 AND round({power}) <> 0"
     usual = [f"{RATIO} = {DUCKDB.text(habits.ratio)}"] if habits.ratio else []
@@ -131,12 +143,17 @@ def _of_numbers(form: Form, habits: Habits) -> list[Symptom]:
     ]
 
 
+def cut_unit(usual: str | None = None) -> str:
+    """The `usual` one comes first: of times that were cut to the second, one in 60 looks cut to the minute."""
+    units = sorted(_UNITS, key=lambda unit: unit != usual)
+    branches = " ".join(f"WHEN q = date_trunc('{unit}', p) THEN '{unit}'" for unit in units)
+    return f"CASE {branches} WHEN q = p THEN 'microsecond' END"
+
+
 def _of_times(form: Form, habits: Habits) -> list[Symptom]:
-    units = ("millisecond", "second", "minute", "hour", "day")
-    cut_to = "CASE " + " ".join(f"WHEN q = date_trunc('{unit}', p) THEN '{unit}'" for unit in reversed(units))
-    cut_to += " WHEN q = p THEN 'microsecond' ELSE 'day' END"
+    cut_to = cut_unit(habits.unit)
     cut = any_of(
-        *(f"q = date_trunc('{unit}', p)" for unit in units), "q = p" if form.family is not Family.TEXT else "FALSE"
+        *(f"q = date_trunc('{unit}', p)" for unit in _UNITS), "q = p" if form.family is not Family.TEXT else "FALSE"
     )
     if form.stored[1].kind is Kind.DATE:  # in UTC, another zone's midnight does not look like one
         cut, cut_to = "p > q AND p < q + INTERVAL 1 DAY" if form.stored[0].kind is Kind.INSTANT else cut, "'day'"
@@ -151,6 +168,8 @@ def _of_times(form: Form, habits: Habits) -> list[Symptom]:
     by_zone = f"{SHIFT} % {900 * 10**6} = 0 AND abs({SHIFT}) <= {26 * 3600 * 10**6} AND p <> q"
     usual = [f"{SHIFT} = {habits.shift}"] if habits.shift else []
     apart = "TRUE" if form.family is not Family.TEXT else "p <> q"
+    if _has_nanoseconds(form):  # p and q end at the microsecond
+        cut = f"({cut}) AND NOT regexp_matches(b, '[.][0-9]{{6}}0*[1-9]')"
     return [
         Symptom("day_month_swapped", swapped),
         Symptom("time_truncated", all_of(apart, f"({cut})"), cut_to),

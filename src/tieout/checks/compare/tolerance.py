@@ -9,6 +9,8 @@ from tieout.core.units import Tolerance
 from tieout.sql.duckdb import DUCKDB
 from tieout.sql.syntax import FALSE, all_of, only_if
 
+_CODE = "^ *(?:[+-]?0[0-9]|[+][0-9]+ *$)"  # 007, or a telephone number
+
 
 def differs(form: Form, general: Tolerance | None) -> str:
     """A condition on a row that holds both sides' columns. `general` is the whole check's tolerance."""
@@ -46,7 +48,7 @@ def _close(form: Form, general: Tolerance | None) -> str:
         return only_if(readable, _near(numbers, doubles, tolerance))
     numbers = [f"tieout_number({value.text(Kind.DECIMAL)})" for value in form.values]
     # A tolerance for the whole check does not know that a column holds numbers, and 007 is likelier a code.
-    no_code = all_of(*(f"NOT regexp_matches({v.sql}, '^0[0-9]')" for v in form.values if not pair.tolerance))
+    no_code = all_of(*(f"NOT regexp_matches({v.sql}, '{_CODE}')" for v in form.values if not pair.tolerance))
     return only_if(no_code, _near(numbers, [f"TRY_CAST({number} AS DOUBLE)" for number in numbers], tolerance))
 
 

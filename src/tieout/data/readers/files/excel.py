@@ -26,7 +26,7 @@ from tieout.sql.duckdb import DUCKDB
 from tieout.sql.syntax import all_of
 
 if TYPE_CHECKING:
-    from fastexcel import ColumnInfoNoDtype, ExcelReader
+    from fastexcel import ExcelReader
 
 MAX_CELLS = 200_000_000
 _HEAD_ROWS = 200
@@ -96,7 +96,7 @@ def _spans(book: ExcelReader, sheet: str, durations: list[pa.Array]) -> set[int]
     return spans
 
 
-def _is_among(indexes: set[int], column: ColumnInfoNoDtype) -> bool:
+def _is_among(indexes: set[int], column: Any) -> bool:
     return column.index in indexes
 
 
