@@ -114,6 +114,12 @@ def test_text_that_is_no_number(cells):
     assert cause["text"] == "not readable as a number in 1 row (n/a became 0)"
 
 
+def test_the_second_pass_through_the_repeated_hour_is_not_cut_short(cells):
+    pair = texts(("2026-10-25 02:00:00+01", "2026-10-25 02:00"))
+    (cause,) = cells("text", "timestamp", pair, top="timezone: Europe/Amsterdam")["columns"]["v"]["causes"]
+    assert cause["cause"] != "time_truncated"
+
+
 def told(check):
     assert check["status"] == "fail", check["message"]
     return [pattern["text"] for pattern in check["patterns"]]

@@ -1,8 +1,9 @@
 """Dataframes."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -99,3 +100,33 @@ def test_a_broken_stream_is_an_error(dataset):
 def test_what_is_no_table_is_refused(data, message, dataset):
     with pytest.raises(SuiteError, match=message):
         dataset(data)
+
+
+def _zeros(but=None):
+    return np.array([int(n == but) for n in range(2000)])
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ([{"a": _zeros()}], [{"a": _zeros(900)}]),
+        ([_zeros(), [1]], [_zeros(900), [1]]),
+        ([np.array([[0.123456789012]])], [np.array([[0.123456789013]])]),
+        ([{"a": Decimal("1.5")}], [{"a": "1.5"}]),
+        ([[{"a": 1}, {"b": 1}]], [[{"a": 1, "b": None}, {"b": 1}]]),
+        ([pd.Timestamp(1)], [pd.Timestamp(2)]),
+        ([pd.Timedelta(1)], [pd.Timedelta(2)]),
+        ([time(1, tzinfo=UTC)], [time(1, tzinfo=timezone(timedelta(hours=2)))]),
+    ],
+)
+def test_objects_in_pandas_lose_nothing(source, target):
+    first, second = (pd.DataFrame({"v": pd.Series(values, dtype=object)}) for values in (source, target))
+    check = tieout.diff(first, second).checks["diff"]
+    assert (check.missing, check.extra) == (1, 1)
+    assert tieout.diff(first, first.copy()).status == "pass"
+
+
+def test_numbers_inside_objects_are_numbers():
+    nested = {"a": Decimal("1.50"), "b": np.int64(2), "c": np.bool_(True), "d": np.array([0.1], "float32"), 7: None}
+    plain = {"a": 1.5, "b": 2, "c": True, "d": [0.1], "7": None}
+    assert tieout.diff(pd.DataFrame({"v": [nested]}), pa.table({"v": [plain]})).status == "pass"

@@ -163,7 +163,7 @@ def _ignored(spec: CompareSpec, source: Dataset, target: Dataset, stated: Mappin
     ignored = set()
     for typed in spec.ignore:
         is_own = any(name.casefold() == typed.casefold() for name in own)
-        name = find_name(typed, own if is_own else [*own, *_names(target)], "column", typed.at)
+        name = find_name(typed, own if is_own else list(dict.fromkeys([*own, *_names(target)])), "column", typed.at)
         ignored |= {name, *(pair.name for pair in stated.values() if not is_own and pair.target.name == name)}
     return ignored
 
@@ -172,7 +172,7 @@ def _key_name(typed: Scalar, pairs: Mapping[str, Pair], source_only: Sequence[st
     renamed = {p.target.name: p.name for p in pairs.values() if not p.target.sql}
     own = [*pairs, *source_only, *ignored]
     is_own = any(name.casefold() == typed.casefold() for name in own)
-    name = find_name(typed, own if is_own else [*renamed, *own], "column", typed.at)
+    name = find_name(typed, own if is_own else list(dict.fromkeys([*renamed, *own])), "column", typed.at)
     if name in source_only:
         raise SuiteError(f"the target has no column `{name}` for the key; name its partner under `columns`", typed.at)
     if name in ignored:

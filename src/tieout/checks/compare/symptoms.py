@@ -16,6 +16,7 @@ from tieout.sql.syntax import all_of, any_of
 RATIO = "printf('%.9g', y / nullif(x, 0))"
 SHIFT = "(epoch_us(q) - epoch_us(p))"
 _RESPELT = "m = n OR p = q"
+_NANOSECONDS = "[.][0-9]{6}0*[1-9]"
 _UNITS = ("day", "hour", "minute", "second", "millisecond")
 
 
@@ -169,7 +170,7 @@ def _of_times(form: Form, habits: Habits) -> list[Symptom]:
     usual = [f"{SHIFT} = {habits.shift}"] if habits.shift else []
     apart = "TRUE" if form.family is not Family.TEXT else "p <> q"
     if _has_nanoseconds(form):  # p and q end at the microsecond
-        cut = f"({cut}) AND NOT regexp_matches(b, '[.][0-9]{{6}}0*[1-9]')"
+        cut = f"({cut}) AND NOT regexp_matches(b, '{_NANOSECONDS}') AND (p <> q OR regexp_matches(a, '{_NANOSECONDS}'))"
     return [
         Symptom("day_month_swapped", swapped),
         Symptom("time_truncated", all_of(apart, f"({cut})"), cut_to),

@@ -112,10 +112,21 @@ def _from_series(series: Any) -> tuple[pa.Array, Kind | None]:
 
 
 def _is_uniform(objects: Any) -> bool:
-    """Arrow makes mixed objects alike: a time a date, a zoneless time an instant, an absent key a null one."""
-    kinds = set(map(kind_of, set(map(type, objects))))
+    """Arrow makes mixed objects alike: a time a date, a zoneless time an instant, an absent key a null one.
+
+    It also drops the zone of a time of day, and the nanoseconds of pandas' objects.
+    """
+    types = set(map(type, objects))
+    kinds = set(map(kind_of, types))
     if kinds == {Kind.TIMESTAMP}:
-        return len({moment.tzinfo is None for moment in objects}) == 1
+        is_finer = any(getattr(moment, "nanosecond", 0) for moment in objects)
+        return len({moment.tzinfo is None for moment in objects}) == 1 and not is_finer
+    if kinds == {Kind.INTERVAL}:
+        return not any(getattr(span, "nanoseconds", 0) for span in objects)
+    if kinds == {Kind.TIME}:
+        return not any(clock.tzinfo for clock in objects)
+    if kinds == {Kind.ARRAY} and types & {list, tuple}:
+        return _is_uniform(objects.explode().dropna())
     return len(kinds) <= 1 and Kind.JSON not in kinds
 
 

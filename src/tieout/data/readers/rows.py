@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import repeat
+from numbers import Real
 from operator import is_not
 from typing import Any
 from uuid import UUID
@@ -42,6 +43,8 @@ _KINDS: dict[type, Kind] = {
 
 
 def kind_of(python_type: type) -> Kind:
+    if python_type.__name__ == "ndarray":  # NumPy is not imported for this
+        return Kind.ARRAY
     return next((kind for base, kind in _KINDS.items() if issubclass(python_type, base)), Kind.OTHER)
 
 
@@ -76,11 +79,29 @@ def printed(value: object) -> str | None:
             return "1" if value else "0"
         case bytes() | bytearray() | memoryview():
             return f"0x{value.hex()}"
+        case timedelta() if nanoseconds := getattr(value, "nanoseconds", 0):  # pandas has them
+            return f"{value.days} days {timedelta(seconds=value.seconds)}.{value.microseconds:06}{nanoseconds:03}"
         case timedelta():
             return f"{value.days} days {value.seconds * 10**6 + value.microseconds} microseconds"
-        case dict() | list() | tuple():
-            return json.dumps(value, default=str, ensure_ascii=False)
-    return str(value)
+    return _json(value) if isinstance(value, dict) or _is_sequence(value) else str(value)
+
+
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _json(value: Any) -> str:
+    """`json.dumps` would quote decimals and NumPy's numbers, and NumPy prints an array with its middle left out."""
+    if isinstance(value, dict):
+        keys = (_json(key if isinstance(key, str) else _json(key).strip('"')) for key in value)
+        return "{" + ", ".join(map("{}: {}".format, keys, map(_json, value.values()))) + "}"
+    if _is_sequence(value):
+        return f"[{', '.join(map(_json, value))}]"
+    if str(getattr(value, "dtype", "")) == "bool":
+        value = bool(value)
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool | float):
+        return str(value)
+    return json.dumps(value, default=str, ensure_ascii=False)
 
 
 def load_rows(fetch: Callable[[int], Sequence[Sequence[Any]]], columns: Sequence[Column], into: DuckDB) -> Relation:
