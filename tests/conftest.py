@@ -22,7 +22,8 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(autouse=True)
-def _no_shared_history(monkeypatch):
+def _same_surroundings(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
     monkeypatch.delenv("TIEOUT_HISTORY", raising=False)
 
 

@@ -7,6 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -237,3 +238,19 @@ def test_a_file_that_changes_between_two_scans_is_noticed(read):
     pq.write_table(pa.table({"v": [1, 2, 3]}), "t.parquet")
     with pytest.raises(DataError, match="changed while it was being read"):
         loaded.verify()
+
+
+@pytest.mark.parametrize(
+    "saved", [lambda frame: frame.set_index("id"), lambda frame: frame.iloc[[0, 2, 1]]], ids=["named", "unnamed"]
+)
+def test_a_pandas_index_is_a_column_if_it_has_a_name(tmp_path, saved):
+    frame = pd.DataFrame({"id": [10, 12, 14], "v": ["a", "b", "c"]})
+    saved(frame).to_parquet(tmp_path / "t.parquet")
+    (tmp_path / "t.csv").write_text("id,v\n10,a\n12,b\n14,x\n")
+    check = tieout.diff(tmp_path / "t.parquet", tmp_path / "t.csv", key="id").checks["diff"]
+    assert (check.matched, check.changed, check.source_only_columns) == (2, 1, [])
+
+
+def test_a_four_byte_float_in_a_struct_is_what_it_prints_as():
+    nested = pa.table({"s": pa.array([{"a": 0.1}, {"a": 0.5}], pa.struct([("a", pa.float32())]))})
+    assert tieout.diff(nested, pa.table({"s": ['{"a": 0.1}', '{"a": 0.25}']})).checks["diff"].matched == 1

@@ -38,8 +38,9 @@ class DuckDBDialect(Dialect):
     def printed(self, value: str, type: Type) -> str:
         # JSON is printed as it is, since to_json would round its numbers.
         if type.kind in (Kind.ARRAY, Kind.JSON) and not type.as_text and type.native != "json":
-            if type.native.startswith("float["):  # as they print: 15.1, not 15.100000381
-                value = self.cast(self.cast(value, "VARCHAR"), type.native.replace("float", "double"))
+            if "float" in type.native:  # as they print: 15.1, not 15.100000381
+                text, double = (f"replace_type({value}, NULL::FLOAT, NULL::{name})" for name in ("VARCHAR", "DOUBLE"))
+                value = f"cast_to_type({text}, {double})"
             return f"CAST(to_json({value}) AS VARCHAR)"
         return super().printed(value, type)
 

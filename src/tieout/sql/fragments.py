@@ -47,10 +47,10 @@ def embed(sql: UserSql, syntax: Syntax, zone: tzinfo, secrets: Secrets, *, query
     return f"({real}\n)" if re.search(r"--|#|//", real) else f"({real})"
 
 
-def words_of(sql: UserSql, syntax: Syntax) -> set[str]:
-    """The names and keywords of `sql`, without letter case."""
+def words_of(sql: UserSql, syntax: Syntax) -> list[str]:
+    """The tokens of `sql` but for its strings, in order and without letter case."""
     tokens = _tokens(_marked(sql), syntax, sql)
-    return {token.text.casefold() for token in tokens if token.token_type.name != "STRING"}
+    return [token.text.casefold() for token in tokens if token.token_type.name != "STRING"]
 
 
 def _marked(sql: UserSql) -> str:

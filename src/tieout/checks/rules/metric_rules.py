@@ -199,7 +199,7 @@ class MetricJudge:
     def _is_cell(self) -> bool:
         """Whether the metric is, or may be, the value of one row."""
         spec = self.ours.rule.spec
-        words = words_of(spec.sql, self.ours.dataset.database.syntax) if spec.sql else {spec.metric}
+        words = {*words_of(spec.sql, self.ours.dataset.database.syntax)} if spec.sql else {spec.metric}
         return not _PICK_A_ROW.isdisjoint(words) or self.ours.measure.kind not in NUMBERS
 
     def _shown(self, measured: Measured) -> str:

@@ -1,8 +1,10 @@
 """Parquet files, read where they lie."""
 
 import base64
+import json
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -99,8 +101,20 @@ def _layout(source: Source, path: Path) -> _Layout:
     layout = _Layout(columns, values, is_wide=any((precision or 0) > _WIDEST_DECIMAL for _, _, precision, _ in tree))
     layout = _with_durations(layout, remarks.get(b"ARROW:schema", b""))
     if int96 and b"org.apache.spark.version" not in remarks:  # Spark has no nanoseconds
-        return _with_nanoseconds(source, path, layout, int96)
-    return layout
+        layout = _with_nanoseconds(source, path, layout, int96)
+    return _with_index(layout, remarks[b"pandas"]) if b"pandas" in remarks and not layout.is_wide else layout
+
+
+def _with_index(layout: _Layout, remark: bytes) -> _Layout:
+    """As in a dataframe, a named index is data and an unnamed one is not. Of a range, pandas stores only its ends."""
+    values = dict(zip(layout.columns, layout.values, strict=True))
+    values = {c: value for c, value in values.items() if not re.fullmatch(r"__index_level_\d+__", c.name)} or values
+    with suppress(ValueError, LookupError, TypeError):  # the remark is not pandas's, and the file is whole without it
+        for index in json.loads(remark)["index_columns"]:
+            if isinstance(index, dict) and index["name"] not in (None, *(column.name for column in values)):
+                counted = f"({int(index['start'])} + {int(index['step'])} * file_row_number)"
+                values[Column(str(index["name"]), type_named("bigint"))] = counted
+    return replace(layout, columns=tuple(values), values=tuple(values.values()))
 
 
 def _with_durations(layout: _Layout, encoded: bytes) -> _Layout:
