@@ -69,7 +69,7 @@ def measure(tieout: Path, runs: int, checks: int) -> None:
     contenders = [
         run("five rows, 100 rules, history off", "fixed.yml", "--history", "off"),
         run("the same, recorded, with 50 baselines"),
-        Contender("tieout history", [tieout, "history"], lambda printed: "Every check passed" in printed),
+        Contender("tieout history", [tieout, "history"], lambda printed: "passed when last run" in printed),
         run("five rows, 3 rules, history off", "small.yml", "--history", "off"),
         run("the same 3 rules, recorded", "small.yml"),
     ]

@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = ROOT / ".cache"
-MAX_SECONDS = 600
+MAX_SECONDS = 300
 MAX_MEGABYTES = 12_000
 
 
@@ -107,7 +107,7 @@ def _enforce_caps(process: subprocess.Popen, ended: threading.Event, problems: l
             problems.append(f"stopped at {MAX_MEGABYTES / 1000:g} GB")
         elif time.monotonic() > deadline:
             problems.append(f"stopped at {MAX_SECONDS} s")
-    if problems:
+    if not ended.is_set():
         os.kill(process.pid, 9)
 
 

@@ -32,7 +32,7 @@ def floor_command(rules: list, data: str) -> list:
     counts += [count.format(f"{column} = ''") for column in ("status", "country", "email")]
     module, table = ("psycopg", "source") if engine == "postgresql" else ("duckdb", repr(data))
     connect = f"import {module}; c = {module}.connect({data if engine == 'postgresql' else ''!r})"
-    connect += "; c.execute('set enable_progress_bar = false')" * (engine == "duckdb")
+    connect += f"; c.execute('set {'jit = off' if engine == 'postgresql' else 'enable_progress_bar = false'}')"
     select = f"select {', '.join(counts)} from {table}"
     return [product() / "python", "-c", f"{connect}; print(list(c.execute({select!r}).fetchone()[:{len(rules)}]))"]
 

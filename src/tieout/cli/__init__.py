@@ -1,5 +1,7 @@
 """The `tieout` command: flags and exit status. Each subcommand is the `command` of its own module."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -37,6 +39,9 @@ def tieout() -> None:
 
 
 def main() -> NoReturn:
+    # Searching the imported modules for garbage, as they load and again on exit, is a sixth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

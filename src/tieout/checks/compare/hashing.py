@@ -20,7 +20,8 @@ def hashable(sql: str, type: str) -> str:
         sql, type = DUCKDB.cast(sql, "VARCHAR"), "VARCHAR"
     # Text is taken eight bytes at a time, and changes to the last byte of two such words cancel once in 256.
     # Moved by half a word, they do not.
-    return f"{sql}, '....'::{type} || {sql}" if type in ("VARCHAR", "BLOB") else sql
+    moved = {"VARCHAR": f"concat('....', {sql})", "BLOB": f"'....'::BLOB || {sql}"}
+    return f"{sql}, {moved[type]}" if type in moved else sql
 
 
 def row_hashes(engine: DuckDB, rows: Sequence[Relation], forms: Sequence[Form]) -> list[str]:
