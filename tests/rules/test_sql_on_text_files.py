@@ -46,3 +46,9 @@ def test_a_comparison_that_text_would_get_wrong_is_refused(rule, sql, advice):
 )
 def test_any_other_runs(rule, sql):
     assert rule(sql)["match"] == 1
+
+
+def test_a_row_that_was_taken_for_the_header_stays_masked(tmp_path, checks):
+    (tmp_path / "t.csv").write_text("Kim,hush-1\nLou,hush-2\n")
+    text = "datasets: {t: {file: t.csv, mask: pin}}\nchecks: {c: {kind: profile, dataset: t}}"
+    assert checks(text)["c"]["message"] == "tieout.yml:1: no column `pin`"
