@@ -2,6 +2,8 @@
 
 import re
 
+from tieout.core.units import shortened
+
 _NAMED = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 
 
@@ -16,5 +18,5 @@ def cell(value: str | None, longest: int = 200) -> str:
     """A value from the data. Quotes set off what would otherwise be mistaken: '', padding, the word NULL."""
     if value is None:
         return "NULL"
-    text = visible(value if len(value) <= longest else f"{value[: longest - 1]}…")
+    text = visible(shortened(value, longest))
     return f"'{text}'" if re.search(r"^$|^ | $|^NULL$|^'.*'$", text) else text

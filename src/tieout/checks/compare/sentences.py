@@ -8,7 +8,7 @@ from tieout.checks.compare.causes import Finding
 from tieout.checks.compare.forms import Family, Form
 from tieout.core.privacy import private
 from tieout.core.results.compare import Cause, shared_start
-from tieout.core.units import say_count
+from tieout.core.units import say_count, shortened
 
 _LONGEST_QUOTE = 40
 _MOST_PARTS = 3
@@ -58,7 +58,7 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 def quoted(value: str | None) -> str:
     if value is None:
         return "NULL"
-    short = value if len(value) <= _LONGEST_QUOTE else f"{value[: _LONGEST_QUOTE - 1]}…"
+    short = shortened(value, _LONGEST_QUOTE)
     return f"'{short}'" if not short or short == "NULL" or short != short.strip() or ", " in short else short
 
 

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from tieout.core.units import say_count, say_percent
+from tieout.core.units import say_count, say_percent, shortened
 
 _LONGEST_QUOTE = 40
 
 
 def quoted(values: Sequence[str], most: int = 4) -> str:
     """`a`, `b` and 3 more."""
-    short = [value if len(value) <= _LONGEST_QUOTE else f"{value[: _LONGEST_QUOTE - 1]}…" for value in values[:most]]
+    short = [shortened(value, _LONGEST_QUOTE) for value in values[:most]]
     items = [f"`{value}`" for value in short] + ([f"{len(values) - most:,} more"] if len(values) > most else [])
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
