@@ -222,3 +222,12 @@ def test_the_chain_example_blames_the_right_steps(tmp_path):
     assert {name: column.causes[0].cause for name, column in model.columns.items()} == {"balance": "decimals_lost"}
     assert {name: column.causes[0].cause for name, column in export.columns.items()} == {"zip": "leading_zeros"}
     assert (export.missing, export.patterns[0].pattern) == (50, "after")
+
+
+@pytest.mark.parametrize("keys", [{"key": "pin"}, {"columns": {"pin": {"target": "code"}}}, {}])
+def test_a_row_that_was_taken_for_the_header_stays_masked(tmp_path, keys):
+    (tmp_path / "a.csv").write_text("name,pin\nKim,hush-1\n")
+    (tmp_path / "b.csv").write_text("Kim,hush-1\nLou,hush-2\n")
+    result = tieout.diff(tmp_path / "a.csv", tmp_path / "b.csv", mask="pin", **keys)
+    assert result.status == "error"
+    assert "hush" not in str(result.to_dict())

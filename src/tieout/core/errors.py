@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tieout.core.privacy import driver_message
+from tieout.core.privacy import driver_message, private
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -60,10 +60,14 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f"; did you mean `{by_folded[nearest[0]]}`?" if nearest else ""
 
 
-def unknown(what: str, word: str, known: Iterable[str], at: Place | None = None) -> SuiteError:
+def unknown(
+    what: str, word: str, known: Iterable[str], at: Place | None = None, *, are_data: bool = False
+) -> SuiteError:
+    """If the known words `are_data`, only output that may hold data values lists them."""
     names = list(known)
     listed = ", ".join(f"`{name}`" for name in names[:8]) + (", ..." if len(names) > 8 else "")
-    hint = did_you_mean(word, names) or (f"; the choices are {listed}" if names else "")
+    choices = f"; the choices are {listed}" if names else ""
+    hint = did_you_mean(word, names) or (private(choices, "") if are_data else choices)
     return SuiteError(f"no {what} `{word}`{hint}", at)
 
 

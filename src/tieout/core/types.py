@@ -68,7 +68,8 @@ def find_name(name: str, names: Sequence[str], what: str, at: Place | None = Non
     if len(alike) > 1:
         raise SuiteError(f"{what} `{name}` could be `{alike[0]}` or `{alike[1]}`; match its letter case", at)
     if not alike:
-        raise unknown(what, name, names, at)
+        # In a file with no header line, the columns' names are its first row.
+        raise unknown(what, name, names, at, are_data=what == "column")
     return alike[0]
 
 

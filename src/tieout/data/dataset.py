@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from tieout.core.errors import Place, QueryError, SuiteError
-from tieout.core.privacy import MASK, private
+from tieout.core.privacy import MASK
 from tieout.core.types import MAX_COLUMNS, Column, Kind, Type, find_column
 from tieout.data.database import Database, Engine, Relation, select_list
 from tieout.data.readers.loaded import Loaded
@@ -81,14 +81,7 @@ class Dataset:
 
     def column(self, name: str) -> Column:
         """The column that a name in the suite means."""
-        try:
-            return find_column(name, self.columns, place_of(name))
-        except SuiteError as error:
-            problem, lead, choices = error.message.partition("; the choices are")
-            if not (self.blank_is_null and choices):
-                raise
-            # If the file has no header line, these names are its first row.
-            raise SuiteError(problem + private(lead + choices, ""), error.at) from None
+        return find_column(name, self.columns, place_of(name))
 
     @cached_property
     def masked(self) -> frozenset[str]:

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tieout.core.errors import Place, SuiteError
+from tieout.core.privacy import private
 from tieout.core.types import find_name
-from tieout.core.units import Tolerance
+from tieout.core.units import Tolerance, say_count
 from tieout.data.dataset import Dataset
 from tieout.suite.compare import CompareSpec, PairSpec
 from tieout.suite.document import Scalar
@@ -98,7 +99,8 @@ def _names(dataset: Dataset) -> list[str]:
 
 
 def _listed(dataset: Dataset) -> str:
-    return ", ".join(f"`{name}`" for name in _names(dataset)[:4]) + (", ..." if len(dataset.columns) > 4 else "")
+    names = ", ".join(f"`{name}`" for name in _names(dataset)[:4]) + (", ..." if len(dataset.columns) > 4 else "")
+    return private(names, say_count(len(dataset.columns), "column"))
 
 
 def _column(name: str) -> End:
