@@ -35,6 +35,10 @@ class DataError(TieoutError):
     """A connection, file or service could not be read. Asking for less would not help."""
 
 
+class DataChanged(DataError):
+    """The data was replaced while the check read it. Starting the check again may give a verdict."""
+
+
 class QueryError(TieoutError):
     """The database refused one query. The connection still works."""
 
