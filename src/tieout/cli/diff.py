@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option("--no-key", is_flag=True, help="Compare rows whole, even if a table has a primary key.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out; repeatable.")
 @click.option("--columns", metavar="YAML", help="Renames, SQL and code maps: '{amt: {target: amount}}'.")
-@click.option("--tolerance", metavar="AMOUNT", help="Such as 0.01 or 0.1% for all numbers, or 2s for all times.")
+@click.option("--tolerance", multiple=True, metavar="AMOUNT", help="0.01 or 0.1% for numbers, 2s for times; or both.")
 @click.option("--normalize", multiple=True, metavar="HOW", help="trim, case or empty_is_null; repeatable.")
 @click.option("--max-differences", metavar="ROWS", help="Pass with this many, or a share such as 0.01%.")
 @click.option("--allow-empty", is_flag=True, help="Pass if both sides are empty.")

@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from tieout.core.units import parse_rate
 from tieout.suite.document import Scalar
@@ -55,9 +55,20 @@ class CompareSpec(CheckSpec):
     columns: dict[Text, PairSpec] = Field(default_factory=dict)
     ignore: Several[Text] = Field(default_factory=list)
     where: Sql | None = None
-    tolerance: Tolerance | None = None  # for each column outside the key that it suits
+    # One for amounts and one for times, each for every column outside the key that it suits.
+    tolerance: Several[Tolerance] = Field(default_factory=list)
     normalize: Several[Normalize] = Field(default_factory=list)
     max_differences: Annotated[Allowance, parsed(Allowance.parse)] = Field(default_factory=Allowance)
+
+    @field_validator("tolerance")
+    @classmethod
+    def _one_of_each(cls, given: list[Tolerance]) -> list[Tolerance]:
+        for sort, for_times in (("amounts", False), ("times", True)):
+            if len(alike := [each for each in given if (each.unit == "s") == for_times]) > 1:
+                raise ValueError(
+                    f"`{alike[0]}` and `{alike[1]}` are both for {sort}; give a column its own under `columns`"
+                )
+        return given
 
     def datasets(self) -> list[Scalar]:
         return [self.source, self.target]

@@ -34,7 +34,7 @@ class Differences:
         return f"(FROM {self.table} WHERE kind = '{kind}')"
 
 
-def match(engine: DuckDB, sifted: Sifted, forms: Sequence[Form], tolerance: Tolerance | None) -> Differences:
+def match(engine: DuckDB, sifted: Sifted, forms: Sequence[Form], tolerance: Sequence[Tolerance]) -> Differences:
     keys = [form for form in forms if form.pair.is_key]
     sides = [_with_forms(rows.sql, forms, side) for side, rows in enumerate(sifted.rest)]
     duplicates = 0
@@ -83,7 +83,7 @@ def _repeated_keys(engine: DuckDB, sifted: Sifted, keys: Sequence[Form]) -> str:
     return engine.store(" UNION ".join(selects))
 
 
-def _joined(sides: Sequence[str], forms: Sequence[Form], tolerance: Tolerance | None) -> str:
+def _joined(sides: Sequence[str], forms: Sequence[Form], tolerance: Sequence[Tolerance]) -> str:
     """For keys that occur at most once on each side."""
     same_key = " AND ".join(f"{f.column(0)} IS NOT DISTINCT FROM {f.column(1)}" for f in forms if f.pair.is_key)
     flags = {f"d{form.index}": differs(form, tolerance) for form in forms if not form.pair.is_key}

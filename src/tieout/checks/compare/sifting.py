@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from tieout.checks.compare.forms import Form
 from tieout.checks.compare.hashing import bucket_hashes, key_hash, own_value, row_hashes
 from tieout.checks.compare.sides import Side
-from tieout.core.errors import DataError
+from tieout.core.errors import DataChanged
 from tieout.data.database import Relation
 from tieout.data.engines.duckdb import DuckDB
 
@@ -24,8 +24,8 @@ class Sifted:
     keys: list[str]  # for each side, rows with the key's columns and `copies`; together they show each repeated key
 
 
-def changed_meanwhile() -> DataError:
-    return DataError("the data changed while it was being read, so the counts do not add up; run the check again")
+def changed_meanwhile() -> DataChanged:
+    return DataChanged("the data changed while it was being read, so the counts do not add up; run the check again")
 
 
 def sift(engine: DuckDB, sides: Sequence[Side], rows: Sequence[Relation], forms: Sequence[Form]) -> Sifted:

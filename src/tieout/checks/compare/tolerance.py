@@ -1,5 +1,6 @@
 """Whether two values that are not equal lie close enough. The edge is exact, and included."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 
 from tieout.checks.compare.forms import Family, Form, read_as
@@ -7,15 +8,15 @@ from tieout.core.errors import SuiteError
 from tieout.core.types import Kind
 from tieout.core.units import Tolerance
 from tieout.sql.duckdb import DUCKDB
-from tieout.sql.syntax import FALSE, all_of, only_if
+from tieout.sql.syntax import FALSE, all_of, any_of, only_if
 
 _CODE = "^ *(?:[+-]?0[0-9]|[+][0-9]+ *$)"  # 007, or a telephone number
 
 
-def differs(form: Form, general: Tolerance | None) -> str:
+def differs(form: Form, general: Sequence[Tolerance]) -> str:
     """A condition on a row that holds both sides' columns. `general` is the whole check's tolerance."""
     unequal = f"({form.column(0)} IS DISTINCT FROM {form.column(1)})"
-    close = _close(form, general)
+    close = any_of(*(_close(form, each) for each in ([form.pair.tolerance] if form.pair.tolerance else general)))
     return unequal if close == FALSE else f"CASE WHEN {unequal} THEN NOT coalesce({close}, false) ELSE false END"
 
 
@@ -25,10 +26,9 @@ def number_text(form: Form, side: int) -> str:
     return f"tieout_number({f'{column}::INTEGER' if form.type == 'BOOLEAN' else column}::VARCHAR)"
 
 
-def _close(form: Form, general: Tolerance | None) -> str:
+def _close(form: Form, tolerance: Tolerance) -> str:
     pair = form.pair
-    tolerance = pair.tolerance or general
-    if not tolerance or pair.is_key:
+    if pair.is_key:
         return FALSE
     kinds = {value.type.kind for value in form.values}
     suited = (Family.MOMENT, Family.DURATION) if tolerance.unit == "s" else (Family.NUMBER,)

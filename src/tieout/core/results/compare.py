@@ -48,6 +48,7 @@ class CompareResult(CheckResult):
     changed: int
     missing: int
     extra: int
+    within_tolerance: int = 0  # those of `matched` that are equal only by a tolerance
     duplicate_keys: int = 0  # keys that occur more than once on either side
     max_differences: int = 0  # in rows
     compared_columns: list[str] = field(default_factory=list)
