@@ -33,3 +33,6 @@ class Loaded:
     spelling: Callable[[DuckDB, str, Kind], Spelling] = lambda engine, name, wanted: Spelling()
     stored: bool = True  # False if every scan parses text again
     verify: Callable[[], None] = lambda: None  # raises if a file that is read where it lies has changed
+    paths: list[str] = field(default_factory=list)  # the files that were read: absolute paths, or URLs
+    left_out: list[str] = field(default_factory=list)  # files and folders below a wildcard, such as _SUCCESS
+    lacking: Mapping[str, list[str]] = field(default_factory=dict)  # by column, the files of a glob that lack it

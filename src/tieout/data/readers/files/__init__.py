@@ -1,5 +1,6 @@
 """From a dataset's `file` to rows in DuckDB."""
 
+import os
 from dataclasses import replace
 from functools import partial
 
@@ -22,12 +23,14 @@ __all__ = ["read_file"]
 
 def read_file(spec: DatasetSpec, engine: DuckDB) -> Loaded:
     remarks: list[str] = []
-    sources = locate(spec, engine, remarks)
+    left_out: list[str] = []
+    sources = locate(spec, engine, remarks, left_out)
     format = format_of(sources)
     versions = {source.name: source.version for source in sources}
     parts = _parts(sources, format)
     _refuse_changed(sources, versions)
-    relation = _with_dates_as_text(unite(engine, parts, spec.null_values, remarks), spec)
+    relation, lacking = unite(engine, parts, spec.null_values, remarks)
+    relation = _with_dates_as_text(relation, spec)
     stored = all(part.stored for part in parts)
     copied = stored and format != "parquet"
     if copied and len(parts) > 1:
@@ -44,6 +47,9 @@ def read_file(spec: DatasetSpec, engine: DuckDB) -> Loaded:
         spelling=speller.spelling,
         stored=stored,
         verify=partial(_refuse_changed, [] if copied else sources, versions),
+        paths=[source.name if "://" in source.name else os.path.abspath(source.name) for source in sources],  # noqa: PTH100
+        left_out=left_out,
+        lacking=lacking,
     )
 
 

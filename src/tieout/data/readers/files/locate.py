@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tieout.core.errors import DataError, SuiteError, did_you_mean
 from tieout.data.engines.duckdb import DuckDB
+from tieout.data.readers.files.globs import data_files, refuse_tables
 from tieout.data.readers.files.source import Source, scratch
 from tieout.suite.files import FileOptions, Format
 from tieout.suite.sources import DatasetSpec
@@ -31,18 +32,19 @@ _KEYS: dict[Format, set[str]] = {
 }
 
 
-def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str]) -> list[Source]:
+def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[str]) -> list[Source]:
     assert spec.file
     if re.match(r"\w\w+://", spec.file):
         from tieout.data.readers.files.storage import fetch
 
         return fetch(spec, engine, notes)
-    return [_regular(Source(_shown(path), path, spec, engine, notes)) for path in _matches(spec.file)]
+    return [_regular(Source(_shown(path), path, spec, engine, notes)) for path in _matches(spec.file, left_out)]
 
 
-def _matches(location: str) -> list[Path]:
+def _matches(location: str, left_out: list[str]) -> list[Path]:
     path = Path(location)
     if os.path.isdir(path):  # noqa: PTH112 - Path's own test raises on a name that is too long
+        refuse_tables([path.resolve().as_posix()], _names_in)
         example = path / ("**/*.parquet" if any(path.glob("*.parquet")) or any(path.glob("*=*")) else "*.csv")
         raise DataError(f"{_shown(path)} is a folder; name its files with a glob, such as {_shown(example)}")
     if os.path.exists(path):  # noqa: PTH110
@@ -53,11 +55,22 @@ def _matches(location: str) -> list[Path]:
     if glob.escape(pattern) == pattern:
         near = [other.name for other in folder.glob("*")] if folder == path.parent else []
         raise DataError(f"there is no file {_shown(path)}{did_you_mean(path.name, near)}")
-    found = (folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
-    # While Excel has a workbook open, it keeps a ~$ file beside it.
-    if files := sorted({file for file in found if not file.is_dir() and not file.name.startswith("~$")}):
-        return files
-    raise DataError(f"no file matches {_shown(path)}")
+    found = (folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True))  # noqa: PTH207
+    matches = {file.as_posix() for file in found if not file.is_dir()}
+    refuse_tables([folder.resolve().as_posix()], _names_in)  # through a link, or from within the table
+    files, hidden = data_files(folder.as_posix(), Path(pattern).as_posix(), matches, _names_in)
+    left_out += [_shown(Path(name)) for name in hidden]
+    if not files:
+        but = f" but {left_out[0]}, and names that start with _ or . are left out" if hidden else ""
+        raise DataError(f"no file matches {_shown(path)}{but}")
+    return list(map(Path, files))
+
+
+def _names_in(folder: str) -> list[str] | None:
+    try:
+        return os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return None
 
 
 def _shown(path: Path) -> str:

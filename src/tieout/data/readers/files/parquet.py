@@ -50,7 +50,8 @@ def read_parquet(sources: list[Source]) -> list[Part]:
             alike[layout].append((source, path))
     for layout, files in alike.items():
         values = dict(zip(layout.columns, layout.values, strict=True))
-        part = Part(files[0][0].name, _scan([path for _, path in files], layout.int96_as), values)
+        first, *others = (source.name for source, _ in files)
+        part = Part(first, _scan([path for _, path in files], layout.int96_as), values, others=tuple(others))
         parts.append(_with_partitions(part, [source for source, _ in files]))
     return parts
 

@@ -99,6 +99,7 @@ class Part:
     delimiter: str | None = None
     comma_free: Callable[[], bool] = lambda: False  # if true, no number in the file holds a comma
     settled: frozenset[str] = frozenset()  # text columns that are in the portable spelling already
+    others: tuple[str, ...] = ()  # the names of its files after the first
 
 
 def scratch(engine: DuckDB) -> Path:

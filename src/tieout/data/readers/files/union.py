@@ -11,7 +11,10 @@ from tieout.data.readers.files.source import Part
 from tieout.sql.duckdb import DUCKDB
 
 
-def unite(engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], notes: list[str]) -> Relation:
+def unite(
+    engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], notes: list[str]
+) -> tuple[Relation, dict[str, list[str]]]:
+    """All rows, and for each column that some files lack, those files."""
     # Letter case counts only for names that some file has in two cases.
     twins = {name for p in parts for name, n in Counter(c.name.casefold() for c in p.values).items() if n > 1}
     keyed = [
@@ -25,15 +28,19 @@ def unite(engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], not
         if len(columns) > MAX_COLUMNS:
             raise DataError(f"{parts[0].name} has more columns than the limit of {MAX_COLUMNS:,}")
     selects = []
+    lacking: dict[str, list[str]] = {}
     for part, values in zip(parts, keyed, strict=True):
         items = {
             column.name: _value(*values[key], column.type, null_values) if key in values else "NULL"
             for key, column in columns.items()
         }
         selects.append(f"SELECT {select_list(DUCKDB, items)} FROM {part.sql}")
-        if part.values and (absent := [f"`{column.name}`" for key, column in columns.items() if key not in values]):
-            notes.append(f"{part.name}: has no {', '.join(absent[:5])}{', ...' * (len(absent) > 5)}; read as NULL")
-    return Relation(engine, f"({_union(selects)})", tuple(columns.values()))
+        if part.values and (absent := [column.name for key, column in columns.items() if key not in values]):
+            listed = ", ".join(f"`{name}`" for name in absent[:5]) + ", ..." * (len(absent) > 5)
+            notes += [f"{file}: has no {listed}; read as NULL" for file in (part.name, *part.others)]
+            for name in absent:
+                lacking.setdefault(name, []).extend((part.name, *part.others))
+    return Relation(engine, f"({_union(selects)})", tuple(columns.values())), lacking
 
 
 def _union(selects: list[str]) -> str:
