@@ -7,10 +7,22 @@ from pathlib import Path
 
 import pytest
 import servers
+import tiers
+from engines import DATABASES, EMBEDDED
+from spark_cluster import classic, spark_environment  # noqa: F401
 
 import tieout
 
-ENGINES = ("duckdb", "sqlite", "postgresql", "mariadb")
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "external: needs a database server, Spark, a browser, dbt or Airflow")
+    if "not external" in config.getoption("markexpr"):
+        sys.addaudithook(tiers.refuse_programs)
+
+
+def pytest_itemcollected(item):
+    if tiers.is_external(item):
+        item.add_marker("external")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -46,7 +58,12 @@ def mariadb():
     yield from _server(servers.MariaDB)
 
 
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(scope="session")
+def firebird():
+    yield from _server(servers.Firebird)
+
+
+@pytest.fixture(params=DATABASES)
 def engine(request):
     """Runs a test once for each of the four. Narrow it with `parametrize("engine", [...])`."""
     return request.param
@@ -58,7 +75,7 @@ def load(request, tmp_path):
 
     def load(engine, sql):
         sql = sql.replace("$timestamp", "datetime(6)" if engine == "mariadb" else "timestamp")
-        if engine in ("duckdb", "sqlite"):
+        if engine in EMBEDDED:
             return getattr(servers, f"load_{engine}")(sql, tmp_path)
         return request.getfixturevalue(engine).load(sql)
 

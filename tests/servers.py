@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL and MariaDB servers on loopback, from Debian's packages."""
+"""Throwaway PostgreSQL, MariaDB and Firebird servers on loopback, from Debian's packages."""
 
 import itertools
 import os
@@ -47,7 +47,7 @@ class Server:
             except Exception:
                 if time.monotonic() > deadline or self.process.poll() is not None:
                     raise
-                time.sleep(0.1)
+                time.sleep(0.02)
 
     def kill(self):
         self.process.send_signal(self.stop_signal)
@@ -110,8 +110,10 @@ class MariaDB(Server):
             raise NotInstalled("needs MariaDB: apt-get install mariadb-server")
         super().__init__()
         shared = ["--no-defaults", f"--datadir={self.home / 'data'}", f"--tmpdir={self.home}"]
+        # The log keeps its size from set-up to start, or the server would write it anew.
+        shared += ["--innodb-log-file-size=16M", "--innodb-flush-method=nosync", "--innodb-doublewrite=0"]
         shared += ["--user=root"] * (os.geteuid() == 0)
-        _run("mariadb-install-db", *shared, "--skip-test-db", "--innodb-log-file-size=16M")
+        _run("mariadb-install-db", *shared, "--skip-test-db")
         (self.home / "init.sql").write_text(f"grant all on *.* to tester@'127.0.0.1' identified by '{PASSWORD}';")
         settings = [
             f"port={self.port}",
@@ -152,6 +154,47 @@ class MariaDB(Server):
             while cursor.nextset():
                 pass
         return self.url(name)
+
+
+class Firebird(Server):
+    """A throwaway server on loopback, of a database that tieout has no code for."""
+
+    stop_signal = 9
+
+    def __init__(self):
+        installed = max(Path("/usr/lib").glob("*/firebird/3.0"), default=None)
+        if not installed or not Path("/usr/sbin/firebird").exists():
+            raise NotInstalled("needs Firebird: apt-get install firebird3.0-server")
+        super().__init__()
+        for part in ("intl", "plugins", "firebird.msg", "plugins.conf"):
+            (self.home / part).symlink_to(installed / part)
+        users = self.home / "security.fdb"
+        settings = {"RemoteBindAddress": "127.0.0.1", "RemoteServicePort": self.port, "SecurityDatabase": users}
+        (self.home / "firebird.conf").write_text("".join(f"{name} = {value}\n" for name, value in settings.items()))
+        env = {**os.environ, "FIREBIRD": str(self.home), "FIREBIRD_LOCK": str(self.home)}
+        script = f"create database '{users}'; create user sysdba password '{PASSWORD}'; commit;"
+        subprocess.run(["isql-fb", "-q", "-b", "-user", "sysdba"], input=script, text=True, env=env, check=True)
+        self.process = subprocess.Popen(["/usr/sbin/firebird"], env=env, stdin=subprocess.DEVNULL)
+        self._count = 0
+        self._wait_for(lambda: self._open("first", create=True))
+
+    def _open(self, name, *, create=False):
+        import firebirdsql
+
+        opener = firebirdsql.create_database if create else firebirdsql.connect
+        path = str(self.home / f"{name}.fdb")
+        return opener(host="127.0.0.1", port=self.port, database=path, user="sysdba", password=PASSWORD, charset="UTF8")
+
+    def admin(self, url):
+        return self._open(Path(url).stem)
+
+    def load(self, sql):
+        self._count += 1
+        with closing(self._open(f"db{self._count}", create=True)) as connection:
+            for statement in filter(str.strip, sql.split(";\n")):
+                connection.cursor().execute(statement)
+                connection.commit()
+        return f"firebirdsql://sysdba:{PASSWORD}@127.0.0.1:{self.port}/{self.home}/db{self._count}.fdb"
 
 
 def load_duckdb(sql, folder):

@@ -1,0 +1,67 @@
+"""Parts the tests into two tiers. Those marked `external` need a server, Spark, a browser, dbt or Airflow.
+
+The mark is set from what a test uses. Where that cannot be seen, write `@pytest.mark.external`.
+"""
+
+import ast
+import inspect
+import re
+import textwrap
+from functools import cache
+from pathlib import Path
+
+import pytest
+import servers
+from engines import SERVERS
+
+FIXTURES = {*SERVERS, "firebird", "spark_environment", "chromium"}
+PROGRAMS = re.compile(r"(initdb|mariadb-install-db|isql-fb|spark-submit|spark-class|/playwright/.*|\.cache/envs/.*)$")
+
+
+def is_external(item):
+    if FIXTURES & set(item.fixturenames):
+        return True
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    if any(map(_is_server_class, parameters)):
+        return True
+    arguments, attributes = _written_in(item.function)
+    if any(map(_is_server_class, attributes)):
+        return True
+    if "load" in item.fixturenames and any(value in SERVERS for value in _texts([*parameters, *arguments])):
+        return True
+    fixtures = [definitions[-1].func for definitions in item._fixtureinfo.name2fixturedefs.values()]
+    return any(map(_uses_another_environment, [item.function, *fixtures]))
+
+
+def _texts(values):
+    return [value for value in values if isinstance(value, str)]
+
+
+def _is_server_class(value):
+    """Whether this is a class of `servers` that starts a server, or the name of one."""
+    value = getattr(servers, value, None) if isinstance(value, str) else value
+    return isinstance(value, type) and issubclass(value, servers.Server)
+
+
+@cache
+def _written_in(function):
+    """The literal arguments of the calls in a function's body, and the names of the methods that it calls."""
+    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(function))).body
+    calls = [node for statement in definition.body for node in ast.walk(statement) if isinstance(node, ast.Call)]
+    arguments = [node for call in calls for node in [*call.args, *(keyword.value for keyword in call.keywords)]]
+    return (
+        [node.value for node in arguments if isinstance(node, ast.Constant)],
+        [call.func.attr for call in calls if isinstance(call.func, ast.Attribute)],
+    )
+
+
+def _uses_another_environment(function):
+    """dbt and Airflow are run by a path into .cache/envs, which their tests keep in a constant."""
+    constants = map(function.__globals__.get, function.__code__.co_names)
+    return any(isinstance(value, Path) and ".cache/envs/" in value.as_posix() for value in constants)
+
+
+def refuse_programs(event, arguments):
+    """An audit hook for the quick tier, which fails the test that starts one of the external programs."""
+    if event == "subprocess.Popen" and PROGRAMS.search(program := str(arguments[0])):
+        pytest.fail(f"a test of the quick tier starts {program}; mark it with `@pytest.mark.external`")
