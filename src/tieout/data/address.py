@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import unquote, unquote_plus
 
 from tieout.core.errors import DataError
-from tieout.core.units import say_duration
-from tieout.suite.sources import ConnectionSpec
+from tieout.core.units import parse_duration, say_duration
+from tieout.suite.sources import ConnectionSpec, option_value
 
 CONNECT_SECONDS = 15
+_NOT_A_SERVER = "the URL's server must be HOST or HOST:PORT, after USER:PASSWORD@ if there is a login"
 
 # A password may be typed as it is, so it runs to the last @ that comes before the options.
 _URL = re.compile(
@@ -24,25 +25,57 @@ class Address:
     password: str | None = field(repr=False)
     server: str  # host and port, as typed
     database: str | None
-    options: dict[str, str] = field(repr=False)
+    options: dict[str, str] = field(repr=False)  # less `connect_timeout`, which `connect_seconds` reads
 
     @classmethod
     def of(cls, spec: ConnectionSpec) -> "Address":
-        found = _URL.fullmatch(spec.url)
-        assert found
-        user, password, server, database = (unquote(part) if part else None for part in found.groups()[:4])
-        options = dict(parse_qsl(found["options"].replace("+", "%2B"), keep_blank_values=True))
-        return cls(user, spec.password or password, server or "", database, options | spec.options)
+        user, password, server, database = (unquote(part) if part else None for part in _parts(spec).groups()[:4])
+        # Errors name the server. In a URL that lacks its @HOST, the password would pass for the port.
+        if server and not server.startswith("/") and re.search(r":(?!\d{0,5}(?:,|$))", re.sub(r"\[.*?\]", "", server)):
+            raise DataError(_NOT_A_SERVER)
+        options = _options(spec)
+        options.pop("connect_timeout", None)
+        return cls(user, spec.password or password, server or "", database, options)
 
     def host_and_port(self) -> tuple[str | None, int | None]:
         found = re.fullmatch(r"(?:\[(.*)\]|([^:]*))(?::(\d{1,5})?)?", self.server)
         if not found or int(found[3] or 0) > 65535:
-            raise DataError("the URL's server must be HOST or HOST:PORT")
+            raise DataError(_NOT_A_SERVER)
         return found[1] or found[2] or None, int(found[3]) if found[3] else None
 
 
+def _parts(spec: ConnectionSpec) -> re.Match[str]:
+    found = _URL.fullmatch(spec.url)
+    assert found
+    return found
+
+
+def _options(spec: ConnectionSpec) -> dict[str, str]:
+    """Those of the URL, and over them those of `options`."""
+    options: dict[str, str] = {}
+    for pair in filter(None, _parts(spec)["options"].split("&")):
+        typed, mark, value = pair.partition("=")
+        if not mark:  # perhaps the tail of a password, so it is not repeated
+            raise DataError("a URL's options are NAME=VALUE, joined by &; in a value, write & as %26")
+        if (name := unquote_plus(typed)) in options:
+            raise DataError(f"the URL has the option `{name}` twice")
+        options[name] = option_value(name, value)
+    return options | spec.options
+
+
 def connect_seconds(spec: ConnectionSpec) -> int:
-    return max(1, min(CONNECT_SECONDS, round(spec.timeout.total_seconds())))
+    """How long connecting may take. A `connect_timeout` of 0 leaves it to `timeout`."""
+    stated = spec.connect_timeout
+    if (option := _options(spec).get("connect_timeout")) is not None:
+        if stated is not None:
+            raise DataError("`connect_timeout` is given twice: as a key and as an option")
+        try:
+            stated = parse_duration(f"{option}s" if option[-1:].isdigit() else option)
+        except ValueError:
+            raise DataError("the option `connect_timeout` is a number of seconds, or a duration such as 2m") from None
+    if stated is None:
+        return max(1, min(CONNECT_SECONDS, round(spec.timeout.total_seconds())))
+    return max(1, min(round((stated or spec.timeout).total_seconds()), 86_400))
 
 
 def timed_out(spec: ConnectionSpec) -> DataError:

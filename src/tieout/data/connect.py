@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from tieout.core.errors import DataError, missing_extra
+from tieout.data.address import Address
 from tieout.data.database import Database
 from tieout.data.engines.duckdb import DuckDB
 from tieout.suite.sources import ConnectionSpec
@@ -16,6 +17,8 @@ def connect(spec: ConnectionSpec, zone: tzinfo, folder: Path, log: list[str]) ->
     """`zone` becomes the session's time zone, `folder` takes temporary files, and `log` the SQL."""
     name = spec.scheme.partition("+")[0]
     if name == "duckdb":
+        if spec.connect_timeout is not None or "connect_timeout" in spec.options or "?connect_timeout=" in spec.url:
+            raise DataError("`connect_timeout` does not apply to duckdb://, which never waits for its file")
         return DuckDB.attached(database_file(spec), folder, zone, log, spec.timeout)
     if name == "sqlite":
         from tieout.data.readers.sqlite import SQLite
@@ -52,7 +55,11 @@ def database_file(spec: ConnectionSpec) -> Path:
     host, _, path = spec.url.partition("://")[2].partition("/")
     if host or not path:
         raise DataError(f"write {spec.scheme}:///FILE: three slashes for a relative path, four for an absolute one")
-    file = spec.folder / unquote(path)
+    if spec.password is not None:
+        raise DataError(f"`password` does not apply to {spec.scheme}://", spec.place("password"))
+    if stray := list(Address.of(spec).options):
+        raise DataError(f"the option `{stray[0]}` does not apply to {spec.scheme}://, which opens its file read-only")
+    file = spec.folder / unquote(path.partition("?")[0])
     if not file.is_file():
         raise DataError(f"there is no database file {file}")
     return file

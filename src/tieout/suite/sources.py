@@ -1,10 +1,12 @@
 """Database connections and datasets."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Self
+from urllib.parse import unquote, unquote_plus
 
-from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
 from tieout.suite.document import Scalar
 from tieout.suite.fields import (
@@ -23,6 +25,19 @@ from tieout.suite.fields import (
     surroundings,
 )
 from tieout.suite.files import FileOptions
+from tieout.suite.jdbc import jdbc_advice
+
+_SECRET_NAME = re.compile(
+    r"(?i)passw|pwd|passphrase|passcode|token|secret|credential|authorization|signature|\bs(?:as|ig)\b"
+    r"|(?:api|access|account|private)[._-]?key"
+)
+# In an ODBC connection string, a value in braces may hold anything, and }} is a brace.
+_INNER_PASSWORD = re.compile(r"(?i)(?:pwd|password|secret|token)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))")
+
+
+def option_value(name: str, typed: str) -> str:
+    """The value of an option in a URL. `+` is a space, except in a secret, as base64 holds many."""
+    return unquote(typed) if _SECRET_NAME.search(name) else unquote_plus(typed)
 
 
 class ConnectionSpec(Spec):
@@ -31,6 +46,7 @@ class ConnectionSpec(Spec):
     url: Url
     password: Secret | None = None
     timeout: Duration = Field(default_factory=lambda: timedelta(hours=1))  # for each query
+    connect_timeout: Duration | None = None
     timezone: Zone | None = None
     options: dict[str, str] = Field(default_factory=dict)
     _folder: Path = PrivateAttr()
@@ -44,17 +60,22 @@ class ConnectionSpec(Spec):
     def scheme(self) -> str:
         return self.url.partition("://")[0].lower()
 
-    @field_validator("options")
-    @classmethod
-    def _hide_secret_options(cls, options: dict[str, str], info: ValidationInfo) -> dict[str, str]:
-        for key, value in options.items():
-            if any(word in key.lower() for word in ("password", "pwd", "token", "secret")):
-                surroundings(info).secrets.add(value)
-        return options
+    def _secrets(self) -> list[str]:
+        in_url = re.findall(r"[?&;]([^?&;=]+)=([^&]*)", self.url) + re.findall(r";([^?&;=]+)=([^&;]*)", self.url)
+        found = []
+        for name, value in [*((name, option_value(name, typed)) for name, typed in in_url), *self.options.items()]:
+            found += [braced.replace("}}", "}") or plain for braced, plain in _INNER_PASSWORD.findall(value)]
+            if _SECRET_NAME.search(name) and value.lower() not in ("true", "false"):
+                found.append(value)
+        return found
 
     @model_validator(mode="after")
     def _check(self, info: ValidationInfo) -> Self:
-        if "://" not in self.url:
+        for secret in self._secrets():
+            surroundings(info).secrets.add(secret)
+        if self.url.lower().startswith("jdbc:"):
+            raise mistake(jdbc_advice(self.url), "url")
+        if not re.match(r"[\w+.-]+://", self.url):
             raise mistake("a connection is a URL such as postgresql://user@host/db or duckdb:///file", "url")
         self._folder = folder_of(self.place(), info)
         return self
