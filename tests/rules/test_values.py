@@ -106,3 +106,19 @@ def test_blanks_match_only_where_every_key_asks_for_them(judge, engine):
         (0, 1, 1),
         *[(1, 1, 1)] * 3,
     ]
+
+
+def test_the_ends_of_a_doubles_range_are_numbers(judge, engine):
+    texts = ["5e-324", "1.7976931348623157e308", "-1.7976931348623157E+308", "1e+003", "1e999", "9e308"]
+    sql = f"create table t (v varchar(40)); insert into t values {', '.join(f'({text!r})' for text in texts)};"
+    rules = ["type: float", "gt: 0", "gte: 1.7976931348623157e308", "type: float, eq: 5e-324", "type: integer"]
+    found = judge(engine, sql, *(f"column: v, {rule}" for rule in rules))
+    assert matches(found) == [4, 3, 1, 1, 3]
+    assert found[0]["type_mismatch"] == 2
+
+
+def test_an_offset_may_have_seconds(judge, engine):
+    sql = """create table t (v varchar(40));
+        insert into t values ('1930-05-01 12:00:00+01:19:32'), ('1930-05-01 09:55:58-00:44:30');"""
+    rules = ["eq: 1930-05-01T10:40:28Z", "eq: 1930-05-01 12:00:00+01:19:32", "gt: 1930-05-01T10:40:28Z"]
+    assert matches(judge(engine, sql, *(f"column: v, type: timestamp, {rule}" for rule in rules))) == [2, 2, 0]

@@ -8,7 +8,7 @@ from tieout.core.errors import did_you_mean
 
 _MOMENT = re.compile(
     r"(\d{4})[-/](\d\d?)[-/](\d\d?)"
-    r"(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)? ?(?:(Z)|([+-])(\d\d)(?::?(\d\d))?)?)?",
+    r"(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)? ?(?:(Z)|([+-])(\d\d)(?::?(\d\d)(?::(\d\d))?)?)?)?",
     re.ASCII | re.IGNORECASE,
 )
 
@@ -18,12 +18,13 @@ def parse_moment(text: str) -> datetime:
     found = _MOMENT.fullmatch(text.strip())
     if not found:
         raise ValueError(f"`{text}` is not a date or time such as 2026-03-01 or 2026-03-01 07:00:00")
-    fraction, zulu, sign, hours, minutes = found.groups()[6:]
+    fraction, zulu, sign, *offset = found.groups()[6:]
     year, month, day, hour, minute, second = (int(field or 0) for field in found.groups()[:6])
     try:
         zone = UTC if zulu else None
         if sign:
-            zone = timezone(timedelta(hours=int(sign + hours), minutes=int(sign + (minutes or "0"))))
+            hours, minutes, seconds = (int(sign + (part or "0")) for part in offset)
+            zone = timezone(timedelta(hours=hours, minutes=minutes, seconds=seconds))
         return datetime(year, month, day, hour, minute, second, int((fraction or "").ljust(6, "0")[:6]), zone)
     except ValueError:
         raise ValueError(f"`{text}` is not on the calendar") from None

@@ -1,5 +1,6 @@
 """Numbers, durations, rates and tolerances: read as users type them, and written as people read them."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,7 +9,9 @@ from fractions import Fraction
 from typing import Literal
 
 # The one grammar of numbers, for suites and for text in any engine. The exponent stays within a double's.
-NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?(?:[0-2]?[0-9]?[0-9]|30[0-7]))?"
+_EXPONENT = "[+-]?0*(?:[12]?[0-9]?[0-9]|30[0-7])|-0*3(?:0[89]|1[0-9]|2[0-3])"
+_ENDS = r"(?:1(?:\.[0-7][0-9]*)?|0?\.[0-9]+)[eE]\+?308|[3-9](?:\.[0-9]*)?[eE]-324"  # 1.79e308 and 5e-324
+NUMBER = rf"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE](?:{_EXPONENT}))?|{_ENDS})"
 _LONGEST_NUMBER = 400
 TRUE_WORDS = ("true", "t", "yes", "y", "on", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "off", "0")
@@ -21,7 +24,7 @@ def parse_number(text: str) -> Decimal:
     if not re.fullmatch(NUMBER, text.strip()):
         raise ValueError(f"`{text}` is not a number")
     number = Decimal(text.strip())
-    if len(text) > _LONGEST_NUMBER or abs(number.adjusted()) > 307:
+    if len(text) > _LONGEST_NUMBER or (number and not 0 < abs(float(number)) < math.inf):
         raise ValueError(f"`{text[:40]}` is too long, too large or too near 0 to be a number")
     return number
 

@@ -131,4 +131,9 @@ class Dialect(Syntax):
         return f"({instant} AT TIME ZONE 'UTC')"
 
     def plus_minutes(self, timestamp: str, minutes: str) -> str:
-        return f"({timestamp} + ({minutes}) * INTERVAL '1 minute')"
+        return self.plus_seconds(timestamp, f"60 * ({minutes})")
+
+    def plus_seconds(self, timestamp: str, seconds: str) -> str:
+        if self.tokenizer == "mysql":
+            return f"({timestamp} + INTERVAL ({seconds}) SECOND)"
+        return f"({timestamp} + ({seconds}) * INTERVAL '1' SECOND)"

@@ -13,7 +13,8 @@ _BY_FOUR = "(?:0[48]|[2468][048]|[13579][26])"
 _DAY = "(?:0?[1-9]|1[0-2])-(?:0?[1-9]|1[0-9]|2[0-8])|(?:0?[13-9]|1[0-2])-(?:29|30)|(?:0?[13578]|1[02])-31"
 DATE = f"(?:{_YEAR}-(?:{_DAY})|(?:[0-9]{{2}}{_BY_FOUR}|{_BY_FOUR}00)-0?2-29)"
 CLOCK = r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?"
-OFFSET = " ?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)"
+# Before standard time an offset had seconds: Amsterdam's was +01:19:32.
+OFFSET = " ?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9]|:[0-5][0-9]:[0-5][0-9])?)"
 TIMESTAMP = f"{DATE}(?:[T ]{CLOCK}(?:{OFFSET})?)?"
 _MIDNIGHT = r"[T ]0?0:00(?::00(?:\.0+)?)?"
 _WHOLE = r"[+-]?(?:[0-9]+(?:\.0*)?|\.0+)"
@@ -121,7 +122,7 @@ def _read_text(dialect: Dialect, text: str, wanted: Kind) -> Reading:
         return Reading(dialect, Type(wanted, as_text=True), _wall(dialect, moment), spells(CLOCK))
     if wanted in MOMENTS:
         wall = _wall(dialect, text)
-        utc = dialect.plus_minutes(wall, _minutes_behind_utc(dialect, trimmed))
+        utc = dialect.plus_seconds(wall, _seconds_behind_utc(dialect, trimmed))
         return Reading(dialect, Type(Kind.TIMESTAMP), wall, spells(TIMESTAMP), spells(f".*:[0-9.]+{OFFSET}"), utc)
     return Reading(dialect, TEXT, text)
 
@@ -136,11 +137,11 @@ def _wall(dialect: Dialect, text: str) -> str:
     return dialect.cast(dialect.extract(text, pattern), dialect.timestamp_type)
 
 
-def _minutes_behind_utc(dialect: Dialect, trimmed: str) -> str:
+def _seconds_behind_utc(dialect: Dialect, trimmed: str) -> str:
     offset = dialect.extract(f"REPLACE({trimmed}, 'Z', '+00')", "[+-][0-9:]+$")
-    digits = f"CONCAT(REPLACE({offset}, ':', ''), '00')"
-    hours, minutes = (dialect.cast(f"SUBSTRING({digits}, {at}, 2)", dialect.integer_type) for at in (2, 4))
-    return f"CASE WHEN {offset} LIKE '-%' THEN 1 ELSE -1 END * (60 * {hours} + {minutes})"
+    digits = f"CONCAT(REPLACE({offset}, ':', ''), '0000')"
+    hours, minutes, seconds = (dialect.cast(f"SUBSTRING({digits}, {at}, 2)", dialect.integer_type) for at in (2, 4, 6))
+    return f"CASE WHEN {offset} LIKE '-%' THEN 1 ELSE -1 END * (3600 * {hours} + 60 * {minutes} + {seconds})"
 
 
 def _exponent(dialect: Dialect, number: str) -> str:
