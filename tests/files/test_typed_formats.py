@@ -1,12 +1,11 @@
-"""JSON Lines, workbooks and Parquet: formats whose values have types."""
+"""JSON Lines and Parquet: formats whose values have types."""
 
 import gzip
 import json
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 
-import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -65,98 +64,6 @@ def test_a_type_is_settled_from_every_line(read):
 )
 def test_faults_in_json_lines(refusal, content, said):
     assert said in refusal(content, "t.jsonl")
-
-
-def workbook(name="t.xlsx", **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(name)
-    return name
-
-
-def test_cells_keep_their_types_and_digits(read):
-    rows = [
-        ["id", "zip", "rate", "day", "at", "clock", "ok"],
-        [1, "007", 0.1234567890123, date(2024, 1, 31), datetime(2024, 1, 31, 13, 5, 0, 123000), time(13, 5), True],
-        [123456789012345, "1.50", 1e-12, date(9999, 12, 31), date(2024, 2, 1), time(0, 0), False],
-    ]
-    opened = read(name=workbook(one=rows))
-    assert kinds(opened) == ["integer", "text", "float", "date", "timestamp", "time", "boolean"]
-    assert opened.rows == [
-        ("1", "007", "0.1234567890123", "2024-01-31", "2024-01-31 13:05:00.123", "13:05:00", "true"),
-        ("123456789012345", "1.50", "1e-12", "9999-12-31", "2024-02-01 00:00:00", "00:00:00", "false"),
-    ]
-
-
-def test_a_column_of_mixed_cells_is_text(read):
-    cells = [*range(1500), 0.1234567890123, "007", date(2024, 1, 31), True, "#DIV/0!", "NA"]
-    opened = read(name=workbook(one=[["n", "v"], *enumerate(cells)]))
-    assert [v for _, v in opened.rows[-7:]] == ["1499", "0.1234567890123", "007", "2024-01-31", "true", "#DIV/0!", "NA"]
-
-
-def test_text_among_numbers_and_dates(read):
-    rows = [["n", "d", "m"], [1.234, date(2024, 2, 1), 5], ["1.000,5", "31/01/2024", "NA"]]
-    opened = read(name=workbook(one=rows), decimal=",", null_values="NA")
-    assert opened.typed("n", "decimal") == ["1.234", "1000.5"]
-    assert opened.typed("d", "date") == ["2024-02-01", "2024-01-31"]
-    assert kinds(opened)[2] == "integer"
-
-
-@pytest.mark.parametrize("keys", [{}, {"thousands": "."}])
-def test_a_number_cell_keeps_its_point_among_text_with_decimal_commas(read, keys):
-    cells = [1.234, "1.000,5", "2.000,5", "3.000,5"]
-    opened = read(name=workbook(one=[["n", "v"], *enumerate(cells)]), **keys)
-    assert opened.typed("v", "decimal") == ["1.234", "1000.5", "2000.5", "3000.5"]
-
-
-def test_sixteen_digits_among_text(read):
-    assert read(name=workbook(one=[["v"], [4111111111111111], ["A1"]])).rows == [("4111111111111111",), ("A1",)]
-
-
-def test_durations_are_told_from_days_in_1900(read):
-    hours = [timedelta(hours=count) for count in (2, 25, -1.5, 1)]
-    rows = [[], [None, "worked", "day", "owed"], [None, hours[0], date(1900, 1, 1), hours[2]]]
-    opened = read(name=workbook(one=[*rows, [None, hours[1], date(1900, 1, 2), hours[3]]]))
-    assert kinds(opened) == ["interval", "date", "interval"]
-    assert opened.rows == [("02:00:00", "1900-01-01", "-01:30:00"), ("25:00:00", "1900-01-02", "01:00:00")]
-
-
-def test_a_title_empty_rows_and_a_footer(read):
-    rows = [[], [None, "Sales"], [], [None, "id", 2024], [None, 1, "#N/A"], [], [None, 2, 6], [], [None, "Total", 6]]
-    opened = read(name=workbook(one=rows), skip_footer=1)
-    assert (opened.names, opened.rows) == (["id", "2024"], [("1", "#N/A"), ("2", "6")])
-    assert "`Sales`" in opened.notes
-    assert "skipped 1 empty row" in opened.notes
-    assert read(name="t.xlsx", skip=4, header=["a", "b"], skip_footer=1).rows == opened.rows
-
-
-def test_sheets(read, refusal):
-    name = workbook(Blank=[], First=[["a"], [1]], Second=[["b"], [2]], Twice=[["c", "c"], [1, 2]])
-    assert read(name=name).names == ["a"]
-    assert "`First`, one of 4 sheets" in read(name=name).notes
-    assert read(name=name, sheet="second").names == read(name=name, sheet=3).names == ["b"]
-    assert "did you mean `Second`?" in refusal(name=name, sheet="Secnod")
-    assert "is empty" in refusal(name=name, sheet="Blank")
-    assert "t.xlsx:1: two columns are named `c`" in refusal(name=name, sheet="Twice")
-    assert "is not a workbook" in refusal(Path(name).read_bytes()[:900], name)
-    assert "t.xlsx is empty" in refusal(b"", name)
-
-
-def test_a_stray_cell_in_the_far_corner(refusal):
-    book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = 1
-    book.save("t.xlsx")
-    assert "reaches cell XFD1048576, past the limit" in refusal(name="t.xlsx")
-
-
-def test_workbooks_whose_columns_differ_in_type(read):
-    workbook("a.xlsx", one=[["id", "v"], [1, 2]])
-    workbook("b.xlsx", one=[["V", "id"], [2.5, "x"]])
-    assert read(name="*.xlsx").rows == [("1", "2"), ("x", "2.5")]
 
 
 def test_parquet_decimals_wider_than_38_digits(read):
@@ -227,7 +134,7 @@ def test_partition_folders_under_a_glob_are_columns(read):
 
 
 def test_numbers_that_stand_for_dates(read):
-    opened = read(name=workbook(one=[["a", "b"], [20240131, 45322.5]]), date_format={"a": "%Y%m%d", "b": "excel"})
+    opened = read('{"a": 20240131, "b": 45322.5}', "t.jsonl", date_format={"a": "%Y%m%d", "b": "excel"})
     assert (opened.typed("a", "date"), opened.typed("b", "timestamp")) == (["2024-01-31"], ["2024-01-31 12:00:00"])
 
 

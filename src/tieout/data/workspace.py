@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
+from tieout.core.errors import DataError
 from tieout.data.engines.duckdb import DuckDB
 from tieout.data.engines.duckdb_instance import Instance
 from tieout.data.readers.loaded import Loaded
@@ -17,7 +18,10 @@ class Workspace(ExitStack):
     def __init__(self, suite: Suite) -> None:
         super().__init__()
         self.suite = suite
-        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="tieout-")))
+        try:
+            self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="tieout-")))
+        except OSError as error:
+            raise DataError(f"cannot make a temporary folder: {error.strerror}; set TMPDIR") from None
         self._instance = Instance(self.folder)
         self.callback(self._instance.connection.close)
         self._files: dict[str, Loaded] = {}

@@ -66,6 +66,16 @@ def type_named(name: str) -> Type:
     return Type(Kind.JSON if native.startswith(("struct", "map")) else _KINDS.get(native, Kind.OTHER), native)
 
 
+def opaque(column: str) -> str:
+    """A column of a Parquet file or Arrow table, in a form that DuckDB can only judge by reading its values.
+
+    For a bare column it trusts the footer's minimum, maximum and NULL count, the page index and the bloom filter,
+    to skip rows and to answer conditions, and it leaves filters to Arrow, which orders NaN differently. It looks
+    into no TRY, which costs next to nothing. Switching optimizers off would stop neither of these in full.
+    """
+    return f"TRY({column})"
+
+
 class DuckDB(Engine):
     syntax = dialect = DUCKDB
 
@@ -121,7 +131,9 @@ class DuckDB(Engine):
     def _explained(self, error: duckdb.Error) -> DataError | QueryError:
         text = str(error)
         if re.search("No space left|quota exceeded|File too large|max_temp_directory_size", text):
-            return DataError(f"the temporary folder {self.folder.parent} is full; point TMPDIR at a larger one")
+            return self.folder_error()
+        if isinstance(error, duckdb.IOException) and f"{self.folder / 'spill-'}" in text:
+            return self.folder_error(text.rpartition(": ")[2])
         if isinstance(error, duckdb.OutOfMemoryException):
             return _OutOfMemory()
         is_unread = isinstance(error, duckdb.InvalidInputException | duckdb.NotImplementedException)
@@ -134,6 +146,12 @@ class DuckDB(Engine):
             offer = f"; did you mean `{hint[1] or hint[2]}`?" if hint else ""
             return QueryError(text.partition("\n")[0].partition("Error: ")[2].rstrip("!") + offer)
         return QueryError(driver_message(text))
+
+    def folder_error(self, reason: str | None = None) -> DataError:
+        """For a failed write to the temporary folder; by default, because it is full."""
+        if reason:
+            return DataError(f"cannot write to the temporary folder {self.folder.parent}: {reason}; set TMPDIR")
+        return DataError(f"the temporary folder {self.folder.parent} is full; point TMPDIR at a larger one")
 
     def execute(self, statement: str) -> list[tuple[Any, ...]]:
         """Run tieout's own housekeeping, which is not logged."""
@@ -228,6 +246,13 @@ class DuckDB(Engine):
 
     def schemas(self) -> list[str]:
         rows = self.execute("SELECT schema_name FROM duckdb_schemas() WHERE database_name = current_database()")
+        return [name for (name,) in rows]
+
+    def other_schemas(self) -> list[str]:
+        rows = self.execute(
+            "SELECT DISTINCT table_schema FROM information_schema.tables WHERE table_catalog = current_database()"
+            " AND table_schema <> 'main' ORDER BY 1"
+        )
         return [name for (name,) in rows]
 
     def tables(self, schema: str | None = None) -> list[str]:

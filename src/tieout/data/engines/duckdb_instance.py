@@ -33,6 +33,7 @@ class Instance:
             }
         )
         self.connection.execute("SET GLOBAL disable_parquet_prefetching = true")  # for a local file, only a copy more
+        self.connection.execute("SET GLOBAL parquet_can_have_nan = true")  # for files that users' own SQL names
         # DuckDB's own defaults know a container's limits.
         defaults = "SELECT current_setting('threads'), current_setting('memory_limit')"
         ((threads, available),) = self.connection.execute(defaults).fetchall()

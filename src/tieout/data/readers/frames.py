@@ -14,6 +14,8 @@ from tieout.core.privacy import driver_message
 from tieout.core.types import Column, Kind, Type
 from tieout.data.database import Relation, sql_names
 from tieout.data.dataset import Dataset
+from tieout.data.engines.duckdb import opaque
+from tieout.data.readers.arrow_types import cast_column, readable_type
 from tieout.data.readers.loaded import Loaded
 from tieout.data.readers.rows import common_kind, kind_of, printed
 from tieout.suite.sources import DatasetSpec
@@ -50,6 +52,7 @@ def open_frame(name: str, spec: DatasetSpec, session: Session) -> Dataset:
     relation = Relation(
         engine, sql, tuple(Column(n, Type(kind, as_text=True) if kind else c.type) for n, kind, c in described)
     )
+    relation = relation.select({column: opaque(relation.ref(column.name)) for column in relation.columns})
     return Dataset(name, spec, session, engine, session.suite.timezone, Loaded(relation))
 
 
@@ -140,19 +143,9 @@ def _readable(column: pa.ChunkedArray, field: pa.Field) -> tuple[pa.ChunkedArray
     type = field.type
     if kind := (field.metadata or {}).get(b"tieout"):
         return column, Kind(kind.decode())
-    if pa.types.is_decimal(type):
-        if 0 <= type.scale <= type.precision <= 38:
-            return column.cast(pa.decimal128(type.precision, type.scale)), None
-        return column.cast(pa.string()), Kind.DECIMAL
     if pa.types.is_timestamp(type) and type.tz:
         with suppress(pa.ArrowInvalid):  # it has nanoseconds
             return column.cast(pa.timestamp("us", "UTC")), None
         return column.cast(pa.timestamp(type.unit, "UTC")).cast(pa.string()), Kind.INSTANT
-    if pa.types.is_duration(type):
-        try:
-            return column.cast(pa.duration("us")), None
-        except pa.ArrowInvalid:
-            raise DataError(f"column `{field.name}` has durations finer than a microsecond; round them") from None
-    if pa.types.is_null(type):
-        return column.cast(pa.string()), None
-    return column.cast(pa.float32()) if pa.types.is_float16(type) else column, None
+    wanted, spelt = readable_type(type)
+    return cast_column(column, wanted, field.name), spelt

@@ -1,6 +1,6 @@
 """A file or dataframe once DuckDB can read it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from tieout.core.types import Kind
@@ -36,3 +36,6 @@ class Loaded:
     paths: list[str] = field(default_factory=list)  # the files that were read: absolute paths, or URLs
     left_out: list[str] = field(default_factory=list)  # files and folders below a wildcard, such as _SUCCESS
     lacking: Mapping[str, list[str]] = field(default_factory=dict)  # by column, the files of a glob that lack it
+    unreadable: Mapping[str, str] = field(default_factory=dict)  # by casefolded column: the error for any use of it
+    # Given an engine and the columns that a check has read, it raises if the file is damaged in any other.
+    decode_rest: Callable[[DuckDB, Collection[str]], None] = lambda engine, read: None

@@ -1,11 +1,12 @@
 """From a dataset's `file` to rows in DuckDB."""
 
 import os
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
 from tieout.core.errors import DataError
-from tieout.core.types import NUMBERS, TEXT, Column
+from tieout.core.types import NUMBERS, TEXT, Column, Kind
 from tieout.core.units import say_count
 from tieout.data.database import Relation
 from tieout.data.engines.duckdb import DuckDB
@@ -29,8 +30,8 @@ def read_file(spec: DatasetSpec, engine: DuckDB) -> Loaded:
     versions = {source.name: source.version for source in sources}
     parts = _parts(sources, format)
     _refuse_changed(sources, versions)
-    relation, lacking = unite(engine, parts, spec.null_values, remarks)
-    relation = _with_dates_as_text(relation, spec)
+    union = unite(engine, parts, spec.null_values, remarks)
+    relation = _with_dates_as_text(union.relation, spec)
     stored = all(part.stored for part in parts)
     copied = stored and format != "parquet"
     if copied and len(parts) > 1:
@@ -38,7 +39,10 @@ def read_file(spec: DatasetSpec, engine: DuckDB) -> Loaded:
     notes = _gathered(remarks)
     if spec.skip and format != "parquet":
         notes.insert(0, f"{sources[0].name}: skipped {say_count(spec.skip, 'line')} at the top")
-    speller = Speller(spec, relation, parts, notes, guess=format != "parquet")
+    # Numbers among text say nothing of how the text is spelt. Once that is settled, they are written its way.
+    text_alone = _with_fractions(relation, union.flags, lambda name: "NULL")
+    speller = Speller(spec, text_alone, parts, notes, guess=format != "parquet")
+    relation = _with_fractions(relation, union.flags, partial(_respelt, relation, speller, engine))
     return Loaded(
         relation,
         notes,
@@ -49,7 +53,9 @@ def read_file(spec: DatasetSpec, engine: DuckDB) -> Loaded:
         verify=partial(_refuse_changed, [] if copied else sources, versions),
         paths=[source.name if "://" in source.name else os.path.abspath(source.name) for source in sources],  # noqa: PTH100
         left_out=left_out,
-        lacking=lacking,
+        lacking=union.lacking,
+        unreadable={name.casefold(): why for part in reversed(parts) for name, why in part.unreadable.items()},
+        decode_rest=partial(_decode_rest, parts),
     )
 
 
@@ -71,6 +77,11 @@ def _parts(sources: list[Source], format: Format) -> list[Part]:
     return [read(source) for source in sources]
 
 
+def _decode_rest(parts: list[Part], engine: DuckDB, read: Collection[str]) -> None:
+    for part in parts:
+        part.decode_rest(engine, read)
+
+
 def _refuse_changed(sources: list[Source], versions: dict[str, object]) -> None:
     for source in sources:
         if source.version != versions[source.name]:
@@ -88,6 +99,21 @@ def _with_dates_as_text(relation: Relation, spec: DatasetSpec) -> Relation:
         for name, type in relation.types.items()
     }
     return relation.select(values) if numbers else relation
+
+
+def _with_fractions(relation: Relation, flags: dict[str, str], written: Callable[[str], str]) -> Relation:
+    """Drop the flags of `Union`, and put `written(column)` in the place of each flagged number that has a point."""
+    values = {column: relation.ref(column.name) for column in relation.columns if column.name not in flags.values()}
+    for column, value in values.items():
+        if flag := flags.get(column.name):
+            is_fraction = f"{relation.ref(flag)} AND contains({value}, '.')"
+            values[column] = f"CASE WHEN {is_fraction} THEN {written(column.name)} ELSE {value} END"
+    return relation.select(values) if flags else relation
+
+
+def _respelt(relation: Relation, speller: Speller, engine: DuckDB, name: str) -> str:
+    mark = speller.spelling(engine, name, Kind.DECIMAL).keys.get("decimal", ".")
+    return f"replace({relation.ref(name)}, '.', '{mark}')"
 
 
 def _as_one_table(engine: DuckDB, relation: Relation) -> Relation:

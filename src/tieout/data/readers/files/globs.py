@@ -22,7 +22,8 @@ def data_files(folder: str, pattern: str, matches: Iterable[str], names_in: Name
     asked = [step for step in pattern.split("/") if step.startswith(_HIDDEN)]
     paths = sorted(map(PurePosixPath, matches))
     refuse_tables({folder, *(str(path.parent) for path in paths)}, names_in)
-    files, left_out = [], {}
+    files = []
+    left_out: dict[str, None] = {}
     for path in paths:
         names = path.relative_to(folder).parts
         for depth, name in enumerate(names, 1):

@@ -6,6 +6,7 @@ from itertools import count
 from tieout.core.errors import DataError
 from tieout.core.types import MAX_COLUMNS, TEXT, Column, Kind, Type
 from tieout.data.engines.duckdb import type_named
+from tieout.data.readers.files.common_type import NO_TYPE, plain_number
 from tieout.data.readers.files.lines import SEPARATOR, refuse_separator, split_lines, store_lines, without_ends
 from tieout.data.readers.files.source import Part, Source
 from tieout.data.readers.files.text import decoded
@@ -30,7 +31,14 @@ def read_json_lines(source: Source) -> Part:
     parsed = f"SELECT json_extract_string({exact}, {paths}) AS v, json_type(c1, {paths}) AS t FROM {objects}"
     table = engine.store(f"SELECT {cells} FROM ({parsed})")
     engine.execute(f"DROP TABLE {lines}; DROP TABLE {shapes}")
-    return Part(source.name, table, dict(_column(source, table, key, n) for n, key in enumerate(keys, 1)))
+    values: dict[Column, str] = {}
+    numbers: dict[str, str] = {}
+    for number, key in enumerate(keys, 1):
+        type, value, is_number = _column(source, table, number)
+        column = Column(key or f"column{number}", type)
+        values[column] = value
+        numbers |= {column.name: is_number} if is_number else {}
+    return Part(source.name, table, values, numbers=numbers)
 
 
 def _numbered(source: Source) -> Iterator[str]:
@@ -73,7 +81,8 @@ def _unmarked(value: str) -> str:
     return f"CASE WHEN contains({value}, '{_MARK}') THEN {plain} ELSE {value} END"
 
 
-def _column(source: Source, table: str, key: str, number: int) -> tuple[Column, str]:
+def _column(source: Source, table: str, number: int) -> tuple[Type, str, str | None]:
+    """Its type, SQL for its values and, if numbers stand among other values, SQL that tells them apart."""
     value, held = f"v{number}", f"t{number}"
     if source.spec.null_values:
         nulls = ", ".join(map(DUCKDB.text, source.spec.null_values))
@@ -81,13 +90,18 @@ def _column(source: Source, table: str, key: str, number: int) -> tuple[Column, 
     kinds = {
         kind for (kind,) in source.engine.execute(f"SELECT DISTINCT {held} FROM {table} WHERE {value} IS NOT NULL")
     }
+    if not kinds:
+        return NO_TYPE, "NULL", None
     if kinds == {"BOOLEAN"}:
         type = type_named("boolean")
-    elif kinds and kinds <= _NUMBERS:
+    elif kinds <= _NUMBERS:
         type = _number_type(source, f"(SELECT {value} AS v FROM {table})")
+    elif kinds & _NUMBERS:
+        is_number = f"{held} IN ({', '.join(map(DUCKDB.text, sorted(_NUMBERS)))})"
+        return TEXT, f"CASE WHEN {is_number} THEN {plain_number(f'v{number}')} ELSE {value} END", is_number
     else:
-        type = Type(Kind.JSON, "json", as_text=True) if kinds and kinds <= {"OBJECT", "ARRAY"} else TEXT
-    return Column(key or f"column{number}", type), value if type.is_text else f"CAST({value} AS {type.native})"
+        type = Type(Kind.JSON, "json", as_text=True) if kinds <= {"OBJECT", "ARRAY"} else TEXT
+    return type, value if type.is_text else f"CAST({value} AS {type.native})", None
 
 
 def _number_type(source: Source, values: str) -> Type:

@@ -38,6 +38,8 @@ def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[s
         from tieout.data.readers.files.storage import fetch
 
         return fetch(spec, engine, notes)
+    if spec.storage:
+        raise SuiteError("`storage` applies only to a URL such as s3://bucket/key", spec.place("storage"))
     return [_regular(Source(_shown(path), path, spec, engine, notes)) for path in _matches(spec.file, left_out)]
 
 

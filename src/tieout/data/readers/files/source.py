@@ -1,12 +1,13 @@
 """One file to read, and the rows that it gives."""
 
+import errno
 import gzip
 import os
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tieout.sql.duckdb import DUCKDB
 from tieout.suite.sources import DatasetSpec
 
 CHUNK = 2**20
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # only a write gives these
 _GZIP = b"\x1f\x8b"
 
 
@@ -37,19 +39,19 @@ class Source:
     @property
     def version(self) -> object:
         """Differs once the file has been written to."""
-        with self._explained():
+        with self.explained():
             status = self.path.stat()
         return status.st_size, status.st_mtime_ns
 
     @property
     def gzipped(self) -> bool:
-        with self._explained(), self.path.open("rb") as file:
+        with self.explained(), self.path.open("rb") as file:
             return file.read(2) == _GZIP
 
     @contextmanager
     def open(self) -> Iterator[BufferedIOBase]:
         """The file's bytes, unpacked if it is gzipped."""
-        with self._explained(), gzip.open(self.path) if self.gzipped else self.path.open("rb") as file:
+        with self.explained(), gzip.open(self.path) if self.gzipped else self.path.open("rb") as file:
             yield file
 
     def chunks(self, file: BufferedIOBase) -> Iterator[bytes]:
@@ -67,7 +69,9 @@ class Source:
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[BufferedIOBase]:
-        with self._explained(), path.open("wb") as file:
+        with _scratch_errors(self.engine):
+            file = path.open("wb")
+        with self.explained(), file:
             yield file
 
     def discard(self, path: Path) -> None:
@@ -76,15 +80,16 @@ class Source:
             path.unlink()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         try:
             yield
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise DataError(f"{self.name} is a gzip file that was cut off or damaged") from None
         except OSError as error:
-            if error.strerror and ("space" in error.strerror or "quota" in error.strerror):
-                folder = self.engine.folder.parent
-                raise DataError(f"the temporary folder {folder} is full; point TMPDIR at a larger one") from None
+            if error.errno in _FULL:
+                raise self.engine.folder_error() from None
+            if error.errno == errno.EROFS:
+                raise self.engine.folder_error(error.strerror) from None
             raise DataError(f"cannot read {self.name}: {error.strerror}") from None
 
 
@@ -100,13 +105,25 @@ class Part:
     comma_free: Callable[[], bool] = lambda: False  # if true, no number in the file holds a comma
     settled: frozenset[str] = frozenset()  # text columns that are in the portable spelling already
     others: tuple[str, ...] = ()  # the names of its files after the first
+    unreadable: Mapping[str, str] = field(default_factory=dict)  # by column: why its values cannot be known
+    numbers: Mapping[str, str] = field(default_factory=dict)  # by text column: SQL that holds where it has a number
+    decode_rest: Callable[[DuckDB, Collection[str]], None] = lambda engine, read: None  # as in `Loaded`
 
 
 def scratch(engine: DuckDB) -> Path:
     """A new file in the run's private folder."""
-    handle, name = tempfile.mkstemp(dir=engine.folder)
+    with _scratch_errors(engine):
+        handle, name = tempfile.mkstemp(dir=engine.folder)
     os.close(handle)
     return Path(name)
+
+
+@contextmanager
+def _scratch_errors(engine: DuckDB) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise engine.folder_error(None if error.errno in _FULL else error.strerror) from None
 
 
 def path_literal(path: Path) -> str:

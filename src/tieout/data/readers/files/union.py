@@ -1,46 +1,64 @@
 """The rows of all of a dataset's files as one relation, their columns matched by name."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from tieout.core.errors import DataError
-from tieout.core.types import MAX_COLUMNS, NUMBERS, TEXT, Column, Kind, Type
+from tieout.core.types import MAX_COLUMNS, NUMBERS, Column, Kind, Type
+from tieout.core.units import NUMBER
 from tieout.data.database import Relation, select_list
-from tieout.data.engines.duckdb import DuckDB
+from tieout.data.engines.duckdb import DuckDB, type_named
+from tieout.data.readers.files.common_type import common_type, converted, fits_double, plain_number
 from tieout.data.readers.files.source import Part
 from tieout.sql.duckdb import DUCKDB
 
+_Stored = tuple[Part, Column, str]  # a column in one part, and SQL for its value there
+_DOUBLE_DIGITS = 15
 
-def unite(
-    engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], notes: list[str]
-) -> tuple[Relation, dict[str, list[str]]]:
-    """All rows, and for each column that some files lack, those files."""
+
+@dataclass(frozen=True)
+class Union:
+    relation: Relation
+    lacking: dict[str, list[str]]  # by column, the files that lack it
+    # For each text column that also holds numbers: a further column of `relation`, which is true where it does.
+    flags: dict[str, str]
+
+
+def unite(engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], notes: list[str]) -> Union:
     # Letter case counts only for names that some file has in two cases.
     twins = {name for p in parts for name, n in Counter(c.name.casefold() for c in p.values).items() if n > 1}
     keyed = [
-        {c.name if c.name.casefold() in twins else c.name.casefold(): (c, sql) for c, sql in part.values.items()}
+        {c.name if c.name.casefold() in twins else c.name.casefold(): (part, c, sql) for c, sql in part.values.items()}
         for part in parts
     ]
-    columns = {}
+    columns, flags = {}, {}
     for key in dict.fromkeys(key for values in keyed for key in values):
-        found = [values[key][0] for values in keyed if key in values]
-        columns[key] = Column(found[0].name, _common([column.type for column in found]))
+        found = [values[key] for values in keyed if key in values]
+        column = columns[key] = _common(engine, found, notes)
+        if column.type.kind is Kind.TEXT and any(_is_number(stored) != "false" for stored in found):
+            flags[key] = f"{column.name} \ufdd3number"  # a noncharacter, which no file's names hold
         if len(columns) > MAX_COLUMNS:
             raise DataError(f"{parts[0].name} has more columns than the limit of {MAX_COLUMNS:,}")
     selects = []
     lacking: dict[str, list[str]] = {}
     for part, values in zip(parts, keyed, strict=True):
         items = {
-            column.name: _value(*values[key], column.type, null_values) if key in values else "NULL"
+            column.name: _value(values[key], column.type, null_values) if key in values else "NULL"
             for key, column in columns.items()
         }
+        items |= {flag: _is_number(values[key]) if key in values else "false" for key, flag in flags.items()}
         selects.append(f"SELECT {select_list(DUCKDB, items)} FROM {part.sql}")
         if part.values and (absent := [column.name for key, column in columns.items() if key not in values]):
             listed = ", ".join(f"`{name}`" for name in absent[:5]) + ", ..." * (len(absent) > 5)
             notes += [f"{file}: has no {listed}; read as NULL" for file in (part.name, *part.others)]
             for name in absent:
                 lacking.setdefault(name, []).extend((part.name, *part.others))
-    return Relation(engine, f"({_union(selects)})", tuple(columns.values())), lacking
+    described = (*columns.values(), *(Column(flag, type_named("boolean")) for flag in flags.values()))
+    relation = Relation(engine, f"({_union(selects)})", described)
+    return Union(relation, lacking, {columns[key].name: flag for key, flag in flags.items()})
 
 
 def _union(selects: list[str]) -> str:
@@ -51,24 +69,43 @@ def _union(selects: list[str]) -> str:
     return f"({_union(selects[:half])}) UNION ALL ({_union(selects[half:])})"
 
 
-def _common(types: list[Type]) -> Type:
-    """A type that holds every file's values. DuckDB's own choice would round some."""
-    kinds = {type.kind for type in types}
-    if len(set(types)) == 1:
-        return types[0]
-    if kinds == {Kind.INTEGER} and not any(type.as_text or type.native == "uhugeint" for type in types):
-        return Type(Kind.INTEGER, "hugeint", 39, 0)
-    if kinds <= NUMBERS:
-        return Type(Kind.FLOAT if Kind.FLOAT in kinds else Kind.DECIMAL, as_text=True)
-    if kinds <= {Kind.DATE, Kind.TIMESTAMP}:
-        is_finer = any(type.as_text or type.native == "timestamp_ns" for type in types)
-        return Type(Kind.TIMESTAMP, as_text=True) if is_finer else Type(Kind.TIMESTAMP, "timestamp")
-    return Type(Kind.JSON, as_text=True) if kinds <= {Kind.JSON, Kind.ARRAY} else TEXT
+def _common(engine: DuckDB, found: list[_Stored], notes: list[str]) -> Column:
+    name = found[0][1].name
+    files = {column.type.kind: part.name for part, column, _ in reversed(found)}
+    type = common_type([column.type for _, column, _ in found], partial(_fit_doubles, engine, found))
+    if type is None:
+        binary = files.pop(Kind.BINARY)
+        kind, other = files.popitem()
+        raise DataError(f"`{name}` is binary in {binary} and {kind} in {other}; narrow the glob")
+    if Kind.INSTANT in files and Kind.TIMESTAMP in files:
+        notes.append(
+            f"{files[Kind.TIMESTAMP]}: `{name}` has no time zone, unlike in other files; read as {engine.zone}"
+        )
+    return Column(name, type)
 
 
-def _value(column: Column, sql: str, wanted: Type, null_values: Sequence[str]) -> str:
-    if column.type.kind is Kind.TEXT and null_values:
-        return f"CASE WHEN {sql} NOT IN ({', '.join(map(DUCKDB.text, null_values))}) THEN {sql} END"
-    if column.type == wanted:
-        return sql
-    return DUCKDB.printed(sql, column.type) if wanted.is_text else f"CAST({sql} AS {wanted.native})"
+def _fit_doubles(engine: DuckDB, found: list[_Stored]) -> bool:
+    return not any(
+        engine.execute(f"SELECT 1 FROM {part.sql} WHERE NOT {fits_double(f'({sql})', column.type)} LIMIT 1")
+        for part, column, sql in found
+        if column.type.kind in (Kind.INTEGER, Kind.DECIMAL) and (column.type.precision or 99) > _DOUBLE_DIGITS
+    )
+
+
+def _is_number(stored: _Stored) -> str:
+    part, column, _ = stored
+    return "true" if column.type.kind in NUMBERS else part.numbers.get(column.name, "false")
+
+
+def _value(stored: _Stored, wanted: Type, null_values: Sequence[str]) -> str:
+    _, column, sql = stored
+    value = converted(sql, column.type, wanted)
+    if column.type.kind in NUMBERS:
+        text = plain_number(DUCKDB.printed(sql, column.type))
+        numbers = (word.lower() for word in null_values if re.fullmatch(f"{NUMBER}|(?i:nan|-?inf)", word))
+        nulls = [plain_number(DUCKDB.text(number)) for number in numbers]
+    else:
+        text = DUCKDB.printed(sql, column.type)
+        may_be_null = column.type.kind in (Kind.TEXT, Kind.DATE, Kind.TIMESTAMP)
+        nulls = list(map(DUCKDB.text, null_values)) if may_be_null else []
+    return f"CASE WHEN {text} NOT IN ({', '.join(nulls)}) THEN {value} END" if nulls else value
