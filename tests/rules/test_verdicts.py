@@ -235,3 +235,29 @@ def test_times_are_referenced_as_instants_or_not_at_all(checks, load):
 def test_a_mask_holds_for_sql_that_reads_the_whole_row(judge, sql):
     (rule,) = judge("duckdb", ORDERS, f'metric: sql, sql: "{sql}", eq: x', dataset="mask: land")
     assert (rule["status"], rule["value"]) == ("fail", "***")
+
+
+@pytest.mark.parametrize("level", ["rate: 50%", "rate: 0%, warn_rate: 50%"])
+def test_samples_come_from_the_segments_that_fall_short(suite, load, engine, level):
+    rows = ["('hush-a', 1, -1)"] * 6 + ["('hush-a', 1, 1)"] * 7 + ["('HUSH-A', 2, -1)", "(null, 3, null)"]
+    url = load(engine, f"create table t (seg varchar(9), id integer, v integer); insert into t values {','.join(rows)}")
+    text = f"""
+        datasets: {{t: {{connection: db, table: t, mask: seg}}}}
+        checks: {{c: {{kind: rules, dataset: t, rules: [{{column: v, gt: 0, by: seg, {level}}}]}}}}
+    """
+    found = tieout.run(suite(text, db=url)).to_dict()
+    samples = found["checks"][0]["rules"][0]["samples"]
+    assert [(sample["bucket"], sample["row"]["id"]) for sample in samples] == [("not_match", "2"), ("null", "3")]
+    assert "hush" not in json.dumps(found).lower()
+
+
+def test_has_columns_names_the_file_that_lacks_one(checks, tmp_path):
+    (tmp_path / "a.csv").write_text("id,amount\n1,5\n")
+    (tmp_path / "b.csv").write_text("id\n2\n")
+    text = """
+        datasets: {t: {file: "*.csv"}}
+        checks: {c: {kind: rules, dataset: t, rules: [{has_columns: [id]}, {has_columns: [id, AMOUNT]}]}}
+    """
+    found = checks(text)["c"]["rules"]
+    assert statuses(found) == "pass fail"
+    assert found[1]["message"].endswith("b.csv")

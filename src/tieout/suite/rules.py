@@ -63,9 +63,14 @@ _ANY_RULE = {"name", "on_fail"}
 _LEVELS = {"rate", "warn_rate", "max_failures", "optional"}
 _SUBJECT = {"column", "each", "where", "by"}
 _METRIC = {"metric", "sql", "same_as", "baseline", "tolerance", "type"}
+_MEET_TEXT = COMPARISONS | {"contains", "not_contains", "matches", "unique", "references"}
+_OF_NO_COLUMN = ("row_count", "sql")
+
+MetricName = Literal["row_count", "sum", "avg", "median", "distinct", "min", "max", "sql"]
 
 
 class SameAs(ColumnOf):
+    metric: MetricName | None = None  # default: the rule's own
     where: Sql | None = None  # the rule's own `where` is for its own dataset
 
 
@@ -105,7 +110,7 @@ class RuleSpec(Spec):
     max_failures: Count | None = None
     optional: bool | None = None
 
-    metric: Literal["row_count", "sum", "avg", "median", "distinct", "min", "max", "sql"] | None = None
+    metric: MetricName | None = None
     same_as: SameAs | None = None
     baseline: Annotated[str, parsed(_baseline)] | None = None
     tolerance: Tolerance | None = None
@@ -115,6 +120,15 @@ class RuleSpec(Spec):
     def given(self) -> set[str]:
         """The keys that ask for something."""
         return {key for key in self.model_fields_set if key not in _FLAGS or getattr(self, key)}
+
+    @property
+    def is_row_rule(self) -> bool:
+        return not (self.metric or self.has_columns)
+
+    @property
+    def is_combination(self) -> bool:
+        """Whether it tests only several columns together, so that no row is NULL or empty."""
+        return len(self.columns or []) > 1 and not self.sql
 
     @property
     def bounds(self) -> list[tuple[Literal["<", "<=", ">", ">="], Scalar]]:
@@ -150,7 +164,7 @@ class RuleSpec(Spec):
 
     def _check_metric(self, has_column: bool) -> None:
         self._only(_ANY_RULE | _SUBJECT | _METRIC | COMPARISONS, "a metric")
-        if has_column == (self.metric in ("row_count", "sql")):
+        if has_column == (self.metric in _OF_NO_COLUMN):
             raise mistake(f"`metric: {self.metric}` {'takes no' if has_column else 'needs a'} `column`")
         if self.type and (not has_column or (self.metric in ("sum", "avg", "median") and self.type not in NUMBERS)):
             raise mistake(f"`type: {self.type}` does not go with `metric: {self.metric}`", "type")
@@ -164,8 +178,22 @@ class RuleSpec(Spec):
             raise mistake("`tolerance` goes with `eq`, `same_as` or `baseline`", "tolerance")
         if self.baseline not in (None, "auto") and not self.tolerance:
             raise mistake("a baseline needs a `tolerance`, such as 20%; `baseline: auto` learns one", "baseline")
+        if self.baseline and self.tolerance and self.tolerance.unit == "s":
+            raise mistake("a baseline is for numbers, so its `tolerance` is an amount or a share", "tolerance")
         if any(None in values for values in self.allowed):
             raise mistake("a metric with no value fails, so it cannot be asked to be null")
+        if self.same_as:
+            self._check_same_as(self.same_as, has_column)
+
+    def _check_same_as(self, other: SameAs, has_column: bool) -> None:
+        metric = other.metric or self.metric
+        if other.column and metric in _OF_NO_COLUMN:
+            hint = f"to read `{other.column}`, give `same_as` a `metric` of its own, such as `metric: sum`"
+            raise mistake(f"`{metric}` takes no `column`; {hint}", "same_as")
+        if not (other.column or has_column or metric in _OF_NO_COLUMN):
+            raise mistake(f"`same_as` needs a `column` for `metric: {metric}`", "same_as")
+        if metric == "sql" and not self.sql:
+            raise mistake("`same_as` has no SQL of its own; put it in that dataset's `query`", "same_as")
 
     def _check_row_rule(self, has_column: bool) -> None:
         self._only(_ANY_RULE | _SUBJECT | _LEVELS | TESTS | {"columns", "ignore_case"}, "a row rule")
@@ -176,16 +204,25 @@ class RuleSpec(Spec):
             raise mistake("`columns` is for `unique: true` alone; `each` makes a rule for each", "columns")
         if not has_column and tests != {"sql"}:
             raise mistake("`column` is missing")
+        if self.ignore_case and not (tests & _MEET_TEXT and (self.type in (None, Kind.TEXT) or tests & TEXT_TESTS)):
+            raise mistake("`ignore_case` needs a test of text, such as `in`, `matches` or `unique`", "ignore_case")
+        if self.length and self.length[0] > self.length[-1]:
+            raise mistake("`length` takes the lower bound first", "length")
+        self._check_levels()
+
+    def _check_levels(self) -> None:
         if self.rate is not None and self.max_failures is not None:
             raise mistake("give either `rate` or `max_failures`", "max_failures")
         if self.rate is not None and self.warn_rate is not None and self.warn_rate <= self.rate:
             raise mistake("`warn_rate` must be above `rate`, or it would never warn", "warn_rate")
         if self.warn_rate is not None and self.rate is None and self.max_failures is None:
             raise mistake("`warn_rate` is a second level: add the `rate` below which it fails", "warn_rate")
+        if self.warn_rate is not None and (self.max_failures == 0 or not self.warn_rate):
+            raise mistake("this `warn_rate` would never warn", "warn_rate")
+        if self.optional and self.is_combination:
+            raise mistake("in `columns` NULL is a value like any other; leave such rows out with `where`", "optional")
         if self.optional and (self.not_null or self.not_empty):
             raise mistake("`optional` lets NULLs pass, so this rule could never fail on them", "optional")
-        if self.length and self.length[0] > self.length[-1]:
-            raise mistake("`length` takes the lower bound first", "length")
 
 
 class RulesSpec(CheckSpec):
@@ -194,6 +231,13 @@ class RulesSpec(CheckSpec):
     rules: list[RuleSpec] = Field(min_length=1)
     optional: bool = False
     show: Several[Text] | None = None  # the columns that tell which row a sample is
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for key in ("optional", "show"):
+            if getattr(self, key) and not any(rule.is_row_rule for rule in self.rules):
+                raise mistake(f"`{key}` is for row rules, and this check has none", key)
+        return self
 
     def datasets(self) -> list[Scalar]:
         others = [other for rule in self.rules for other in (rule.references, rule.same_as) if other]

@@ -84,7 +84,10 @@ def _parents(rule: Rule) -> tuple[Dataset, Relation] | None:
     if not (target := rule.spec.references):
         return None
     other = rule.dataset.session.dataset(target.dataset)
-    return other, other.select([other.column(target.column_or(rule.columns[0])).name])
+    name = other.column(target.column_or(rule.columns[0])).name
+    if other is rule.dataset and name == rule.columns[0]:
+        raise SuiteError("`references` names this very column, so it could not fail", rule.spec.place("references"))
+    return other, other.select([name])
 
 
 def _distinct(values: Relation) -> Relation:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from tieout.checks.context import Context
 from tieout.checks.rules.buckets import Buckets
+from tieout.checks.rules.row_rules import in_worst_segments
 from tieout.checks.rules.rule import Rule
+from tieout.checks.rules.tally import Level
 from tieout.core.results.rules import FailingRow, RowRuleResult
 from tieout.core.types import TEXT, Column
 from tieout.data.database import Relation
@@ -22,7 +24,13 @@ class Broken:
     rule: Rule
     buckets: Buckets
     result: RowRuleResult
+    missed: Level | None
     shown: list[str]
+
+    @property
+    def has_sound_segments(self) -> bool:
+        """Whether some failing rows may lie in segments that pass."""
+        return bool(self.rule.by and self.missed and self.missed.allows_failures)
 
     @property
     def failures(self) -> int:
@@ -45,7 +53,10 @@ def add_samples(rules: list[Broken]) -> None:
     """Rules share a query that stops early. Those that fail often are soon served, and leave it to the rest."""
     by_relation: defaultdict[Relation, list[Broken]] = defaultdict(list)
     for broken in rules:
-        by_relation[broken.buckets.relation].append(broken)
+        if broken.has_sound_segments:
+            _sample_segments(broken)
+        else:
+            by_relation[broken.buckets.relation].append(broken)
     for relation, group in by_relation.items():
         while waiting := [broken for broken in group if broken.wants_samples][:_RULES_AT_ONCE]:
             _sample(relation, waiting)
@@ -67,6 +78,22 @@ def _sample(relation: Relation, rules: list[Broken]) -> None:
             FailingRow(bucket=row[index], row=_cells(broken, dict(zip(names, row[len(rules) :], strict=True))))
             for row in found[:SAMPLES]
         ]
+
+
+def _sample_segments(broken: Broken) -> None:
+    """From the segments that fall short, the worst first."""
+    assert broken.missed
+    buckets, relation = broken.buckets, broken.buckets.relation
+    items = ", ".join([buckets.bucket, *map(relation.printed, broken.shown)])
+    blanks_last = f"CASE WHEN {any_of(buckets.null, buckets.empty)} THEN 1 ELSE 0 END"
+    rows = relation.engine.rows(
+        f"SELECT {items} FROM {in_worst_segments(broken.rule, buckets, broken.missed)} WHERE {buckets.failing}"
+        f" ORDER BY tieout_share, {blanks_last} LIMIT {SAMPLES}"
+    )
+    broken.result.samples = [
+        FailingRow(bucket=bucket, row=_cells(broken, dict(zip(broken.shown, printed, strict=True))))
+        for bucket, *printed in rows
+    ]
 
 
 def _cells(broken: Broken, printed: dict[str, str | None]) -> dict[str, str | None]:

@@ -19,6 +19,9 @@ def judge_columns(rule: Rule) -> RuleResult:
         except SuiteError:
             faults.append(f"no column `{name}`{did_you_mean(name, (column.name for column in dataset.columns))}")
             continue
+        if files := dataset.loaded and dataset.loaded.lacking.get(column.name):
+            more = f" and {say_count(len(files) - 1, 'more file')}" if len(files) > 1 else ""
+            faults.append(f"no column `{name}` in {files[0]}{more}")
         if isinstance(wanted, dict) and (fault := _type_fault(dataset, column, wanted[name])):
             faults.append(fault)
     message = "; ".join(faults) or f"has {say_count(len(wanted), 'column')}"

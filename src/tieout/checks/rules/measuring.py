@@ -19,6 +19,7 @@ from tieout.core.results.base import Status
 from tieout.core.results.rules import RuleResult
 from tieout.data.database import Relation
 from tieout.data.dataset import Condition, Dataset
+from tieout.suite.fields import UserSql
 from tieout.suite.rules import RulesSpec
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ class Measuring:
     rows: int | None = None
     results: dict[Rule, RuleResult] = field(default_factory=dict)
     broken: list[Broken] = field(default_factory=list)
+    _probed: bool = False
 
     def is_sound(self, rule: Rule) -> bool:
         try:
@@ -52,11 +54,29 @@ class Measuring:
         try:
             self._measure_together(rules)
         except QueryError as error:
-            if len(rules) > 1:
+            if self._drop_unreadable():
+                self.measure(rules)
+            elif len(rules) > 1:
                 self.measure(rules[: len(rules) // 2])
                 self.measure(rules[len(rules) // 2 :])
-            for rule in rules if len(rules) == 1 else []:
-                self._record_error(rule, error)
+            else:
+                self._record_error(rules[0], error)
+
+    def _drop_unreadable(self) -> bool:
+        """A login may be granted only some columns. Samples then do without the others, unless `show` names them."""
+        if self._probed or self.dataset.loaded or self.spec.show is not None:
+            return False
+        self._probed, before = True, self._identifying
+        self._identifying = [name for name in before if self._is_readable(name)]
+        return self._identifying != before
+
+    def _is_readable(self, name: str) -> bool:
+        try:
+            relation = self.dataset.select([name], where=UserSql(("1 = 0",)))
+            relation.engine.rows(f"SELECT {relation.printed(name)} FROM {relation.sql} t")
+        except QueryError:
+            return False
+        return True
 
     def _measure_together(self, rules: list[Rule]) -> None:
         if not rules:
@@ -88,7 +108,7 @@ class Measuring:
         scan.ask(buckets.relation, buckets.counts().values())
 
         def judge() -> RuleResult:
-            one = Broken(rule, buckets, judge_rows(rule, buckets, scan), self._shown(rule))
+            one = Broken(rule, buckets, *judge_rows(rule, buckets, scan), self._shown(rule))
             broken.extend([one] if one.failures else [])
             return one.result
 
@@ -109,7 +129,7 @@ class Measuring:
         self.results[rule] = RuleResult(name=rule.name, column=rule.label, status=Status.ERROR, message=str(error))
 
     def _needed(self, rule: Rule) -> list[str]:
-        if rule.spec.metric or rule.spec.has_columns:
+        if not rule.spec.is_row_rule:
             return [*rule.columns, *rule.by]
         whole_rows = [column.name for column in self.dataset.columns] if self.context.rows_folder else []
         return [*rule.columns, *rule.by, *(self._shown(rule) if self.context.samples else []), *whole_rows]

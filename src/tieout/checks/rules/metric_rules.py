@@ -198,12 +198,15 @@ class MetricJudge:
     @cached_property
     def _is_cell(self) -> bool:
         """Whether the metric is, or may be, the value of one row."""
-        spec = self.ours.rule.spec
-        words = {*words_of(spec.sql, self.ours.dataset.database.syntax)} if spec.sql else {spec.metric}
-        return not _PICK_A_ROW.isdisjoint(words) or self.ours.measure.kind not in NUMBERS
+        return any(map(_picks_a_row, filter(None, (self.ours, self.theirs))))
 
     def _shown(self, measured: Measured) -> str:
         return MASK if self._is_masked else private(measured.text) if self._is_cell else measured.text
+
+
+def _picks_a_row(side: Metric) -> bool:
+    words = words_of(side.users_sql, side.dataset.database.syntax) if side.users_sql else [side.name]
+    return not _PICK_A_ROW.isdisjoint(words) or side.measure.kind not in NUMBERS
 
 
 def _typed(side: Metric, name: str, label: str | None) -> object:

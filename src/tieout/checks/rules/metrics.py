@@ -25,28 +25,31 @@ MAX_SEGMENTS = 100_000
 @dataclass
 class Metric:
     rule: Rule
+    name: str  # such as `sum`
     dataset: Dataset
     relation: Relation
     column: str | None
     by: list[str]
     where: UserSql | None
     seen: str = TRUE
-    opposite: Kind | None = None  # the kind of the column that `same_as` sets it against
+    opposite: Kind | None = None  # the kind of what `same_as` sets it against
     by_kinds: dict[str, Kind] = field(default_factory=dict)  # the type in which a segment meets the other side's
 
     @classmethod
     def of(cls, rule: Rule, relation: Relation) -> "tuple[Metric, Metric | None]":
-        column = rule.columns[0] if rule.columns else None
-        ours = cls(rule, rule.dataset, relation, column, rule.by, rule.spec.where, seen_by(rule, relation))
-        if not (target := rule.spec.same_as):
+        spec, column = rule.spec, rule.columns[0] if rule.columns else None
+        assert spec.metric
+        ours = cls(rule, spec.metric, rule.dataset, relation, column, rule.by, spec.where, seen_by(rule, relation))
+        if not (target := spec.same_as):
             return ours, None
-        other = rule.dataset.session.dataset(target.dataset)
-        names = [other.column(target.column_or(column)).name] if column else []
-        by = [other.column(name).name for name in rule.spec.by]
-        rows = relation if rule.spec.sql else other.select([*names, *by], where=target.where)
-        theirs = cls(rule, other, rows, next(iter(names), None), by, target.where)
-        if column:
-            ours.opposite, theirs.opposite = rows.types[names[0]].kind, relation.types[column].kind
+        other, name = rule.dataset.session.dataset(target.dataset), target.metric or spec.metric
+        names = [] if name in ("row_count", "sql") else [other.column(target.column_or(column or "")).name]
+        by = [other.column(segment).name for segment in spec.by]
+        rows = relation if name == "sql" else other.select([*names, *by], where=target.where)
+        theirs = cls(rule, name, other, rows, next(iter(names), None), by, target.where)
+        if other is rule.dataset and (name, theirs.column, str(target.where)) == (ours.name, column, str(spec.where)):
+            raise SuiteError("`same_as` names this very metric, so it could not fail", spec.place("same_as"))
+        ours.opposite, theirs.opposite = theirs._stored_kind, ours._stored_kind
         for our, their in zip(ours.by, by, strict=True):
             kinds = {rule.dataset.column(our).type.kind, other.column(their).type.kind}
             if kind := next((kind for kind in (Kind.BOOLEAN, *NUMBERS, *MOMENTS) if kind in kinds), None):
@@ -54,27 +57,34 @@ class Metric:
         return ours, theirs
 
     @property
+    def users_sql(self) -> UserSql | None:
+        return self.rule.spec.sql if self.name == "sql" else None
+
+    @property
+    def _stored_kind(self) -> Kind | None:
+        if self.name in ("min", "max") and self.column:
+            return self.relation.types[self.column].kind
+        return None if self.users_sql else Kind.DECIMAL
+
+    @property
     def is_masked(self) -> bool:
-        sql = self.rule.spec.sql
-        read = self.dataset.mentioned(sql) if sql else [self.column]
-        return self.rule.spec.metric != "distinct" and not self.dataset.masked.isdisjoint(read)
+        read = self.dataset.mentioned(self.users_sql) if self.users_sql else [self.column]
+        return self.name != "distinct" and not self.dataset.masked.isdisjoint(read)
 
     @cached_property
     def measure(self) -> Measure:
-        spec = self.rule.spec
-        if spec.sql:
-            return self._users_sql(spec.sql)
+        if self.users_sql:
+            return self._of_sql(self.users_sql)
         if self.column is None:
             return measures.row_count(self.relation, self.seen)
-        assert spec.metric
         kind = self._kind(self.column)
-        return measures.of_column(spec.metric, self.dataset, self.relation, self.column, kind, self.seen, self.by)
+        return measures.of_column(self.name, self.dataset, self.relation, self.column, kind, self.seen, self.by)
 
     @cached_property
     def sql(self) -> str:
         relation, aggregates = self.measure.relation, self.measure.aggregates
         labels = [self._label(relation, name) for name in self.by]
-        if self.rule.spec.sql:
+        if self.users_sql:
             return f"{statement(relation, [*labels, *aggregates])} LIMIT {MAX_SEGMENTS + 1}"
         if not self.by:
             return statement(relation, aggregates)
@@ -84,12 +94,12 @@ class Metric:
         return f"SELECT {items} FROM {relation.sql} t WHERE {seen} GROUP BY {', '.join(keys)} LIMIT {MAX_SEGMENTS + 1}"
 
     def ask(self, scan: Scan) -> None:
-        if not (self.by or self.rule.spec.sql):
+        if not (self.by or self.users_sql):
             scan.ask(self.measure.relation, self.measure.aggregates)
 
     def values(self, scan: Scan) -> dict[Labels, Measured]:
         measure, width = self.measure, len(self.by)
-        if not (self.by or self.rule.spec.sql):
+        if not (self.by or self.users_sql):
             return {(): measure.finish([scan.answer(measure.relation, sql) for sql in measure.aggregates])}
         rows = measure.relation.engine.rows(self.sql)
         if len(rows) > MAX_SEGMENTS and self.by:
@@ -103,7 +113,7 @@ class Metric:
             return f"COALESCE({self.dataset.portable(relation, name, self.by_kinds[name])}, {relation.ref(name)})"
         return relation.printed(name)
 
-    def _users_sql(self, sql: UserSql) -> Measure:
+    def _of_sql(self, sql: UserSql) -> Measure:
         relation = self.dataset.aggregate(sql, [self.dataset.column(name) for name in self.by], self.where)
         spec, column = self.rule.spec, relation.columns[-1]
         type = column.type
@@ -122,10 +132,10 @@ class Metric:
 
     def _kind(self, name: str) -> Kind:
         spec, stored = self.rule.spec, self.relation.types[name]
-        if spec.type:
+        if spec.type and self.name == spec.metric:
             return spec.type
-        if spec.metric not in ("min", "max"):
-            return stored.kind if spec.metric == "distinct" else Kind.DECIMAL
+        if self.name not in ("min", "max"):
+            return stored.kind if self.name == "distinct" else Kind.DECIMAL
         if stored.kind is not Kind.TEXT:
             return Kind.DECIMAL if stored.kind in NUMBERS else stored.kind
         if self.opposite in (*NUMBERS, *MOMENTS):

@@ -14,7 +14,8 @@ from tieout.core.units import say_count, say_share
 from tieout.sql.syntax import all_of
 
 
-def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> RowRuleResult:
+def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> tuple[RowRuleResult, Level | None]:
+    """The result, and the level that was missed."""
     spec = rule.spec
     aggregates = buckets.counts()
     counts = {name: int(scan.answer(buckets.relation, sql)) for name, sql in aggregates.items()}
@@ -46,11 +47,11 @@ def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> RowRuleResult:
             if short:
                 lead = f"{say_count(short, 'segment')} short" + (", worst" if short > 1 else "")
                 result.status, result.message = status, f"{lead}: {result.segments[0].message}{_hint(rule, tally)}"
-                break
+                return result, level
         elif not level.is_reached(tally.match, tally.judged):
             result.status, result.message = status, tally.summary(level) + _hint(rule, tally)
-            break
-    return result
+            return result, level
+    return result, None
 
 
 def _hint(rule: Rule, tally: Tally) -> str:
@@ -64,10 +65,30 @@ def _hint(rule: Rule, tally: Tally) -> str:
 
 
 def _short_segments(rule: Rule, buckets: Buckets, level: Level) -> tuple[int, list[Segment]]:
-    """How many segments miss the level, and the worst few. There may be millions, so the engine picks."""
+    """How many segments miss the level, and the worst few."""
+    relation = buckets.relation
+    labels = {f"label{index}": f"MIN({relation.printed(name)})" for index, name in enumerate(rule.by)}
+    rows = relation.engine.rows(_worst(rule, buckets, level, labels, "COUNT(*) OVER (), matching, judged"))
+    segments = []
+    for _, match, judged, *printed in rows:
+        finding = f"{say_share(match, judged)} of {say_count(judged)} match, {level}"
+        segments.append(segment_of(rule.by, tidied(relation, rule.by, printed), rule.dataset.masked, finding))
+    return (rows[0][0] if rows else 0), segments
+
+
+def in_worst_segments(rule: Rule, buckets: Buckets, level: Level) -> str:
+    """For FROM: the rows of the segments that a result lists. It names none of their values, which may be masked."""
+    keys = {f"tieout_key{index}": key for index, key in enumerate(segment_keys(buckets.relation, rule.by))}
+    worst = _worst(rule, buckets, level, keys, "1.0 * matching / judged AS tieout_share")
+    same = (f"({key} = {name} OR ({key} IS NULL AND {name} IS NULL))" for name, key in keys.items())
+    return f"{buckets.relation.sql} t JOIN ({worst}) worst ON {all_of(*same)}"
+
+
+def _worst(rule: Rule, buckets: Buckets, level: Level, labels: dict[str, str], figures: str) -> str:
+    """A SELECT of `figures` and `labels` for the worst segments. There may be millions, so the engine picks."""
     relation, dialect = buckets.relation, buckets.relation.dialect
     keys = segment_keys(relation, rule.by)
-    items = [f"MIN({relation.printed(name)}) AS label{index}" for index, name in enumerate(rule.by)]
+    items = [f"{label} AS {name}" for name, label in labels.items()]
     items += [f"{dialect.count_where(buckets.judged)} AS judged"]
     items += [f"{dialect.count_where(all_of(buckets.seen, buckets.match))} AS matching"]
     grouped = f"SELECT {', '.join(items)} FROM {relation.sql} t WHERE {buckets.seen} GROUP BY {', '.join(keys)}"
@@ -78,13 +99,8 @@ def _short_segments(rule: Rule, buckets: Buckets, level: Level) -> tuple[int, li
         matching, judged = (dialect.cast(count, "DECIMAL(20, 0)") for count in ("matching", "judged"))
         short = f"{matching} * {share.denominator} < {judged} * {share.numerator}"
         order = f"{dialect.cast('matching', dialect.double_type)} / judged"
-    names = ", ".join(f"label{index}" for index in range(len(keys)))
-    rows = relation.engine.rows(
-        f"SELECT COUNT(*) OVER (), matching, judged, {names} FROM ({grouped}) segments WHERE {short}"
+    names = ", ".join(labels)
+    return (
+        f"SELECT {figures}, {names} FROM ({grouped}) segments WHERE {short}"
         f" ORDER BY {order}, judged DESC, {names} LIMIT {LISTED}"
     )
-    segments = []
-    for _, match, judged, *labels in rows:
-        finding = f"{say_share(match, judged)} of {say_count(judged)} match, {level}"
-        segments.append(segment_of(rule.by, tidied(relation, rule.by, labels), rule.dataset.masked, finding))
-    return (rows[0][0] if rows else 0), segments

@@ -9,6 +9,7 @@ from tieout.core.results.base import Status
 from tieout.data.dataset import Condition, Dataset
 from tieout.suite.document import Scalar
 from tieout.suite.rules import RuleSpec, RulesSpec
+from tieout.suite.sources import ColumnOf
 
 _SIGNS = {"eq": "=", "ne": "!=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _LISTED = 6
@@ -97,13 +98,18 @@ def _tests(spec: RuleSpec) -> Iterator[str]:
             yield f"{key.replace('not_contains', 'does not contain')} {_value(getattr(spec, key))}"
     if spec.length:
         yield f"has length {' to '.join(map(str, spec.length))}"
-    for words, other in (("references", spec.references), ("same as", spec.same_as)):
-        if other:
-            yield f"{words} {other.dataset}" + (f".{other.column}" if other.column else "")
+    if spec.references:
+        yield f"references {_column_of(spec.references)}"
+    if other := spec.same_as:
+        yield f"same as {other.metric}({_column_of(other)})" if other.metric else f"same as {_column_of(other)}"
     if spec.baseline:
         yield f"near its {spec.baseline} baseline"
     if spec.sql and not spec.metric:
         yield _sql(spec.sql)
+
+
+def _column_of(other: ColumnOf) -> str:
+    return f"{other.dataset}.{other.column}" if other.column else other.dataset
 
 
 def comparisons(spec: RuleSpec, say: Callable[[Scalar | None], str]) -> Iterator[str]:

@@ -16,6 +16,10 @@ class Level:
     percent: Decimal | None = None
     max_failures: int = 0
 
+    @property
+    def allows_failures(self) -> bool:
+        return self.max_failures > 0 if self.percent is None else self.percent < 100
+
     def is_reached(self, match: int, judged: int) -> bool:
         if self.percent is None:
             return judged - match <= self.max_failures
