@@ -199,7 +199,7 @@ def test_flags_go_to_the_sides_that_they_suit(cli, load, tmp_path):
     (tmp_path / "t.csv").write_bytes("id;name;amt\n1;Zoë ;1,51\n9;z;0\n".encode("cp1252"))
     flags = ["--encoding", "cp1252", "--where", "id::int < 3", "--target-where", "id <> 2", "--normalize", "trim,case"]
     done = cli("diff", "t.csv", f"{url}#t", "--key", "id", "--columns", "{amt: amount}", "--tolerance", "1%", *flags)
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "Passed: diff: the one row matches.")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "Passed: diff: 1 row differs within tolerance.")
 
 
 def test_an_unknown_option_is_an_error():

@@ -34,9 +34,3 @@ def test_a_map_that_parts_one_code_is_refused(type, value, terms, said, engine, 
 
 def test_one_code_may_be_listed_twice_alike(cells):
     assert cells("text", "integer", [("'A'", 1)], "map: {a: 1, A: 1}, normalize: [case]")["matched"] == 1
-
-
-def test_a_date_format_that_two_text_files_leave_unused_is_told(tmp_path):
-    sides = files(tmp_path, ["03/04/2026"], ["03/04/2026"])
-    check = tieout.diff(*sides, "id", source_date_format="%d/%m/%Y", target_date_format="%m/%d/%Y").checks["diff"]
-    assert any("compared as it is written, whatever is set in `date_format`" in note for note in check.notes)

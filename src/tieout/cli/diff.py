@@ -35,9 +35,12 @@ def command(source: str, target: str, no_key: bool, **flags: Any) -> "Result":
     With two URLs and no table, or URL#schema.*, the tables of the two schemas are paired and compared.
     """
     from tieout.api import diff
+    from tieout.migration import is_schema
 
     if no_key and flags["key"]:
         raise click.UsageError("--key and --no-key do not go together")
+    if flags["jobs"] and not (is_schema(source) and is_schema(target)):
+        raise click.UsageError("--jobs is for two schemas, whose tables are compared side by side")
     options = given(flags)
     if "normalize" in options:
         options["normalize"] = [how.strip() for typed in flags["normalize"] for how in typed.split(",")]

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from tieout.core.units import parse_rate
 from tieout.suite.document import Scalar
-from tieout.suite.fields import CheckSpec, Several, Spec, Sql, Text, Tolerance, Value, parsed
+from tieout.suite.fields import CheckSpec, Several, Spec, Sql, Text, Tolerance, Value, mistake, parsed
 
 Normalize = Literal["trim", "case", "empty_is_null"]
 
@@ -44,6 +44,7 @@ class PairSpec(Spec):
     map: Annotated[dict[Value, Value], Field(min_length=1)] | None = None
     tolerance: Tolerance | None = None
     normalize: Several[Normalize] | None = None  # in place of the check's
+    read_as: Literal["number", "date"] | None = Field(default=None, alias="as")  # what its text is read as
 
 
 class CompareSpec(CheckSpec):
@@ -59,6 +60,7 @@ class CompareSpec(CheckSpec):
     tolerance: Several[Tolerance] = Field(default_factory=list)
     normalize: Several[Normalize] = Field(default_factory=list)
     max_differences: Annotated[Allowance, parsed(Allowance.parse)] = Field(default_factory=Allowance)
+    _is_for_many: bool = PrivateAttr(default=False)
 
     @field_validator("tolerance")
     @classmethod
@@ -69,6 +71,22 @@ class CompareSpec(CheckSpec):
                     f"`{alike[0]}` and `{alike[1]}` are both for {sort}; give a column its own under `columns`"
                 )
         return given
+
+    @model_validator(mode="after")
+    def _one_way_to_a_key(self) -> Self:
+        if self.key and self.use_primary_key:
+            raise mistake("give `key` or `use_primary_key`, not both", "use_primary_key")
+        return self
+
+    @property
+    def is_for_many(self) -> bool:
+        return self._is_for_many
+
+    def for_many_tables(self) -> Self:
+        """A copy whose `tolerance` and `normalize` need not suit this table, as they are for others too."""
+        copy = self.model_copy()
+        copy._is_for_many = True
+        return copy
 
     def datasets(self) -> list[Scalar]:
         return [self.source, self.target]

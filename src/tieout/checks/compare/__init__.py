@@ -5,27 +5,29 @@ from collections.abc import Sequence
 from tieout.checks.compare.forms import forms_of
 from tieout.checks.compare.matching import Differences, match
 from tieout.checks.compare.pairs import Pair, Pairing, pair_up
+from tieout.checks.compare.self_comparison import check_self_comparison
+from tieout.checks.compare.settings import unused_settings
 from tieout.checks.compare.sides import Side, fetch, workbench
 from tieout.checks.compare.sifting import sift
 from tieout.checks.compare.spelling import MACROS
+from tieout.checks.compare.stated_formats import with_stated_formats
 from tieout.checks.context import Context
 from tieout.core.results.base import Status
 from tieout.core.results.compare import CompareResult
-from tieout.core.types import Kind
 from tieout.core.units import say_count
 from tieout.data.session import Session
 from tieout.suite.compare import CompareSpec
-from tieout.suite.sources import DatasetSpec
 
 
 def run(spec: CompareSpec, context: Context) -> CompareResult:
     session = context.data
     source, target = session.dataset(spec.source), session.dataset(spec.target)
     pairing = pair_up(spec, source, target)
+    is_one_file = check_self_comparison(spec, source, target, pairing.pairs)
     sides = fetch(session, source, target, pairing.pairs, spec.where)
-    found = _differences(session, sides, pairing.pairs, spec)
+    found, unused = _differences(session, sides, with_stated_formats(pairing.pairs, sides), spec)
     result = _counted(spec, pairing, found)
-    result.notes += _unheeded(source.spec, target.spec, found)
+    result.unused_settings = unused
     if found.changed or found.missing or found.extra:
         from tieout.checks.compare.explanation import explain
 
@@ -33,20 +35,27 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
     failures = _failures(result, allow_empty=spec.allow_empty)
     result.status = Status(spec.on_fail) if failures else Status.PASS
     result.message = "; ".join(failures) or _passed(result)
+    if is_one_file and not failures:
+        result.status = Status.WARN
+        result.message = f"{result.message}, but the file is compared with itself; is one path wrong?"
     return result
 
 
-def _differences(session: Session, sides: Sequence[Side], pairs: Sequence[Pair], spec: CompareSpec) -> Differences:
+def _differences(
+    session: Session, sides: Sequence[Side], pairs: Sequence[Pair], spec: CompareSpec
+) -> tuple[Differences, list[str]]:
+    """With the settings that suit no column."""
     engine = workbench(session, sides[0])
     engine.execute("; ".join(f"CREATE TEMP MACRO {name} AS {body}" for name, body in MACROS.items()))
+    rows = [side.numbered() for side in sides]
+    forms = forms_of(engine, pairs, sides, rows)
+    unused = unused_settings(spec, forms, sides[0])
     if engine is sides[0].whole.engine:
-        rows = [side.numbered() for side in sides]
-        forms = forms_of(engine, pairs, sides, rows)
-        return match(engine, sift(engine, sides, rows, forms), forms, spec.tolerance)
+        return match(engine, sift(engine, sides, rows, forms), forms, spec.tolerance), unused
     from tieout.checks.compare.server import sift_on_server
 
     sifted = sift_on_server(session, sides, pairs)
-    return match(engine, sifted, forms_of(engine, pairs, sides, sifted.rest), spec.tolerance)
+    return match(engine, sifted, forms_of(engine, pairs, sides, sifted.rest), spec.tolerance), unused
 
 
 def _counted(spec: CompareSpec, pairing: Pairing, found: Differences) -> CompareResult:
@@ -62,6 +71,7 @@ def _counted(spec: CompareSpec, pairing: Pairing, found: Differences) -> Compare
         source_rows=paired + found.missing,
         target_rows=paired + found.extra,
         matched=found.matched,
+        within_tolerance=found.within_tolerance,
         changed=found.changed,
         missing=found.missing,
         extra=found.extra,
@@ -71,16 +81,6 @@ def _counted(spec: CompareSpec, pairing: Pairing, found: Differences) -> Compare
         source_only_columns=pairing.source_only,
         target_only_columns=pairing.target_only,
     )
-
-
-def _unheeded(source: DatasetSpec, target: DatasetSpec, found: Differences) -> list[str]:
-    """Whoever says that two files spell their values differently expects them to be read so."""
-    keys = [
-        f"`{key}`" for key in ("date_format", "decimal", "thousands") if getattr(source, key) != getattr(target, key)
-    ]
-    are_text = all(type.kind is Kind.TEXT for form in found.forms for type in form.stored)
-    told = f"both sides hold only text, which is compared as it is written, whatever is set in {' and '.join(keys)}"
-    return [told] if keys and are_text else []
 
 
 def _failures(result: CompareResult, *, allow_empty: bool) -> list[str]:
@@ -105,12 +105,17 @@ def _tally(result: CompareResult) -> str:
     counts = {"changed": result.changed, "missing": result.missing, "extra": result.extra}
     told = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
     matched = f"{result.matched:,} of {say_count(result.source_rows)}" if result.matched else "no row"
-    return f"{matched} matched; {told}"
+    close = f", {result.within_tolerance:,} of them only within tolerance" if result.within_tolerance else ""
+    return f"{matched} matched{close}; {told}"
 
 
 def _passed(result: CompareResult) -> str:
     if result.changed or result.missing or result.extra:
         return f"{_tally(result)}, within the {result.max_differences:,} allowed"
+    if close := result.within_tolerance:
+        equal = result.matched - close
+        told = f"{say_count(close)} {'differs' if close == 1 else 'differ'} within tolerance"
+        return told + (f", and {equal:,} {'is' if equal == 1 else 'are'} equal" if equal else "")
     if result.matched > 1:
         return f"all {result.matched:,} rows match"
     return "the one row matches" if result.matched else "both sides are empty"

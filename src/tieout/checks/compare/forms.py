@@ -21,6 +21,7 @@ from tieout.sql.reading import read
 
 UNLISTED = "\x01unlisted "  # before a code that `map` lacks, which must not equal itself in the target
 WHITESPACE = " \t\n\r\v\f\u0085\u00a0\u2007\u202f\u3000"
+_CODE = " *(?:0[0-9]+|[+][0-9]+) *"  # a postcode or a telephone number, which no number type can hold
 _BARE_ITEMS = re.compile(
     r"[a-z]*int(?!erval)|numeric|decimal|float|double|bool"
 )  # arrays whose items JSON does not quote
@@ -44,6 +45,10 @@ _FAMILIES = {
 }
 
 
+def is_code(text: str) -> str:
+    return DUCKDB.matches(text, _CODE)
+
+
 def family_of(first: Type, second: Type) -> Family:
     """Text is read as its partner's type. Types that have nothing in common are compared as they print."""
     families = {_FAMILIES.get(type.kind, Family.TEXT) for type in (first, second) if type.kind is not Kind.TEXT}
@@ -56,6 +61,8 @@ class Value:
     type: Type
     zone: str
     portable: Callable[[Kind], str] | None = None  # for text that a file spells in its own way
+    is_padded: bool = False  # text such as 007 is a number, and no code
+    is_flag: bool = False  # a boolean, even if it is stored as an integer
 
     @property
     def printed(self) -> str:
@@ -87,19 +94,30 @@ def forms_of(engine: DuckDB, pairs: Sequence[Pair], sides: Sequence[Side], rows:
 
 def _form(engine: DuckDB, index: int, pair: Pair, sides: Sequence[Side], rows: Sequence[Relation]) -> Form:
     stored = rows[0].columns[index].type, rows[1].columns[index].type
-    source, target = (
-        _normalized(pair, f"{side.prefix}{index}", type, side, partial(side.portable, index))
-        for side, type in zip(sides, stored, strict=True)
-    )
+    source, target = (_value(index, pair, sides, number, type) for number, type in enumerate(stored))
     if pair.codes:
-        source = Value(_mapped(engine, pair, source), TEXT, target.zone)
+        source = Value(_mapped(engine, pair, source), TEXT, target.zone, is_padded=pair.is_padded)
     family = family_of(source.type, target.type)
-    type, first, second = _typed(family, source, target) or (
-        "VARCHAR",
-        spelt(family, source, target),
-        spelt(family, target, source),
-    )
+    if pair.read_as and source.type.kind is target.type.kind is Kind.TEXT:
+        family = _FAMILIES[pair.read_as]
+        type, first, second = "VARCHAR", read_as(pair.read_as, source, target), read_as(pair.read_as, target, source)
+    else:
+        type, first, second = _typed(family, source, target) or (
+            "VARCHAR",
+            spelt(family, source, target),
+            spelt(family, target, source),
+        )
     return Form(index, pair, family, stored, (source, target), (first, second), type)
+
+
+def _value(index: int, pair: Pair, sides: Sequence[Side], number: int, type: Type) -> Value:
+    side, sql = sides[number], f"{sides[number].prefix}{index}"
+    speller = sides[1 - number] if pair.borrower == number else side
+    return replace(
+        _normalized(pair, sql, type, side, partial(speller.portable, index, value=sql)),
+        is_padded=pair.is_padded or bool(side.dataset.spec.layout),
+        is_flag=type.kind is Kind.BOOLEAN or side.is_flag(index),
+    )
 
 
 def _normalized(pair: Pair, sql: str, type: Type, side: Side, portable: Callable[[Kind], str]) -> Value:
@@ -128,7 +146,8 @@ def _mapped(engine: DuckDB, pair: Pair, source: Value) -> str:
     assert pair.codes
 
     def literal(code: str | None) -> Value:
-        return Value(_tidied("NULL::VARCHAR" if code is None else DUCKDB.text(code), pair.normalize), TEXT, source.zone)
+        text = _tidied("NULL::VARCHAR" if code is None else DUCKDB.text(code), pair.normalize)
+        return Value(text, TEXT, source.zone, is_padded=True)
 
     family = family_of(source.type, TEXT)
     own = spelt(family, source, literal(None))
@@ -212,7 +231,13 @@ def spelt(family: Family, value: Value, other: Value) -> str:
     text = value.text(wanted.kind)
     # A file's own spelling may make nothing of a value; that is not the same as NULL.
     unread = [text, f"'?' || {value.printed}"] if text != value.printed else [text]
-    return f"coalesce({_reading(family, text, wanted, value, other)}, {', '.join(unread)})"
+    readings = [_reading(family, text, wanted, value, other)]
+    if other.is_flag and value.type.kind is Kind.TEXT and wanted.kind is Kind.INTEGER:
+        readings.append(_reading(family, text, Type(Kind.BOOLEAN), value, other))
+    sql = f"coalesce({', '.join([*readings, *unread])})"
+    if wanted.kind in NUMBERS and value.type.kind is Kind.TEXT and not value.is_padded:
+        return f"CASE WHEN {is_code(value.sql)} THEN {value.sql} ELSE {sql} END"
+    return sql
 
 
 def _spelt_directly(family: Family, value: Value, other: Value) -> str | None:
@@ -254,5 +279,5 @@ def _as_json(text: str, array: Type, value: Value) -> str:
 
 
 def read_as(kind: Kind, value: Value, other: Value) -> str:
-    """Text opposite text as a number or a time, for a tolerance to measure."""
+    """Text opposite text as a number or a time."""
     return spelt(_FAMILIES[kind], value, replace(other, type=Type(kind)))

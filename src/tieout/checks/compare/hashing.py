@@ -1,5 +1,6 @@
 """Hashes of rows and keys. They only choose which rows get a close look."""
 
+import re
 from collections.abc import Sequence
 
 from tieout.checks.compare.forms import Family, Form, in_utc
@@ -47,7 +48,7 @@ def bucket_hashes(keys: Sequence[Form]) -> list[str]:
 
     def column(key: Form, side: int) -> str:
         typed = _typed_side(key)
-        if typed is None or key.values[typed].type.kind is not Kind.INTEGER:
+        if typed is None or key.values[typed].type.kind is not Kind.INTEGER or key.values[typed].is_flag:
             return _as_values(key)[side]
         return f"TRY_CAST({key.values[side].sql} AS DOUBLE)"
 
@@ -73,9 +74,16 @@ def _typed_side(form: Form) -> int | None:
     return None
 
 
+def _is_read_alike(form: Form) -> bool:
+    """Whether both sides are parsed by the same SQL, so that identical text is equal."""
+    is_parsed = form.family is Family.JSON or (form.family is not Family.TEXT and form.pair.read_as is not None)
+    mirrored = re.sub(rf"\bs{form.index}\b", f"t{form.index}", form.sql[0])
+    return is_parsed and form.stored[0] == form.stored[1] and mirrored == form.sql[1]
+
+
 def _spelt_as_printed(engine: DuckDB, rows: Sequence[Relation], forms: Sequence[Form]) -> set[int]:
     """The pairs whose text starts out just as their other side would print it. A wrong guess costs only time."""
-    found = {form.index for form in forms if form.family is Family.JSON and form.stored[0] == form.stored[1]}
+    found = {form.index for form in forms if _is_read_alike(form)}
     for side, relation in enumerate(rows):
         tests = {}
         for form in forms:

@@ -31,11 +31,14 @@ class Identity:
 
 
 def identity(dialect: Dialect, pair: Pair, source: Term, target: Term, zone: ZoneInfo) -> Identity:
-    first, second = (_normalized(dialect, pair, term) for term in (source, target))
+    # Letter case is left to the grammar of whatever text is read as: in JSON it counts.
+    is_typed = pair.read_as or family_of(source.type, target.type) is not Family.TEXT
+    tidied = replace(pair, normalize=pair.normalize - {"case"}) if is_typed and not pair.codes else pair
+    first, second = (_normalized(dialect, tidied, term) for term in (source, target))
     if pair.codes:
         first = _mapped(dialect, pair, first)
     found = _typed(dialect, first, second, zone) or _printed(dialect, first, second, zone)
-    return found if (first, second) == (source, target) else replace(found, is_complete=False)
+    return found if (first, second) == (source, target) and not pair.read_as else replace(found, is_complete=False)
 
 
 def printed(dialect: Dialect, term: Term) -> str:
@@ -115,7 +118,7 @@ def _moment(dialect: Dialect, term: Term, zone: ZoneInfo | None) -> list[str]:
     if not (zone and is_shifted):
         return [wall]
     outside = f"{wall} < {dialect.timestamp(_FIRST)} OR {wall} >= {dialect.timestamp(_LAST)}"
-    utc = dialect.plus_minutes(wall, _minutes_to_utc(dialect, wall, _offsets(zone)))
+    utc = dialect.plus_seconds(wall, f"60 * ({_minutes_to_utc(dialect, wall, _offsets(zone))})")
     return [f"CASE WHEN {outside} THEN {wall} ELSE {utc} END", f"CASE WHEN {outside} THEN 1 ELSE 0 END"]
 
 
@@ -165,4 +168,4 @@ def _printed(dialect: Dialect, first: Term, second: Term, zone: ZoneInfo) -> Ide
 
 def _without_zeros(dialect: Dialect, number: str) -> str:
     shorter = dialect.replace_all(number, "[.]?0+$", "")
-    return f"CASE WHEN {dialect.matches(number, '-?[0-9]+[.][0-9]*0')} THEN {shorter} ELSE {number} END"
+    return f"CASE WHEN {dialect.matches(number, '-?(?:0|[1-9][0-9]*)[.][0-9]*0')} THEN {shorter} ELSE {number} END"

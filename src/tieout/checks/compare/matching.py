@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tieout.checks.compare.forms import Form
 from tieout.checks.compare.sifting import Sifted, changed_meanwhile
-from tieout.checks.compare.tolerance import differs
+from tieout.checks.compare.tolerance import differs, unequal
 from tieout.core.units import Tolerance
 from tieout.data.engines.duckdb import DuckDB
 from tieout.sql.duckdb import DUCKDB
@@ -20,6 +20,7 @@ class Differences:
     table: str
     forms: Sequence[Form]
     matched: int
+    within_tolerance: int  # of those, the rows of the kind `close`
     changed: int
     missing: int
     extra: int
@@ -50,17 +51,18 @@ def match(engine: DuckDB, sifted: Sifted, forms: Sequence[Form], tolerance: Sequ
         parts = [_joined(single if duplicates else sides, forms, tolerance)]
         parts += _surplus(engine, multiple, forms, repeated=True) if duplicates else []
     table = engine.store(" UNION ALL BY NAME ".join(f"({part})" for part in parts))
-    kinds = [DUCKDB.count_where(f"kind = '{kind}'") for kind in ("changed", "missing", "extra")]
+    kinds = [DUCKDB.count_where(f"kind = '{kind}'") for kind in ("close", "changed", "missing", "extra")]
     cells = [
         DUCKDB.count_where(f"kind = 'changed' AND d{form.index}") if keys and not form.pair.is_key else "0"
         for form in forms
     ]
-    ((changed, missing, extra, *changed_cells),) = engine.execute(f"SELECT {', '.join(kinds + cells)} FROM {table}")
+    (counts,) = engine.execute(f"SELECT {', '.join(kinds + cells)} FROM {table}")
+    close, changed, missing, extra, *changed_cells = counts
     source_rows, target_rows = sifted.totals
-    if source_rows - missing != target_rows - extra or source_rows < changed + missing:
+    if source_rows - missing != target_rows - extra or source_rows < close + changed + missing:
         raise changed_meanwhile()
     matched = source_rows - changed - missing
-    return Differences(engine, table, forms, matched, changed, missing, extra, duplicates, changed_cells)
+    return Differences(engine, table, forms, matched, close, changed, missing, extra, duplicates, changed_cells)
 
 
 def _with_forms(rows: str, forms: Sequence[Form], side: int) -> str:
@@ -87,15 +89,18 @@ def _joined(sides: Sequence[str], forms: Sequence[Form], tolerance: Sequence[Tol
     """For keys that occur at most once on each side."""
     same_key = " AND ".join(f"{f.column(0)} IS NOT DISTINCT FROM {f.column(1)}" for f in forms if f.pair.is_key)
     flags = {f"d{form.index}": differs(form, tolerance) for form in forms if not form.pair.is_key}
-    unpaired = "kind <> 'changed'"
-    kind = "CASE WHEN in_target IS NULL THEN 'missing' WHEN in_source IS NULL THEN 'extra' ELSE 'changed' END"
-    return (
-        f"FROM (SELECT {kind} AS kind, false AS repeated, * EXCLUDE (in_source, in_target)"
-        f"{''.join(f', {sql} AS {name}' for name, sql in flags.items())}"
+    is_unpaired = "in_source IS NULL OR in_target IS NULL"
+    rows = (
+        f"SELECT *{''.join(f', {sql} AS {name}' for name, sql in flags.items())}"
         f" FROM (SELECT true AS in_source, * FROM {sides[0]})"
-        f" FULL JOIN (SELECT true AS in_target, * FROM {sides[1]}) ON {same_key})"
-        f" WHERE {any_of(unpaired, *flags)}"
+        f" FULL JOIN (SELECT true AS in_target, * FROM {sides[1]}) ON {same_key}"
+        f" WHERE {any_of(is_unpaired, *(unequal(form) for form in forms if not form.pair.is_key))}"
     )
+    kind = (
+        "CASE WHEN in_target IS NULL THEN 'missing' WHEN in_source IS NULL THEN 'extra'"
+        f" WHEN {any_of(*flags)} THEN 'changed' ELSE 'close' END"
+    )
+    return f"SELECT {kind} AS kind, false AS repeated, * EXCLUDE (in_source, in_target) FROM ({rows})"
 
 
 def _surplus(engine: DuckDB, sides: Sequence[str], forms: Sequence[Form], *, repeated: bool) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from tieout.core.errors import Place, SuiteError
 from tieout.core.privacy import private
-from tieout.core.types import find_name
+from tieout.core.types import Kind, find_name
 from tieout.core.units import Tolerance, say_count
 from tieout.data.dataset import Dataset
 from tieout.suite.compare import CompareSpec, PairSpec
@@ -15,6 +15,7 @@ from tieout.suite.document import Scalar
 from tieout.suite.fields import UserSql
 
 _BARE_NAME = re.compile(r"(?!(?i:null|true|false|current_date)$)[^\W\d]\w*")
+_READ_AS = {"number": Kind.DECIMAL, "date": Kind.TIMESTAMP, None: None}
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,12 @@ class Pair:
     is_key: bool = False
     masked: bool = False
     normalize: frozenset[str] = frozenset()
+    own_normalize: Sequence[str] | None = None  # as its entry under `columns` has it
     codes: Mapping[Scalar | None, Scalar | None] | None = None
     tolerance: Tolerance | None = None
+    read_as: Kind | None = None  # what its text is read as, by `as` or by a file's stated format
+    is_padded: bool = False  # by `as: number`: 007 is 7, and no code
+    borrower: int | None = None  # the side whose text is read in the other side's format
     at: Place | None = None
 
 
@@ -57,6 +62,9 @@ class Pairing:
 def pair_up(spec: CompareSpec, source: Dataset, target: Dataset) -> Pairing:
     stated = _stated(spec, source, target)
     ignored = _ignored(spec, source, target, stated)
+    for pair, terms in zip(stated.values(), spec.columns.values(), strict=True):
+        if pair.name in ignored and (terms.map or terms.tolerance or terms.normalize or terms.read_as):
+            raise SuiteError(f"`{pair.name}` is ignored, so its entry under `columns` would have no effect", pair.at)
     pairs, source_only = {}, []
     ours, theirs = _by_folded(source), _by_folded(target)
     read = {name for pair in stated.values() for name in pair.source.reads}
@@ -78,6 +86,9 @@ def pair_up(spec: CompareSpec, source: Dataset, target: Dataset) -> Pairing:
     key, table = [_key_name(name, pairs, source_only, ignored) for name in spec.key], None
     if not key and spec.use_primary_key:
         key, table = _primary_key(source, target, pairs)
+        # `tieout diff` asks for it unbidden, and so has no place for it.
+        if not key and (at := spec.place("use_primary_key")):
+            raise SuiteError("neither side has a primary key among the compared columns; give a `key`", at)
     ordered = [replace(pairs[name], is_key=True) for name in dict.fromkeys(key)]
     ordered += [pair for name, pair in pairs.items() if name not in key]
     _check_tolerances(spec, ordered)
@@ -138,8 +149,11 @@ def _stated(spec: CompareSpec, source: Dataset, target: Dataset) -> dict[str, Pa
             _end(terms.source, typed, source, number),
             _end(terms.target, typed, target, number),
             normalize=_normalize(spec, terms),
+            own_normalize=terms.normalize,
             codes=terms.map,
             tolerance=terms.tolerance,
+            read_as=_READ_AS[terms.read_as],
+            is_padded=terms.read_as == "number",
             at=typed.at,
         )
     return pairs
@@ -194,7 +208,7 @@ def _primary_key(source: Dataset, target: Dataset, pairs: Mapping[str, Pair]) ->
 
 def _check_tolerances(spec: CompareSpec, pairs: Sequence[Pair]) -> None:
     tolerant = [pair for pair in pairs if pair.tolerance]
-    if (tolerant or spec.tolerance) and not pairs[0].is_key:
+    if (tolerant or (spec.tolerance and not spec.is_for_many)) and not pairs[0].is_key:
         at = tolerant[0].at if tolerant else spec.place("tolerance")
         raise SuiteError("a `tolerance` needs a `key`, to tell which rows to hold against each other", at)
     for pair in tolerant:

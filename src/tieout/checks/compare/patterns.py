@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from tieout.checks.compare.forms import WHITESPACE, Family
 from tieout.checks.compare.hashing import hashable
 from tieout.checks.compare.matching import Differences
-from tieout.checks.compare.sentences import quoted
+from tieout.checks.compare.sentences import AS_NUMBER, quoted
 from tieout.core.privacy import private
 from tieout.core.results.compare import Pattern
 from tieout.core.units import say_count
@@ -19,7 +19,7 @@ def _trimmed(text: str) -> str:
 
 
 def _unpadded(text: str) -> str:
-    return f"regexp_replace({text}, '^0+(.)', '\\1')"
+    return f"regexp_replace({text}, '^[+]?0*(.)', '\\1')"
 
 
 _SLIPS = {
@@ -47,7 +47,7 @@ def has(rows: int) -> str:
 
 
 def _similar_keys(found: Differences) -> Iterator[Pattern]:
-    texts = [key for key in found.keys if key.family is Family.TEXT]
+    texts = [key for key in found.keys if key.family in (Family.TEXT, Family.NUMBER) and key.type == "VARCHAR"]
     if not texts:
         return
     loosest = _SLIPS["key_spelling"][1]
@@ -72,6 +72,7 @@ def _similar_keys(found: Differences) -> Iterator[Pattern]:
             f"{say_count(count, 'missing row')} {has(count)} an extra row whose key differs only in {_SLIPS[name][0]}"
         )
         text += "" if key.pair.masked else private(f" ({quoted(before)} and {quoted(after)})", "")
+        text += AS_NUMBER if key.family is Family.NUMBER and name == "key_leading_zeros" else ""
         yield Pattern(pattern=name, rows=count, text=text)
 
 

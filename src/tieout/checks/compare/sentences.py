@@ -13,6 +13,7 @@ from tieout.core.units import say_count, shortened
 _LONGEST_QUOTE = 40
 _MOST_PARTS = 3
 _MOST_CODES = 5
+AS_NUMBER = "; if these are not codes, give the column `as: number`"
 
 # All that is said of a masked column, and of any other when its cells have no particular in common.
 _PLAIN = {
@@ -46,6 +47,8 @@ _PARTICULARS = {
     "lower": "put in lower case",
     "lost": "leading zeros lost",
     "added": "leading zeros added",
+    "code_to_number": "leading zeros or a plus lost",
+    "number_to_code": "leading zeros or a plus added",
     "composed": "accents composed another way",
     "accents": "accents lost",
     "replaced": "characters lost to an encoding",
@@ -74,10 +77,15 @@ class Wording:
         for finding in findings:
             by_cause.setdefault(finding.cause, []).append(finding)
         causes = [
-            Cause(cause=cause, rows=sum(finding.rows for finding in group), text=self._sentence(group))
+            Cause(
+                cause=cause, rows=sum(finding.rows for finding in group), text=self._sentence(group) + self._hint(cause)
+            )
             for cause, group in by_cause.items()
         ]
         return sorted(causes, key=lambda cause: -cause.rows)
+
+    def _hint(self, cause: str) -> str:
+        return AS_NUMBER if cause == "leading_zeros" and self.form.family is Family.NUMBER else ""
 
     def _in(self, findings: Sequence[Finding]) -> str:
         rows = sum(finding.rows for finding in findings)

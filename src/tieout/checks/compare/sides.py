@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from tieout.checks.compare.pairs import End, Pair
 from tieout.core.types import Column, Kind, Type
@@ -33,9 +33,17 @@ class Side:
     def type(self, index: int) -> Type:
         return self.whole.types[self.names[index]]
 
-    def portable(self, index: int, wanted: Kind) -> str:
-        """SQL for a column of a later table, with the spelling of the file that it came from undone."""
-        return self.dataset.portable(self.whole, self.names[index], wanted, value=f"{self.prefix}{index}")
+    def is_flag(self, index: int) -> bool:
+        """Whether a column of integers was declared as a boolean, as MySQL's are."""
+        return self._declared.get(self.names[index]) == "tinyint(1)"
+
+    @cached_property
+    def _declared(self) -> dict[str, str]:
+        return {column.name: column.type.native for column in self.dataset.columns}
+
+    def portable(self, index: int, wanted: Kind, value: str | None = None) -> str:
+        """SQL for a column of a later table, or for `value`, with the spelling of this side's file undone."""
+        return self.dataset.portable(self.whole, self.names[index], wanted, value=value or f"{self.prefix}{index}")
 
     def numbered(self) -> Relation:
         values = {}

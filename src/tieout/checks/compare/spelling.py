@@ -110,8 +110,10 @@ MACROS = {
     "tieout_times(x, clock)": _let("v", "x", _TIMES),
     # Of what `tieout_instant`, `tieout_zoneless` or `tieout_duration` gave.
     "tieout_nanoseconds(x)": r"""1000::HUGEINT * CASE
-        WHEN regexp_matches(x, '^[0-9]+-') THEN epoch_us(TRY_CAST(x AS TIMESTAMP))
-        WHEN NOT regexp_matches(x, 'month|year') THEN epoch_us(TRY_CAST(x AS INTERVAL)) END
+        WHEN regexp_full_match(x, '[0-9]{4,}-[0-9]{2}-[0-9]{2}(?: (?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9.]+)?')
+            THEN epoch_us(TRY_CAST(x AS TIMESTAMP))
+        WHEN regexp_full_match(x, '(?:-?[0-9]+ days? ?)?(?:-?[0-9]+:[0-9:.]+)?')
+            THEN epoch_us(TRY_CAST(x AS INTERVAL)) END
         + if(starts_with(x, '-'), -1, 1) * rpad(regexp_extract(x, '\.[0-9]{6}([0-9]+)', 1), 3, '0')::INTEGER""",
     # Of what `tieout_number` gave: its decimal places, and its digits with the point moved right.
     "tieout_places(x)": "length(split_part(x, '.', 2))",

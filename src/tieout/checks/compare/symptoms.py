@@ -7,7 +7,7 @@ m, n   as numbers in their one spelling                p, q   as timestamps
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tieout.checks.compare.forms import Family, Form
+from tieout.checks.compare.forms import Family, Form, is_code
 from tieout.checks.compare.tolerance import number_text
 from tieout.core.types import Kind
 from tieout.sql.duckdb import DUCKDB
@@ -83,6 +83,9 @@ def certain(form: Form) -> list[Symptom]:
     ]
     if form.pair.codes:
         return [*found, Symptom("code_mapping", "true", "if(starts_with(a, chr(1)), 'unlisted', 'not_as_listed')")]
+    if form.family is Family.NUMBER and form.type == "VARCHAR":
+        which = f"if({is_code('a')}, 'code_to_number', 'number_to_code')"
+        return [*found, Symptom("leading_zeros", f"m = n AND ({is_code('a')} OR {is_code('b')})", which)]
     if form.family is not Family.TEXT:
         return found
     return [

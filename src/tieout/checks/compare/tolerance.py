@@ -3,21 +3,45 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
-from tieout.checks.compare.forms import Family, Form, read_as
-from tieout.core.errors import SuiteError
+from tieout.checks.compare.forms import Family, Form, is_code, read_as
 from tieout.core.types import Kind
 from tieout.core.units import Tolerance
 from tieout.sql.duckdb import DUCKDB
-from tieout.sql.syntax import FALSE, all_of, any_of, only_if
+from tieout.sql.syntax import FALSE, all_of, any_of, negated, only_if
 
-_CODE = "^ *(?:[+-]?0[0-9]|[+][0-9]+ *$)"  # 007, or a telephone number
+_PADDED = "^ *[+-]?0[0-9]"
+
+
+def unequal(form: Form) -> str:
+    """A condition on a row that holds both sides' columns."""
+    return f"({form.column(0)} IS DISTINCT FROM {form.column(1)})"
 
 
 def differs(form: Form, general: Sequence[Tolerance]) -> str:
-    """A condition on a row that holds both sides' columns. `general` is the whole check's tolerance."""
-    unequal = f"({form.column(0)} IS DISTINCT FROM {form.column(1)})"
-    close = any_of(*(_close(form, each) for each in ([form.pair.tolerance] if form.pair.tolerance else general)))
-    return unequal if close == FALSE else f"CASE WHEN {unequal} THEN NOT coalesce({close}, false) ELSE false END"
+    """Like `unequal`, but by more than any tolerance. `general` are the whole check's."""
+    close = any_of(*(_close(form, tolerance) for tolerance in tolerances_of(form, general)))
+    if close == FALSE:
+        return unequal(form)
+    return f"CASE WHEN {unequal(form)} THEN NOT coalesce({close}, false) ELSE false END"
+
+
+def tolerances_of(form: Form, general: Sequence[Tolerance]) -> list[Tolerance]:
+    """Those that suit a pair's types: its own, or else the whole check's."""
+    pair = form.pair
+    if pair.is_key or (pair.codes and not pair.tolerance):
+        return []
+    given = [pair.tolerance] if pair.tolerance else list(general)
+    if is_plain_text(form):
+        return given
+    if form.family is Family.NUMBER and not any(value.is_flag for value in form.values):
+        return [tolerance for tolerance in given if tolerance.unit != "s"]
+    is_time = form.family in (Family.MOMENT, Family.DURATION)
+    return [tolerance for tolerance in given if is_time and tolerance.unit == "s"]
+
+
+def is_plain_text(form: Form) -> bool:
+    """Text opposite text, of which a tolerance measures the values that read as numbers or times."""
+    return form.family is Family.TEXT and all(value.type.kind is Kind.TEXT for value in form.values)
 
 
 def number_text(form: Form, side: int) -> str:
@@ -27,42 +51,28 @@ def number_text(form: Form, side: int) -> str:
 
 
 def _close(form: Form, tolerance: Tolerance) -> str:
-    pair = form.pair
-    if pair.is_key:
-        return FALSE
-    kinds = {value.type.kind for value in form.values}
-    suited = (Family.MOMENT, Family.DURATION) if tolerance.unit == "s" else (Family.NUMBER,)
-    if kinds != {Kind.TEXT} and (form.family not in suited or Kind.BOOLEAN in kinds):
-        if pair.tolerance:
-            raise SuiteError(_unsuited(form, tolerance), pair.at)
-        return FALSE
-    if pair.codes and not pair.tolerance:
-        return FALSE
     if tolerance.unit == "s":
         first, second = (f"tieout_nanoseconds({_time(form, side)})" for side in (0, 1))
         return f"abs({first} - {second}) <= {int(tolerance.amount * 10**9)}"
-    if kinds != {Kind.TEXT}:
+    if not is_plain_text(form):
         doubles = [f"TRY_CAST({form.column(side)} AS DOUBLE)" for side in (0, 1)]
         numbers = [number_text(form, side) for side in (0, 1)]
-        readable = all_of(*(f"{number} IS NOT NULL" for number in numbers if form.type == "VARCHAR"))
-        return only_if(readable, _near(numbers, doubles, tolerance))
+        # A code, or text that could not be read, is not in the one spelling of a number.
+        readable = (f"{numbers[side]} = {form.column(side)}" for side in (0, 1) if form.type == "VARCHAR")
+        return only_if(all_of(*readable), _near(numbers, doubles, tolerance))
     numbers = [f"tieout_number({value.text(Kind.DECIMAL)})" for value in form.values]
-    # A tolerance for the whole check does not know that a column holds numbers, and 007 is likelier a code.
-    no_code = all_of(*(f"NOT regexp_matches({v.sql}, '{_CODE}')" for v in form.values if not pair.tolerance))
-    return only_if(no_code, _near(numbers, [f"TRY_CAST({number} AS DOUBLE)" for number in numbers], tolerance))
-
-
-def _unsuited(form: Form, tolerance: Tolerance) -> str:
-    name = form.pair.name
-    if form.family in (Family.MOMENT, Family.DURATION):
-        return f"`{name}` holds times, so its `tolerance` needs a unit, such as 2s"
-    if form.family is Family.NUMBER and tolerance.unit == "s":
-        return f"`{name}` holds numbers, so its `tolerance` is a number or a percentage"
-    return f"`{name}` holds neither numbers nor times, so it cannot have a `tolerance`"
+    texts = [value.sql for value in form.values if not value.is_padded]
+    codes = [is_code(text) for text in texts]
+    if not form.pair.tolerance:  # nothing says that this column holds numbers, so -007 is likelier a code too
+        codes += [f"regexp_matches({text}, '{_PADDED}')" for text in texts]
+    doubles = [f"TRY_CAST({number} AS DOUBLE)" for number in numbers]
+    return only_if(negated(any_of(*codes)), _near(numbers, doubles, tolerance))
 
 
 def _time(form: Form, side: int) -> str:
-    if form.family is not Family.TEXT:
+    if form.family is Family.DURATION:
+        return f"tieout_duration({form.column(side)}::VARCHAR)"
+    if form.family is Family.MOMENT:
         return f"{form.column(side)}::VARCHAR"
     moment = read_as(Kind.TIMESTAMP, form.values[side], form.values[1 - side])
     return f"CASE WHEN regexp_matches({moment}, '^[0-9]+-') THEN {moment} ELSE tieout_duration({moment}) END"
@@ -74,7 +84,7 @@ def _near(numbers: list[str], doubles: list[str], tolerance: Tolerance) -> str:
     share = tolerance.unit == "%"
     amount = tolerance.amount / 100 if share else tolerance.amount
     limit = DUCKDB.double(float(amount)) + (f" * abs({x})" if share else "")
-    excess, doubt = f"(abs({x} - {y}) - {limit})", f"1e-14::DOUBLE * (abs({x}) + abs({y}))"
+    excess, doubt = f"(abs({x} - {y}) - {limit})", f"2e-14::DOUBLE * greatest(abs({x}), abs({y}))"
     exact = _within_share(first, second, amount) if share else _within(first, second, amount)
     return (
         f"CASE WHEN NOT isfinite({x} - {y}) THEN false WHEN abs({excess}) > {doubt} THEN {excess} < 0 ELSE {exact} END"
@@ -84,7 +94,8 @@ def _near(numbers: list[str], doubles: list[str], tolerance: Tolerance) -> str:
 def _within(first: str, second: str, amount: Decimal) -> str:
     limit = DUCKDB.text(f"{amount:f}")
     places = f"greatest(tieout_places(e.a), tieout_places(e.b), tieout_places({limit}))"
-    a, b, most = (f"tieout_shifted({number}, {places})::BIGNUM" for number in ("e.a", "e.b", limit))
+    # DuckDB may evaluate this for NaN too, whatever the CASE around it.
+    a, b, most = (f"TRY_CAST(tieout_shifted({number}, {places}) AS BIGNUM)" for number in ("e.a", "e.b", limit))
     return _with_both(first, second, f"{a} - {b} <= {most} AND {b} - {a} <= {most}")
 
 

@@ -56,6 +56,7 @@ class CompareResult(CheckResult):
     patterns: list[Pattern] = field(default_factory=list)
     source_only_columns: list[str] = field(default_factory=list)
     target_only_columns: list[str] = field(default_factory=list)
+    unused_settings: list[str] = field(default_factory=list)  # given for many tables, they suit no column of this one
     samples: list[DifferingRow] = field(default_factory=list, metadata=CELLS)  # a few of each kind
 
 
