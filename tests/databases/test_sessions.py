@@ -5,13 +5,13 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 import servers
+from loaders import ask, wait_until
 
 from tieout.core.errors import DataError, QueryError, TieoutError
 
@@ -24,23 +24,11 @@ ENDLESS = {
 }
 
 
-def ask(server, url, sql):
-    with server.admin(url) as connection, connection.cursor() as cursor:
-        cursor.execute(sql)
-        return list(cursor.fetchall()) if cursor.description else None
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 @pytest.mark.parametrize("engine", SERVERS)
 def test_one_snapshot_outlives_a_refused_query(engine, load, dataset, streamed, request):
     url = load(engine, TABLE)
     data = dataset(f"{url}#t")
+    assert data.database.rows("SELECT COUNT(*) FROM t") == [(2,)]
     ask(request.getfixturevalue(engine), url, "insert into t values (3)")
     for refused in ("SELECT nothing FROM t", "SELECT (SELECT id FROM t)"):
         with pytest.raises(QueryError):

@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\]|([^.]+)')
 
 
+@dataclass(frozen=True)
+class TableColumns:
+    known: Sequence[Column]
+    denied: frozenset[str] = frozenset()  # those of `known` that this login may not read
+    complete: bool = True  # false if there are more, which this login may not even see
+
+
 class Database(ABC):
     """One read-only connection in one snapshot, used by one thread at a time. Only `cancel` comes from another.
 
@@ -29,6 +37,8 @@ class Database(ABC):
 
     syntax: Syntax
     log: list[str]  # every statement that reads rows, for the result's `sql`
+    probe = "*"  # what is selected to see whether a table exists
+    holds_tables = False  # whether it needs `hold`
 
     @abstractmethod
     def describe(self, select: str) -> list[Column]:
@@ -43,6 +53,31 @@ class Database(ABC):
         """The tables and views of a schema; by default, those that need no schema in their name."""
 
     def schemas(self) -> list[str]:
+        return []
+
+    def other_schemas(self) -> list[str]:
+        """The schemas that hold tables which `tables()` leaves out."""
+        return []
+
+    def table_columns(self, table: Sequence[str]) -> TableColumns:
+        """All columns of a table, with those that `SELECT *` leaves out."""
+        return TableColumns(self.describe(f"SELECT * FROM {self.table_sql(table)}"))
+
+    def set_clock(self, now: datetime) -> None:  # noqa: B027 - most know every zone
+        """The moment that the run is about, for a session that can only be given a fixed offset."""
+
+    def in_zone(self, sql: str, columns: Sequence[Column], at: Place | None) -> str:
+        """Users' SQL over `columns`, such that it sees times in the connection's zone though the session cannot."""
+        return sql
+
+    def hold(self, selects: Sequence[str]) -> None:  # noqa: B027 - see `holds_tables`
+        """Before any row is read: keep the tables of these SELECTs from being replaced until the check ends."""
+
+    def verify(self) -> None:  # noqa: B027 - most snapshots cover everything
+        """Raise `DataChanged` if a table that was read had been replaced in a way that the snapshot does not cover."""
+
+    def restricted_tables(self) -> list[str]:
+        """The tables read so far whose rows are limited by row-level security."""
         return []
 
     def primary_key(self, table: Sequence[str]) -> list[str]:
@@ -66,7 +101,7 @@ class Database(ABC):
         """The parts of a table's name, in the catalog's letter case."""
         parts = ["".join(groups).replace('""', '"') for groups in _NAME_PART.findall(name)]
         try:
-            self.describe(f"SELECT * FROM {self.table_sql(parts)}")
+            self.describe(f"SELECT {self.probe} FROM {self.table_sql(parts)}")
         except QueryError as error:
             if not 1 <= len(parts) <= 2:
                 raise QueryError(error.message, at) from None

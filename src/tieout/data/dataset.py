@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from tieout.core.errors import Place, QueryError, SuiteError
+from tieout.core.errors import DataError, Place, QueryError, SuiteError
 from tieout.core.privacy import MASK
 from tieout.core.types import MAX_COLUMNS, Column, Kind, Type, find_column
-from tieout.data.database import Database, Engine, Relation, select_list
+from tieout.data.database import Database, Engine, Relation, TableColumns, select_list, sql_names
 from tieout.data.readers.loaded import Loaded
-from tieout.sql.fragments import embed, words_of
+from tieout.sql.fragments import embed, holds_subquery
+from tieout.sql.mentions import mentions
 from tieout.sql.printing import tidy
 from tieout.sql.reading import Reading, read
 from tieout.sql.syntax import only_if
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 # In a dry run every query is sent, but sees no row.
 NO_ROWS = "1 = 0 /* dry run */"
+_GRANT = "grant the rest, or select the ones to check in a `query`"
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Dataset:
     stated_zone: ZoneInfo | None  # of zoneless times, by the connection or else the suite
     loaded: Loaded | None = None  # for a file or dataframe
     table: list[str] | None = None
+    read_columns: set[str] = field(default_factory=set)  # those that have been selected
     _embedded: dict[UserSql, str] = field(default_factory=dict)
     _selected: dict[str, Relation] = field(default_factory=dict)
 
@@ -67,40 +70,86 @@ class Dataset:
         return self.database.table_sql(self.table)
 
     @cached_property
-    def columns(self) -> Sequence[Column]:
+    def _schema(self) -> TableColumns:
         at = self.spec.place("query" if self.spec.query else "table")
-        columns = self.loaded.relation.columns if self.loaded else self._describe("*", at)
-        if len(columns) > MAX_COLUMNS:
-            raise SuiteError(f"`{self.name}` has {len(columns):,} columns; the limit is {MAX_COLUMNS:,}", at)
+        if self.table and not self.loaded and not self.spec.query:
+            try:
+                schema = self.database.table_columns(self.table)
+            except QueryError as error:
+                raise QueryError(error.message.rstrip("."), at) from None
+        else:
+            schema = TableColumns(self.loaded.relation.columns if self.loaded else self._describe("*", at))
+        if len(schema.known) > MAX_COLUMNS:
+            raise SuiteError(f"`{self.name}` has {len(schema.known):,} columns; the limit is {MAX_COLUMNS:,}", at)
         seen: set[str] = set()
-        for column in columns:
+        for column in schema.known:
             if column.name in seen:
                 raise SuiteError(f"`{self.name}` has two columns named `{column.name}`; rename one with AS", at)
             seen.add(column.name)
-        return columns
+        return schema
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        """Every column. It is an error if some are hidden from this login, so that no check passes on a part."""
+        if not self._schema.complete:
+            raise DataError(f"this login may read only some columns of `{self.name}`; {_GRANT}", self.spec.place())
+        return self._schema.known
+
+    @property
+    def known_columns(self) -> Sequence[Column]:
+        """The columns that this login can see, for a check that names the ones it needs."""
+        return self._schema.known
+
+    @property
+    def readable_columns(self) -> list[Column]:
+        """The columns that this login may select, for samples."""
+        return [column for column in self.known_columns if column.name not in self._schema.denied]
+
+    @cached_property
+    def types(self) -> dict[str, Type]:
+        return {column.name: column.type for column in self.known_columns}
 
     def column(self, name: str) -> Column:
         """The column that a name in the suite means."""
-        return find_column(name, self.columns, place_of(name))
+        try:
+            return find_column(name, self.known_columns, place_of(name))
+        except SuiteError as error:
+            if self._schema.complete:
+                raise
+            raise DataError(f"among those that this login may read, there is {error.message}", error.at) from None
 
     @cached_property
     def masked(self) -> frozenset[str]:
         return frozenset(self.column(name).name for name in self.spec.mask)
 
+    def named(self, sql: UserSql) -> list[str]:
+        """The columns that users' SQL names."""
+        return self._mentions(sql)[0]
+
     def mentioned(self, sql: UserSql) -> list[str]:
-        """The columns that users' SQL may read. What it computes from a masked one is masked too."""
-        words = words_of(sql, self.database.syntax)
-        names = {column.name.casefold() for column in self.columns}
-        rows = {"q", self.name.casefold(), *(part.casefold() for part in (self.table or [])[-1:])} - names
-        # `to_json(orders)`, `orders.*` and DuckDB's `COLUMNS(...)` read columns without naming them.
-        whole = any(
-            (word in rows and after != ".") or (word, after) in ((".", "*"), ("columns", "("))
-            for word, after in pairwise([*words, ""])
-        )
-        return [column.name for column in self.columns if whole or column.name.casefold() in words]
+        """Those, and the masked columns that it may read without naming them. What it computes from one is masked."""
+        named, is_indirect = self._mentions(sql)
+        reached = {*named, *(self.masked if is_indirect else ())}
+        return [column.name for column in self.readable_columns if column.name in reached]
+
+    def _mentions(self, sql: UserSql) -> tuple[list[str], bool]:
+        called = sql_names(column.name for column in self.known_columns)
+        found = mentions(sql, self.database.syntax, called, ["q", self.name, *(self.table or [])[-1:]])
+        return [column.name for column in self.readable_columns if column.name in found.columns], found.is_indirect
+
+    def table_reads(self, fragments: Iterable[UserSql]) -> list[str]:
+        """SELECTs that open each table which this dataset reads, with those in any subqueries of `fragments`."""
+        selects = [f"SELECT 1 FROM {self._origin}"]
+        for sql in filter(None, [self.spec.where, *fragments]):
+            with suppress(SuiteError):  # it is reported where the SQL is used
+                if holds_subquery(sql, self.database.syntax):
+                    selects.append(f"SELECT {self._embed(sql)} FROM {self._origin}")
+        return selects
 
     def primary_key(self) -> list[str]:
-        return self.database.primary_key(self.table) if self.table else []
+        """The table's key, unless a part of it is out of reach, as the one that MySQL generates is."""
+        key = self.database.primary_key(self.table) if self.table else []
+        return key if {*key} <= {column.name for column in self.readable_columns} else []
 
     def check_filter(self) -> None:
         """Have the database check the dataset's own `where`."""
@@ -121,8 +170,7 @@ class Dataset:
 
         On an engine nothing runs yet. Any other database is read into DuckDB now.
         """
-        types = {column.name: column.type for column in self.columns}
-        values = {Column(name, types[name]): self._stored(name) for name in names}
+        values = {Column(name, self.types[name]): self._stored(name) for name in names}
         values |= {Column(name, self.type_of(sql)): self._computed(sql) for name, sql in (computed or {}).items()}
         return self._relation(values or {Column("one", Type(Kind.INTEGER)): "1"}, self._where(where))
 
@@ -151,12 +199,25 @@ class Dataset:
         """A value that `Dialect.printed` gave, as a result may hold it."""
         return MASK if column.name in self.masked else tidy(printed, column.type)
 
+    def _refuse_unreadable(self, names: Iterable[str]) -> None:
+        for name in names:
+            if self.loaded and (why := self.loaded.unreadable.get(name.casefold())):
+                raise DataError(why)
+
     def _stored(self, name: str) -> str:
+        self._refuse_unreadable([name])
+        self.read_columns.add(name)
+        if name in self._schema.denied:
+            raise QueryError(f"this login may not read column `{name}` of `{self.name}`; grant it, or leave it out")
         return self.loaded.relation.ref(name) if self.loaded else self.database.syntax.quote(name)
 
     def _embed(self, sql: UserSql, *, query: bool = False) -> str:
         if sql not in self._embedded:
-            text = embed(sql, self.database.syntax, self.zone, self.session.suite.secrets, query=query)
+            if self.loaded and self.loaded.unreadable:
+                named, is_indirect = self._mentions(sql)
+                self._refuse_unreadable(self.loaded.relation.types if is_indirect else named)
+            in_zone = partial(self.database.in_zone, columns=() if query else self.known_columns, at=sql.at)
+            text = embed(sql, self.database.syntax, self.zone, self.session.suite.secrets, query=query, adapt=in_zone)
             if self.loaded and self.blank_is_null:
                 from tieout.data.text_order import refuse_text_order
 

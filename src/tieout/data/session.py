@@ -2,29 +2,47 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
-from tieout.core.errors import Cancelled, TieoutError
+from tieout.core.errors import Cancelled, QueryError, SuiteError, TieoutError
 from tieout.data.connect import connect
 from tieout.data.database import Database, Relation
 from tieout.data.dataset import Dataset
 from tieout.data.workspace import Workspace
+from tieout.suite.document import Scalar
+from tieout.suite.fields import CheckSpec, Spec, UserSql
 from tieout.suite.sources import ConnectionSpec
 
 T = TypeVar("T")
 
 
+def _key(spec: ConnectionSpec) -> str:
+    return repr([*spec, spec.folder])
+
+
+def _users_sql(part: object) -> Iterator[UserSql]:
+    """All SQL in a part of the suite."""
+    if isinstance(part, UserSql):
+        yield part
+    elif isinstance(part, Scalar) and "(" in part:  # a compare's `source` and `target` are a name or SQL
+        yield UserSql(part.parts, part.at)
+    elif isinstance(part, Spec | dict | list):
+        for inner in part if isinstance(part, list) else dict(part).values():
+            yield from _users_sql(inner)
+
+
 class Session:
-    def __init__(self, workspace: Workspace, *, dry_run: bool = False) -> None:
+    def __init__(self, workspace: Workspace, *, dry_run: bool = False, check: CheckSpec | None = None) -> None:
         self.workspace, self.suite, self.dry_run = workspace, workspace.suite, dry_run
         self.log: list[str] = []
         self.local = workspace.engine(self.log)
         self.datasets: dict[str, Dataset] = {}
+        self._check = check
+        self._held: set[Database] = set()
         self._databases: dict[str, Database] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -38,7 +56,23 @@ class Session:
                 error.at = error.at or spec.place()
                 raise
             self.datasets[name] = dataset
+            if dataset.database.holds_tables and dataset.database not in self._held:
+                self._held.add(dataset.database)
+                dataset.database.hold(self._table_reads(dataset))
         return self.datasets[name]
+
+    def _table_reads(self, first: Dataset) -> list[str]:
+        """SELECTs that open every table which the check will read on this dataset's connection."""
+        selects, fragments = [], list(_users_sql(self._check))
+        for name in dict.fromkeys([first.name, *(self._check.datasets() if self._check else [])]):
+            if self._key_of(name) == self._key_of(first.name):
+                with suppress(SuiteError, QueryError):  # it is reported where the dataset is used
+                    selects += self.dataset(name).table_reads(fragments)
+        return selects
+
+    def _key_of(self, name: str) -> str | None:
+        connection = self.suite.datasets[name].connection
+        return _key(self.suite.connections[connection]) if connection and name not in self.suite.frames else None
 
     def _open(self, name: str) -> Dataset:
         spec, zone = self.suite.datasets[name], self.suite.timezone
@@ -56,12 +90,36 @@ class Session:
 
     def database(self, spec: ConnectionSpec) -> Database:
         """Connections with the same settings are one, so their datasets are on one engine."""
-        opener = partial(connect, spec, spec.timezone or self.suite.zone, self.workspace.folder, self.log)
+
+        def opener() -> Database:
+            database = connect(spec, spec.timezone or self.suite.zone, self.workspace.folder, self.log)
+            database.set_clock(self.suite.now)
+            return database
+
         try:
-            return self.shared(repr([*spec, spec.folder]), opener)
+            return self.shared(_key(spec), lambda: self._unless_cancelled(opener))
         except TieoutError as error:
             error.at = error.at or spec.place()
             raise
+
+    def _unless_cancelled(self, opener: Callable[[], Database]) -> Database:
+        """No driver can be stopped while it connects, so that happens in a thread which can be left behind."""
+        opened: Future[Database] = Future()
+
+        def run() -> None:
+            try:
+                opened.set_result(opener())
+            except BaseException as error:
+                opened.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            while wait([opened], timeout=0.1).not_done:
+                self.local.stop_if_cancelled()
+        except BaseException:
+            opened.add_done_callback(lambda late: late.exception() or late.result().close())
+            raise
+        return opened.result()
 
     def shared(self, key: str, opener: Callable[[], Database]) -> Database:
         """The one database of this key, which is cancelled and closed with the session."""
@@ -95,10 +153,18 @@ class Session:
         return list(dict.fromkeys(note for d in self.datasets.values() if d.loaded for note in d.loaded.notes))
 
     def verify(self) -> None:
-        """Raise if a file changed while the check read it."""
+        """Raise if a file or a table was replaced while the check read it, or a file is damaged in another column."""
+        for database in self._databases.values():
+            database.verify()
         for dataset in self.datasets.values():
             if dataset.loaded:
                 dataset.loaded.verify()
+                if not self.dry_run:
+                    dataset.loaded.decode_rest(self.local, dataset.read_columns)
+
+    def restricted_tables(self) -> list[str]:
+        """The tables that the check has read, through views and queries too, that row-level security limits."""
+        return sorted({table for database in self._databases.values() for table in database.restricted_tables()})
 
     def cancel(self) -> None:
         for database in [self.local, *self._databases.values()]:

@@ -1,8 +1,9 @@
 """Users' SQL, passed through untouched but for its variables, and unable to leave its parentheses."""
 
 import re
+from collections.abc import Callable
 from datetime import tzinfo
-from itertools import count
+from itertools import count, pairwise
 from typing import TYPE_CHECKING
 
 from tieout.core.errors import SuiteError
@@ -17,10 +18,22 @@ if TYPE_CHECKING:
 _MARKER = re.compile(r"tieout_variable_(\d+)_")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
 _WRITING = {"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "ALTER", "TRUNCATE", "COPY", "CALL"}
+_QUERIES = {"FROM", "TABLE", "WITH", "PIVOT", "UNPIVOT", "SUMMARIZE"}
 
 
-def embed(sql: UserSql, syntax: Syntax, zone: tzinfo, secrets: Secrets, *, query: bool = False) -> str:
-    """`sql` in parentheses, with each variable as a literal. `zone` is that of the database's zoneless times."""
+def embed(
+    sql: UserSql,
+    syntax: Syntax,
+    zone: tzinfo,
+    secrets: Secrets,
+    *,
+    query: bool = False,
+    adapt: Callable[[str], str] = str,
+) -> str:
+    """`sql` in parentheses, with each variable as a literal. `zone` is that of the database's zoneless times.
+
+    `adapt` gets the SQL with its literals in place, and returns what is sent.
+    """
     variables = [part for part in sql.parts if isinstance(part, Filled)]
     marked = _marked(sql)
     tokens = _tokens(marked, syntax, sql)
@@ -29,7 +42,7 @@ def embed(sql: UserSql, syntax: Syntax, zone: tzinfo, secrets: Secrets, *, query
     _check(tokens, marked, syntax, sql, query=query)
 
     def spliced(*, shown: bool) -> str:
-        texts = [v.typed if shown and v.from_environment else _text(v, zone) for v in variables]
+        texts = [v.typed if shown and v.from_environment else _text(v, zone, syntax) for v in variables]
         pieces, position = [], 0
         for token in tokens:
             source = marked[token.start : token.end + 1]
@@ -40,7 +53,7 @@ def embed(sql: UserSql, syntax: Syntax, zone: tzinfo, secrets: Secrets, *, query
         return whole.strip()
 
     # A marker that is left stands in a comment, where no value is needed.
-    real = spliced(shown=False)
+    real = adapt(spliced(shown=False))
     if any(variable.from_environment for variable in variables):
         secrets.add(real, spliced(shown=True))
     # The line break ends a trailing comment.
@@ -49,8 +62,11 @@ def embed(sql: UserSql, syntax: Syntax, zone: tzinfo, secrets: Secrets, *, query
 
 def words_of(sql: UserSql, syntax: Syntax) -> list[str]:
     """The tokens of `sql` but for its strings, in order and without letter case."""
-    tokens = _tokens(_marked(sql), syntax, sql)
-    return [token.text.casefold() for token in tokens if token.token_type.name != "STRING"]
+    return [token.text.casefold() for token in tokens_of(sql, syntax) if token.token_type.name != "STRING"]
+
+
+def tokens_of(sql: UserSql, syntax: Syntax) -> "list[Token]":
+    return _tokens(_marked(sql), syntax, sql)
 
 
 def _marked(sql: UserSql) -> str:
@@ -62,9 +78,19 @@ def _tokens(text: str, syntax: Syntax, sql: UserSql) -> "list[Token]":
     from sqlglot import TokenError, tokenize
 
     try:
-        return tokenize(text, read=syntax.tokenizer or None)
+        # At the start of a statement, a word such as REPLACE would take all the rest for one string.
+        tokens = tokenize(f"({text}", read=syntax.tokenizer or None)[1:]
     except TokenError:
         raise SuiteError("this SQL has a quote or a comment that is not closed", sql.at) from None
+    for token in tokens:
+        token.start, token.end = token.start - 1, token.end - 1
+    return tokens
+
+
+def holds_subquery(sql: UserSql, syntax: Syntax) -> bool:
+    kinds = [token.token_type.name for token in tokens_of(sql, syntax)]
+    # DuckDB's queries may also start with FROM, PIVOT and the like.
+    return "SELECT" in kinds or any(before == "L_PAREN" and kind in _QUERIES for before, kind in pairwise(kinds))
 
 
 def _check(tokens: "list[Token]", text: str, syntax: Syntax, sql: UserSql, *, query: bool) -> None:
@@ -92,11 +118,8 @@ def _check(tokens: "list[Token]", text: str, syntax: Syntax, sql: UserSql, *, qu
         raise SuiteError("the parentheses in this SQL do not pair up", sql.at)
 
 
-def _text(variable: Filled, zone: tzinfo) -> str:
-    # Not every database reads an offset. Each session is in `zone`, so all read this alike.
-    if variable.moment:
-        return variable.moment.astimezone(zone).replace(tzinfo=None).isoformat(" ")
-    return variable.text
+def _text(variable: Filled, zone: tzinfo, syntax: Syntax) -> str:
+    return syntax.clock_text(variable.moment.astimezone(zone)) if variable.moment else variable.text
 
 
 def _literal(token: "Token", source: str, texts: list[str], syntax: Syntax, sql: UserSql) -> str:

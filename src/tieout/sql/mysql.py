@@ -28,11 +28,20 @@ class MySQLDialect(Dialect):
             seconds = f"UNIX_TIMESTAMP({value})"
             in_utc = f"CAST('1970-01-01' AS DATETIME(6)) + INTERVAL {seconds} SECOND"
             return f"CASE WHEN {seconds} > 0 THEN {in_utc} ELSE CAST({value} AS DATETIME(6)) END"
-        if type.native in ("bit", "year"):
+        if type.native == "year" or self.is_bits(type):
             return f"CAST({value} AS UNSIGNED)"
         if type.kind is Kind.TEXT:
             return f"CONVERT({value} USING utf8mb4)"
         return value
+
+    def is_bits(self, type: Type) -> bool:
+        return type.native.startswith("bit(")
+
+    def bits_as(self, value: str, type: Type, kind: Kind) -> str:
+        width = int(type.native[len("bit(") : -1])
+        if kind is Kind.BINARY:
+            return f"UNHEX(LPAD(HEX({value}), {(width + 7) // 8 * 2}, '0'))"
+        return f"CONVERT(LPAD(BIN({value}), {width}, '0') USING utf8mb4)" if kind is Kind.TEXT else value
 
     def exact(self, text: str) -> str:
         # Even utf8mb4_bin ignores trailing spaces, so compare bytes.
@@ -80,7 +89,9 @@ class MySQLDialect(Dialect):
         return f"CASE WHEN CAST(CAST({short} AS FLOAT) AS DOUBLE) = {whole} THEN {short} ELSE {whole} END"
 
     def number_key(self, text: str) -> str:
-        return self.exact(f"CONCAT(CAST({text} AS DOUBLE) + 0, ' ', ABS(CAST({text} AS DECIMAL(65, 25))))")
+        # No decimal is wide enough for every number, so: its nearest double, and its significant digits.
+        digits = self.replace_all(text, "[eE].*|[^0-9]", "")
+        return self.exact(f"CONCAT(CAST({text} AS DOUBLE) + 0, ' ', TRIM(BOTH '0' FROM {digits}))")
 
     def valid_moment(self, moment: str, type: Type) -> str:
         # Zero dates, and those that a lax sql_mode let in, such as 02-31.
@@ -92,8 +103,8 @@ class MySQLDialect(Dialect):
     def utc(self, instant: str) -> str:
         return instant
 
-    def plus_minutes(self, timestamp: str, minutes: str) -> str:
-        return f"({timestamp} + INTERVAL ({minutes}) MINUTE)"
+    def plus_seconds(self, timestamp: str, seconds: str) -> str:
+        return f"({timestamp} + INTERVAL ({seconds}) SECOND)"
 
 
 MYSQL = MySQLDialect()

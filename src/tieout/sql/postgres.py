@@ -1,5 +1,7 @@
 """PostgreSQL's SQL. The session has standard_conforming_strings on, ISO dates and shortest floats."""
 
+from datetime import datetime
+
 from tieout.core.errors import QueryError
 from tieout.core.types import Kind, Type
 from tieout.sql.dialect import Dialect
@@ -30,6 +32,25 @@ class PostgresDialect(Dialect):
             return f"CAST({value} AS TEXT)"
         return f"CAST({value} AS NUMERIC)" if type.native == "money" else value
 
+    def clock_text(self, moment: datetime) -> str:
+        # In the repeated hour only an offset tells which is meant. Opposite a zoneless column it is ignored.
+        is_repeated = moment.utcoffset() != moment.replace(fold=1 - moment.fold).utcoffset()
+        return moment.isoformat(" ") if is_repeated else super().clock_text(moment)
+
+    def is_bits(self, type: Type) -> bool:
+        return type.native in ("bit", "varbit")
+
+    def bits_as(self, value: str, type: Type, kind: Kind) -> str:
+        if kind is Kind.BINARY:  # the binary form starts with four bytes of length
+            whole_bytes = f"LPAD({value}, (LENGTH({value}) + 7) / 8 * 8, '0')"
+            return f"SUBSTRING(VARBIT_SEND(CAST({whole_bytes} AS VARBIT)) FROM 5)"
+        if kind is Kind.TEXT:
+            return value
+        # The server converts 64 bits at most, and takes the first of them for a sign.
+        signed = f"CAST(CAST(LPAD(LTRIM({value}, '0'), 64, '0') AS BIT(64)) AS BIGINT)"
+        unsigned = f"MOD({signed} + {2**64}, {2**64})"
+        return f"CASE WHEN LENGTH(LTRIM({value}, '0')) > 64 THEN 'NaN' ELSE {unsigned} END"
+
     def count_where(self, condition: str) -> str:
         if condition in (TRUE, FALSE):
             return super().count_where(condition)
@@ -59,7 +80,11 @@ class PostgresDialect(Dialect):
     def printed(self, value: str, type: Type) -> str:
         if type.kind is Kind.BINARY:
             return f"ENCODE({value}, 'hex')"
-        return super().printed(f"TO_JSON({value})" if type.kind is Kind.ARRAY else value, type)
+        if type.kind is Kind.ARRAY and not type.as_text:
+            # JSON has no lower bound, so an array that does not start at 1 keeps its `[0:1]=` in front.
+            bounds = f"CASE WHEN CAST({value} AS TEXT) LIKE '[%' THEN ARRAY_DIMS({value}) || '=' ELSE '' END"
+            return f"({bounds} || {super().printed(f'TO_JSON({value})', type)})"
+        return super().printed(value, type)
 
     def not_nan(self, number: str, type: Type) -> str:
         return TRUE if type.kind is Kind.INTEGER else f"{number} <> 'NaN'"

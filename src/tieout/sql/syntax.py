@@ -1,8 +1,9 @@
 """The little that tieout must know of any database to select from it, and logic that folds constants."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
-from tieout.core.types import Type
+from tieout.core.types import Kind, Type
 
 TRUE, FALSE = "TRUE", "FALSE"
 
@@ -26,6 +27,17 @@ class Syntax:
     def normal(self, value: str, type: Type) -> str:
         """A stored value in the form that all later SQL expects, such as CHAR(n) without its padding."""
         return value
+
+    def clock_text(self, moment: datetime) -> str:
+        """A moment in the session's zone, for users' SQL. Not every database reads an offset."""
+        return moment.replace(tzinfo=None).isoformat(" ")
+
+    def is_bits(self, type: Type) -> bool:
+        return False
+
+    def bits_as(self, value: str, type: Type, kind: Kind) -> str:
+        """The `normal` form of a bit string as a number, as bytes, or as text of 0s and 1s."""
+        raise NotImplementedError
 
 
 def _joined(word: str, conditions: Iterable[str], neutral: str, decisive: str) -> str:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import re
-import socket
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import tzinfo
 from typing import Any
 
 import psycopg
 
-from tieout.core.errors import Cancelled, DataError, QueryError, TieoutError
+from tieout.core.errors import Cancelled, DataChanged, DataError, QueryError, TieoutError
 from tieout.core.privacy import driver_message
 from tieout.core.types import Column, Kind, Type
 from tieout.data.address import Address, connect_seconds, timed_out
-from tieout.data.database import Engine, Relation
+from tieout.data.database import Engine, Relation, TableColumns
 from tieout.data.engines.duckdb import DuckDB
+from tieout.data.engines.link import GRACE_SECONDS, Link
+from tieout.data.engines.postgres_catalog import RELOADED, SECURED
 from tieout.sql.postgres import POSTGRES
 from tieout.suite.sources import ConnectionSpec
 
@@ -63,40 +64,54 @@ def _type(name: str, category: str, modifier: int) -> Type:
 
 class Postgres(Engine):
     syntax = dialect = POSTGRES
+    probe = "1"  # which a grant on any column allows
 
     def __init__(self, spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> None:
         self._spec, self.log = spec, log
-        self._cancelled = False
+        self._changed: DataChanged | None = None
+        self._described: dict[str, None] = {}
         self._type_names: dict[int, tuple[str, str]] = {}
         self._connection = _connect(spec)
+        self._link = Link(self._connection.fileno(), spec.timeout)
         milliseconds = min(max(round(spec.timeout.total_seconds() * 1000), 1), 2**31 - 1)
         settings = _SETTINGS | {"TimeZone": str(zone), "statement_timeout": str(milliseconds)}
         # LOCAL leaves nothing behind in a pooler's connection. The savepoint outlives every return to it.
         steps = [f"SET LOCAL {name} = {POSTGRES.text(value)}" for name, value in settings.items()]
         steps = ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", *steps, "SELECT 1", "SAVEPOINT tieout"]
         try:
-            self._connection.execute("; ".join(steps))
+            with self._link.waiting():
+                self._connection.execute("; ".join(steps))
         except psycopg.Error as error:
             self.close()
-            raise DataError(f"cannot start a read-only session: {_first_line(error)}") from None
+            cause = "the server does not answer" if self._link.expired else _first_line(error)
+            raise DataError(f"cannot start a read-only session: {cause}") from None
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        if self._cancelled:
-            raise Cancelled
         try:
             yield
+            # A return to the savepoint gives up the locks taken since, and `verify` goes by them.
+            with self._link.waiting():
+                self._connection.execute("RELEASE tieout; SAVEPOINT tieout")
         except psycopg.Error as error:
             raise self._explained(error) from None
 
     def _explained(self, error: psycopg.Error) -> TieoutError:
-        if self._cancelled:
+        if self._link.cancelled:
             return Cancelled()
         state, text = error.sqlstate or "", _first_line(error)
         try:
-            self._connection.execute("ROLLBACK TO tieout")
+            with self._link.waiting():
+                self._connection.execute("ROLLBACK TO tieout")
         except psycopg.Error:
+            self._connection.close()
+            if self._link.expired:
+                return timed_out(self._spec)
             return DataError(f"the connection to PostgreSQL was lost: {driver_message(text)}")
+        # A deadlock with a loader, or a table that it dropped while the query waited.
+        if state == "40P01" or (state == "XX000" and "OID" in text):
+            self._changed = DataChanged(f"a table was being reloaded while the check read it: {text}")
+            return self._changed
         if state == "57014" and "user request" not in text:
             return timed_out(self._spec)
         if state == "25006":
@@ -108,7 +123,7 @@ class Postgres(Engine):
         return (DataError if of_server else QueryError)(driver_message(text))
 
     def _execute(self, select: str) -> psycopg.Cursor[tuple[Any, ...]]:
-        with self._running():
+        with self._running(), self._link.waiting():
             # Binary results need the extended protocol, which takes one statement only.
             return self._connection.execute(select, binary=True)
 
@@ -119,6 +134,7 @@ class Postgres(Engine):
     def describe(self, select: str) -> list[Column]:
         result = self._execute(f"SELECT * FROM ({select}) d LIMIT 0").pgresult
         assert result
+        self._described[select] = None
         fields = [(result.fname(n) or b"", result.ftype(n), result.fmod(n)) for n in range(result.nfields)]
         if new := ", ".join({str(oid) for _, oid, _ in fields if oid not in self._type_names}):
             found = self._execute(
@@ -132,8 +148,8 @@ class Postgres(Engine):
         from tieout.data.landing import land
 
         self.log.append(select)
-        with self._running():
-            stream = batches(self._connection.pgconn, copy_statement(select, columns), len(columns))
+        stream = self._link.streaming(batches(self._connection.pgconn, copy_statement(select, columns), len(columns)))
+        with self._running(), closing(stream):
             return land(stream, columns, into, hex=True)
 
     def _names(self, select: str) -> list[str]:
@@ -150,6 +166,30 @@ class Postgres(Engine):
             f" AND {f'nspname = {POSTGRES.text(schema)}' if schema else visible} ORDER BY 1"
         )
 
+    def other_schemas(self) -> list[str]:
+        return self._names(
+            "SELECT DISTINCT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+            " WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition AND NOT pg_table_is_visible(c.oid)"
+            " AND nspname !~ '^pg_|^information_schema$' AND NOT EXISTS (SELECT FROM pg_depend"
+            " WHERE classid = CAST('pg_class' AS regclass) AND objid = c.oid AND deptype = 'e') ORDER BY 1"
+        )
+
+    def table_columns(self, table: Sequence[str]) -> TableColumns:
+        try:
+            return super().table_columns(table)
+        except QueryError:
+            self.describe(f"SELECT 1 FROM {self.table_sql(table)}")
+            # Some columns are granted, then. The table's row type describes them all.
+            denied = self._execute(
+                "SELECT attname, format_type(reltype, NULL) FROM pg_attribute JOIN pg_class c ON c.oid = attrelid"
+                f" WHERE c.oid = to_regclass({POSTGRES.text(self.table_sql(table))}) AND attnum > 0"
+                " AND NOT attisdropped AND NOT has_column_privilege(c.oid, attnum, 'SELECT')"
+            ).fetchall()
+            if not denied:
+                raise
+        columns = self.describe(f"SELECT (CAST(NULL AS {denied[0][1]})).*")
+        return TableColumns(columns, frozenset(name for name, _ in denied))
+
     def primary_key(self, table: Sequence[str]) -> list[str]:
         return self._names(
             "SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)"
@@ -157,20 +197,45 @@ class Postgres(Engine):
             " ORDER BY array_position(conkey, attnum)"
         )
 
+    @property
+    def _answers(self) -> bool:
+        """If not, the check has already been told why."""
+        is_ready = self._connection.pgconn.transaction_status == psycopg.pq.TransactionStatus.INTRANS
+        return is_ready and not self._link.cancelled
+
+    def verify(self) -> None:
+        if self._changed:
+            raise self._changed
+        if self._answers and (tables := self._names(RELOADED)):
+            raise DataChanged(f"`{tables[0]}` was reloaded while the check read it")
+
+    def restricted_tables(self) -> list[str]:
+        secured = self._execute(SECURED).fetchall() if self._answers else []
+        if not secured:
+            return []
+        # Behind a view, policies hold for its owner. With `row_security` off, the server names a table that they limit.
+        named: set[str] = set()
+        for select in self._described:
+            with self._running(), self._link.waiting():
+                self._connection.execute("SET LOCAL row_security = off")
+                try:
+                    self._connection.execute(f"SELECT * FROM ({select}) d LIMIT 0", binary=True)
+                except psycopg.errors.InsufficientPrivilege as error:
+                    named |= set(re.findall(r'["«»] ?(.+?) ?["«»]', _first_line(error)))
+                self._connection.execute("ROLLBACK TO tieout")
+        return [table for table, name, for_login in secured if name in named or (named and for_login)]
+
     def cancel(self) -> None:
-        self._cancelled = True
-        try:
-            self._connection.cancel_safe(timeout=5)
-        except psycopg.Error:  # the server is out of reach, so at least stop waiting for it
-            with socket.fromfd(self._connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as line:
-                line.shutdown(socket.SHUT_RDWR)
+        self._link.cancel(lambda: self._connection.cancel_safe(timeout=GRACE_SECONDS))
 
     def close(self) -> None:
         self._connection.close()
+        self._link.close()
 
 
 def _connect(spec: ConnectionSpec) -> psycopg.Connection[tuple[Any, ...]]:
     address = Address.of(spec)
+    _refuse_overruled(address.options)
     # Without keep-alives, a server that vanishes in mid-query is waited for without end.
     defaults = {"connect_timeout": connect_seconds(spec), "application_name": "tieout", "keepalives_idle": 60}
     login = {"user": address.user, "password": address.password, "dbname": address.database}
@@ -183,6 +248,15 @@ def _connect(spec: ConnectionSpec) -> psycopg.Connection[tuple[Any, ...]]:
     except psycopg.Error as error:
         cause = re.sub(r"^.*failed: (?:FATAL: +)?", "", _first_line(error))
         raise DataError(f"cannot connect to PostgreSQL at {address.server or 'its default address'}: {cause}") from None
+
+
+def _refuse_overruled(options: dict[str, str]) -> None:
+    """Options that the session's own settings would undo."""
+    if options.get("client_encoding", "utf8").lower().replace("-", "") not in ("utf8", "unicode"):
+        raise DataError("`client_encoding` can only be UTF8, to which the server converts its text")
+    for setting, key in (("timezone", "timezone"), ("statement_timeout", "timeout")):
+        if re.search(rf"(?i)(?:-c\s*|--){setting}=", options.get("options", "")):
+            raise DataError(f"`{setting}` in libpq's `options` would have no effect; set the connection's `{key}`")
 
 
 def _first_line(error: psycopg.Error) -> str:

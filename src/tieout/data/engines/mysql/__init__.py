@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-import socket
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from datetime import timedelta, tzinfo
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime, tzinfo
 from typing import Any
 
 import pymysql
 
-from tieout.core.errors import Cancelled, DataError, QueryError, TieoutError
+from tieout.core.errors import Cancelled, DataChanged, DataError, Place, QueryError, TieoutError
 from tieout.core.privacy import driver_message
 from tieout.core.types import Column, Kind, Type
 from tieout.data.address import timed_out
-from tieout.data.database import Engine, Relation
+from tieout.data.database import Engine, Relation, TableColumns
 from tieout.data.engines.duckdb import DuckDB
+from tieout.data.engines.link import Link
+from tieout.data.engines.mysql.catalog import columns_named_in, is_generated_key, tables_without_snapshot
 from tieout.data.engines.mysql.session import begin, connect
 from tieout.data.engines.mysql.types import field_type, may_be_special
+from tieout.data.engines.mysql.zones import Offsets
 from tieout.sql.mysql import MYSQL
 from tieout.suite.sources import ConnectionSpec
 
 _TIMED_OUT = {1969, 3024}
 _WRITES = {1792}
 _ABOUT_THE_SQL = {1044, 1049, 1052, 1054, 1060, 1064, 1111, 1142, 1143, 1146, 1241, 1305, 1582, 1630}
-# Out of space or memory, shutting down, killed, a lock that was not granted, or a table rebuilt under the snapshot.
-_OF_THE_SERVER = {3, 5, 1021, 1037, 1041, 1053, 1114, 1205, 1213, 1317, 1412, 1927}
+# Out of space or memory, shutting down, killed, or a lock that was not granted.
+_OF_THE_SERVER = {3, 5, 1021, 1037, 1041, 1053, 1114, 1205, 1317, 1927}
+_RELOADED = {1213, 1412}  # a deadlock with a loader, or a table rebuilt after the snapshot
 # The server answers despite these, but with a value missing or cut.
 _WRONG_ANSWER = {
     1139: "simplify the regular expression",
@@ -38,39 +42,47 @@ _WRONG_ANSWER = {
 
 class MySQL(Engine):
     syntax = dialect = MYSQL
+    probe = "1"  # which a grant on any column allows
+    holds_tables = True
 
     def __init__(self, spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> None:
-        self._spec, self.log = spec, log
-        self._cancelled = self._busy = False
+        self._spec, self._zone, self.log = spec, zone, log
         self._special: dict[tuple[str, str], dict[str, Type]] = {}
-        self._connection: Any = connect(spec)
+        self._changed: DataChanged | None = None
+        self._checksums: dict[str, int | None] = {}
+        self._reads = 0
+        self._offsets: Offsets | None = None
+        connection: Any = connect(spec)
+        self._connection = connection
+        self._link = Link(connection._sock.fileno(), spec.timeout)
         self._is_mariadb = "mariadb" in self._connection.get_server_info().lower()
         try:
-            begin(self._connection, zone, spec.timeout, mariadb=self._is_mariadb)
+            with self._link.waiting():
+                self._knows_zone = begin(self._connection, zone, spec.timeout, mariadb=self._is_mariadb)
         except pymysql.Error as error:
             self.close()
-            raise DataError(f"cannot start a read-only session: {error.args[-1]}") from None
+            cause = "the server does not answer" if self._link.expired else error.args[-1]
+            raise DataError(f"cannot start a read-only session: {cause}") from None
+        connection._read_timeout = None  # that was for connecting
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        self._busy = True
         try:
-            if self._cancelled:
-                raise Cancelled
             yield
-            if self._cancelled:  # some functions return a value when they are killed
+            if self._link.cancelled:  # some functions return a value when they are killed
                 raise Cancelled
         except pymysql.Error as error:
             raise self._explained(error) from None
-        finally:
-            self._busy = False
 
     def _explained(self, error: pymysql.Error) -> TieoutError:
         code, text = error.args[0], str(error.args[-1])
-        if self._cancelled:
+        if self._link.cancelled:
             return Cancelled()
-        if code in _TIMED_OUT or "timed out" in text:
+        if code in _TIMED_OUT or self._link.expired:
             return timed_out(self._spec)
+        if code in _RELOADED:
+            self._changed = DataChanged(f"a table was being reloaded while the check read it: {text}")
+            return self._changed
         if not self._connection.open or code in range(2000, 3000):
             return DataError(f"the connection to MySQL was lost: {driver_message(text)}")
         if code in _WRITES:
@@ -81,7 +93,7 @@ class MySQL(Engine):
         return (DataError if code in _OF_THE_SERVER else QueryError)(driver_message(text))
 
     def _execute(self, select: str) -> list[tuple[Any, ...]]:
-        with self._running(), self._connection.cursor() as cursor:
+        with self._running(), self._link.waiting(), self._connection.cursor() as cursor:
             cursor.execute(select)
             rows = list(cursor.fetchall())
             if cursor.warning_count:
@@ -95,10 +107,11 @@ class MySQL(Engine):
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
         self.log.append(select)
+        self._reads += 1
         return self._execute(select)
 
     def describe(self, select: str) -> list[Column]:
-        with self._running(), self._connection.cursor() as cursor:
+        with self._running(), self._link.waiting(), self._connection.cursor() as cursor:
             cursor.execute(f"({select}) LIMIT 0")
             fields = cursor._result.fields  # `description` lacks the flags and the character set
         return [Column(field.name, self._special_type(field) or field_type(field)) for field in fields]
@@ -127,10 +140,12 @@ class MySQL(Engine):
         from tieout.data.landing import land
 
         self.log.append(select)
-        stream = batches(self._connection, copy_statement(select, columns), len(columns))
+        self._reads += 1
+        stream = self._link.streaming(batches(self._connection, copy_statement(select, columns), len(columns)))
         with self._running(), closing(stream):
             relation = land(stream, columns, into)
-            self._heed_warnings()
+            with self._link.waiting():
+                self._heed_warnings()
         return relation
 
     def _names(self, select: str) -> list[str]:
@@ -146,20 +161,78 @@ class MySQL(Engine):
         listed = self._execute(f"SHOW FULL TABLES{f' FROM {MYSQL.quote(schema)}' if schema else ''}")
         return [name for name, kind in listed if kind != "SEQUENCE"]
 
+    def table_columns(self, table: Sequence[str]) -> TableColumns:
+        name = self.table_sql(table)
+        try:
+            self.describe(f"SELECT * FROM {name}")
+            is_complete = True
+        except QueryError:
+            self.describe(f"SELECT 1 FROM {name}")
+            is_complete = False  # the catalog lists only the columns that are granted
+        listed = self._execute(f"SHOW FULL COLUMNS FROM {name}")
+        names = [
+            MYSQL.quote(column)
+            for column, _, _, _, key, _, extra, privileges, _ in listed
+            if (is_complete or "select" in privileges) and not is_generated_key(column, key, extra)
+        ]
+        return TableColumns(self.describe(f"SELECT {', '.join(names) or '*'} FROM {name}"), complete=is_complete)
+
     def primary_key(self, table: Sequence[str]) -> list[str]:
-        keys = self._execute(f"SHOW KEYS FROM {self.table_sql(table)} WHERE Key_name = 'PRIMARY'")
+        try:
+            keys = self._execute(f"SHOW KEYS FROM {self.table_sql(table)} WHERE Key_name = 'PRIMARY'")
+        except QueryError:  # it takes more than a grant on some columns
+            return []
         return [key[4] for key in keys]
 
+    def set_clock(self, now: datetime) -> None:
+        if not self._knows_zone:
+            self._offsets = Offsets(self._zone, now)
+            if self._offsets.session:
+                self._execute(f"SET time_zone = '{self._offsets.session_zone}'")
+
+    def in_zone(self, sql: str, columns: Sequence[Column], at: Place | None) -> str:
+        if not self._offsets or not self._offsets.vary:
+            return sql
+        from tieout.data.engines.mysql.wall_clock import on_wall_clock
+
+        known = [(column.name, column.type.kind is Kind.INSTANT) for column in columns]
+        if re.search(r"(?i)\bselect\b", sql):
+            known += columns_named_in(self._execute, sql)
+        return on_wall_clock(sql, known, self._offsets, at)
+
+    def hold(self, selects: Sequence[str]) -> None:
+        # A table that RENAME TABLE brings in after the snapshot looks empty, and nothing tells. But once a
+        # transaction has opened a table, DDL waits for it. So start afresh, and open them all before reading.
+        self._execute("START TRANSACTION READ ONLY")
+        for select in selects:
+            with suppress(QueryError):  # it is reported where the SQL is used
+                self._execute(f"({select}) LIMIT 0")
+        for schema, table in tables_without_snapshot(self._execute, " ".join(selects)):
+            name = self.table_sql([schema, table])
+            with suppress(QueryError):  # it takes more than a grant on some columns
+                self._checksums[name] = self._checksum(name)
+
+    def _checksum(self, table: str) -> int | None:
+        checksum: int | None = self._execute(f"CHECKSUM TABLE {table}")[0][1]
+        return checksum
+
+    def verify(self) -> None:
+        if self._changed:
+            raise self._changed
+        # One statement locks its tables, so it sees one state even without a snapshot.
+        if self._reads > 1 and self._connection.open and not self._link.cancelled:
+            for table, checksum in self._checksums.items():
+                if self._checksum(table) != checksum:
+                    raise DataChanged(f"{table} changed while the check read it, and only InnoDB gives a snapshot")
+
     def cancel(self) -> None:
-        self._cancelled = True
-        if not self._busy:
-            return
-        try:
-            with closing(connect(self._spec.model_copy(update={"timeout": timedelta(seconds=5)}))) as other:
+        def kill() -> None:
+            with closing(connect(self._spec)) as other:
                 other.query(f"KILL {self._connection.thread_id()}")
-        except DataError:  # the server is out of reach, so at least stop waiting for it
-            self._connection._sock.shutdown(socket.SHUT_RDWR)
+
+        self._link.cancel(kill)
 
     def close(self) -> None:
-        if self._connection.open:
-            self._connection.close()
+        with closing(self._link):
+            if self._connection.open:
+                self._connection.close()

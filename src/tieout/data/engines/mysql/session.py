@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timedelta, tzinfo
+from datetime import timedelta, tzinfo
 from typing import Any
 
 import pymysql
@@ -12,16 +12,8 @@ from tieout.data.address import Address, connect_seconds
 from tieout.sql.mysql import MYSQL
 from tieout.suite.sources import ConnectionSpec
 
-_OPTIONS = (
-    "ssl_mode",
-    "ssl_ca",
-    "ssl_cert",
-    "ssl_key",
-    "ssl_key_password",
-    "unix_socket",
-    "connect_timeout",
-    "charset",
-)
+_TLS_OPTIONS = ("ssl_ca", "ssl_cert", "ssl_key", "ssl_key_password")
+_OPTIONS = ("ssl_mode", *_TLS_OPTIONS, "unix_socket", "connect_timeout", "charset")
 _SSL_MODES = ("disabled", "preferred", "required", "verify_ca", "verify_identity")
 # These change what tieout's own SQL means, or bring in a mode that does. Users' SQL may lean on any other.
 _UNSAFE_MODES = {
@@ -63,8 +55,12 @@ def connect(spec: ConnectionSpec) -> pymysql.Connection[Any]:
     for name in options:
         if name not in _OPTIONS:
             raise unknown("MySQL option", name, _OPTIONS)
+    if options.get("charset", "utf8").lower() not in ("utf8", "utf8mb3", "utf8mb4"):
+        raise DataError("`charset` can only be utf8mb4, to which the server converts each column's own")
+    if "unix_socket" in options and (port or host not in (None, "localhost")):
+        raise DataError("with `unix_socket`, the URL's host and port would go unused: write localhost, or neither")
+    seconds = connect_seconds(spec)
     try:
-        seconds = int(options.get("connect_timeout") or connect_seconds(spec))
         connection = pymysql.connect(
             host=host,
             port=port or 3306,
@@ -82,8 +78,6 @@ def connect(spec: ConnectionSpec) -> pymysql.Connection[Any]:
     except (pymysql.Error, OSError, ValueError, RuntimeError) as error:
         cause = error.args[-1] if error.args else error
         raise DataError(f"cannot connect to MySQL at {address.server or 'localhost'}: {cause}") from None
-    # The server enforces the time-out. This one is for a server that has gone silent.
-    connection._read_timeout = spec.timeout.total_seconds() + seconds  # type: ignore[attr-defined]
     return connection
 
 
@@ -93,6 +87,12 @@ def _tls(options: dict[str, str], spec: ConnectionSpec) -> dict[str, Any]:
     mode = options.get("ssl_mode", usual).lower()
     if mode not in _SSL_MODES:
         raise unknown("ssl_mode", mode, _SSL_MODES)
+    usable = {"disabled": (), "preferred": (), "required": _TLS_OPTIONS[1:]}.get(mode, _TLS_OPTIONS)
+    for name in filter(options.__contains__, _TLS_OPTIONS):
+        if name not in usable:
+            raise DataError(f"`{name}` has no effect with ssl_mode={mode}; leave `ssl_mode` out")
+        if name.startswith("ssl_key") and "ssl_cert" not in options:
+            raise DataError(f"`{name}` has no effect without `ssl_cert`")
     if mode in ("disabled", "preferred"):
         return {"ssl_disabled": mode == "disabled"}
     import ssl
@@ -106,17 +106,17 @@ def _tls(options: dict[str, str], spec: ConnectionSpec) -> dict[str, Any]:
     return {"ssl": context}
 
 
-def begin(connection: pymysql.Connection[Any], zone: tzinfo, timeout: timedelta, *, mariadb: bool) -> None:
+def begin(connection: pymysql.Connection[Any], zone: tzinfo, timeout: timedelta, *, mariadb: bool) -> bool:
+    """Returns whether the server knows the zone. The snapshot starts with the first row that is read."""
     seconds = min(timeout.total_seconds(), 2_000_000)
     limit = {"max_statement_time": str(seconds)} if mariadb else {"max_execution_time": str(round(seconds * 1000))}
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT @@sql_mode, CONVERT_TZ('2000-01-01', '+00:00', {MYSQL.text(str(zone))}) IS NOT NULL")
         modes, knows_zone = cursor.fetchone()
         kept = ",".join(mode for mode in modes.split(",") if mode not in _UNSAFE_MODES)
-        offset = f"{datetime.now(zone):%z}"
-        zone_name = str(zone) if knows_zone else f"{offset[:3]}:{offset[3:5]}"
         settings = _SETTINGS | (_MARIADB_SETTINGS if mariadb else {}) | limit
-        settings |= {"sql_mode": MYSQL.text(kept), "time_zone": MYSQL.text(zone_name)}
+        settings |= {"sql_mode": MYSQL.text(kept), "time_zone": MYSQL.text(str(zone) if knows_zone else "+00:00")}
         cursor.execute("SET SESSION " + ", ".join(f"{name} = {value}" for name, value in settings.items()))
         cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        cursor.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+        cursor.execute("START TRANSACTION READ ONLY")
+    return bool(knows_zone)

@@ -8,7 +8,7 @@ from tieout.core.types import Kind, Type
 
 _BINARY_CHARSET = 63
 _INTEGERS = {
-    FIELD_TYPE.TINY: ("tinyint", 3),  # BOOLEAN too, which can hold 2
+    FIELD_TYPE.TINY: ("tinyint", 3),
     FIELD_TYPE.SHORT: ("smallint", 5),
     FIELD_TYPE.INT24: ("mediumint", 8),
     FIELD_TYPE.LONG: ("int", 10),
@@ -16,7 +16,6 @@ _INTEGERS = {
 }
 _FIXED = {
     FIELD_TYPE.YEAR: Type(Kind.INTEGER, "year", 4, 0),
-    FIELD_TYPE.BIT: Type(Kind.INTEGER, "bit", 20, 0),
     FIELD_TYPE.FLOAT: Type(Kind.FLOAT, "float", 32),
     FIELD_TYPE.DOUBLE: Type(Kind.FLOAT, "double", 64),
     FIELD_TYPE.DATE: Type(Kind.DATE, "date"),
@@ -32,12 +31,16 @@ _FIXED = {
 
 def field_type(field: Any) -> Type:
     unsigned = bool(field.flags & FLAG.UNSIGNED)
+    if field.type_code == FIELD_TYPE.TINY and field.length == 1:
+        return Type(Kind.INTEGER, "tinyint(1)", 3, 0)  # BOOLEAN, which can hold 2
     if field.type_code in _INTEGERS:
         name, digits = _INTEGERS[field.type_code]
         return Type(Kind.INTEGER, f"{name} unsigned" if unsigned else name, digits, 0)
     if field.type_code in (FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL):
         digits = field.length - bool(field.scale) - (not unsigned)  # the length counts the point and the sign
         return Type(Kind.DECIMAL, "decimal", max(digits, field.scale, 1), field.scale)
+    if field.type_code == FIELD_TYPE.BIT:
+        return Type(Kind.INTEGER, f"bit({field.length})", 20, 0)
     if field.type_code in _FIXED:
         return _FIXED[field.type_code]
     if field.charsetnr == _BINARY_CHARSET:
