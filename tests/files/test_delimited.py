@@ -34,7 +34,9 @@ def size(request, monkeypatch):
         ('id, name\n007, "Zoë"\n2, \n', "space after"),
         ("Sales, 2024\n\nid;name\n007;Zoë\n2;\n", "skipped 2 lines of title above the header (`Sales, 2024`)"),
         ('"Sales\n2024",\n,\nid,name\n007,Zoë\n2,\n', "of title"),
-        ("sep=;\nid;name\n007;Zoë\n2;\n", "of title"),
+        ("sep=;\nid;name\n007;Zoë\n2;\n", "the `sep=` line"),
+        ('\ufeff"sep=^"\r\nSales\r\nid^name\r\n007^Zoë\r\n2^\r\n', "1 line of title"),
+        ("Sales\nid;name\n007;Zoë\n2;\n", "1 line of title"),
         ("id,name,\n007,Zoë,\n2,,\n", "1 column with no name and no values"),
         ("id,name\r\n007,Zoë\r\n2,\r\n,\r\n,\r\n", "skipped 2 rows of empty fields"),
     ],
@@ -85,6 +87,13 @@ def test_encodings_plain_and_gzipped(read, encoding, pack):
         ("a,b,a\n1,2,3\n", "t.csv:1: two columns are named `a`"),
         ("Group,,Other,\na,b,c,d\n1,2,3,4\n", "t.csv:1: this line leaves 2 columns without a name"),
         ("a,b;c\n1,2;3\n", "set `delimiter`"),
+        ("sep=;\na;b\n1;2;3\n", "t.csv:3: this row has 3 fields"),
+        ("tags\nred\nred;blue\nblue;red\nred;green\n", "t.csv:3: this line may be the header below a title"),
+        ("tags\nred|blue\npink|grey\n", "set `skip: 1` if it is the header, or else `skip: 0` or `delimiter`"),
+        ("tags\n\nred;blue\nblue;red\n", "t.csv:3: this line may be the header"),
+        ("name\nSmith, Jo\nDoe, Al\n", "t.csv:2: this line may be the header"),
+        ("id,\nx,y\nz,w\n", "t.csv:2: this line may be the header"),
+        ("id,tags\n1,a|b|c\n2,d|e|f\n3,g|h|i\n4,j,k|l|m\n", "t.csv:5: this row has 3 fields"),
         (b"a,b\n1,2\n3,\xe9\n", "t.csv:3: these bytes are not utf-8; set `encoding`"),
         (b"a,b\n1,\xc3", "t.csv:2: these bytes are not utf-8"),
         ("a,b\n1,2\n".encode("utf-16"), "t.csv:1: these bytes are not utf-8"),
@@ -124,6 +133,11 @@ def test_rows_of_empty_fields_amid_the_data_are_rows(read):
     assert opened.rows == [("1", "2"), (None, None), ("3", "4")]
     assert "kept 1 row of empty fields" in opened.notes
     assert len(read("a,b\n1,2\n,\n", empty_rows="keep").rows) == 2
+
+
+def test_the_first_line_end_may_be_inside_quotes(read, size):
+    assert read('1,"a\nb"\r\n2,c\r\n', header=False).rows == [("1", "a\nb"), ("2", "c")]
+    assert read('id,"long\nname"\r\n2,c\r\n').rows == [("2", "c")]
 
 
 def test_names(read):
@@ -183,3 +197,51 @@ def test_files_that_are_not_there(refusal):
     assert "did you mean `orders.csv`?" in refusal(name="order.csv")
     assert "is a folder" in refusal(name=".")
     assert "differ in format" in refusal(name="orders.*")
+
+
+def test_a_header_is_no_title_because_the_values_hold_another_delimiter(read):
+    opened = read("id,genres\n1,drama|war|epic\n2,comedy|family|music\n")
+    assert (opened.names, len(opened.rows), opened.notes) == (["id", "genres"], 2, "")
+
+
+def test_keys_settle_a_doubtful_title(read):
+    content = "tags\nred;blue\npink;grey\n"
+    assert read(content, skip=0).names == read(content, delimiter=",").names == ["tags"]
+    assert read(content, skip=1).names == read(content, delimiter=";").names == ["red", "blue"]
+
+
+def test_spaces_after_delimiters_are_judged_by_the_whole_file(read):
+    spaced, bare = "1, x\n" * 300, "2,y\n" * 400
+    assert sorted(read(f"a, b\n{spaced}{bare}").rows) == sorted(read(f"a, b\n{bare}{spaced}").rows)
+    assert read(name="t.csv").rows[-1] == ("1", " x")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_an_escape_that_escapes_nothing_is_text_whatever_the_line_ends(read, size, end):
+    opened = read(f'a,b\nC:\\data,"x\\"y"{end}\\N,"z\\\\"\n', escape="\\")
+    assert opened.rows == [("C:\\data", 'x"y'), ("\\N", "z\\")]
+
+
+def test_a_small_gzip_file_that_holds_a_vast_line_is_refused_before_its_end(refusal):
+    endless = gzip.compress(b"a,b\r\n1,2\r\n") + gzip.compress(b"x" * 2**20) * 12 + b"never reached"
+    assert "t.csv:3: this line is longer than the limit" in refusal(endless)
+
+
+def test_a_row_of_many_lines_has_the_limit_of_a_line(refusal):
+    said = refusal("a,b\n1,2\n3," + f'"{"x" * 1000}\n",' * 9000)
+    assert "t.csv:3: a quote that opens in this row is not closed within the limit" in said
+
+
+@pytest.mark.parametrize("header", ["a", "a,b"])
+def test_many_blank_lines_at_the_end(read, header):
+    assert len(read(f"{header}\r\n{header}\r\n" + "\r\n" * 200_000).rows) == 1
+
+
+@pytest.mark.parametrize("rule", ["{metric: row_count, gt: 0}", "{has_columns: [a]}", "{column: a, not_null: true}"])
+@pytest.mark.parametrize("last", ["3,4,5", "3", '3,"4'])
+def test_a_fault_is_found_by_a_rule_that_reads_other_columns(checks, tmp_path, size, rule, last):
+    (tmp_path / "t.csv").write_text("a,b\n" + "1,2\n" * 5000 + f"{last}\n")
+    [check] = checks(
+        f"{{datasets: {{t: {{file: t.csv}}}}, checks: {{c: {{kind: rules, dataset: t, rules: [{rule}]}}}}}}"
+    ).values()
+    assert check["status"] == "error"

@@ -8,7 +8,7 @@ import pytest
 
 from tieout.core.errors import DataError
 from tieout.core.types import Kind
-from tieout.data.readers.files import delimited, spelling
+from tieout.data.readers.files import delimited
 
 
 @pytest.fixture
@@ -164,9 +164,11 @@ def test_a_format_for_each_column(read):
     assert [opened.typed(name, "date") for name in "aBc"] == [["2024-04-03"], ["2024-03-04"], ["2024-01-31"]]
 
 
-@pytest.mark.parametrize("format", ["%d/%m", "%Q", "%Y-%m-%d %I:%M", "%Y %m %m"])
+@pytest.mark.parametrize(
+    "format", ["%d/%m", "%Q", "%Y-%m-%d %I:%M", "%Y %m %m", "YYYMMDD", "YYYYMMDDX", "%Y-%m-%d %M", "YYYY-MM-DD HH12:MI"]
+)
 def test_a_format_that_cannot_be_read_is_refused(refusal, format):
-    assert "date_format" in refusal("a\n1\n", date_format=format)
+    assert "date_format" in refusal("a\n2026-01-31\n", date_format=format)
 
 
 def test_a_portable_column_keeps_its_sql(read):
@@ -186,8 +188,47 @@ def test_what_was_settled_is_said_and_can_be_asked(read):
     assert "`d` has dates like %d-%m-%Y" in opened.notes
 
 
-@pytest.mark.parametrize(("late", "meant"), [("1,234.5", "1234.5"), ("7", "7"), ("x", None)])
-def test_a_late_value_counts_in_a_large_file(column, monkeypatch, late, meant):
-    monkeypatch.setattr(delimited, "LARGEST_STORED", 0)
-    monkeypatch.setattr(spelling, "_SAMPLE_ROWS", 20)
-    assert column(["12.5"] * 30 + [late]).typed("v", "decimal") == ["12.5"] * 30 + [meant]
+@pytest.mark.parametrize("largest_stored", [0, 2**20])
+@pytest.mark.parametrize(
+    ("early", "late", "kind", "meant"),
+    [
+        ("12.5", ["1,234.5"], "decimal", "1234.5"),
+        ("12.5", ["(12.50)"], "decimal", "-12.50"),
+        ("12.5", ["12.50-"], "decimal", "-12.50"),
+        ("12.5", ["−3"], "decimal", "-3"),
+        ("12.5", ["1 234.5"], "decimal", "1234.5"),
+        ("12.5", ["x"], "decimal", None),
+        ("2026-01-30", ["31/01/2026"] * 1200, "date", "2026-01-31"),
+        ("2026-01-30", ["31/01/2026"], "date", None),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_value_counts_wherever_it_stands(column, monkeypatch, largest_stored, early, late, kind, meant):
+    monkeypatch.setattr(delimited, "LARGEST_STORED", largest_stored)
+    assert column([early] * 1100 + late).typed("v", kind) == [early] * 1100 + [meant] * len(late)
+    assert column(late + [early] * 1100).typed("v", kind) == [meant] * len(late) + [early] * 1100
+
+
+@pytest.mark.parametrize("format", ["%Y%m%d", {"d": "%Y%m%d"}, {"d": "excel"}])
+def test_a_format_that_no_value_is_like_is_refused(refusal, format):
+    assert "is like its `date_format`" in refusal("n,d\n1,31/01/2026\n", date_format=format)
+
+
+@pytest.mark.parametrize("value", ["", "2026-01-31", "12/31/2026"])
+def test_a_format_may_meet_no_dates_iso_dates_or_wrong_ones(read, value):
+    meant = value if "-" in value else None
+    assert read(f"n,d\n1,{value}\n", date_format="%d/%m/%Y").typed("d", "date") == [meant]
+
+
+@pytest.mark.parametrize(
+    ("format", "value", "meant"),
+    [
+        ("DD/MM/YYYY HH12:MI:SS AM", "31/01/2026 01:02:03 PM", "2026-01-31 13:02:03"),
+        ("dd.MM.yyyy'T'HH:mm:ss.SSS", "31.01.2026T01:02:03.250", "2026-01-31 01:02:03.250"),
+        ("%d/%m/%Y %H:%M:%SZ", "31/01/2026 01:02:03Z", "2026-01-31 01:02:03Z"),
+    ],
+)
+def test_formats_as_other_tools_write_them(column, format, value, meant):
+    opened = column([value], date_format=format)
+    text = opened.dataset.portable(opened.relation, "v", Kind.TIMESTAMP)
+    assert opened.relation.engine.rows(f"SELECT {text} FROM {opened.relation.sql}") == [(meant,)]

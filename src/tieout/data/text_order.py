@@ -16,7 +16,6 @@ from tieout.sql.reading import read
 _ORDERING = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.Min, exp.Max, exp.Least, exp.Greatest)
 _EQUALITY = (exp.EQ, exp.NEQ, exp.In)
 _ISO_DAY = r"\d{4}-\d\d-\d\d.*"
-_SAMPLE_ROWS = 10_000
 
 
 def refuse_text_order(sql: str, at: Place | None, loaded: Loaded, engine: DuckDB) -> None:
@@ -60,13 +59,13 @@ def _are_text(operands: list[str], loaded: Loaded, engine: DuckDB) -> bool:
 def _typed(value: str, name: str, kinds: list[Kind], loaded: Loaded, engine: DuckDB) -> str | None:
     """The SQL to write in place of `value`, which comes from the column `name`, if most values need it."""
     column = loaded.relation.ref(name)
-    sample = f"SELECT {value} AS v FROM {loaded.relation.sql} t WHERE {column} IS NOT NULL LIMIT {_SAMPLE_ROWS}"
+    values = f"SELECT {value} AS v FROM {loaded.relation.sql} t WHERE {column} IS NOT NULL"
     for kind in kinds:
         spelling = loaded.spelling(engine, name, kind)
         fits = f"coalesce({read(DUCKDB, spelling.rewrite('v'), TEXT, kind).fits}, false)"
         in_order = f"bool_and({DUCKDB.matches('v', _ISO_DAY)} OR NOT {fits})"
         try:
-            ((share, as_text),) = engine.execute(f"SELECT coalesce(avg({fits}::INT), 0), {in_order} FROM ({sample})")
+            ((share, as_text),) = engine.execute(f"SELECT coalesce(avg({fits}::INT), 0), {in_order} FROM ({values})")
         except QueryError:  # it may be sound only where the rule's `where` holds
             return None
         if kind is Kind.DECIMAL and share > 0.5:

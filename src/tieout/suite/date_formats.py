@@ -21,9 +21,12 @@ _PICTURES = {
     "mmmm?|month|mon": "%b",
     "mm?": "%m",
     "dd?": "%d",
-    "hh24|hh?": "%H",
+    "hh24|hh12|hh?": "%H",
+    "(?<=ss[.,])(?:s+|f+[1-9]?)": "%f",
     "ss": "%S",
+    "am|pm|tt": "%p",
 }
+_NEEDS = {"minute": "hour", "second": "minute", "fraction": "second", "half of the day": "hour"}
 
 
 def check_format(typed: str) -> str:
@@ -33,12 +36,17 @@ def check_format(typed: str) -> str:
     format = str(typed) if "%" in typed else _from_picture(typed)
     for short, long in _SHORT_FOR.items():
         format = format.replace(short, long)
+    if "%z" not in format:  # taken as mere text, it would leave the time in the suite's zone
+        format = re.sub("(%[MSf] ?)(?:Z|UTC|GMT)$", r"\1%z", format)
     directives = DIRECTIVE.findall(format)
     if unknown := [directive for directive in directives if directive not in _PARTS]:
         raise ValueError(f"`{typed}` has `{unknown[0]}`; the choices are {' '.join(_PARTS)}")
     parts = [_PARTS[directive] for directive in directives]
     if not {"year", "month"} <= set(parts) or len(set(parts)) < len(parts):
         raise ValueError(f"`{typed}` is not a date's format, such as %d/%m/%Y, with each of its parts once")
+    for part, needed in _NEEDS.items():
+        if part in parts and needed not in parts:
+            raise ValueError(f"`{typed}` has the {part} without the {needed}")
     if ("%I" in directives) > ("%p" in directives):
         raise ValueError(f"`{typed}` has the 12-hour `%I` without `%p` for AM and PM")
     return format
@@ -47,4 +55,10 @@ def check_format(typed: str) -> str:
 def _from_picture(picture: str) -> str:
     directives = list(_PICTURES.values())
     words = "|".join(f"({word})" for word in _PICTURES)
-    return re.sub(words, lambda found: directives[(found.lastindex or 1) - 1], picture, flags=re.IGNORECASE)
+    bare = re.sub("""(["'])([TZ])\\1""", r"\2", picture)
+    format = re.sub(words, lambda found: directives[(found.lastindex or 1) - 1], bare, flags=re.IGNORECASE)
+    if stray := re.search("[A-Za-z]+", re.sub("%.|UTC|GMT|[TZ]", " ", format)):
+        raise ValueError(f"`{picture}` has a stray `{stray[0]}`; write a format such as YYYYMMDD or %d/%m/%Y")
+    if "hh12" in picture.lower() and "%p" not in format:
+        raise ValueError(f"`{picture}` has a 12-hour clock without AM")
+    return format

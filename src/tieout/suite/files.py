@@ -151,6 +151,8 @@ class FileOptions(Spec):
             raise mistake("`decimal` and `thousands` must differ", "thousands")
         if self.delimiter and self.quote and self.quote in self.delimiter:
             raise mistake("`quote` and `delimiter` must differ", "quote")
+        if self.delimiter and self.escape and self.escape in self.delimiter:
+            raise mistake("`escape` and `delimiter` must differ", "escape")
         if self.layout and (self.record_length or MAX_LINE_BYTES) < max(f.at.stop for f in self.layout.values()):
             raise mistake("`record_length` is shorter than the layout", "record_length")
         return self

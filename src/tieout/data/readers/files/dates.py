@@ -4,18 +4,21 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from tieout.core.types import Column, Kind, find_column
+from tieout.core.errors import DataError
+from tieout.core.types import MOMENTS, Column, find_column
+from tieout.data.database import Relation
 from tieout.data.engines.duckdb import DuckDB
 from tieout.data.readers.loaded import Spelling
 from tieout.sql.duckdb import DUCKDB
-from tieout.sql.reading import CLOCK, TIMESTAMP
+from tieout.sql.reading import TIMESTAMP
 from tieout.suite.date_formats import DIRECTIVE, SERIAL
 from tieout.suite.files import FileOptions
 
-PLAIN = {Kind.TIMESTAMP: f" *(?:{TIMESTAMP}) *", Kind.TIME: f" *{CLOCK} *"}
+PLAIN = f" *(?:{TIMESTAMP}) *"
 
 _MONTHS = "jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:t|tember)? oct(?:ober)?"
 _MONTHS += " nov(?:ember)? dec(?:ember)?"
+_SERIAL = r" *[0-9]{2,7}(?:\.[0-9]+)? *"
 _GAP = r"[ \x{a0}\x{202f}]"
 _PARTS = {
     "%Y": ("year", "[0-9]{4}"),
@@ -28,7 +31,7 @@ _PARTS = {
     "%S": ("second", "[0-9]{2}"),
     "%f": ("fraction", "[0-9]{1,9}"),
     "%p": ("half", r"[AaPp]\.?[Mm]\.?"),
-    "%z": ("zone", "Z|UTC|GMT|[+-][0-9]{2}(?::?[0-9]{2})?"),
+    "%z": ("zone", "Z|UTC|GMT|[+-][0-9]{2}(?::?[0-9]{2}(?::[0-9]{2})?)?"),
     **dict.fromkeys(("%a", "%A"), ("weekday", "(?i:mon|tue|wed|thu|fri|sat|sun)[A-Za-z]*")),
 }
 _CLOCK = "{H}:{M}(?::{S}(?:[.,]{f})?)?(?:{gap}?{p})?(?: ?{z})?".format(
@@ -52,13 +55,39 @@ def formats_by_column(options: FileOptions, columns: Sequence[Column]) -> dict[s
     return {find_column(name, columns, name.at).name: format for name, format in given.items()}
 
 
+def refuse_unused_formats(options: FileOptions, relation: Relation, file: str) -> None:
+    """A `date_format` is a mistake if the columns that it is for have values, but none like it and no other dates."""
+    given, engine = options.date_format or {}, relation.engine
+    assert isinstance(engine, DuckDB)
+    uses = [(file, given, relation.columns)] if isinstance(given, str) else []
+    for name, format in given.items() if isinstance(given, dict) else ():
+        column = find_column(name, relation.columns, name.at)
+        uses.append((f"`{column.name}` of {file}", format, (column,)))
+    for where, format, columns in uses:
+        if any(column.type.kind in MOMENTS for column in columns):
+            continue
+        values = [relation.printed(column.name) for column in columns]
+        pattern = f"{_SERIAL if format == SERIAL else _unnamed(_pattern(format))}|{PLAIN}"
+        fits = " OR ".join(DUCKDB.matches(value, pattern) for value in values)
+        if engine.execute(f"SELECT 1 FROM {relation.sql} WHERE {fits} LIMIT 1"):
+            continue
+        counts = ", ".join(f"count({value})" for value in values)
+        if all(engine.execute(f"SELECT {counts} FROM {relation.sql}")[0]):  # an empty column may be meant
+            raise DataError(f"no value in {where} is like its `date_format`, {format}", options.place("date_format"))
+
+
+def are_plain(value: str) -> str:
+    """An aggregate that is true if most values are ISO dates, so that no other format can outvote them."""
+    return f"2 * count(CASE WHEN {DUCKDB.matches(value, PLAIN)} THEN 1 END) > count({value})"
+
+
 def stated(format: str, note: str = "") -> Spelling:
     return Spelling(_from_serial if format == SERIAL else partial(_rewritten, format), {"date_format": format}, note)
 
 
 def settle(engine: DuckDB, values: str) -> Spelling:
     """The format that most of `values`, a relation with the text column `v`, are in."""
-    portable = DUCKDB.matches("v", PLAIN[Kind.TIMESTAMP])
+    portable = DUCKDB.matches("v", PLAIN)
     datelike = DUCKDB.matches("v", " *(?:[A-Za-z.,]+[ -]){0,2}[0-9].{4,60}")
     serial = DUCKDB.matches("v", r"[2-6][0-9]{4}(?:\.[0-9]+)?")
     tallies = (f"count(CASE WHEN {condition} THEN 1 END)" for condition in (portable, datelike, serial))
@@ -181,5 +210,5 @@ def _from_serial(value: str) -> str:
     # Days before March 1900 are left out: spreadsheets count a 29 February in that year.
     days = f"try_cast({value} AS DOUBLE)"
     moment = f"TIMESTAMP '1899-12-30' + to_milliseconds(round({days} * 86400000)::BIGINT)"
-    fits = DUCKDB.matches(value, r" *[0-9]{2,7}(?:\.[0-9]+)? *")
+    fits = DUCKDB.matches(value, _SERIAL)
     return f"CASE WHEN {fits} AND {days} >= 61 THEN ({moment})::VARCHAR ELSE {value} END"

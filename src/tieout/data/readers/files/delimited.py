@@ -1,19 +1,16 @@
 """Delimited text, parsed by DuckDB's strict reader with nothing left to its guessing."""
 
 import itertools
-import re
 import threading
 from dataclasses import replace
-from functools import cache, partial
-from pathlib import Path
 
 from tieout.core.errors import DataError
 from tieout.core.types import TEXT, Column
 from tieout.data.engines.duckdb import DuckDB, UnreadableText
 from tieout.data.readers.files.heading import named, without_empty_rows
-from tieout.data.readers.files.records import Punctuation, Table, tidied
+from tieout.data.readers.files.records import Table, tidied
 from tieout.data.readers.files.shape import find_table
-from tieout.data.readers.files.source import CHUNK, Part, Source, path_literal
+from tieout.data.readers.files.source import Part, Source, path_literal
 from tieout.sql.duckdb import DUCKDB
 from tieout.suite.files import MAX_LINE_BYTES
 
@@ -25,14 +22,12 @@ _numbers = itertools.count(1)
 def read_delimited(source: Source, usual: str = ",") -> Part:
     table, names = find_table(source, usual)
     delimiter = table.punctuation.delimiter
-    if table.width == 1 and _is_irregular(source, table):
+    if table.wraps or table.punctuation.escapes_bare_fields or (table.width == 1 and _is_irregular(source, table)):
         table = tidied(source, table)
     stored = table.path.stat().st_size <= LARGEST_STORED
     sql = store_table(source, table) if stored else _View(source, table).name
     values = {Column(f"c{index}", TEXT): f"c{index}" for index in range(table.width)}
     part = Part(source.name, sql, values, stored, delimiter)
-    if not stored and table.punctuation == Punctuation(","):
-        part = replace(part, comma_free=cache(partial(_is_comma_free, table.path)))
     return without_empty_rows(source, named(source, part, names, table.lines_above + 1))
 
 
@@ -59,15 +54,6 @@ class _View:
                     self._mended = True
         if self._fault:
             raise DataError(self._fault.message, self._fault.at)
-
-
-def _is_comma_free(path: Path) -> bool:
-    """Between commas, a number that holds one is quoted. Searching the bytes takes a tenth of a parse."""
-    with path.open("rb") as file:
-        while lines := file.read(CHUNK) + file.readline(CHUNK):
-            if re.search(rb'" *[-+(]?[0-9][0-9. ]*,[0-9]', lines):
-                return False
-    return True
 
 
 def _is_irregular(source: Source, table: Table) -> bool:

@@ -1,16 +1,15 @@
 """A sheet of a workbook. A column keeps its type if all of its cells have one, and is text if they differ."""
 
-from __future__ import annotations
-
-import fnmatch
-import io
+import json
+import os
 import re
-import zipfile
-import zlib
-from collections import defaultdict
+import subprocess
+import sys
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from functools import reduce
+from importlib.util import find_spec
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,20 +19,17 @@ from tieout.core.types import TEXT, Column
 from tieout.core.units import say_count
 from tieout.data.engines.duckdb import type_named
 from tieout.data.readers.files import numbers
-from tieout.data.readers.files.heading import column_names, filled, header_index, named, note_title, note_total
-from tieout.data.readers.files.source import Part, Source
+from tieout.data.readers.files.heading import column_names, filled, named, note_title, note_total
+from tieout.data.readers.files.source import Part, Source, scratch
+from tieout.data.readers.files.title import header_index, is_title_in_doubt
+from tieout.data.readers.workbook.sheet_xml import DAY, UNCALCULATED
 from tieout.sql.duckdb import DUCKDB
 from tieout.sql.syntax import all_of
 
-if TYPE_CHECKING:
-    from fastexcel import ExcelReader
-
-MAX_CELLS = 200_000_000
+MAX_MEMORY = 2 * 10**9
 _HEAD_ROWS = 200
-_DAY = 86_400_000  # milliseconds
-_LONGEST_SPAN = 20_000 * _DAY  # as a date, that is in 1954
-_ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
 _MOMENT = "[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.][0-9]+)?"
+_RECALCULATE = "that was never calculated; open the workbook in a spreadsheet program and save it"
 
 
 def read_excel(source: Source) -> Part:
@@ -50,97 +46,77 @@ def read_excel(source: Source) -> Part:
     kinds = ", ".join(f"{_kind(source, n, n in spans)} AS k{n}, {_text(n)} AS v{n}" for n in range(width))
     table = source.engine.store(f"SELECT {kinds} FROM {raw}")
     source.engine.execute(f"DROP TABLE {raw}")
-    part = Part(source.name, table, dict(_column(source, table, n) for n in range(width)))
-    return _without_blank_rows(source, named(source, part, names, first))
+    values = [_column(source, table, n) for n in range(width)]
+    part = named(source, Part(source.name, table, dict(values)), names, first)
+    formulas = {sql: pc.index(body.column(n), UNCALCULATED).as_py() for n, (_, sql) in enumerate(values)}
+    unreadable = {
+        column.name: f"{source.name}:{first + formulas[sql] + 1}: `{column.name}` has a formula {_RECALCULATE}"
+        for column, sql in part.values.items()
+        if formulas[sql] >= 0
+    }
+    return _without_blank_rows(source, replace(part, unreadable=unreadable))
 
 
 def _cells(source: Source) -> tuple[pa.Table, set[int]]:
-    """Each cell in four forms, and the columns of durations. No one form tells all: text rounds to nine places."""
-    try:
-        import fastexcel
-    except ImportError:
-        raise missing_extra("reading a workbook", "excel") from None
-    try:
-        with source.open() as file:
-            content = file.read()
-        if not content:
+    """Each cell in the four forms that the parser gives, and the columns of durations."""
+    if not find_spec("fastexcel"):
+        raise missing_extra("reading a workbook", "excel")
+    with source.open() as file:
+        if not file.read(1):
             raise DataError(f"{source.name} is empty")
-        _refuse_vast(source, content)
-        book = fastexcel.read_excel(content)
-        sheet = _sheet(source, book)
-        columns: dict[str, pa.Array] = {}
-        for form in ("string", "float", "boolean", "duration"):
-            source.engine.stop_if_cancelled()
-            loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=form, schema_sample_rows=1)
-            arrays = _with_errors(*loaded.to_arrow_with_errors()) if form == "string" else loaded.to_arrow().columns
-            columns |= {f"{form[0]}{n}": a.cast(pa.int64()) if form == "duration" else a for n, a in enumerate(arrays)}
-        spans = _spans(book, sheet, [columns[f"d{n}"] for n in range(len(columns) // 4)])
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
-        reason = "has a password" if "assword" in str(error) else "is not a workbook, or was cut off"
-        raise DataError(f"{source.name} {reason}") from None
-    return pa.Table.from_arrays(list(columns.values()), list(columns)), spans
+    path, copy, memory = source.unpacked(), scratch(source.engine), _memory(source)
+    with source.writing(copy) as out:
+        status, said = _parse(source, {"path": str(path), "sheet": source.spec.sheet, "memory": memory}, out)  # type: ignore[arg-type]
+        if status:
+            raise _refusal(source, status, said, memory)
+    source.discard(path)
+    with pa.OSFile(str(copy)) as file:
+        cells = pa.ipc.open_file(file).read_all()
+    source.discard(copy)
+    about = json.loads(cells.schema.metadata[b"about"])
+    if source.spec.sheet is None and about["sheets"] > 1:
+        source.note(f"read `{about['sheet']}`, one of {about['sheets']} sheets; `sheet` chooses another")
+    return cells, set(about["spans"])
 
 
-def _spans(book: ExcelReader, sheet: str, durations: list[pa.Array]) -> set[int]:
-    """Only a cell's format tells 25:00 from a time in January 1900, and only a read of its own shows that."""
-    doubtful: defaultdict[int, set[int]] = defaultdict(set)  # columns, by the row to look at
-    for n, column in enumerate(durations):
-        least, most = (end.as_py() for end in pc.min_max(column).values())
-        if most is not None and most < _LONGEST_SPAN and (most >= _DAY or least < 0):
-            doubtful[column.to_pylist().index(most)].add(n)
-    spans = set()
-    for row, wanted in doubtful.items():
-        chosen = partial(_is_among, wanted)
-        cells = book.load_sheet(sheet, header_row=None, skip_rows=row, n_rows=1, use_columns=chosen)
-        spans |= {cell.index for cell in cells.selected_columns if cell.dtype == "duration"}
-    return spans
+def _memory(source: Source) -> int:
+    if not os.environ.get("TIEOUT_MEMORY"):
+        return MAX_MEMORY
+    [(setting,)] = source.engine.execute("SELECT current_setting('memory_limit')")
+    size, unit = setting.split()
+    return max(MAX_MEMORY, int(float(size) * 1024 ** ("bKMGTP".find(unit[0]))))
 
 
-def _is_among(indexes: set[int], column: Any) -> bool:
-    return column.index in indexes
+def _parse(source: Source, arguments: dict[str, Any], out: IO[bytes]) -> tuple[int, str]:
+    """Run the parser, and return its exit status and what it said."""
+    command = [sys.executable, "-P", "-m", "tieout.data.readers.workbook", json.dumps(arguments)]
+    # The last two keep Arrow and NumPy from reserving memory that would count against the limit.
+    settings = {"PYTHONPATH": os.pathsep.join(sys.path), "ARROW_DEFAULT_MEMORY_POOL": "system", "OMP_NUM_THREADS": "1"}
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=out, stderr=subprocess.PIPE, env=os.environ | settings
+    ) as parser:
+        try:
+            while True:
+                source.engine.stop_if_cancelled()
+                with suppress(subprocess.TimeoutExpired):
+                    said = parser.communicate(timeout=0.2)[1]
+                    return parser.returncode, said.decode(errors="replace")
+        finally:
+            parser.kill()
 
 
-def _refuse_vast(source: Source, content: bytes) -> None:
-    """fastexcel holds every cell up to the last, so one stray cell in the far corner would end the process."""
-    if not content.startswith(b"PK"):
-        return
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
-            with archive.open(name) as sheet:
-                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"', sheet.read(4096))
-            if not corner:
-                continue
-            columns = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(corner[1][::-1]))
-            if columns * int(corner[2]) > MAX_CELLS:
-                reach = f"reaches cell {(corner[1] + corner[2]).decode()}, past the limit of {MAX_CELLS:,} cells"
-                raise DataError(f"a sheet of {source.name} {reach}; delete its unused rows and columns")
-
-
-def _sheet(source: Source, book: ExcelReader) -> str:
-    names, wanted = book.sheet_names, source.spec.sheet
-    if wanted is None:
-        if len(names) == 1:
-            return names[0]
-        sheets = (book.load_sheet(name, header_row=None, n_rows=1) for name in names)
-        name = next((sheet.name for sheet in sheets if sheet.visible == "visible" and sheet.width), names[0])
-        source.note(f"read `{name}`, one of {len(names)} sheets; `sheet` chooses another")
-        return name
-    numbered = {str(number): name for number, name in enumerate(names, 1)}
-    if found := (numbered | {name.strip().casefold(): name for name in names}).get(wanted.strip().casefold()):
-        return found
-    raise unknown("sheet", wanted, names, wanted.at)
-
-
-def _with_errors(batch: pa.RecordBatch, errors: Any) -> list[pa.Array]:
-    """A cell that shows #DIV/0! is not empty."""
-    shown: defaultdict[int, list[str | None]] = defaultdict(lambda: [None] * batch.num_rows)
-    for error in errors.errors if errors else ():
-        row, column = error.offset_position
-        shown[column][row] = _ERRORS.get(error.detail.rpartition("(")[2].rstrip(")'"), "#VALUE!")
-    return [
-        pc.coalesce(array, pa.array(shown[n], array.type)) if n in shown else array
-        for n, array in enumerate(batch.columns)
-    ]
+def _refusal(source: Source, status: int, said: str, memory: int) -> Exception:
+    if found := re.search("^refused: (.*)", said, re.MULTILINE):
+        why = json.loads(found[1])
+        if "errno" in why:
+            return OSError(why["errno"], os.strerror(why["errno"]))
+        if "sheets" in why and source.spec.sheet is not None:
+            return unknown("sheet", source.spec.sheet, why["sheets"], source.spec.sheet.at)
+        return DataError(f"{source.name} {why['reason']}")
+    if status < 0 or re.search("memory allocation|MemoryError|capacity overflow", said):
+        limit = f"the limit for a workbook is {memory / 10**9:.0f} GB, which TIEOUT_MEMORY can raise"
+        return DataError(f"{source.name} does not fit in memory ({limit}); delete any cells that stray from its table")
+    return DataError(f"{source.name} is damaged, or holds more text than a column can")
 
 
 def _rows(texts: pa.Table, start: int, count: int) -> list[list[str]]:
@@ -157,17 +133,22 @@ def _heading(source: Source, texts: pa.Table) -> tuple[int, list[str]]:
         raise DataError(f"the sheet of {source.name} is empty" + (" but for skipped rows" if skip else ""))
     if spec.header is True and spec.skip is None:
         top = header_index(rows)
+        if is_title_in_doubt(rows, top):
+            raise source.error(f"this row may be the header or data; set `skip: {top}` or `skip: 0`", top + 1)
+    if spec.header is True and UNCALCULATED in rows[top]:
+        raise source.error(f"this header has a formula {_RECALCULATE}", skip + top + 1)
     note_title(source, rows[:top])
     header = [cell.removesuffix(" 00:00:00") for cell in rows[top]]
     return skip + top + (spec.header is True), column_names(source, header, skip + top + 1)
 
 
 def _end_of_rows(source: Source, texts: pa.Table, first: int) -> int:
-    end, left = int(texts.num_rows), source.spec.skip_footer
-    while end > first and (not (used := filled(_rows(texts, end - 1, 1)[0])) or left):
-        end, left = end - 1, left - bool(used)
-    if left:
+    footer = source.spec.skip_footer
+    has_text = (pc.fill_null(pc.match_substring_regex(column, r"[^\s\pZ]"), False) for column in texts.columns)
+    used = pc.indices_nonzero(reduce(pc.or_, has_text).slice(first))
+    if len(used) < footer:
         raise DataError(f"{source.name} has fewer rows than `skip_footer`")
+    end: int = first + (used[len(used) - footer - 1].as_py() + 1 if len(used) > footer else 0)
     if source.spec.skip_footer:
         source.note(f"skipped {say_count(source.spec.skip_footer)} at the end")
     note_total(source, _rows(texts, end - 1, 1)[0] if end > first else [])
@@ -182,7 +163,7 @@ def _kind(source: Source, n: int, is_span: bool) -> str:
         f" WHEN b{n} IS NOT NULL AND s{n} IN ('true', 'false') THEN 'boolean'"
         f" WHEN b{n} IS NOT NULL THEN CASE WHEN f{n} = floor(f{n}) AND abs(f{n}) < 1e16 THEN 'bigint' ELSE 'double' END"
         f" WHEN d{n} IS NULL OR NOT {DUCKDB.matches(f's{n}', _MOMENT)} THEN 'text'"
-        f" WHEN {is_span} THEN 'interval' WHEN d{n} >= 0 AND d{n} < {_DAY} THEN 'time'"
+        f" WHEN {is_span} THEN 'interval' WHEN d{n} >= 0 AND d{n} < {DAY} THEN 'time'"
         f" WHEN s{n} LIKE '% 00:00:00' THEN 'date' ELSE 'timestamp' END"
     )
 

@@ -1,21 +1,19 @@
 """Fixed-width files: each field without its padding, and with its implied decimal point."""
 
-from collections.abc import Sequence
-
 from tieout.core.types import TEXT, Column
 from tieout.data.readers.files.cutter import Cutter
 from tieout.data.readers.files.lines import store_lines
+from tieout.data.readers.files.numbers import Marks, rewritten
 from tieout.data.readers.files.source import Part, Source
 from tieout.sql.duckdb import DUCKDB
-from tieout.suite.files import FixedField
+from tieout.suite.files import FileOptions, FixedField
 
 
 def read_fixed_width(source: Source) -> Part:
     layout = source.spec.layout or {}
     raw = store_lines(source, Cutter(source, layout).rows(), len(layout) + 1)
     trimmed = ", ".join(f"{_trimmed(f'c{n}')} AS c{n}" for n in range(len(layout)))
-    nulls = source.spec.null_values
-    values = ", ".join(f"{_value(f'c{n}', field, nulls)} AS c{n}" for n, field in enumerate(layout.values()))
+    values = ", ".join(f"{_value(f'c{n}', field, source.spec)} AS c{n}" for n, field in enumerate(layout.values()))
     table = source.engine.store(f"SELECT {values} FROM (SELECT {trimmed} FROM {raw})")
     source.engine.execute(f"DROP TABLE {raw}")
     numbers = frozenset(name for name, field in layout.items() if field.is_number)
@@ -29,7 +27,7 @@ def _trimmed(raw: str) -> str:
     return f"NULLIF(trim(CASE WHEN contains({raw}, chr(0)) THEN trim({raw}, ' ' || chr(0)) ELSE {raw} END), '')"
 
 
-def _value(text: str, field: FixedField, null_values: Sequence[str]) -> str:
+def _value(text: str, field: FixedField, options: FileOptions) -> str:
     if not field.is_number:
         return text
     scale = field.scale or 0
@@ -38,10 +36,13 @@ def _value(text: str, field: FixedField, null_values: Sequence[str]) -> str:
         "[0-9]+": _scaled(text, "FALSE", scale),
         "[+-] *[0-9]+|[0-9]+[+-]": _scaled(digits, f"contains({text}, '-')", scale),
     }
+    if options.decimal or options.thousands:  # a value with its own point is spelt as the keys say
+        marks = Marks(options.decimal or ("," if options.thousands == "." else "."), options.thousands or "")
+        cases[f".*[{marks.decimal}].*"] = rewritten(text, marks, [])
     if field.overpunch:
         plain = f"translate({text}, '{{ABCDEFGHI}}JKLMNOPQR', '{'0123456789' * 2}')"
         cases["[0-9]*[{}A-R]"] = _scaled(plain, DUCKDB.matches(text, ".*[}J-R]"), scale)
-    whens = [f"WHEN {text} = {DUCKDB.text(null)} THEN NULL" for null in null_values]
+    whens = [f"WHEN {text} = {DUCKDB.text(null)} THEN NULL" for null in options.null_values]
     whens += [f"WHEN {DUCKDB.matches(text, pattern)} THEN {number}" for pattern, number in cases.items()]
     return f"CASE {' '.join(whens)} ELSE {text} END"
 

@@ -1,4 +1,4 @@
-"""The top of a table, in a delimited file or a sheet: its title, and the names of its columns."""
+"""The top of a table, in a delimited file or a sheet: the names of its columns, and notes on what was skipped."""
 
 import re
 from collections.abc import Sequence
@@ -11,30 +11,12 @@ from tieout.data.readers.files.source import Part, Source
 from tieout.sql.syntax import all_of
 
 Cells = Sequence[str]
-MAX_TITLE_LINES = 50
-_VALUE = re.compile(r"[-+(]?[0-9][-0-9.,/: T)]*")
+VALUE = re.compile(r"[-+(]?[0-9][-0-9.,/: T)]*")
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totaa?l[es]?|sum|summe|gesamt|[合總总][計计]):?")
 
 
 def filled(cells: Cells) -> int:
     return sum(bool(cell.strip()) for cell in cells)
-
-
-def header_index(rows: Sequence[Cells]) -> int:
-    """Which of a table's first rows is its header. Rows above it with one filled cell are its title."""
-    first = next((index for index, row in enumerate(rows) if filled(row)), 0)
-    wide = next((index for index, row in enumerate(rows[:MAX_TITLE_LINES]) if filled(row) > 1), first)
-    if wide == first:
-        return first
-    header, below = rows[wide], [row for row in rows[wide + 1 :] if filled(row)]
-    alike = sum(len(row) == len(header) for row in below)
-    titles = sum(map(filled, rows[:wide]))
-    # Otherwise this may be one column in which a few values hold the delimiter.
-    leads_rows = 2 * alike > len(below) and (alike >= titles or alike > 2)
-    set_apart = not filled(rows[wide - 1]) and 2 * alike >= len(below)
-    is_data = _VALUE.fullmatch(next(cell.strip() for cell in header if cell.strip()))
-    has_index = len(rows[first]) == 2 and not rows[first][0] and header[0]  # as pandas writes a series
-    return wide if (leads_rows or set_apart) and not is_data and not has_index else first
 
 
 def note_title(source: Source, rows: Sequence[Cells]) -> None:
@@ -68,7 +50,7 @@ def column_names(source: Source, first_row: Cells, line: int) -> list[str]:
             advice = "rename one, or set `skip` or `header` if this line is not the header"
             raise source.error(f"two columns are named {private(f'`{name}`', 'alike')}; {advice}", line)
         seen.add(name)
-    if all(_VALUE.fullmatch(name) for name in names):
+    if all(VALUE.fullmatch(name) for name in names):
         source.note(f"line {line} was taken for the header, but looks like data; if it is, set `header: false`")
     return names
 

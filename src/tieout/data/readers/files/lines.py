@@ -12,6 +12,7 @@ from tieout.data.readers.files.text import TOO_LONG
 from tieout.suite.files import MAX_LINE_BYTES
 
 SEPARATOR = "\x1f"
+MAX_BLANK_LINES = 2_000_000  # in a row; a spreadsheet has half as many
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def without_ends(source: Source, batches: Iterable[Batch]) -> Iterator[Batch]:
         if (ready := _footer_start(held, footer + 1)) > 0:
             yield Batch(first, held[:ready])
             first, held = first + ready, held[ready:]
+        if len(held) > footer + MAX_BLANK_LINES:
+            raise source.error(f"more than the limit of {MAX_BLANK_LINES:,} blank lines follow this one", first)
     end = _footer_start(held, footer)
     if seen < skip or end < 0:
         raise DataError(f"{source.name} has fewer lines than `{'skip' if seen < skip else 'skip_footer'}`")

@@ -52,7 +52,7 @@ _ALL = [Marks(decimal, other) for decimal in ".," for other in ("", ",", ".", " 
 def settle(engine: DuckDB, values: str, options: FileOptions, commas_likely: Callable[[], bool]) -> Spelling:
     """The spelling that most of `values`, a relation with the text column `v`, are in."""
     choices = _allowed(options)
-    if choices[0] == _PORTABLE and _is_plain(engine, values):
+    if choices[0] == _PORTABLE and engine.execute(f"SELECT {are_plain('v')} FROM {values}")[0][0]:
         return Spelling()
     patterns: dict[Marks | str, str] = {mark: _TWO_WAYS.replace("MARK", f"[{mark}]") for mark in ".,"}
     patterns |= {marks: marks.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for marks in choices}
@@ -69,7 +69,7 @@ def settle(engine: DuckDB, values: str, options: FileOptions, commas_likely: Cal
     found = [f"like 1{marks.thousands}234{marks.decimal}5"] if unsaid else []
     found += [f"with {way} negative ones" for way in negatives]
     note = f"has numbers {', '.join(found)}" if found else ""
-    return Spelling(lambda value: _rewritten(value, marks, negatives), keys, note)
+    return Spelling(lambda value: rewritten(value, marks, negatives), keys, note)
 
 
 def _allowed(options: FileOptions) -> list[Marks]:
@@ -79,16 +79,14 @@ def _allowed(options: FileOptions) -> list[Marks]:
     return [marks for marks in _ALL if marks.decimal in decimals]
 
 
-def _is_plain(engine: DuckDB, values: str) -> bool:
-    """One quick scan clears most columns: only digits and points, and not every point could part thousands."""
+def are_plain(value: str) -> str:
+    """An aggregate that clears most columns: only digits and points, and not every point could part thousands."""
     odd = DUCKDB.matches(
-        "v", r" *[(+−-]?[0-9.]*[0-9][,'’ \x{a0}\x{202f}\x{2009})-].*|[ +-]*(?:[−,]|[0-9]+\.[0-9]+\.).*"
+        value, r" *[(+−-]?[0-9.]*[0-9][,'’ \x{a0}\x{202f}\x{2009})-].*|[ +-]*(?:[−,]|[0-9]+\.[0-9]+\.).*| *[(.].*[)-] *"
     )
-    [(odd_ones, points, doubtful)] = engine.execute(
-        f"SELECT count(CASE WHEN {odd} THEN 1 END), count(CASE WHEN contains(v, '.') THEN 1 END),"
-        f" count(CASE WHEN v LIKE '%.___' OR v LIKE '% ' THEN 1 END) FROM {values}"
-    )
-    return not odd_ones and 2 * doubtful <= points
+    odd_ones = f"count(CASE WHEN try_cast({value} AS DOUBLE) IS NOT NULL THEN NULL WHEN {odd} THEN 1 END)"
+    doubtful = f"count(CASE WHEN {value} LIKE '%.___' OR {value} LIKE '% ' THEN 1 END)"
+    return f"({odd_ones} = 0 AND 2 * {doubtful} <= count(CASE WHEN contains({value}, '.') THEN 1 END))"
 
 
 def _counts(engine: DuckDB, values: str, patterns: Mapping[Marks | str, str]) -> dict[Marks | str, int]:
@@ -137,7 +135,7 @@ def _negatives(engine: DuckDB, values: str, marks: Marks) -> list[str]:
     ]
 
 
-def _rewritten(value: str, marks: Marks, negatives: list[str]) -> str:
+def rewritten(value: str, marks: Marks, negatives: list[str]) -> str:
     number = value
     for separator in _ALIKE.get(marks.thousands, marks.thousands):
         number = f"replace({number}, {DUCKDB.text(separator)}, '')"

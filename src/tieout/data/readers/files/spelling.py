@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 
 from tieout.core.errors import DataError
 from tieout.core.types import MOMENTS, NUMBERS, Kind
@@ -13,7 +14,9 @@ from tieout.data.readers.files.source import Part
 from tieout.data.readers.loaded import Spelling
 from tieout.suite.sources import DatasetSpec
 
-_SAMPLE_ROWS = 100_000
+_HEAD_ROWS = 1000
+_PER_SCAN = 16  # columns
+_PLAIN = {Kind.DECIMAL: numbers.are_plain, Kind.TIMESTAMP: dates.are_plain}
 
 
 class Speller:
@@ -29,6 +32,9 @@ class Speller:
         self._formats = dates.formats_by_column(spec, relation.columns)
         self._settled: dict[tuple[str, Kind], Spelling] = {}
         self._locks: defaultdict[tuple[str, Kind], threading.Lock] = defaultdict(threading.Lock)
+        self._plain: dict[tuple[str, Kind], bool] = {}
+        self._scanning = threading.Lock()
+        dates.refuse_unused_formats(spec, relation, self._file)
 
     def respell(self, engine: DuckDB, name: str, value: str, wanted: Kind) -> str:
         spelling = self.spelling(engine, name, wanted)
@@ -55,22 +61,34 @@ class Speller:
         if kind not in (Kind.DECIMAL, Kind.TIMESTAMP, Kind.TIME) or not (self._guess or told):
             return Spelling()
         values = f"(SELECT {relation.ref(name)} AS v FROM {relation.sql})"
-        if not told and self._starts_plain(engine, values, kind):
+        if not told and self._is_plain(engine, name, kind):
             return Spelling()
         if kind is Kind.DECIMAL:
             return numbers.settle(engine, values, spec, lambda: self._commas_likely(engine, name))
         return dates.settle(engine, values) if kind is Kind.TIMESTAMP else dates.settle_clock(engine, values)
 
-    def _starts_plain(self, engine: DuckDB, values: str, kind: Kind) -> bool:
-        """Spares a large comma-separated file a parse for each column. Later values in another spelling fit no type."""
-        if any(part.stored for part in self._parts) or self._delimiters != {","}:
+    def _is_plain(self, engine: DuckDB, name: str, kind: Kind) -> bool:
+        """Spares a large file a parse for each column: one scan of all rows clears those that need no respelling."""
+        if all(part.stored for part in self._parts) or kind not in _PLAIN:
             return False
-        if kind is Kind.DECIMAL and not all(part.comma_free() for part in self._parts):
-            return False
-        matching = engine.dialect.matches("v", numbers.PLAIN if kind is Kind.DECIMAL else dates.PLAIN[kind])
-        sample = f"SELECT count(v), count(CASE WHEN {matching} THEN 1 END) FROM (FROM {values} LIMIT {_SAMPLE_ROWS})"
-        [(filled, fitting)] = engine.execute(sample)
-        return bool(filled == fitting >= _SAMPLE_ROWS // 10)
+        relation = self._relation
+        with self._scanning:
+            if (name, kind) not in self._plain:
+                batch = list(dict.fromkeys([(name, kind), *self._likely_plain(engine)]))[:_PER_SCAN]
+                tests = ", ".join(_PLAIN[wanted](relation.ref(column)) for column, wanted in batch)
+                self._plain |= zip(batch, engine.execute(f"SELECT {tests} FROM {relation.sql}")[0], strict=True)
+        return self._plain[name, kind]
+
+    def _likely_plain(self, engine: DuckDB) -> list[tuple[str, Kind]]:
+        """The columns worth a place in that scan. The first rows choose them, and settle nothing."""
+        relation, patterns = self._relation, {Kind.DECIMAL: numbers.PLAIN, Kind.TIMESTAMP: dates.PLAIN}
+        texts = [column.name for column in relation.columns if column.type.kind is Kind.TEXT]
+        asked = [
+            (name, kind) for name in texts[: 8 * _PER_SCAN] for kind in patterns if (name, kind) not in self._plain
+        ]
+        tests = [f"bool_and({engine.dialect.matches(relation.ref(name), patterns[kind])})" for name, kind in asked]
+        head = f"(FROM {relation.sql} LIMIT {_HEAD_ROWS})"
+        return list(compress(asked, engine.execute(f"SELECT {', '.join(tests)} FROM {head}")[0])) if asked else []
 
     def _commas_likely(self, engine: DuckDB, name: str) -> bool:
         """Whether anything but this column suggests that the file comes from where decimals have a comma."""

@@ -4,8 +4,9 @@ import codecs
 import io
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from tieout.core.errors import DataError
@@ -23,13 +24,33 @@ _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh91AY", b"\x28\xb5\x2f\xfd", 
 def as_utf8(source: Source) -> Path:
     """The file itself if it is plain UTF-8, else a copy. Either way, every byte has been decoded."""
     if source.spec.encoding in ("utf-8", "utf-8-sig") and not source.gzipped:
-        for _ in decoded(source):
+        for _ in _short_lines(source):
             pass
         return source.path
     copy = scratch(source.engine)
     with source.writing(copy) as out:
-        out.writelines(text.encode(errors="backslashreplace") for text in decoded(source))
+        out.writelines(text.encode(errors="backslashreplace") for text in _short_lines(source))
     return copy
+
+
+def _short_lines(source: Source) -> Iterator[str]:
+    """The decoded text. It stops at a line that is too long, as a small gzip file can hold one of gigabytes."""
+    length = 0  # of the line that is not yet whole
+    for index, text in enumerate(decoded(source)):
+        last = text.rfind("\n")
+        last = max(last, text.rfind("\r", last + 1))
+        length = len(text) - last - 1 + (length if last < 0 else 0)
+        if length > MAX_LINE_BYTES:
+            raise source.error(TOO_LONG, 1 + _line_ends(islice(decoded(source), index)))
+        yield text
+
+
+def _line_ends(texts: Iterable[str]) -> int:
+    count, previous = 0, ""
+    for text in texts:
+        count += text.count("\n") + text.count("\r") - (previous + text).count("\r\n")
+        previous = text[-1:]
+    return count
 
 
 def decoded(source: Source) -> Iterator[str]:
@@ -95,9 +116,17 @@ def after_lines(source: Source, data: mmap.mmap, start: int, lines: int) -> int:
 
 
 def lines_backwards(data: mmap.mmap, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """Where each line starts, and what it holds. A line that is not short is given in pieces."""
+    """Where each line starts, and what it holds. A long line comes in pieces, and many blank ones come as one."""
     while end > start:
         window = max(start, end - 2**16)
+        if (
+            window > start
+            and not data[window - 2 : end].strip(b" \r\n")
+            and (ends := LINE_END.search(data, window, end - 2))
+        ):
+            end = ends.end()
+            yield end, b""
+            continue
         lines = data[window:end].splitlines(keepends=True)
         while len(lines) == 1 and window > max(start, end - MAX_LINE_BYTES):
             window = max(start, window - CHUNK)
