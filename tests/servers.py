@@ -114,7 +114,8 @@ class MariaDB(Server):
         shared += ["--innodb-log-file-size=16M", "--innodb-flush-method=nosync", "--innodb-doublewrite=0"]
         shared += ["--user=root"] * (os.geteuid() == 0)
         _run("mariadb-install-db", *shared, "--skip-test-db")
-        (self.home / "init.sql").write_text(f"grant all on *.* to tester@'127.0.0.1' identified by '{PASSWORD}';")
+        grant = f"grant all on *.* to tester@'127.0.0.1' identified by '{PASSWORD}' with grant option;"
+        (self.home / "init.sql").write_text(grant)
         settings = [
             f"port={self.port}",
             "bind-address=127.0.0.1",
