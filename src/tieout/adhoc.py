@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tieout.core.errors import SuiteError
+from tieout.core.privacy import passwords_in, without_login
 from tieout.core.times import parse_zone
 from tieout.suite.document import Mapping, Scalar
 from tieout.suite.fields import Surroundings, scalar
@@ -17,13 +18,14 @@ from tieout.suite.model import Suite, check_model
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
 from tieout.suite.variables import Variables
 
-_FILE_URL = re.compile(r"(s3|gs|gcs|abfss?)://", re.IGNORECASE)
+_FILE_URL = re.compile(r"(s3a?|gs|gcs|abfss?)://", re.IGNORECASE)
 
 
 class Adhoc:
     def __init__(self, name: str, *, suite: str | os.PathLike[str] | None = None, timezone: str | None = None) -> None:
         """`suite` is where CONNECTION#table is looked up; by default, tieout.yml."""
         self._connections_file = Path(suite or "tieout.yml")
+        self._unread_suite = suite
         try:
             zone = parse_zone(timezone) if timezone else None
         except ValueError as error:
@@ -37,7 +39,8 @@ class Adhoc:
             self.suite.frames[name] = data
             label = name
         elif isinstance(data, os.PathLike) or not is_database(data):
-            label = keys["file"] = os.fspath(data)
+            keys["file"] = os.fspath(data)
+            label = without_login(keys["file"])
         else:
             origin, table = split_table(data)
             if not table and "query" not in keys:
@@ -54,10 +57,14 @@ class Adhoc:
 
     def connection(self, name: str, origin: str) -> str:
         """Add a URL, or a connection of the suite at hand, under `name`."""
-        if "://" in origin or origin.startswith("${"):
+        if "://" in origin or origin.lower().startswith(("${", "jdbc:")):
             self.suite.connections[name] = self._valid(ConnectionSpec, origin)
             return name
-        other = load_suite(self._connections_file, only_connections={origin}, secrets=self.suite.secrets)
+        if passwords_in(origin):
+            raise SuiteError("this is no URL, but seems to hold a password; write it as in postgresql://user@host/db")
+        secrets, inputs = self.suite.secrets, self.suite.inputs
+        other = load_suite(self._connections_file, only_connections={origin}, secrets=secrets, inputs=inputs)
+        self._unread_suite = None
         if origin not in other.connections:
             raise SuiteError(f"`{origin}` is a service, not a database")
         self.suite.connections[name] = other.connections[origin]
@@ -65,6 +72,8 @@ class Adhoc:
         return name
 
     def check(self, name: str, kind: str, keys: AnyMapping[str, Any]) -> Suite:
+        if self._unread_suite:
+            raise SuiteError(f"the suite {self._unread_suite} is read only for CONNECTION#table, which no argument is")
         self.suite.checks[name] = self._valid(check_model(kind), {"kind": kind, **keys})
         return self.suite
 
@@ -76,7 +85,7 @@ class Adhoc:
         try:
             if mistakes:
                 raise Mistakes(mistakes)
-            return validate(model, filled, Surroundings(Path(), secrets))
+            return validate(model, filled, Surroundings(Path(), secrets, self.suite.inputs))
         except SuiteError as error:
             raise SuiteError(secrets.scrub(str(error))) from None
 
@@ -89,13 +98,17 @@ def as_typed(text: str) -> str:
 def is_database(data: str) -> bool:
     if _FILE_URL.match(data) or os.path.exists(data):  # noqa: PTH110 - Path.exists raises on a long URL
         return False
-    return "://" in data or bool(re.match(r"[^/\\#*]+#", data))
+    return "://" in data or bool(re.match(r"(?i)jdbc:|[^/\\#*]+#", data))
 
 
 def split_table(data: str) -> tuple[str, str]:
-    """`URL#table` as its two parts. A `#` in the password is not the one."""
-    origin, mark, table = data.rpartition("#")
-    return (origin, table) if mark and "@" not in table else (data, "")
+    """`URL#table` as its two parts. A password, a file's path and a table's name may each hold a `#` too."""
+    marks = [found.start() for found in re.finditer(r'#(?=(?:"[^"]*"|`[^`]*`|\[[^]]*]|[^"`@])*$)', data)]
+    if not marks:
+        return data, ""
+    # After a path or options, the name starts at the last `#`; after a server's database, at the first.
+    mark = marks[-1 if ":///" in data or "?" in data[: marks[0]] else 0]
+    return data[:mark], data[mark + 1 :]
 
 
 def _document(value: Any) -> Any:

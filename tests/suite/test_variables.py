@@ -110,8 +110,10 @@ def test_values_from_the_environment_are_shown_by_name(load, engine, suite, monk
 def test_a_slip_in_a_name_from_the_caller_is_told(suite, tmp_path, capsys):
     (tmp_path / "t.csv").write_text("n\n1\n")
     path = suite(f'vars: {{day: 1}}\ndatasets: {{t: {{file: t.csv, where: "${{day}} = 1"}}}}\n{COUNT}')
-    assert tieout.run(path, vars={"dya": 2, "day": None})
-    assert "does not use the variable `dya`; did you mean `day`?" in capsys.readouterr().err
+    slip = tieout.run(path, vars={"dya": 2, "day": None})
+    assert (slip.status, "does not use the variable `dya`; did you mean `day`?" in slip.message) == ("error", True)
+    assert tieout.run(path, vars={"region": 2})
+    assert "does not use the variable `region`" in capsys.readouterr().err
     assert "no dataset for the dataframe `tt`; did you mean `t`?" in tieout.run(path, data={"tt": object()}).message
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
 from tieout.adhoc import Adhoc, as_typed, is_database, split_table
@@ -34,6 +34,8 @@ def profile(
     """
 
     def work() -> RunResult:
+        if rows:
+            raise SuiteError("--rows is for rules and compares; a profile has no failing rows")
         adhoc = Adhoc("profile", suite=suite, timezone=timezone)
         own = {key.removeprefix("against_"): value for key, value in options.items() if key.startswith("against_")}
         shared = {key: value for key, value in options.items() if not key.startswith("against_")}
@@ -48,7 +50,7 @@ def profile(
             adhoc.dataset(there, against, _suited(shared, against, data) | own)
             keys |= {"dataset": as_typed(here), "against": as_typed(there)}
         one_check = adhoc.check(label, "profile", {key: value for key, value in keys.items() if value is not None})
-        return run_suite(one_check, Options(samples=samples, rows=Path(rows) if rows else None, progress=progress))
+        return run_suite(one_check, Options(samples=samples, progress=progress))
 
     return result_of("profile", work, samples=samples)
 

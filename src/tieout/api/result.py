@@ -97,6 +97,6 @@ def result_of(suite: str, work: Callable[[], RunResult], *, samples: bool) -> Re
     try:
         run = work()
     except TieoutError as error:
-        run = unjudged(without_passwords(suite), without_passwords(str(error)))
+        run = unjudged(suite, without_passwords(str(error)))
     bare = without_values(run)
     return Result(with_values(run) if samples else bare, bare)

@@ -9,6 +9,7 @@ from typing import Literal
 
 from tieout.api.result import Result, result_of
 from tieout.core.errors import SuiteError, unknown
+from tieout.core.privacy import without_passwords
 from tieout.core.results.base import RunResult
 from tieout.core.times import parse_moment
 from tieout.core.units import parse_duration
@@ -61,7 +62,7 @@ def run(
         load = partial(load_suite, Path(path), given=given, now=_moment(now), frames=data)
         return run_and_keep(load, options, _duration(wait))
 
-    return result_of(Path(path).name, work, samples=samples)
+    return result_of(Path(without_passwords(os.fspath(path))).name, work, samples=samples)
 
 
 def _moment(now: date | str | None) -> datetime | None:

@@ -10,6 +10,16 @@ _OPEN, _OR, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
 _MARKED = re.compile(f"{_OPEN}([^{_OR}]*){_OR}([^{_CLOSE}]*){_CLOSE}")
 _MARKS = dict.fromkeys(map(ord, (_OPEN, _OR, _CLOSE)))
 
+# Each finds a password, in a URL that may be mistyped. The first that fits is taken.
+_LOGINS = (
+    r":/+[^:/]*:(.*)@",  # scheme://user:password@host, with any number of slashes
+    r"\w\w:(?![/\\])(.*)@",  # user:password@host
+    r"^\w+/([^/]+)@[\w.-]+:\d",  # Oracle's user/password@host:port
+    r"^[\w+]+:/+[^:/\[@]{2,}:(?!\d*(?:[/?#;,:.]\D|/|.?$))([^/]+)",  # scheme://user:password/db, which lacks its @host
+)
+_SECRET_OPTION = r"(?i)(?:^|(?<=[?&;\s`]))[\w.-]{0,40}(?:password|pwd|token|secret|signature|sig)(?:_\w+)?=([^&;\s`]+)"
+_WORD_WITH_COLON = r"(?<![^\s`])[^\s`:]*:[^\s`]*"
+
 
 def private(text: str, instead: str = MASK) -> str:
     """Mark the part of a sentence that quotes data. Alerts, history and --no-samples get `instead`."""
@@ -36,9 +46,29 @@ def driver_message(text: str) -> str:
     return line[:cut] + private(line[cut:])
 
 
+def _login(url: str) -> re.Match[str] | None:
+    return next(filter(None, (re.search(login, url, re.DOTALL) for login in _LOGINS)), None)
+
+
+def passwords_in(url: str) -> list[str]:
+    """The passwords and tokens in a URL or a connection string, even a mistyped one."""
+    return [*(found.groups() if (found := _login(url)) else ()), *re.findall(_SECRET_OPTION, url)]
+
+
+def without_login(location: str) -> str:
+    """A file's URL without its password and its options, which may hold a signature. A path is left as it is."""
+    return without_passwords(re.sub(r"\?[\w.-]+=.*", "", location, flags=re.DOTALL)) if "://" in location else location
+
+
 def without_passwords(text: str) -> str:
-    """For a URL that was typed in the wrong place, so that nothing knows its password for one."""
-    return re.sub(r"(:/+[^:/\s]*:)\S*@", rf"\1{MASK}@", text) if "@" in text else text
+    """For a URL that was typed in the wrong place, so that its password is not among the known secrets."""
+
+    def masked_word(word: re.Match[str]) -> str:
+        login = _login(word[0]) if len(word[0]) < 5000 else None  # a longer one is no URL, and slow to search
+        return word[0][: login.start(1)] + MASK + word[0][login.end(1) :] if login else word[0]
+
+    text = re.sub(_WORD_WITH_COLON, masked_word, text)
+    return re.sub(_SECRET_OPTION, lambda option: option[0].removesuffix(option[1]) + MASK, text)
 
 
 class Secrets:

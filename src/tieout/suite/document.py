@@ -138,6 +138,10 @@ class _Builder:
             key, value = self.build(key_node, depth + 1), self.build(value_node, depth + 1)
             if not isinstance(key, Scalar):
                 self.mistakes.append(SuiteError("a key must be plain text", at))
+            elif getattr(node, "flow_style", False) and mapping and _is_bare(key_node, value_node):
+                # It is not quoted, as it may be the second half of a password.
+                cut = f"a comma ends the value of `{[*mapping][-1]}`, and what follows has no value"
+                self.mistakes.append(SuiteError(f"{cut}; put quotes around a value that holds a comma", key.at))
             elif key == "<<" and isinstance(value, Mapping | list):
                 merged += value if isinstance(value, list) else [value]
             elif key in mapping:
@@ -149,3 +153,9 @@ class _Builder:
                 raise SuiteError("`<<` merges mappings only", at)
             mapping.update({key: value for key, value in defaults.items() if key not in mapping})
         return mapping
+
+
+def _is_bare(key: yaml.Node, value: yaml.Node) -> bool:
+    """Whether a key is rather the rest of the value before it, as `b` in `{password: a,b}`."""
+    is_empty = isinstance(value, yaml.ScalarNode) and not value.value and not value.style
+    return is_empty and (value.start_mark.index == key.end_mark.index or not str(key.value).isidentifier())

@@ -1,10 +1,10 @@
 """The base of all suite models, and the kinds of value that their keys take."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 from urllib.parse import quote, unquote
@@ -25,13 +25,16 @@ from pydantic_core import PydanticCustomError
 
 from tieout.core import units
 from tieout.core.errors import Place, did_you_mean
-from tieout.core.privacy import Secrets
+from tieout.core.files import matching_files
+from tieout.core.privacy import MASK, Secrets, passwords_in
 from tieout.core.times import parse_zone
 from tieout.suite.document import Filled, Scalar, place_of
+from tieout.suite.inputs import Inputs
 from tieout.suite.synonyms import SYNONYMS
 
 T = TypeVar("T")
 
+_SECRET_KEYS = {"password", "token", "client_secret"}
 _WORDS = {"kind", "on_fail", "metric", "when"}  # their values are tieout's own words, in any letter case
 
 
@@ -41,6 +44,7 @@ class Surroundings:
 
     folder: Path
     secrets: Secrets
+    inputs: Inputs
 
 
 class Spec(BaseModel):
@@ -65,18 +69,26 @@ class Spec(BaseModel):
         data = {
             key: value.lower() if key in _WORDS and isinstance(value, str) else value for key, value in data.items()
         }
-        # An unknown key's value is swapped for its hint, which pydantic hands back in its list of errors.
-        spec = handler({key: value if key in keys else _hint(key, keys) for key, value in data.items()})
+        spec = handler(dict(_with_hints(data, keys)))
         spec._places = {"": at, **{key: place_of(key) for key in data}}
         return spec
+
+
+def _with_hints(data: dict[str, Any], keys: list[str]) -> Iterator[tuple[str, Any]]:
+    """An unknown key's value is swapped for its hint, which pydantic hands back in its list of errors."""
+    for previous, key in pairwise(["", *data]):
+        if key in keys:
+            yield key, data[key]
+        elif previous in _SECRET_KEYS and place_of(key) == place_of(previous) and not did_you_mean(key, keys):
+            yield MASK, f" after `{previous}`; put quotes around a value that holds a comma"  # the secret's second half
+        else:
+            yield key, _hint(key, keys)
 
 
 def _hint(key: str, keys: list[str]) -> str:
     for ours in SYNONYMS.get(str(key).lower(), ()):
         if ours.partition(":")[0] in keys:
             return f"; tieout calls it `{ours}`"
-    if not key.replace("-", "_").isidentifier():  # YAML has split a value inside {...}
-        return "; put quotes around a value that holds a comma"
     return did_you_mean(str(key), keys)
 
 
@@ -118,9 +130,10 @@ def _listed(value: Any) -> Any:
 
 
 def _secret(value: Any, info: ValidationInfo) -> str:
-    text = str(scalar(value))
-    surroundings(info).secrets.add(text)
-    return text
+    text = scalar(value)
+    for secret in (str(text), *(part.text for part in text.parts if isinstance(part, Filled))):
+        surroundings(info).secrets.add(secret)
+    return str(text)
 
 
 def _url(value: Any, info: ValidationInfo) -> str:
@@ -135,19 +148,26 @@ def _url(value: Any, info: ValidationInfo) -> str:
         in_login = "/" not in after_scheme and any("@" in p for p in parts[index:] if isinstance(p, str))
         kept = "" if in_login or "?" in after_scheme else "/" if "/" in after_scheme else ":[]"
         url += quote(part.text, safe=kept)
-    passwords = re.findall(r"^[^/]*//[^:/]*:(.*)@", url, re.DOTALL)
-    passwords += re.findall(r"(?i)[?&;][\w.]*(?:password|pwd|token|secret)\w*=([^&;]*)", url)
-    for password in passwords:
+        if in_login and ":" in after_scheme:  # the password, or a part of it
+            surroundings(info).secrets.add(part.text)
+    for password in passwords_in(url):
         surroundings(info).secrets.add(password)
         surroundings(info).secrets.add(unquote(password))
+    surroundings(info).inputs.add(url, folder_of(scalar(value).at, info))
     return url
 
 
 def _location(value: Any, info: ValidationInfo) -> str:
     text = _not_empty(scalar(value))
+    path = folder_of(text.at, info) / Path(text).expanduser()
     if "://" in text:
+        for password in passwords_in(text):
+            surroundings(info).secrets.add(password)
         return str(text)
-    return str(folder_of(text.at, info) / Path(text).expanduser())
+    if passwords_in(text) and not matching_files(path):
+        raise ValueError("is no file, and seems to hold a password; a URL starts as in postgresql://user@host/db")
+    surroundings(info).inputs.add(path)
+    return str(path)
 
 
 def folder_of(at: Place | None, info: ValidationInfo) -> Path:
@@ -171,16 +191,17 @@ class UserSql:
         return Scalar.of(*self.parts).typed
 
 
-def _sql(text: Scalar) -> UserSql:
-    if _value(text) is None:
+def _sql(value: Any, info: ValidationInfo) -> UserSql:
+    if _value(text := scalar(value)) is None:
         raise ValueError("has no value")
+    surroundings(info).inputs.add_quoted(text)
     return UserSql(text.parts, text.at)
 
 
 Text = Annotated[Scalar, parsed(lambda text: text)]  # keeps its place, as `.at`
 NonEmpty = Annotated[Scalar, parsed(_not_empty)]  # where an empty variable would switch a test off
 Value = Annotated[Scalar | None, PlainValidator(_value, json_schema_input_type=str | float | bool | None)]
-Sql = Annotated[UserSql, parsed(_sql)]
+Sql = Annotated[UserSql, PlainValidator(_sql, json_schema_input_type=str | float | bool)]
 Url = Annotated[str, PlainValidator(_url, json_schema_input_type=str)]
 Secret = Annotated[str, PlainValidator(_secret, json_schema_input_type=str)]
 Location = Annotated[str, PlainValidator(_location, json_schema_input_type=str)]  # a path, glob or URL

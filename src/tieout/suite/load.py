@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping as AnyMapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,8 +13,9 @@ from pydantic import Field, ValidationError
 from tieout.core.errors import Place, SuiteError, did_you_mean, unknown
 from tieout.core.privacy import Secrets, without_passwords
 from tieout.core.times import instant
-from tieout.suite.document import Mapping, Scalar, place_of, read_document
+from tieout.suite.document import MAX_BYTES, Mapping, Scalar, place_of, read_document
 from tieout.suite.fields import Several, Spec, Surroundings, Text, Url, Zone
+from tieout.suite.inputs import Inputs
 from tieout.suite.mistakes import Mistakes, S, explain
 from tieout.suite.model import KINDS, Suite, check_model
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
@@ -53,15 +55,23 @@ def load_suite(
     frames: AnyMapping[str, object] | None = None,
     only_connections: set[str] | None = None,
     secrets: Secrets | None = None,
+    inputs: Inputs | None = None,
 ) -> Suite:
-    """With `only_connections`, the rest of the suite is left unread, so its variables need not be set."""
-    loader = _Loader(path, given or {}, now or datetime.now(UTC), secrets or Secrets())
+    """With `only_connections`, the rest of the suite is left unread, so its variables need not be set.
+
+    `secrets` and `inputs` are added to, even if the suite turns out to be broken.
+    """
+    loader = _Loader(path, given or {}, now or datetime.now(UTC), secrets or Secrets(), inputs or Inputs())
     suite = None
     try:
         suite = loader.load(dict(frames or {}), only_connections)
     except SuiteError as error:
         loader.mistakes.append(error)
     if loader.mistakes or not suite:
+        for file in loader.files:
+            with suppress(OSError):
+                if file.is_file() and file.stat().st_size <= MAX_BYTES:
+                    loader.inputs.add_mentioned(file.read_text("utf-8", "replace"), file.parent)
         raise BrokenSuite(without_passwords(loader.secrets.scrub(str(Mistakes(loader.mistakes)))), suite)
     return suite
 
@@ -72,6 +82,7 @@ class _Loader:
     given: AnyMapping[str, str]
     now: datetime
     secrets: Secrets
+    inputs: Inputs
     mistakes: list[SuiteError] = field(default_factory=list)
     top: Mapping = field(default_factory=Mapping)
     files: set[Path] = field(default_factory=set)
@@ -91,6 +102,7 @@ class _Loader:
             frames=frames,
             check_names=[*map(str, self.top["checks"])],
             secrets=self.secrets,
+            inputs=self.inputs,
         )
         suite.now = instant(self.now, suite.zone).astimezone(suite.zone)
         variables = self._variables(suite.now)
@@ -103,6 +115,7 @@ class _Loader:
             self._datasets(suite, variables)
             self._checks(suite, variables)
             suite.variables = dict(variables.used)  # a new recipient must not start a new series in the history
+            suite.clock_variables = dict(variables.clock)
             self._alerts(suite, variables)
             self._unused(suite)
         return suite
@@ -111,8 +124,13 @@ class _Loader:
         """A slip in the name of a variable or dataframe would have other data judged in its place."""
         used = {name: None for variables in self.scopes for name in variables.used}
         for name in self.given:
-            if name not in used:
-                suite.doubts.append(f"the suite does not use the variable `{name}`{did_you_mean(name, used)}")
+            if name in used or self.mistakes:
+                continue
+            unused = f"the suite does not use the variable `{name}`"
+            if meant := did_you_mean(name, used.keys() - self.given.keys()):  # which would keep its default
+                self.mistakes.append(SuiteError(unused + meant))
+            else:
+                suite.doubts.append(unused)
         known = [*self.top["datasets"], *(name for check in suite.checks.values() for name in check.datasets())]
         for name in [] if self.mistakes else suite.frames:
             if name not in known:
@@ -128,6 +146,7 @@ class _Loader:
         if file.resolve() in self.files:
             return
         self.files.add(file.resolve())
+        self.inputs.add(file)
         if len(self.files) > MAX_FILES:
             raise SuiteError(f"a suite may include at most {MAX_FILES} files", at)
         if not file.exists():
@@ -167,7 +186,7 @@ class _Loader:
         filled = variables.fill_all(data, unset)
         self.mistakes += unset
         try:
-            return model.model_validate(filled, context=Surroundings(self.path.parent, self.secrets))
+            return model.model_validate(filled, context=Surroundings(self.path.parent, self.secrets, self.inputs))
         except ValidationError as error:
             # A value with an unset variable in it is one mistake, not two.
             lines = {mistake.at for mistake in unset}

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from tieout.core.privacy import Secrets
 from tieout.suite.document import Filled
 from tieout.suite.fields import CheckSpec
+from tieout.suite.inputs import Inputs
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
 
 if TYPE_CHECKING:
@@ -40,8 +41,10 @@ class Suite:
     check_names: list[str] = field(default_factory=list)  # also when the checks are left unread
     alerts: "list[AlertSpec]" = field(default_factory=list)
     variables: dict[str, Filled] = field(default_factory=dict)  # the named ones that are used
+    clock_variables: dict[str, str] = field(default_factory=dict)  # such as `now-10m`, with their values
     doubts: list[str] = field(default_factory=list)  # what may be a slip, but does not stop the run
     secrets: Secrets = field(default_factory=Secrets)
+    inputs: Inputs = field(default_factory=Inputs)
 
     @property
     def zone(self) -> ZoneInfo:

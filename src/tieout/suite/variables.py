@@ -28,6 +28,7 @@ class Variables:
     now: datetime  # in the suite's zone
     secrets: Secrets
     used: dict[str, Filled] = field(default_factory=dict)
+    clock: dict[str, str] = field(default_factory=dict)  # the values of `today`, `now-10m` and so on that were used
     _length: int = 0  # of all that was filled in
 
     def fill_all(self, value: Any, mistakes: list[SuiteError]) -> Any:
@@ -73,7 +74,9 @@ class Variables:
         elif name in self.declared and name not in chain:
             value = self._nested(typed, self.declared[name], (*chain, name))
         elif clock := _CLOCK.fullmatch(reference):
-            return self._clock(clock, typed, at)
+            value = self._clock(clock, typed, at)
+            self.clock[reference] = value.text
+            return value
         elif not named:
             raise SuiteError(f"`{typed}` is not a variable such as ${{day}} or ${{today-7d:%Y%m%d}}", at)
         elif name in os.environ and (os.environ[name] or default is None):
