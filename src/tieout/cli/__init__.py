@@ -2,15 +2,19 @@
 
 import atexit
 import gc
-import signal
+import os
+import re
 import sys
+from collections import Counter
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
+from tieout.cli import signals
 from tieout.core.errors import TieoutError, fault, unknown
-from tieout.core.privacy import conceal, reveal, without_passwords
+from tieout.core.privacy import MASK, conceal, reveal, without_passwords
 from tieout.core.version import VERSION
 
 COMMANDS = ("run", "diff", "profile", "suggest", "history", "demo", "schema")
@@ -26,7 +30,18 @@ class _Commands(click.Group):
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             raise click.UsageError(str(unknown("command", args[0], COMMANDS)), ctx)
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(command, rest)
+        return name, command, rest
+
+
+def _refuse_repeats(command: click.Command, words: list[str]) -> None:
+    """Click would keep the last of two `--where`s, and drop the first in silence."""
+    context = click.Context(command, resilient_parsing=True, ignore_unknown_options=True)
+    for option, count in Counter(command.make_parser(context).parse_args(list(words))[2]).items():
+        if count > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+            raise click.UsageError(f"{option.opts[0]} is given {count} times, but takes one value")
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -42,17 +57,34 @@ def main() -> NoReturn:
     # Searching the imported modules for garbage, as they load and again on exit, is a sixth of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals.interrupt_on_signals()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = 2
+    with suppress(KeyboardInterrupt, OSError):  # after SIGHUP, the terminal may be gone
+        status = _dispatch()
+    if signals.received.is_set():  # a thread that did not heed its cancel would keep the process alive
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(2)
+    sys.exit(status)
+
+
+def _dispatch() -> int:
+    """Run the command. Whatever goes wrong is told in a line or two, with exit status 2."""
     try:
-        sys.exit(tieout.main(prog_name="tieout", standalone_mode=False))
+        # On Windows, Click would expand globs and variables in arguments that are meant as typed.
+        return int(tieout.main(prog_name="tieout", standalone_mode=False, windows_expand_args=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.ClickException as error:
-        from tieout.cli.reporting import replace_older_reports
+        from tieout.cli.reporting import report_usage_error
 
-        replace_older_reports(sys.argv[1:], error)
+        # A password with a space in it reaches us as two arguments.
+        message = re.sub(r"(?<=extra argument)(s? \().*@", rf"\1{MASK}@", without_passwords(error.format_message()))
+        if command := tieout.get_command(click.Context(tieout), next(iter(sys.argv[1:]), "")):
+            report_usage_error(command, sys.argv[2:], message)
+        click.UsageError(message, getattr(error, "ctx", None)).show()
     except Exception as error:  # exit status 1 is for bad data alone
         from tieout.report.visible import visible
 
@@ -60,4 +92,4 @@ def main() -> NoReturn:
         message = reveal(str(error) or "interrupted") if expected else conceal(fault(error))
         for line in without_passwords(message).splitlines():
             click.echo(f"tieout: {visible(line)}", err=True)
-    sys.exit(2)
+    return 2

@@ -36,4 +36,8 @@ def command(suite: str, assignments: tuple[str, ...], **options: Any) -> "Result
 def variables(assignments: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in assignment[1:] for assignment in assignments):
         raise click.UsageError("--var takes NAME=VALUE")
-    return dict(assignment.split("=", 1) for assignment in assignments)
+    given: dict[str, str] = {}
+    for name, value in (assignment.split("=", 1) for assignment in assignments):
+        if given.setdefault(name, value) != value:
+            raise click.UsageError(f"--var gives `{name}` two values")
+    return given

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from tieout.core.errors import DataError
+from tieout.core.files import replacing
 from tieout.core.privacy import MASK
 from tieout.core.types import Column, Kind, Type
 from tieout.core.units import NUMBER
@@ -29,11 +30,11 @@ def write_rows(session: Session, rows: Relation | Sequence[Relation], path: Path
     # The byte order mark makes Excel read UTF-8.
     header = "\ufeff" + ",".join(DUCKDB.quote(n) if re.search('[,"\r\n]', n) else n for n in names) + "\n"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        session.local.execute(
-            f"COPY ({' UNION ALL '.join(selects)}) TO {DUCKDB.text(str(path))}"
-            f" (FORMAT csv, HEADER false, PREFIX {DUCKDB.text(header)}, SUFFIX '\n', USE_TMP_FILE false)"
-        )
+        with replacing(path) as partial:
+            session.local.execute(
+                f"COPY ({' UNION ALL '.join(selects)}) TO {DUCKDB.text(str(partial))}"
+                f" (FORMAT csv, HEADER false, PREFIX {DUCKDB.text(header)}, SUFFIX '\n', USE_TMP_FILE false)"
+            )
     except (OSError, DataError) as error:
         reason = error.strerror if isinstance(error, OSError) else error.message
         raise DataError(f"cannot write {path}: {'the disk is full' if 'is full' in str(reason) else reason}") from None

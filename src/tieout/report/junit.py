@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 from tieout.core.results.base import CheckResult, RunResult, Status, worst
 from tieout.core.results.rules import RowRuleResult, RuleResult, RulesResult
+from tieout.report.scope import run_scope_lines, scope_lines
 from tieout.report.visible import cell, visible
 
 _ELEMENTS = {Status.FAIL: "failure", Status.ERROR: "error", Status.WARN: "system-out"}
@@ -16,6 +17,10 @@ def junit_report(run: RunResult) -> str:
     for check in [*unread, *run.checks]:
         suite = ElementTree.SubElement(root, "testsuite", name=visible(check.name), time=str(check.duration_s))
         suite.set("timestamp", run.started_at.isoformat(timespec="seconds"))
+        if lines := [*scope_lines(check.scope), *run_scope_lines(run.scope)]:
+            properties = ElementTree.SubElement(suite, "properties")
+            for label, text in lines:
+                ElementTree.SubElement(properties, "property", name=visible(label), value=visible(text))
         for case in _cases(check):
             element = ElementTree.SubElement(suite, "testcase", classname=visible(check.name), name=visible(case.name))
             if run.dry_run and case.status is Status.PASS:

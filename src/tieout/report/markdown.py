@@ -1,4 +1,4 @@
-"""`--markdown`: the verdict, a line for each check, and the reasons. It holds no rows and no SQL."""
+"""`--markdown`: the verdict, a line for each check, and the reasons. It holds no rows."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,7 @@ from tieout.core.results.rules import RulesResult
 from tieout.core.units import say_duration
 from tieout.report import words
 from tieout.report.pairing import pairs
+from tieout.report.scope import Line, run_scope_lines, scope_lines
 from tieout.report.visible import cell, visible
 
 LARGEST = 60_000  # bytes; a comment on GitHub takes 65,536 characters
@@ -44,9 +45,15 @@ def _lines(run: RunResult) -> Iterator[str]:
     rows = [[_status(words.tone(check, run), run), _code(check.name), _text(words.summary(check))] for check in checks]
     # Every check that did not pass has its line, however many there are.
     yield from _table(["Status", "Check", "Result"], rows, MOST_ROWS + sum(c.status is not Status.PASS for c in checks))
+    yield from _scope(run_scope_lines(run.scope))
     for check in checks:
         if details := list(_details(check, run)):
             yield from ["", f"### {_MARKS[words.tone(check, run)]} {_code(check.name)}", *details]
+
+
+def _scope(lines: Sequence[Line]) -> Iterator[str]:
+    rows = [[_text(label), _code(" ".join(text.split()), LARGEST)] for label, text in lines]
+    return _table(["Scope", ""], rows, most=len(rows))
 
 
 def _details(check: CheckResult, run: RunResult) -> Iterator[str]:
@@ -60,20 +67,24 @@ def _details(check: CheckResult, run: RunResult) -> Iterator[str]:
             broken = words.worst_first(rule for rule in check.rules if rule.status is not Status.PASS)
             rows = [[_status(rule.status, run), _code(rule.name), _text(rule.message)] for rule in broken]
             yield from _table(["Status", "Rule", "Result"], rows)
-        case CompareResult() if check.status is not Status.PASS:
+        case CompareResult() if check.status is not Status.PASS or check.within_tolerance:
             yield from _differences(check)
         case FreshnessResult() if check.status is not Status.PASS:
             yield from _table(["Stage", "Run that was read ended", "Slack"], list(map(_stage, check.stages)))
         case ProfileResult():
             rows = [[_code(pair.name), _text(text)] for pair in pairs(check) for text in pair.findings]
             yield from _table(["Column", "Worth a look"], rows)
+    yield from _scope(scope_lines(check.scope))
     for note in check.notes:
         yield from ["", f"Note: {_text(note)}"]
 
 
 def _differences(check: CompareResult) -> Iterator[str]:
-    counts = check.source_rows, check.target_rows, check.matched, check.changed, check.missing, check.extra
-    yield from _table(["Source", "Target", "Unchanged", "Changed", "Missing", "Extra"], [[f"{n:,}" for n in counts]])
+    counts = {"Source": check.source_rows, "Target": check.target_rows}
+    counts["Unchanged"] = check.matched - check.within_tolerance
+    counts |= {"Within tolerance": check.within_tolerance} if check.within_tolerance else {}
+    counts |= {"Changed": check.changed, "Missing": check.missing, "Extra": check.extra}
+    yield from _table(list(counts), [[f"{count:,}" for count in counts.values()]])
     rows = [[_code(name), "not in the target"] for name in check.source_only_columns]
     rows += [[_code(name), _text(cause.text)] for name, column in check.columns.items() for cause in column.causes]
     yield from _table(["Column", "What changed"], rows)
@@ -100,8 +111,8 @@ def _status(tone: str, run: RunResult) -> str:
     return f"{_MARKS[tone]} {words.label(tone, run)}".replace(" ", "&nbsp;")
 
 
-def _one_line(text: str) -> str:
-    return visible(text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…")
+def _one_line(text: str, longest: int = LONGEST_TEXT) -> str:
+    return visible(text if len(text) <= longest else f"{text[:longest]}…")
 
 
 def _text(message: str) -> str:
@@ -113,8 +124,8 @@ def _text(message: str) -> str:
     return _WORD.sub(safe, _one_line(message.replace("\n", " ")))
 
 
-def _code(text: str) -> str:
-    line = _one_line(text)
+def _code(text: str, longest: int = LONGEST_TEXT) -> str:
+    line = _one_line(text, longest)
     fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
     padding = " " if "`" in line or line != line.strip() or not line else ""
     return f"{fence}{padding}{line}{padding}{fence}"

@@ -1,8 +1,9 @@
 """Runs a suite's checks side by side, keeps their errors apart, and stops them when interrupted."""
 
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from fractions import Fraction
@@ -11,16 +12,18 @@ from importlib import import_module
 from pathlib import Path
 
 from tieout.checks.context import Context
-from tieout.core.errors import Cancelled, SuiteError, TieoutError, fault, unknown
+from tieout.core.errors import Cancelled, DataChanged, SuiteError, TieoutError, fault, unknown
 from tieout.core.privacy import conceal
 from tieout.core.results.base import CheckResult, RunResult, Status, rewritten, verdict, worst
 from tieout.core.units import say_count
 from tieout.data.dataset import NO_ROWS
 from tieout.data.export import rows_file
 from tieout.data.session import Session
-from tieout.data.workspace import Workspace
+from tieout.runner.scope import check_scope, run_scope
+from tieout.runner.threads import Sessions, run_tasks
 from tieout.suite.model import Suite
 
+_TRIES = 3
 _SENTENCES = frozenset({"message", "sql", "notes", "errors", "description", "owner"})
 
 
@@ -62,6 +65,8 @@ def selected(suite: Suite, options: Options) -> list[str]:
     ]
     if not names:
         raise SuiteError("--only and --tag together select no check")
+    if options.days and not any(getattr(suite.checks[name], "at", None) for name in names):
+        raise SuiteError("--days replays freshness checks that have `at`, and this run has none")
     return names
 
 
@@ -84,39 +89,30 @@ def run_result(suite: Suite, checks: list[CheckResult], started: datetime, *, dr
         now=suite.now,
         duration_s=round((datetime.now(UTC) - started).total_seconds(), 3),
         dry_run=dry_run,
+        scope=run_scope(suite, {check.name for check in checks}),
         checks=checks,
     )
 
 
 def run_checks(suite: Suite, names: Sequence[str], options: Options, baselines: Baselines) -> list[CheckResult]:
-    """Checks run in threads, which leaves this one free to hear Ctrl-C and cancel their queries."""
-    running: dict[str, Session] = {}
-    with Workspace(suite) as workspace, ThreadPoolExecutor(options.jobs) as pool:
-
-        def run(name: str) -> CheckResult:
-            running[name] = session = Session(workspace, dry_run=options.dry_run)
-            try:
-                return _run_check(name, session, options, baselines)
-            finally:
-                del running[name]
-                session.close()
-
-        futures = []
-        try:
-            futures += [pool.submit(run, name) for name in names]
-            while waiting := wait(futures, timeout=0.25).not_done:
-                options.progress(f"{len(names) - len(waiting)} of {len(names)} done; running {', '.join([*running])}")
-        except BaseException:
-            pool.shutdown(wait=False, cancel_futures=True)
-            while not all(future.done() for future in futures):  # a query may start just after its cancel
-                for session in [*running.values()]:
-                    session.cancel()
-                time.sleep(0.1)
-            raise
-        return [future.result() for future in futures]
+    if options.rows and not options.dry_run:
+        _remove_older_rows(suite, names, options.rows)
+    tasks = {name: partial(_run_until_stable, name, options, baselines) for name in names}
+    return run_tasks(suite, tasks, options.jobs, options.progress)
 
 
-def _run_check(name: str, session: Session, options: Options, baselines: Baselines) -> CheckResult:
+def _run_until_stable(name: str, options: Options, baselines: Baselines, sessions: Sessions) -> CheckResult:
+    """Start a check again, in a new snapshot, if a loader replaced its data meanwhile."""
+    spec = sessions.workspace.suite.checks[name]
+    for tries_left in reversed(range(_TRIES)):
+        with sessions.open(name, spec, dry_run=options.dry_run) as session, suppress(DataChanged):
+            return _run_check(name, session, options, baselines, is_last_try=not tries_left)
+    raise AssertionError("the last try gives a result")
+
+
+def _run_check(
+    name: str, session: Session, options: Options, baselines: Baselines, *, is_last_try: bool
+) -> CheckResult:
     suite, spec, started = session.suite, session.suite.checks[name], time.monotonic()
     context = Context(
         name=name,
@@ -129,11 +125,16 @@ def _run_check(name: str, session: Session, options: Options, baselines: Baselin
         past=cache(partial(baselines.past, name)) if baselines.past else None,
     )
     baselines.metrics[name] = context.figures
+    restricted: list[str] = []
     try:
-        _remove_older_rows(context)
-        result: CheckResult = import_module(f"tieout.checks.{spec.kind}").run(spec, context)
-        session.verify()
+        result = _judged(context)
+        restricted = session.restricted_tables()
     except Exception as error:
+        while context.row_files:  # they are from data that was not judged
+            context.row_files.pop().unlink(missing_ok=True)
+        context.figures.clear()
+        if isinstance(error, DataChanged) and not is_last_try:
+            raise
         result = CheckResult(status=Status.ERROR, message=_explained(error, context))
     if options.dry_run and result.status is not Status.ERROR:
         result = CheckResult(status=Status.PASS, message="can run", sql=result.sql)
@@ -146,6 +147,7 @@ def _run_check(name: str, session: Session, options: Options, baselines: Baselin
         owner=spec.owner,
         tags=spec.tags,
         duration_s=round(time.monotonic() - started, 3),
+        scope=replace(check_scope(spec, session), row_level_security=restricted),
         notes=[*session.notes, *result.notes],
         sql=[sql.replace(f" WHERE {NO_ROWS}", "").replace(f" AND {NO_ROWS}", "") for sql in statements],
         row_files=[str(path) for path in context.row_files],
@@ -155,11 +157,38 @@ def _run_check(name: str, session: Session, options: Options, baselines: Baselin
     return rewritten(result, suite.secrets.scrub, only=_SENTENCES)
 
 
-def _remove_older_rows(context: Context) -> None:
+def _judged(context: Context) -> CheckResult:
+    spec = context.suite.checks[context.name]
+    try:
+        result: CheckResult = import_module(f"tieout.checks.{spec.kind}").run(spec, context)
+    except TieoutError as error:
+        if not isinstance(error, Cancelled | DataChanged):
+            _raise_if_changed(context.data)  # as a table that was swapped away may be the error's true cause
+        raise
+    context.data.verify()
+    return result
+
+
+def _raise_if_changed(session: Session) -> None:
+    try:
+        session.verify()
+    except TieoutError as error:
+        if isinstance(error, DataChanged):
+            raise
+
+
+def _remove_older_rows(suite: Suite, names: Sequence[str], folder: Path) -> None:
     """Yesterday's failing rows must not pass for today's."""
-    if context.rows_folder:
-        for part in ("failing", "missing", "extra", "changed"):
-            rows_file(context.rows_folder, context.name, part).unlink(missing_ok=True)
+    parts = ("failing", "missing", "extra", "changed")
+    older = [path for name in names for part in parts if os.path.lexists(path := rows_file(folder, name, part))]
+    for path in older:
+        if path in suite.inputs:
+            raise SuiteError(f"--rows would replace {path}, which the run reads; name another folder")
+    for path in older:
+        try:
+            path.unlink()
+        except OSError as error:
+            raise SuiteError(f"--rows cannot replace {path}: {error.strerror}") from None
 
 
 def _explained(error: Exception, context: Context) -> str:

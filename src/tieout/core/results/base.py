@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Any, TypeVar, cast
 
 from tieout.core.privacy import conceal, reveal
+from tieout.core.results.scope import RunScope, Scope
 from tieout.core.version import VERSION
 
 T = TypeVar("T")
@@ -44,6 +45,7 @@ class CheckResult:
     owner: str | None = None
     tags: list[str] = field(default_factory=list)
     duration_s: float = 0.0
+    scope: Scope = field(default_factory=Scope)
     notes: list[str] = field(default_factory=list)  # how the data was read, such as a skipped title
     sql: list[str] = field(default_factory=list)
     row_files: list[str] = field(default_factory=list)  # written by --rows
@@ -63,6 +65,7 @@ class RunResult:
     duration_s: float
     dry_run: bool = False
     fail_on: str = "fail"  # with `warn`, a warning fails the run
+    scope: RunScope = field(default_factory=RunScope)
     errors: list[str] = field(default_factory=list)  # what kept the checks from running
     checks: list[CheckResult] = field(default_factory=list)
 
@@ -142,14 +145,15 @@ def without_values(result: T) -> T:
     return rewritten(result, conceal, cells=False)
 
 
-def plain(value: Any) -> Any:
-    """A result as JSON's types."""
+def plain(value: Any, *, sql: bool = True) -> Any:
+    """A result as JSON's types, with or without the fields that hold SQL."""
     if is_dataclass(value):
-        return {item.name: plain(getattr(value, item.name)) for item in fields(value)}
+        kept = [item.name for item in fields(value) if sql or not (item.name == "sql" or item.metadata.get("sql"))]
+        return {name: plain(getattr(value, name), sql=sql) for name in kept}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [plain(item, sql=sql) for item in value]
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: plain(item, sql=sql) for key, item in value.items()}
     if isinstance(value, date):
         return value.isoformat()
     return value.value if isinstance(value, StrEnum) else value

@@ -4,12 +4,13 @@ from functools import partial
 from html import escape
 
 from tieout.core.results.base import RunResult
-from tieout.report import pairing
+from tieout.report import pairing, scope
 from tieout.report.html import compare, freshness, profile, rules
 from tieout.report.html.pages import render
 
 LARGEST = 2_500_000  # bytes
 _HELPERS = {"rules": rules, "compare": compare, "profile": profile, "pairing": pairing, "freshness": freshness}
+_HELPERS["scope"] = scope
 
 
 def html_report(run: RunResult) -> str:

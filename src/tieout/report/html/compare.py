@@ -21,13 +21,15 @@ class Span:
 def spans(result: CompareResult) -> dict[str, Span]:
     """On one scale, in which the rows that both sides have lie above each other."""
     shared = result.matched + result.changed
+    unchanged = result.matched - result.within_tolerance
     scale = 100 / max(result.source_rows, result.target_rows, 1)
     rows = {
         "source": (0, result.source_rows),
         "missing": (shared, result.missing),
         "extra": (shared, result.extra),
         "target": (0, result.target_rows),
-        "matched": (0, result.matched),
+        "matched": (0, unchanged),
+        "tolerated": (unchanged, result.within_tolerance),
         "changed": (result.matched, result.changed),
     }
     return {name: Span(round(start * scale, 2), round(count * scale, 2)) for name, (start, count) in rows.items()}

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from tieout.core.results.base import CheckResult, RunResult, Status
 from tieout.core.results.rules import RulesResult
+from tieout.report.scope import run_scope_sentence, scope_sentence
 from tieout.report.terminal import rules
 from tieout.report.terminal.parts import COLOURS, badge, hanging, text
 from tieout.report.visible import visible
@@ -45,8 +46,10 @@ def print_report(result: RunResult, stream: IO[str]) -> None:
             print_trimmed(console, Padding(part, (0, 0, 0, INDENT if console.width >= 60 else 2), expand=False))
         for statement in check.sql if result.dry_run else []:
             console.print(Text("\n".join(map(visible, f"{statement};".split("\n"))), "dim"), soft_wrap=True)
-        if details or check is result.checks[-1]:
+        if len(details) > bool(check.scope.data) or check is result.checks[-1]:
             console.print()
+    if scope := run_scope_sentence(result.scope):
+        print_trimmed(console, text(scope, "dim"))
     console.print(text(result.message, f"bold {COLOURS[result.status]}"), soft_wrap=True)
 
 
@@ -78,6 +81,8 @@ def _details(check: CheckResult, width: int) -> Iterator[RenderableType]:
             yield text("; ".join(filter(None, about)), "dim")
     if type(check) is not CheckResult:
         yield from import_module(f"tieout.report.terminal.{check.kind}").details(check, width)
+    if scope := scope_sentence(check.scope):
+        yield text(f"scope: {scope}", "dim")
     for note in check.notes:
         yield text(f"note: {note}", "dim")
     for file in check.row_files:
