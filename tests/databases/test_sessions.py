@@ -197,3 +197,20 @@ def test_a_warning_that_means_a_wrong_answer_is_an_error(value, load, dataset, s
         data.database.rows(f"SELECT {value} FROM t")
     with pytest.raises(QueryError, match="incomplete"):
         streamed(data)
+
+
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("mysql://127.0.0.1:1/d?charset=latin1", "only be utf8mb4"),
+        ("mysql://127.0.0.1:1/d?ssl_mode=preferred&ssl_ca=ca.pem", "`ssl_ca` has no effect"),
+        ("mysql://127.0.0.1:1/d?ssl_mode=required&ssl_ca=ca.pem", "`ssl_ca` has no effect"),
+        ("mysql://127.0.0.1:1/d?ssl_key=key.pem", "without `ssl_cert`"),
+        ("mysql://127.0.0.1:1/d?unix_socket=none", "would go unused"),
+        ("postgresql://127.0.0.1:1/d?client_encoding=latin1", "only be UTF8"),
+        ("postgresql://127.0.0.1:1/d?options=-c%20TimeZone%3DUTC", "set the connection's `timezone`"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(url, message, dataset):
+    with pytest.raises(DataError, match=message):
+        dataset(f"{url}#t")

@@ -192,3 +192,31 @@ def test_a_row_past_the_limit_is_refused(load, dataset, streamed):
         streamed(data)
     with pytest.raises(DataError):
         data.database.rows("SELECT 1")
+
+
+def test_mysql_tells_long_texts_apart_by_their_ends(load, checks):
+    rows = ", ".join(f"({n}, concat(repeat('x', 9000), '{end}'))" for n, end in enumerate("bcabcab"))
+    found = checks(
+        """
+        datasets: {t: {connection: db, table: t}, some: {connection: db, table: t, where: id < 6}}
+        checks:
+          values:
+            kind: rules
+            dataset: t
+            rules:
+              - {metric: distinct, column: s, eq: 3}
+              - {metric: row_count, by: [s], gte: 2}
+              - {metric: sql, sql: count(*), by: [s], gte: 2}
+              - {column: id, gt: 2, rate: 50%, by: [s]}
+              - {column: s, unique: true, where: id < 3}
+              - {column: s, unique: true}
+          shape: {kind: profile, dataset: t, columns: [s]}
+          same: {kind: compare, source: t, target: some, ignore: [id]}
+        """,
+        db=load("mariadb", f"create table t (id int, s text); insert into t values {rows}"),
+    )
+    assert [rule["status"] for rule in found["values"]["rules"]] == ["pass"] * 5 + ["fail"]
+    assert found["values"]["rules"][-1]["not_match"] == 7
+    profile = found["shape"]["columns"]["s"]
+    assert [value["count"] for value in profile["values"]] == [3, 2, 2]
+    assert (found["same"]["matched"], found["same"]["missing"]) == (6, 1)

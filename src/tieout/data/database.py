@@ -17,6 +17,7 @@ from tieout.sql.syntax import TRUE, Syntax
 
 if TYPE_CHECKING:
     from tieout.data.engines.duckdb import DuckDB
+    from tieout.suite.fields import UserSql
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\]|([^.]+)')
 
@@ -66,7 +67,7 @@ class Database(ABC):
     def set_clock(self, now: datetime) -> None:  # noqa: B027 - most know every zone
         """The moment that the run is about, for a session that can only be given a fixed offset."""
 
-    def in_zone(self, sql: str, columns: Sequence[Column], at: Place | None) -> str:
+    def in_zone(self, sql: str, typed: UserSql, columns: Sequence[Column]) -> str:
         """Users' SQL over `columns`, such that it sees times in the connection's zone though the session cannot."""
         return sql
 

@@ -141,7 +141,7 @@ class Dataset:
         """SELECTs that open each table which this dataset reads, with those in any subqueries of `fragments`."""
         selects = [f"SELECT 1 FROM {self._origin}"]
         for sql in filter(None, [self.spec.where, *fragments]):
-            with suppress(SuiteError):  # it is reported where the SQL is used
+            with suppress(SuiteError, QueryError):  # it is reported where the SQL is used
                 if holds_subquery(sql, self.database.syntax):
                     selects.append(f"SELECT {self._embed(sql)} FROM {self._origin}")
         return selects
@@ -216,7 +216,7 @@ class Dataset:
             if self.loaded and self.loaded.unreadable:
                 named, is_indirect = self._mentions(sql)
                 self._refuse_unreadable(self.loaded.relation.types if is_indirect else named)
-            in_zone = partial(self.database.in_zone, columns=() if query else self.known_columns, at=sql.at)
+            in_zone = partial(self.database.in_zone, typed=sql, columns=() if query else self.known_columns)
             text = embed(sql, self.database.syntax, self.zone, self.session.suite.secrets, query=query, adapt=in_zone)
             if self.loaded and self.blank_is_null:
                 from tieout.data.text_order import refuse_text_order

@@ -10,7 +10,7 @@ from typing import Any
 
 import pymysql
 
-from tieout.core.errors import Cancelled, DataChanged, DataError, Place, QueryError, TieoutError
+from tieout.core.errors import Cancelled, DataChanged, DataError, QueryError, TieoutError
 from tieout.core.privacy import driver_message
 from tieout.core.types import Column, Kind, Type
 from tieout.data.address import timed_out
@@ -22,6 +22,7 @@ from tieout.data.engines.mysql.session import begin, connect
 from tieout.data.engines.mysql.types import field_type, may_be_special
 from tieout.data.engines.mysql.zones import Offsets
 from tieout.sql.mysql import MYSQL
+from tieout.suite.fields import UserSql
 from tieout.suite.sources import ConnectionSpec
 
 _TIMED_OUT = {1969, 3024}
@@ -190,7 +191,7 @@ class MySQL(Engine):
             if self._offsets.session:
                 self._execute(f"SET time_zone = '{self._offsets.session_zone}'")
 
-    def in_zone(self, sql: str, columns: Sequence[Column], at: Place | None) -> str:
+    def in_zone(self, sql: str, typed: UserSql, columns: Sequence[Column]) -> str:
         if not self._offsets or not self._offsets.vary:
             return sql
         from tieout.data.engines.mysql.wall_clock import on_wall_clock
@@ -198,7 +199,7 @@ class MySQL(Engine):
         known = [(column.name, column.type.kind is Kind.INSTANT) for column in columns]
         if re.search(r"(?i)\bselect\b", sql):
             known += columns_named_in(self._execute, sql)
-        return on_wall_clock(sql, known, self._offsets, at)
+        return on_wall_clock(sql, known, self._offsets, typed)
 
     def hold(self, selects: Sequence[str]) -> None:
         # A table that RENAME TABLE brings in after the snapshot looks empty, and nothing tells. But once a

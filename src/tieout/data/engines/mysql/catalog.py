@@ -25,7 +25,7 @@ def columns_named_in(execute: Execute, sql: str) -> list[tuple[str, bool]]:
 def tables_without_snapshot(execute: Execute, sql: str) -> set[tuple[str, str]]:
     """The schema and name of each, also behind a view whose definition this login may see."""
     found: set[tuple[str, str]] = set()
-    seen, texts = {sql}, [sql]
+    seen, texts = {sql}, [sql] if sql else []
     while texts:
         named = _named(texts.pop())
         tables = execute(

@@ -10,8 +10,9 @@ from datetime import datetime
 
 from sqlglot import ParseError, Token, exp, parse_one, tokenize
 
-from tieout.core.errors import Place, QueryError
+from tieout.core.errors import QueryError
 from tieout.data.engines.mysql.zones import Offsets
+from tieout.suite.fields import UserSql
 
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.In)
 _KEEP_THE_INSTANT = (exp.Paren, exp.Min, exp.Max, exp.Window, exp.Distinct)
@@ -26,22 +27,23 @@ class _Edit:
     change: Callable[[str], str]
 
 
-def on_wall_clock(sql: str, columns: Iterable[tuple[str, bool]], offsets: Offsets, at: Place | None) -> str:
+def on_wall_clock(sql: str, columns: Iterable[tuple[str, bool]], offsets: Offsets, typed: UserSql) -> str:
     """`columns` are those that the SQL could mean, each with whether it is a TIMESTAMP."""
     tokens = tokenize(f"({sql}", read="mysql")[1:]
     words = {token.text.casefold() for token in tokens}
     known = [(name.casefold(), is_instant) for name, is_instant in columns if name.casefold() in words]
     instants = {name for name, is_instant in known if is_instant}
     edits = list(_unix_times(tokens, instants, offsets))
+    clock = [part.moment.astimezone(offsets.zone) for part in typed.parts if not isinstance(part, str) and part.moment]
     if instants:
         try:
             finder = _Finder(sql, instants, {name for name, is_instant in known if not is_instant}, offsets)
-            edits += finder.edits()
+            edits += finder.edits(clock)
         except _UnclearError as error:
             raise QueryError(
                 f"the server lacks its time zone tables, and {error}, so times cannot be put in {offsets.zone};"
                 " load the tables with mysql_tzinfo_to_sql, or set the connection's `timezone` to UTC",
-                at,
+                typed.at,
             ) from None
     return _applied(sql, 0, len(sql), sorted(edits, key=lambda edit: (edit.start, -edit.end)))
 
@@ -96,11 +98,12 @@ class _Finder:
                 self._instants.add(alias.alias.casefold())
         self._renamed = [alias for alias in aliases if not self._is_instant(alias.this)]
 
-    def edits(self) -> list[_Edit]:
+    def edits(self, clock: list[datetime]) -> list[_Edit]:
+        """`clock` holds the values of `${now}` and the like, which know their side of a repeated hour."""
         edits, settled = [], set()
         for comparison in self._tree.find_all(*_COMPARISONS):
             operands = list(comparison.iter_expressions())
-            moments = {id(operand): self._moment(operand) for operand in operands}
+            moments = {id(operand): self._moment(operand, clock) for operand in operands}
             instants = [operand for operand in operands if self._is_instant(operand)]
             # Opposite literals and other TIMESTAMPs the column stays bare, so that its index is used.
             if instants and len(instants) + sum(map(bool, moments.values())) == len(operands):
@@ -151,13 +154,14 @@ class _Finder:
         if name in self._others or is_shadowed:
             raise _UnclearError(f"in this SQL `{column.name}` is the name of a TIMESTAMP and of something else")
 
-    def _moment(self, node: exp.Expr) -> _Edit | None:
+    def _moment(self, node: exp.Expr, clock: list[datetime]) -> _Edit | None:
         """For a literal time: the edit that puts it on the session's clock."""
         if not (isinstance(node, exp.Literal) and _ISO.fullmatch(node.name) and "start" in node.meta):
             return None
         try:
             wall = datetime.fromisoformat(node.name)
-            shifted = self._offsets.in_session(wall)
+            fold = max((moment.fold for moment in clock if moment.replace(tzinfo=None) == wall), default=0)
+            shifted = self._offsets.in_session(wall.replace(fold=fold))
         except (ValueError, OverflowError):  # a zero date, or a marker at the end of the calendar
             wall = shifted = datetime.min
         return _Edit(
