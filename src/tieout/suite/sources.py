@@ -95,6 +95,7 @@ class DatasetSpec(FileOptions):
         if self.file is not None:
             if extra := sorted(given & {"connection", "table", "query"}):
                 raise mistake(f"`{extra[0]}` does not go with `file`", extra[0])
+            self._check_location(self.file)
         elif extra := sorted(given & FileOptions.model_fields.keys()):
             raise mistake(f"`{extra[0]}` is for files", extra[0])
         elif given & {"connection", "table", "query"}:
@@ -103,6 +104,13 @@ class DatasetSpec(FileOptions):
             if (self.table is None) == (self.query is None):
                 raise mistake("give either `table` or `query`")
         return self
+
+    def _check_location(self, file: str) -> None:
+        """Reports and errors name the file, so its URL may hold no secret."""
+        if re.match(r"\w\w+://[^/]*:|(?!abfs)\w\w+://[^/]*@", file, re.IGNORECASE):
+            raise mistake("a file's URL takes no login or port; give them in `storage`", "file")
+        if re.match(r"(?is)\w\w+://.*\?(?:.*&)?[\w-]*(?:sig|token|key|credential|secret|passw)[\w-]*=", file):
+            raise mistake("a file's URL takes no signature or key; give a SAS `token` or the keys in `storage`", "file")
 
 
 class ColumnOf(Spec):

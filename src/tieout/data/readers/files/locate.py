@@ -37,7 +37,7 @@ def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[s
     if re.match(r"\w\w+://", spec.file):
         from tieout.data.readers.files.storage import fetch
 
-        return fetch(spec, engine, notes)
+        return fetch(spec, engine, notes, left_out)
     if spec.storage:
         raise SuiteError("`storage` applies only to a URL such as s3://bucket/key", spec.place("storage"))
     return [_regular(Source(_shown(path), path, spec, engine, notes)) for path in _matches(spec.file, left_out)]
