@@ -1,20 +1,29 @@
 """Databases reached through SQLAlchemy. Firebird is live; Oracle and SQL Server are not."""
 
+import re
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pyarrow as pa
 import pytest
+import sqlalchemy as sa
 import sqlglot
 
 import tieout
-from tieout.core.errors import DataError, SuiteError, TieoutError
+from tieout.core.errors import Cancelled, DataError, SuiteError, TieoutError
 from tieout.core.types import Column
+from tieout.data.address import Address
 from tieout.data.landing import land
 from tieout.data.readers.alchemy import open_url
 from tieout.data.readers.alchemy.mssql import SqlServer, mssql_type
+from tieout.data.readers.alchemy.options import oracle_params
 from tieout.data.readers.alchemy.oracle import Oracle, oracle_type
+from tieout.data.worker import Worker
 from tieout.sql.printing import tidy
+from tieout.suite.sources import ConnectionSpec
 
 TYPES = [
     ("bigint", "9223372036854775807", "integer", "9223372036854775807"),
@@ -118,22 +127,15 @@ def test_a_lost_connection_is_an_error(orders, firebird, dataset, streamed):
         streamed(data)
 
 
-def test_a_dialect_that_can_gives_a_read_only_snapshot(load, postgresql, dataset, streamed, monkeypatch):
-    def through_sqlalchemy(spec, zone, folder, log):
-        return open_url(spec, zone, log)
-
-    monkeypatch.setattr("tieout.data.session.connect", through_sqlalchemy)
-    url = load(
-        "postgresql", f"{ORDERS} create function wipe() returns int language sql as 'delete from orders; select 1'"
-    )
-    generic = url.replace("postgresql:", "postgresql+psycopg:")
-    data = dataset(f"{generic}#ORDERS")  # found after a refused query
+def test_a_dialect_that_can_gives_a_read_only_snapshot(generic, postgresql, dataset, streamed):
+    url = generic(f"{ORDERS} create function wipe() returns int language sql as 'delete from orders; select 1'")
+    data = dataset(f"{url}#ORDERS")  # found after a refused query
     assert data.columns
-    with postgresql.admin(url) as writer:
+    with postgresql.admin(url.replace("+psycopg", "")) as writer:
         writer.execute("insert into orders (id) values (4)")
     assert streamed(data)["amount"] == ("decimal", ["10.25", "-1.00", None])
     with pytest.raises(TieoutError, match="read-only"):
-        streamed(dataset(generic, query="select wipe() as n"))
+        streamed(dataset(url, query="select wipe() as n"))
 
 
 TEN, UUID = "2020-01-01 10:00:00", "0a000000-0000-4000-8000-00000000000a"
@@ -169,3 +171,176 @@ def test_what_oracle_and_sql_server_print_keeps_its_digits(reader, type, text, k
         tidy(printed, landed) for (printed,) in engine.rows(f"SELECT {relation.printed('x')} FROM {relation.sql}")
     ]
     assert (landed.kind + "*" * landed.as_text, values) == (kind, [value, None])
+
+
+@pytest.fixture
+def generic(load, monkeypatch):
+    """`generic(sql)` is the URL of a PostgreSQL database that tieout reaches as it does any other."""
+    monkeypatch.setattr("tieout.data.session.connect", lambda spec, zone, folder, log: open_url(spec, zone, log))
+    return lambda sql: load("postgresql", sql).replace("postgresql:", "postgresql+psycopg:")
+
+
+@pytest.mark.parametrize("has_zone", [True, False])
+@pytest.mark.parametrize("origin", ["table", "query"])
+def test_times_in_sql_are_in_the_suites_zone(has_zone, origin, generic, dataset, streamed, monkeypatch):
+    if not has_zone:
+        monkeypatch.setattr("tieout.data.readers.alchemy.generic._SET_ZONE", {"postgresql": "NO SUCH STATEMENT"})
+    url = generic(
+        "create table t as select n as id, timestamp '2026-03-01' + n * interval '1 hour' as wall,"
+        " timestamptz '2026-03-01 00:00+09' + n * interval '1 hour' as at, '2026-03-01' as day"
+        " from generate_series(-12, 12) n"
+    )
+    for column in ("wall", "at"):
+        where = f"day = '2026-03-01' and {column} between '2026-03-01' and '2026-03-01 02:00:00'"
+        keys = {"table": "t", "where": where} if origin == "table" else {"query": f"select id from t where {where}"}
+        data = dataset(url + "#t" * (origin == "table"), timezone="Asia/Tokyo", **keys)
+        assert streamed(data)["id"][1] == ["0", "1", "2"]
+
+
+def test_firebird_is_read_in_one_snapshot(firebird, dataset, streamed):
+    url = firebird.load(ORDERS)
+    data = dataset(f"{url}#orders")
+    with closing(firebird.admin(url)) as connection:
+        connection.cursor().execute("delete from orders")
+        connection.commit()
+    assert streamed(data)["ID"][1] == ["1", "2", "3"]
+
+
+def test_cancelling_frees_the_caller_though_the_server_is_silent():
+    started, silence = threading.Event(), threading.Event()
+    worker = Worker(silence.wait)
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(worker.call, lambda: (started.set(), silence.wait()))
+        started.wait()
+        worker.abandon(Cancelled())
+        assert isinstance(waiting.exception(30), Cancelled)
+    silence.set()
+
+
+@pytest.mark.parametrize(("option", "is_tls"), [("&protocol=tcps", True), ("", False)])
+def test_oracle_starts_with_tls_when_asked(option, is_tls, dataset):
+    def first_bytes(server):
+        with server.accept()[0] as client:
+            return client.recv(2)
+
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as pool:
+        server.settimeout(30)
+        heard = pool.submit(first_bytes, server)
+        with pytest.raises(DataError, match="cannot connect"):
+            dataset(f"oracle://me:secret@127.0.0.1:{server.getsockname()[1]}/?service_name=shop{option}#t")
+        assert (heard.result() == b"\x16\x03") == is_tls
+
+
+def test_oracles_options_take_effect(tmp_path):
+    def params(url):
+        return oracle_params(Address.of(ConnectionSpec.model_construct(url=url)), 90)
+
+    made = params("oracle://me@db:2484/ORCL?protocol=TCPS&ssl_server_dn_match=false&retry_count=3&mode=sysdba")
+    assert (made.host, made.port, made.sid, made.protocol) == ("db", 2484, "ORCL", "tcps")
+    assert (made.ssl_server_dn_match, made.retry_count, made.tcp_connect_timeout, made.mode) == (False, 3, 90, 2)
+    (tmp_path / "tnsnames.ora").write_text(
+        "shop = (DESCRIPTION=(ADDRESS=(PROTOCOL=tcp)(HOST=db)(PORT=1))(CONNECT_DATA=(SID=x)))"
+    )
+    assert params(f"oracle://me@shop?config_dir={tmp_path}").host == "db"
+    with pytest.raises(DataError, match="`protocol` is overruled"):
+        params(f"oracle://me@shop?config_dir={tmp_path}&protocol=tcps")
+
+
+@pytest.mark.parametrize(
+    ("url", "said"),
+    [
+        ("oracle://{}/x?protocl=tcps", "did you mean `protocol`"),
+        ("oracle://{}/x?protocol=tls", "no value of `protocol`"),
+        ("oracle://{}/x?wallet_location=w", "needs protocol=tcps"),
+        ("oracle://{}/x?newpassword=y", "no Oracle option"),
+        ("oracle+oracledb_async://{}/x", "asyncio|needs its driver"),
+        ("mssql://{}/x?driver=ODBC+Driver+18+for+SQL+Server&Encrypted=yes", "did you mean `Encrypt`"),
+        ("mssql+pyodbc://{}/x?odbc_connect=DSN%3Dy", "the whole connection string"),
+        ("mssql://{}/x?ssl=true", "ssl"),
+        ("mssql://{}/x?autocommit=true", "commits nothing"),
+    ],
+)
+def test_an_option_that_a_driver_would_ignore_is_refused(url, said, dataset):
+    with pytest.raises(TieoutError, match=said):
+        dataset(url.format("me:secret@127.0.0.1:1") + "#t")
+
+
+class FakePyodbc:
+    """Enough of pyodbc and SQL Server for one table. It keeps the statements that it gets."""
+
+    Error = type("Error", (Exception,), {})
+    Cursor = type("Cursor", (), {})
+    paramstyle, version, rowcount = "qmark", "5.2.0", -1
+
+    def __init__(self, snapshots, versions):
+        self.state, self.statements = (snapshots, versions), []
+
+    def connect(self, text, timeout):
+        self.text, self.timeout = text, timeout
+        return self
+
+    def cursor(self):
+        return self
+
+    def execute(self, sql, *_):
+        self.statements.append(sql)
+        names, self.rows = [], []
+        if "sys.databases" in sql:
+            names, self.rows = ["a", "b"], [self.state]
+        elif "[sys].[columns]" in sql:
+            names, self.rows = ["name"], [("at",), ("since",)]
+        elif "sp_describe" in sql:
+            column = ("since", "datetime") if "SELECT [since]" in sql else ("at", "datetimeoffset(7)")
+            names, self.rows = ["name", "system_type_name", "precision", "scale"], [(*column, 0, 0)]
+        elif "sys.security_predicates" in sql:
+            names, self.rows = ["name"], [("dbo.t",)] * ("OBJECT_ID(N'[t]')" in sql)
+        elif "AS c0" in sql:
+            names, self.rows = ["c0", "c1"], [(f"{TEN}.0000000", None)]
+        self.description = [(name, *[None] * 6) for name in names] or None
+
+    def fetchmany(self, count=1):
+        rows, self.rows = self.rows[:count], self.rows[count:]
+        return rows
+
+    def fetchone(self):
+        return next(iter(self.fetchmany()), None)
+
+    def fetchall(self):
+        return self.fetchmany(len(self.rows))
+
+    def close(self):
+        pass
+
+    rollback = close
+
+
+@pytest.mark.parametrize(
+    ("state", "option", "level"),
+    [
+        ((1, False), "", "SNAPSHOT"),
+        ((0, True), "", "READ COMMITTED"),
+        ((0, False), "", "SERIALIZABLE"),
+        ((0, False), "&isolation_level=read+committed", "READ COMMITTED"),
+    ],
+)
+def test_what_sql_server_is_sent_through_pyodbc(state, option, level, dataset, streamed, monkeypatch):
+    driver = FakePyodbc(*state)
+    monkeypatch.setattr(
+        "tieout.data.readers.alchemy.create_engine",
+        lambda url, **keys: sa.create_engine(url, module=driver, _initialize=False, **keys),
+    )
+    data = dataset(
+        f"mssql+pyodbc://me:pw@127.0.0.1:1/shop?driver=ODBC+Driver+18+for+SQL+Server&connect_timeout=60{option}#t",
+        where="at >= '2026-07-01' and since < '2026-07-01 10:00:00'",
+        timezone="Europe/Amsterdam",
+    )
+    assert streamed(data) == {"at": ("instant", [f"{TEN}+00:00"]), "since": ("timestamp", [None])}
+    assert driver.text == "DRIVER={ODBC Driver 18 for SQL Server};Server=127.0.0.1,1;Database=shop;UID=me;PWD=pw"
+    assert driver.timeout == 60
+    assert re.findall("ISOLATION LEVEL (.*)", "\n".join(driver.statements)) == [level]
+    assert "at >= '2026-07-01 00:00:00+02:00' and since < '2026-07-01 10:00:00'" in driver.statements[-1]
+    assert data.database.restricted_tables() == ["dbo.t"]
+    # The second 02:30 of that night, as `${now}` gives it.
+    now = data.database.syntax.clock_text(datetime(2026, 10, 25, 2, 30, fold=1, tzinfo=data.zone))
+    data.database.copy(f"SELECT * FROM t WHERE at < N'{now}' OR since < N'{now}'", data.columns, data.session.local)
+    assert "at < N'2026-10-25 02:30:00+01:00' OR since < N'2026-10-25 02:30:00')" in driver.statements[-1]

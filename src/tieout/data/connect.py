@@ -23,7 +23,7 @@ def connect(spec: ConnectionSpec, zone: tzinfo, folder: Path, log: list[str]) ->
     if name == "sqlite":
         from tieout.data.readers.sqlite import SQLite
 
-        return SQLite(database_file(spec), spec, log)
+        return SQLite(database_file(spec), spec, zone, log)
     if name in ("postgresql", "postgres"):
         with _needs("PostgreSQL", "postgres"):
             from tieout.data.engines.postgres import Postgres

@@ -118,9 +118,20 @@ def load_rows(fetch: Callable[[int], Sequence[Sequence[Any]]], columns: Sequence
             yield batch
 
     texts = into.load(schema, batches(), [Column(column.name, TEXT) for column in columns])
+    columns = [
+        _unless_coded(column, texts, into) if column.type.kind in NUMBERS and Kind.TEXT in kinds else column
+        for column, kinds in zip(columns, seen, strict=True)
+    ]
     values = dict(_settled(texts.ref(column.name), column, kinds) for column, kinds in zip(columns, seen, strict=True))
     relation = texts.select(values)
     return narrowed(relation, [column for column in relation.columns if column.type.as_text], into)
+
+
+def _unless_coded(column: Column, texts: Relation, engine: DuckDB) -> Column:
+    """A UNION in SQLite has the declared type of its first part, though another may give text such as `007`."""
+    is_code = texts.dialect.matches(texts.ref(column.name), r"[0+][0-9]+")
+    has_codes = engine.execute(f"SELECT 1 FROM {texts.sql} t WHERE {is_code} LIMIT 1")
+    return Column(column.name, TEXT) if has_codes else column
 
 
 def _texts(values: Sequence[Any], seen: set[Kind], column: Column) -> pa.Array:

@@ -3,8 +3,10 @@
 import re
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from tieout.data.address import connect_seconds, timed_out
 from tieout.data.database import Database, Relation
 from tieout.data.engines.duckdb import DuckDB
 from tieout.data.readers.rows import PEEK, guessed, load_rows
+from tieout.data.readers.time_literals import TimeLiteral, clock_with_fold, parse_time, with_times
 from tieout.sql.syntax import Syntax
 from tieout.suite.sources import ConnectionSpec
 
@@ -45,6 +48,9 @@ class SQLiteSyntax(Syntax):
     def exact(self, text: str) -> str:
         return f"({text} COLLATE BINARY)"
 
+    def clock_text(self, moment: datetime) -> str:
+        return clock_with_fold(moment)
+
 
 def _declared(words: str) -> Type:
     native = words.lower()
@@ -54,10 +60,39 @@ def _declared(words: str) -> Type:
     return Type(kind, native, 64 if kind is Kind.FLOAT else None) if kind else Type(Kind.TEXT)
 
 
+def _as_time(literal: TimeLiteral) -> str:
+    """SQLite compares times as text, in which `T` is after a space and an offset counts for nothing."""
+    value = literal.sql
+    if literal.column:  # and every number is before every text
+        value = f"CASE WHEN typeof({literal.column}) IN ('integer', 'real') THEN tieout_refuse() ELSE {value} END"
+    return f"({value} COLLATE tieout_time)"
+
+
+def _refuse() -> None:
+    raise ValueError  # sqlite3 passes on no message
+
+
+def _in_time_order(zone: tzinfo) -> Callable[[str, str], int]:
+    @lru_cache(4096)
+    def instant(text: str) -> datetime | None:
+        if not (moment := parse_time(text)) or moment.year in (1, 9999):  # these would overflow
+            return None
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+
+    def compare(left: str, right: str) -> int:
+        # Times in different months are in their texts' order, unless the months meet within a day or two.
+        is_near = left[:7] == right[:7] or not ("02" < left[8:10] < "27" or "02" < right[8:10] < "27")
+        if is_near and (first := instant(left)) and (second := instant(right)):
+            return (first > second) - (first < second)
+        return (left > right) - (left < right)
+
+    return compare
+
+
 class SQLite(Database):
     syntax = SQLiteSyntax()
 
-    def __init__(self, file: Path, spec: ConnectionSpec, log: list[str]) -> None:
+    def __init__(self, file: Path, spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> None:
         self._spec, self.log = spec, log
         self._cancelled = False
         try:
@@ -68,6 +103,10 @@ class SQLite(Database):
                 isolation_level=None,
                 check_same_thread=False,
             )
+            self._connection.create_collation("tieout_time", _in_time_order(zone))
+            self._connection.create_function("tieout_refuse", 0, _refuse)
+            # `interrupt` is lost if it comes just before a statement starts.
+            self._connection.set_progress_handler(lambda: self._cancelled, 1_000_000)
             self._connection.execute("BEGIN")
             self._connection.execute("SELECT count(*) FROM sqlite_master").fetchall()  # takes the snapshot
         except sqlite3.Error as error:
@@ -90,6 +129,8 @@ class SQLite(Database):
         text, name = str(error), getattr(error, "sqlite_errorname", "SQLITE_ERROR")
         if name == "SQLITE_INTERRUPT":
             return Cancelled() if self._cancelled else timed_out(self._spec)
+        if text.startswith("user-defined function"):
+            return QueryError("a column that holds numbers is compared with a time; use datetime(column, 'unixepoch')")
         if name != "SQLITE_ERROR":
             return DataError(driver_message(text))
         return QueryError(text if re.match("no such|near|ambiguous|wrong number", text) else driver_message(text))
@@ -112,6 +153,7 @@ class SQLite(Database):
 
     def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
         self.log.append(select)
+        select = with_times(select, self.syntax.tokenizer, _as_time)
         with self._running():
             return load_rows(self._connection.execute(select).fetchmany, columns, into)
 

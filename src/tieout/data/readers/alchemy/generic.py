@@ -1,7 +1,6 @@
 """A database that tieout has no special code for."""
 
 import re
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,39 +9,52 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from tieout.core.errors import Cancelled, DataError, Place, QueryError, TieoutError
+from tieout.core.errors import Cancelled, DataChanged, DataError, Place, QueryError, SuiteError
 from tieout.core.privacy import driver_message
 from tieout.core.types import TEXT, Column, Kind, Type
 from tieout.data.address import connect_seconds, timed_out
 from tieout.data.database import Database, Relation
 from tieout.data.engines.duckdb import DuckDB
 from tieout.data.readers.alchemy.syntax import AlchemySyntax
-from tieout.data.readers.alchemy.worker import Worker
 from tieout.data.readers.rows import PEEK, guessed, kind_of, load_rows
+from tieout.data.readers.time_literals import TimeLiteral, clock_with_fold, has_times, tables_in, with_times
+from tieout.data.worker import Worker
 from tieout.suite.sources import ConnectionSpec
 
 T = TypeVar("T")
+
+# For the dialects that do not know the standard's SET TIME ZONE.
+_SET_ZONE = {
+    "snowflake": "ALTER SESSION SET TIMEZONE =",
+    "clickhouse": "SET session_timezone =",
+    "clickhousedb": "SET session_timezone =",
+    **dict.fromkeys(("exasol", "exa"), "ALTER SESSION SET TIME_ZONE ="),
+    **dict.fromkeys(("mysql", "tidb", "starrocks", "doris", "singlestoredb"), "SET time_zone ="),
+}
 
 
 class Alchemy(Database):
     """Nothing is ever committed. Methods whose names end in `_now` run on the worker's thread."""
 
     syntax_type = AlchemySyntax
+    replaced: re.Pattern[str] | None = None  # the errors for a table that was replaced since the snapshot
 
     def __init__(self, engine: sa.Engine, spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> None:
         self._spec, self._zone, self.log = spec, zone, log
         self._dialect = engine.dialect
         self.syntax = self.syntax_type(engine.dialect)
         self._tables: dict[str, Sequence[str]] = {}  # by the SELECT of all their columns
-        self._has_read = False
+        self._instants: dict[str, set[str]] = {}  # the names of each table's columns that hold instants
+        self._has_read = self._has_zone = False
         self._cursor: Any = None
         self._driver: Any = None
-        self._worker = Worker()
+        self._worker = Worker(self._interrupt)
         sa.event.listen(engine, "before_cursor_execute", lambda _, cursor, *rest: setattr(self, "_cursor", cursor))
         # Dialects misjudge which errors mean a lost connection, and SQLAlchemy would then open another.
         sa.event.listen(engine, "handle_error", lambda context: setattr(context, "is_disconnect", False))
+        seconds = connect_seconds(spec)
         try:
-            with self._within(connect_seconds(spec), DataError("it did not answer")):
+            with self._worker.within(seconds, DataError(f"it did not answer in {seconds} s; see `connect_timeout`")):
                 self._worker.call(lambda: self._connect_now(engine))
         except Exception as error:  # drivers raise what they please
             self.close()
@@ -54,38 +66,49 @@ class Alchemy(Database):
         self._begin_now()
 
     def _begin_now(self) -> None:
-        """As near to one read-only snapshot as the dialect offers."""
-        with suppress(NotImplementedError, ValueError):  # some dialects list a level that their driver refuses
+        """As near to one read-only snapshot, in the connection's zone, as the dialect offers."""
+        set_zone = f"{_SET_ZONE.get(self._dialect.name, 'SET TIME ZONE')} {self.syntax.text(str(self._zone))}"
+        self._has_zone = self._accepts_now(set_zone)  # tried first, as a refusal would undo the other settings
+        with suppress(sa.exc.DBAPIError):  # some databases have no transactions
+            self._connection.rollback()
+        self._isolate_now()
+        if set_readonly := getattr(self._dialect, "set_readonly", None):
+            set_readonly(self._driver, True)
+        self._accepts_now("SET TRANSACTION READ ONLY")
+        if self._has_zone:
+            self._connection.exec_driver_sql(set_zone)
+
+    def _isolate_now(self) -> None:
+        try:
             offered: Any = self._dialect.get_isolation_level_values(self._driver)
             if level := max(set(offered) & {"REPEATABLE READ", "SNAPSHOT"}, default=None):
                 self._dialect.set_isolation_level(self._driver, level)
-        if set_readonly := getattr(self._dialect, "set_readonly", None):
-            set_readonly(self._driver, True)
-        try:
-            self._connection.exec_driver_sql("SET TRANSACTION READ ONLY")
-        except sa.exc.DBAPIError:
-            self._connection.rollback()
+        except NotImplementedError:
+            pass
+        except ValueError:  # Firebird's dialect passes a name to a driver that takes a number
+            if number := getattr(self._dialect.loaded_dbapi, "ISOLATION_LEVEL_SNAPSHOT", None):
+                self._driver.set_isolation_level(number)
 
-    @contextmanager
-    def _within(self, seconds: float, otherwise: TieoutError) -> Iterator[None]:
-        timer = threading.Timer(seconds, self._stop, [otherwise])
-        timer.start()
+    def _accepts_now(self, statement: str) -> bool:
         try:
-            yield
-        finally:
-            timer.cancel()
+            self._connection.exec_driver_sql(statement)
+        except Exception:  # not every dialect's errors are DB-API's
+            self._connection.rollback()
+            return False
+        return True
 
     @contextmanager
     def _running(self, *, reads_rows: bool) -> Iterator[None]:
-        try:
-            with self._within(self._spec.timeout.total_seconds(), timed_out(self._spec)):
+        with self._worker.within(self._spec.timeout.total_seconds(), timed_out(self._spec)):
+            try:
                 yield
-        except (sa.exc.SQLAlchemyError, self._dialect.loaded_dbapi.Error, OSError) as error:
-            if not self._worker.call(self._recover_now):
-                raise DataError(
-                    f"the connection or its transaction was lost: {driver_message(_words(error))}"
-                ) from None
-            raise QueryError(driver_message(_words(error)) if reads_rows else _words(error)) from None
+            except (sa.exc.SQLAlchemyError, self._dialect.loaded_dbapi.Error, OSError) as error:
+                words = _words(error)
+                if self.replaced and self.replaced.search(words):
+                    raise DataChanged("a table was replaced while it was read") from None
+                if not self._worker.call(self._recover_now):
+                    raise DataError(f"the connection or its transaction was lost: {driver_message(words)}") from None
+                raise QueryError(driver_message(words) if reads_rows else words) from None
 
     def _recover_now(self) -> bool:
         """Whether the connection still works. A refusal ends the transaction in some databases."""
@@ -99,6 +122,35 @@ class Alchemy(Database):
     def _ask(self, task: Callable[[], T], *, reads_rows: bool = False) -> T:
         with self._running(reads_rows=reads_rows):
             return self._worker.call(task)
+
+    def _in_zone(self, select: str) -> str:
+        """A session with no zone takes a time for UTC, or the server's, beside an instant. There it gets its offset."""
+        if self._has_zone or not has_times(select):
+            return select
+        instants = set().union(*map(self._instants_of, tables_in(select, self.syntax.tokenizer)))
+
+        def spell(literal: TimeLiteral) -> str:
+            if literal.moment.tzinfo:
+                # `clock_with_fold` adds an offset, which an old kind of zoneless column may refuse.
+                is_ours = 1 < literal.moment.year < 9999 and literal.text == clock_with_fold(
+                    literal.moment.astimezone(self._zone)
+                )
+                return literal.sql[:-7] + "'" if is_ours and not literal.words & instants else literal.sql
+            if not literal.words & instants:
+                return literal.sql
+            offset = literal.moment.replace(tzinfo=self._zone).isoformat(timespec="seconds")[19:]
+            clock = literal.text.replace("T", " ")
+            return literal.sql.replace(literal.text, clock + " 00:00:00"[len(clock) - 10 :] + offset)
+
+        return with_times(select, self.syntax.tokenizer, spell)
+
+    def _instants_of(self, name: str) -> set[str]:
+        if name not in self._instants:
+            self._instants[name] = set()
+            with suppress(QueryError, SuiteError):  # it may be no table
+                columns = self.table_columns(self.find_table(name)).known
+                self._instants[name] = {c.name.casefold() for c in columns if c.type.kind is Kind.INSTANT}
+        return self._instants[name]
 
     def describe(self, select: str) -> list[Column]:
         columns = self._ask(lambda: self._describe_now(select))
@@ -122,6 +174,7 @@ class Alchemy(Database):
 
     def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
         self.log.append(select)
+        select = self._in_zone(select)
         self._has_read = True
         with self._running(reads_rows=True):
             return self._stream(select, columns, into)
@@ -169,14 +222,13 @@ class Alchemy(Database):
         self._tables[f"SELECT * FROM {self.table_sql(table)}"] = table
         return table
 
-    def _stop(self, reason: TieoutError) -> None:
-        self._worker.abandon(reason)
+    def _interrupt(self) -> None:
         for holder in (self._cursor, self._driver):
             with suppress(Exception):  # DB-API has no `cancel`, but many drivers do
                 holder.cancel()
 
     def cancel(self) -> None:
-        self._stop(Cancelled())
+        self._worker.abandon(Cancelled())
 
     def close(self) -> None:
         self._worker.finish(lambda: self._connection.close())

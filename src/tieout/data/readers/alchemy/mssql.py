@@ -1,11 +1,16 @@
 """SQL Server. The server prints times, as the driver would cut the seventh decimal of a second."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 
+from tieout.core.errors import DataError
 from tieout.core.types import Column, Kind, Type
+from tieout.data.address import Address
 from tieout.data.landing import Batch
 from tieout.data.readers.alchemy.printing import BATCH_ROWS, Printing
 from tieout.data.readers.alchemy.syntax import AlchemySyntax
+from tieout.data.readers.time_literals import clock_with_fold
 
 _KINDS = {
     "bit": Kind.BOOLEAN,
@@ -36,6 +41,9 @@ class SqlServerSyntax(AlchemySyntax):
     def text(self, value: str) -> str:
         return "N" + super().text(value)
 
+    def clock_text(self, moment: datetime) -> str:
+        return clock_with_fold(moment)
+
     def exact(self, text: str) -> str:
         # Every collation ignores trailing spaces.
         return f"CAST({text} AS VARBINARY(MAX))"
@@ -48,14 +56,41 @@ class SqlServer(Printing):
     """It has no read-only transaction. Users' SQL is a subquery, in which T-SQL allows no write."""
 
     syntax_type = SqlServerSyntax
+    replaced = re.compile(r"modified by a DDL statement in another concurrent transaction")
+    _locks = False
 
     def _begin_now(self) -> None:
         run = self._connection.exec_driver_sql
-        allowed = run("SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()").scalar() == 1
+        stated = Address.of(self._spec).options.get("isolation_level", "").upper().replace("_", " ")
+        if stated not in ("", "READ COMMITTED"):
+            raise DataError("the option `isolation_level` can only be `read committed`")
+        snapshots, versions = run(
+            "SELECT snapshot_isolation_state, is_read_committed_snapshot_on FROM sys.databases WHERE name = DB_NAME()"
+        ).first() or (0, False)
         self._connection.rollback()
-        if allowed:
-            run("SET TRANSACTION ISOLATION LEVEL SNAPSHOT")
+        # With no row versions, only locks keep a scan from reading half of an old load and half of a new one.
+        level = stated or ("SNAPSHOT" if snapshots == 1 else "READ COMMITTED" if versions else "SERIALIZABLE")
+        self._locks = self._accepts_now(f"SET TRANSACTION ISOLATION LEVEL {level}") and level == "SERIALIZABLE"
+        if self._locks:
+            self._accepts_now("SET DEADLOCK_PRIORITY LOW")
         run("SET DATEFORMAT ymd")
+
+    def _column_names_now(self, table: Sequence[str]) -> list[str]:
+        catalog = self.table_sql([*table[:-2], "sys", "columns"])
+        listed = self._connection.exec_driver_sql(
+            f"SELECT * FROM {catalog} WHERE object_id = OBJECT_ID({self.syntax.text(self.table_sql(table))})"
+            " ORDER BY column_id"
+        )
+        # A graph table's internal columns cannot be selected. Older servers have no `graph_type`.
+        return [row["name"] for row in listed.mappings() if row.get("graph_type") is None]
+
+    def _policies_sql(self, names: Sequence[str]) -> str:
+        ids = ", ".join(f"OBJECT_ID({self.syntax.text(name)})" for name in names)
+        return (
+            "SELECT DISTINCT OBJECT_SCHEMA_NAME(target_object_id) + '.' + OBJECT_NAME(target_object_id)"
+            " FROM sys.security_predicates f JOIN sys.security_policies p ON p.object_id = f.object_id"
+            f" WHERE p.is_enabled = 1 AND f.predicate_type = 0 AND target_object_id IN ({ids})"
+        )
 
     def _describe_now(self, select: str) -> list[Column]:
         described = self._connection.exec_driver_sql(f"EXEC sp_describe_first_result_set {self.syntax.text(select)}")
@@ -79,7 +114,12 @@ class SqlServer(Printing):
         return value
 
     def _batches_now(self, select: str) -> Iterator[Batch]:
-        self._cursor = self._driver.cursor()
-        self._cursor.execute(select)
-        while (batch := self._cursor.arrow_batch(BATCH_ROWS)).num_rows:
-            yield batch.columns
+        if self._dialect.driver == "mssqlpython":
+            self._cursor = self._driver.cursor()
+            self._cursor.execute(select)
+            while (batch := self._cursor.arrow_batch(BATCH_ROWS)).num_rows:
+                yield batch.columns
+        else:
+            yield from super()._batches_now(select)
+        if self._locks:  # so that writers wait for this read alone, and not for the whole check
+            self._driver.rollback()

@@ -1,6 +1,7 @@
 """Oracle. The server prints numbers and times, as the driver would round a NUMBER and drop a time's zone."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -44,16 +45,35 @@ def oracle_type(native: str, precision: int | None, scale: int | None) -> Type:
 
 
 class Oracle(Printing):
+    replaced = re.compile(r"ORA-(?:01466|08103)")
+
     def _begin_now(self) -> None:
         settings = " ".join(f"{name} = '{value}'" for name, value in _SESSION.items())
         self._connection.exec_driver_sql(f"ALTER SESSION SET {settings}")
         self._connection.exec_driver_sql(f"ALTER SESSION SET TIME_ZONE = {self.syntax.text(str(self._zone))}")
+        self._has_zone = True
         self._connection.exec_driver_sql("SET TRANSACTION READ ONLY")  # which also fixes the snapshot
+
+    def _column_names_now(self, table: Sequence[str]) -> list[str]:
+        owner = self.syntax.text(table[-2]) if table[:-1] else "SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')"
+        # Unlike ALL_TAB_COLS, this leaves out the hidden columns that Oracle makes for itself.
+        listed = self._connection.exec_driver_sql(
+            f"SELECT column_name FROM all_tab_columns WHERE owner = {owner}"
+            f" AND table_name = {self.syntax.text(table[-1])} ORDER BY column_id, column_name"
+        )
+        return list(listed.scalars())
+
+    def _policies_sql(self, names: Sequence[str]) -> str:
+        typed = ", ".join(self.syntax.text(name.replace('"', "").upper()) for name in names)
+        return (
+            "SELECT DISTINCT object_owner || '.' || object_name FROM all_policies WHERE enable = 'YES' AND sel = 'YES'"
+            f" AND (UPPER(object_name) IN ({typed}) OR UPPER(object_owner || '.' || object_name) IN ({typed}))"
+        )
 
     def _describe_now(self, select: str) -> list[Column]:
         with self._driver.cursor() as cursor:
             cursor.parse(select)
-            return [Column(info.name, _described(info)) for info in cursor.description]
+            return [Column(info[0], _described(info)) for info in cursor.description]
 
     @staticmethod
     def sent(value: str, type: Type) -> str:
@@ -80,9 +100,12 @@ class Oracle(Printing):
         return spellings.get(type.native, value)
 
     def _batches_now(self, select: str) -> Iterator[Batch]:
+        if self._dialect.driver != "oracledb":
+            yield from super()._batches_now(select)
+            return
         for frame in self._driver.fetch_df_batches(select, size=BATCH_ROWS):
             yield from (batch.columns for batch in pa.table(frame).to_batches())
 
 
 def _described(info: Any) -> Type:
-    return oracle_type(info.type_code.name.removeprefix("DB_TYPE_").lower(), info.precision, info.scale)
+    return oracle_type(info[1].name.removeprefix("DB_TYPE_").lower(), info[4], info[5])
