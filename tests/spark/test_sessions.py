@@ -1,14 +1,18 @@
 """Users' sessions, reading only, errors and time-outs."""
 
 import json
+import socket
 import threading
 from datetime import UTC, datetime
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from servers import free_port
 
 import tieout
-from tieout.core.errors import Cancelled
+from tieout.adhoc import Adhoc
+from tieout.core.errors import Cancelled, DataChanged
 from tieout.data.session import Session
 from tieout.data.workspace import Workspace
 from tieout.suite.model import Suite
@@ -166,3 +170,53 @@ def test_a_server_that_is_not_there(scheme, spark_environment):
 def test_a_malformed_url(url, spark_environment):
     (check,) = tieout.profile(f"{url}#t").to_dict()["checks"]
     assert "HOST:PORT" in check["message"]
+
+
+def test_a_server_that_never_answers(spark_environment):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"sc://127.0.0.1:{silent.getsockname()[1]}/;connect_timeout=1#t"
+        assert "did not answer in 1 s" in tieout.profile(url).to_dict()["checks"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("option", "said"),
+    [
+        ("ssl=true", "did you mean `use_ssl`"),
+        ("use_ssl=yes", "true or false"),
+        ("spark.sql.ansi.enabled=false", "to be true"),
+        ("spark.sql.session.timeZone=Asia/Tokyo", "`timezone`"),
+    ],
+)
+def test_an_option_that_would_have_no_effect(option, said, spark_environment):
+    assert said in tieout.profile(f"sc://127.0.0.1:1/;{option}#t").to_dict()["checks"][0]["message"]
+
+
+def test_no_row_is_skipped_by_a_files_statistics(verdict, tmp_path):
+    pq.write_table(pa.table({"x": [1, 1, 1], "y": [1.0, float("nan"), 2.0]}), tmp_path / "t.parquet")
+    assert verdict({"table": f"parquet.`{tmp_path}/t.parquet`", "where": "y > 10"})["value"] == "1"  # NaN is greatest
+
+
+def test_a_page_that_fails_its_checksum_is_an_error(verdict, tmp_path):
+    file, value = tmp_path / "t.parquet", 0x0102030405060708
+    keys = {"compression": "none", "write_statistics": False, "use_dictionary": False, "write_page_checksum": True}
+    pq.write_table(pa.table({"x": [value]}), file, **keys)
+    file.write_bytes(file.read_bytes().replace(value.to_bytes(8, "little"), (7).to_bytes(8, "little")))
+    assert verdict({"table": f"parquet.`{file}`"})["status"] == "error"
+
+
+def test_a_folder_has_all_its_files_columns_and_may_not_change(server, tmp_path):
+    pq.write_table(pa.table({"x": [1]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"x": [2], "y": [3]}), tmp_path / "b.parquet")
+    adhoc = Adhoc("test")
+    adhoc.dataset("t", f"{server}#parquet.`{tmp_path}`", {})
+    with Workspace(adhoc.suite) as workspace:
+        session = Session(workspace)
+        data = session.dataset("t")
+        assert [column.name for column in data.columns] == ["x", "y"]
+        count = f"SELECT count(*) FROM {data.select(['x']).sql} t"
+        assert data.database.rows(count) == data.database.rows(count) == [(2,)]
+        session.verify()
+        pq.write_table(pa.table({"x": [4]}), tmp_path / "c.parquet")
+        with pytest.raises(DataChanged):
+            session.verify()
+        session.close()

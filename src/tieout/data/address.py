@@ -63,10 +63,10 @@ def _options(spec: ConnectionSpec) -> dict[str, str]:
     return options | spec.options
 
 
-def connect_seconds(spec: ConnectionSpec) -> int:
-    """How long connecting may take. A `connect_timeout` of 0 leaves it to `timeout`."""
+def connect_seconds(spec: ConnectionSpec, options: dict[str, str] | None = None) -> int:
+    """How long connecting may take; 0 leaves it to `timeout`. `options` is for a URL with a syntax of its own."""
     stated = spec.connect_timeout
-    if (option := _options(spec).get("connect_timeout")) is not None:
+    if (option := (_options(spec) if options is None else options).get("connect_timeout")) is not None:
         if stated is not None:
             raise DataError("`connect_timeout` is given twice: as a key and as an option")
         try:

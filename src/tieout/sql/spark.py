@@ -96,8 +96,5 @@ class SparkDialect(Dialect):
         # CONVERT_TIMEZONE goes by way of the session's clock, on which an hour can come twice.
         return f"(TIMESTAMP_NTZ '1970-01-01' + UNIX_MICROS({instant}) * INTERVAL '0.000001' SECOND)"
 
-    def plus_minutes(self, timestamp: str, minutes: str) -> str:
-        return f"({timestamp} + ({minutes}) * INTERVAL '1' MINUTE)"
-
 
 SPARK = SparkDialect()

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import tzinfo
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
-from tieout.core.errors import Cancelled, QueryError
+from tieout.core.errors import Cancelled, DataChanged, QueryError, TieoutError
 from tieout.core.types import Column, Kind, Type
 from tieout.data.address import timed_out
 from tieout.data.database import Engine, Relation
@@ -19,10 +19,13 @@ from tieout.data.engines.spark.errors import FAILURES, explained, quietly
 from tieout.data.engines.spark.link import Link
 from tieout.data.engines.spark.types import type_of
 from tieout.data.landing import land
+from tieout.data.worker import Worker
 from tieout.sql.spark import SPARK
 from tieout.suite.sources import ConnectionSpec
 
-_SETTINGS = {
+T = TypeVar("T")
+
+SETTINGS = {
     # Without ANSI mode a sum wraps around, and a cast that fails gives NULL.
     "spark.sql.ansi.enabled": "true",
     "spark.sql.legacy.decimal.retainFractionDigitsOnTruncate": "true",  # or wide decimals are rounded to be compared
@@ -37,6 +40,20 @@ _SETTINGS = {
     # Rows that were skipped would pass every rule.
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
+    # No answer may come from statistics, which leave out NaN and which some writers get wrong.
+    "spark.sql.parquet.filterPushdown": "false",
+    "spark.sql.parquet.aggregatePushdown": "false",
+    "spark.sql.orc.filterPushdown": "false",
+    "spark.sql.orc.aggregatePushdown": "false",
+    "spark.sql.inMemoryColumnarStorage.partitionPruning": "false",
+    "spark.sql.optimizer.metadataOnly": "false",
+    "spark.sql.iceberg.aggregate-push-down.enabled": "false",
+    "spark.databricks.delta.optimizeMetadataQuery.enabled": "false",
+    "spark.databricks.delta.stats.skipping": "false",
+    "parquet.page.verify-checksum.enabled": "true",
+    # Or a folder's columns are those of one of its files.
+    "spark.sql.parquet.mergeSchema": "true",
+    "spark.sql.orc.mergeSchema": "true",
     "spark.sql.execution.arrow.useLargeVarTypes": "false",
     "spark.sql.execution.arrow.compression.codec": "none",
 }
@@ -44,74 +61,98 @@ CELLS_IN_BATCH = 200_000
 
 
 class Spark(Engine):
-    """Spark has no transactions, so unlike other engines this one reads a table as it is at each query."""
+    """Spark has no transactions. Instead, `verify` sees that a check's queries all had the same files."""
 
     syntax = dialect = SPARK
 
     def __init__(self, link: Link, log: list[str], spec: ConnectionSpec | None = None) -> None:
         self.link, self.log, self._spec = link, log, spec
-        self._cancelled = False
+        self._worker = Worker(link.interrupt)
         self._described: dict[str, list[Column]] = {}
+        self._queries = 0
+        self._inputs: dict[str, set[str]] = {}  # the files of each query that was the first to read some
 
     def pin(self, zone: tzinfo) -> None:
         """Set all that tieout's SQL relies on."""
-        for name, value in (_SETTINGS | {"spark.sql.session.timeZone": str(zone)}).items():
+        for name, value in (SETTINGS | {"spark.sql.session.timeZone": str(zone)}).items():
             self.link.session.conf.set(name, value)
+
+    def call(self, task: Callable[[], T]) -> T:
+        """Run `task` on the worker's thread, where a server that has gone silent cannot hold up a cancel."""
+
+        def interruptible() -> T:
+            with quietly(), self.link.interruptible():
+                return task()
+
+        return self._worker.call(interruptible)
+
+    def within(self, seconds: float, otherwise: TieoutError) -> AbstractContextManager[None]:
+        return self._worker.within(seconds, otherwise)
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        if self._cancelled:
-            raise Cancelled
-        ended, overdue = threading.Event(), threading.Event()
-        if self._spec:
-            seconds = self._spec.timeout.total_seconds()
-            threading.Thread(target=self._watch, args=(seconds, ended, overdue), daemon=True).start()
-        try:
-            with quietly(), self.link.interruptible():
+        spec = self._spec
+        with self.within(spec.timeout.total_seconds(), timed_out(spec)) if spec else nullcontext():
+            try:
                 yield
-        except FAILURES as error:
-            if self._cancelled:
-                raise Cancelled from None
-            raise timed_out(self._spec) if self._spec and overdue.is_set() else explained(error) from None
-        finally:
-            ended.set()
+            except FAILURES as error:
+                raise self._worker.call(partial(explained, error)) from None  # Java is asked for its words
 
-    def _watch(self, seconds: float, ended: threading.Event, overdue: threading.Event) -> None:
-        # A query is many jobs, and between two of them there is nothing to cancel.
-        while not ended.wait(0.5 if overdue.is_set() else seconds):
-            overdue.set()
-            with suppress(*FAILURES):
-                self.link.interrupt()
+    def _ask(self, task: Callable[[], T]) -> T:
+        with self._running():
+            return self.call(task)
 
     def _frame(self, select: str) -> Any:
         _refuse_scripts(select)
         return self.link.session.sql(select)
 
+    def _frame_to_read(self, select: str) -> Any:
+        frame = self._frame(select)
+        if self._spec:  # a DataFrame keeps the files that it was made from
+            self._queries += 1
+            files = set(frame.inputFiles())
+            if files.difference(*self._inputs.values()) or not self._inputs:
+                self._inputs.setdefault(select, files)
+        return frame
+
+    def verify(self) -> None:
+        def has_changed() -> bool:
+            return any(set(self._frame(select).inputFiles()) != files for select, files in self._inputs.items())
+
+        if self._queries > 1 and self._ask(has_changed):
+            raise DataChanged("a table was written to between two queries; name a version of it, with VERSION AS OF")
+
     def rows(self, select: str) -> list[tuple[Any, ...]]:
         self.log.append(select)
-        with self._running():
-            return [tuple(row) for row in self._frame(select).collect()]
+        return self._ask(lambda: [tuple(row) for row in self._frame_to_read(select).collect()])
 
     def describe(self, select: str) -> list[Column]:
         if select not in self._described:  # Spark takes long over it, and many rules share a `where`
-            with self._running():
-                self._described[select] = [Column(field.name, type_of(field)) for field in self._frame(select).schema]
+            fields = self._ask(lambda: self._frame(select).schema)
+            self._described[select] = [Column(field.name, type_of(field)) for field in fields]
         return self._described[select]
 
     def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
         self.log.append(select)
         names = [f"c{n}" for n in range(len(columns))]
         values = ", ".join(f"{_sent(name, c.type)} AS {name}" for name, c in zip(names, columns, strict=True))
-        with self._running():
+
+        def start() -> Any:
             rows = max(CELLS_IN_BATCH // len(columns), 1)
             self.link.session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", str(rows))
-            frame = self._frame(f"SELECT {values} FROM ({select}) t ({', '.join(names)})")
-            with closing(self.link.batches(frame)) as batches:
-                return land((batch.columns for batch in batches), columns, into)
+            return self.link.batches(self._frame_to_read(f"SELECT {values} FROM ({select}) t ({', '.join(names)})"))
+
+        with self._running():
+            batches = self.call(start)
+            try:
+                return land(
+                    iter(lambda: self.call(lambda: next((b.columns for b in batches), None)), None), columns, into
+                )
+            finally:
+                self._worker.submit(batches.close)
 
     def _names(self, statement: str, field: str) -> list[str]:
-        with self._running():
-            return sorted(row[field] for row in self.link.session.sql(statement).collect())
+        return self._ask(lambda: sorted(row[field] for row in self.link.session.sql(statement).collect()))
 
     def schemas(self) -> list[str]:
         return self._names("SHOW NAMESPACES", "namespace")
@@ -120,11 +161,10 @@ class Spark(Engine):
         return self._names(f"SHOW TABLES IN {SPARK.quote(schema)}" if schema else "SHOW TABLES", "tableName")
 
     def cancel(self) -> None:
-        self._cancelled = True
-        self.link.interrupt()
+        self._worker.abandon(Cancelled())
 
     def close(self) -> None:
-        self.link.close()
+        self._worker.finish(self.link.close)
 
 
 def _sent(value: str, type: Type) -> str:

@@ -29,7 +29,7 @@ def _is_for_user(record: logging.LogRecord) -> bool:
 for _name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
     PySparkLogger.getLogger(_name).addFilter(_is_for_user)
 warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # no row goes through pandas
-warnings.filterwarnings("ignore", ".*escapedStringLiterals' has been deprecated")  # it is still obeyed
+warnings.filterwarnings("ignore", ".*(escapedStringLiterals|metadataOnly)' has been deprecated")  # still obeyed
 warnings.filterwarnings("ignore", r"\[RETRIES_EXCEEDED\]")  # an error follows
 
 
