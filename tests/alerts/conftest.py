@@ -97,6 +97,7 @@ def mailbox(certificate, monkeypatch):
             None: {"auth_require_tls": False},
         }
         started.append(Mailbox(password, **settings[tls]))
+        started[-1].ca_file = "ca.pem" if tls else None
         return started[-1]
 
     yield mailbox

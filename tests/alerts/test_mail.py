@@ -6,7 +6,7 @@ import servers
 
 def mail(box, scheme="smtp", host="127.0.0.1", login="bot:${SMTP_PASSWORD}@", **keys):
     url = f"{scheme}://{login}{host}:{box.port}"
-    alert = {"smtp": url, "from": "bot@example.com", "to": ["team@example.com"], "ca_file": "ca.pem", **keys}
+    alert = {"smtp": url, "from": "bot@example.com", "to": ["team@example.com"], "ca_file": box.ca_file, **keys}
     return {key: value for key, value in alert.items() if value is not None}
 
 
@@ -71,10 +71,10 @@ def test_an_unknown_authority_or_the_wrong_name_gets_nothing(night, mailbox, tls
     assert box.logins == box.messages == []
 
 
-@pytest.mark.parametrize(("tls", "starttls"), [(None, True), ("optional", False)])
+@pytest.mark.parametrize(("tls", "starttls"), [(None, None), ("optional", False)])
 def test_a_password_never_goes_in_the_clear_to_another_machine(night, mailbox, elsewhere, tls, starttls):
     box = mailbox(tls)
-    assert "never sent in the clear" in night("fail", mail(box, host=elsewhere, starttls=starttls))
+    assert "never sent in the clear" in night("fail", mail(box, host=elsewhere, starttls=starttls, ca_file=None))
     assert box.logins == box.messages == []
 
 
@@ -83,6 +83,13 @@ def test_without_tls_a_relay_takes_mail_and_this_machine_takes_a_password(night,
     assert night("fail", mail(box, host=elsewhere, login=""), mail(box)) == ""
     assert box.logins == ["clear"]
     assert len(box.messages) == 2
+
+
+@pytest.mark.parametrize("keys", [{"starttls": True}, {"ca_file": "ca.pem"}])
+def test_a_key_that_asks_for_tls_sends_nothing_without_it(night, mailbox, keys):
+    box = mailbox(None)
+    assert "offers no STARTTLS" in night("fail", mail(box, login="", **keys))
+    assert box.messages == []
 
 
 def test_a_wrong_password_is_said_and_not_shown(night, mailbox):

@@ -2,6 +2,8 @@ import base64
 import json
 import logging
 import socket
+import threading
+from contextlib import suppress
 
 import pytest
 import servers
@@ -68,6 +70,24 @@ def test_a_refusal_is_said_without_the_url(night, hook, caplog, status, tries, r
 def test_a_silent_receiver_is_given_up(night):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         said = night("fail", {"webhook": f"http://127.0.0.1:{silent.getsockname()[1]}", "timeout": "50ms"})
+    assert "no answer within `timeout`" in said
+
+
+@pytest.mark.parametrize("kind", ["webhook", "smtp", "notify"])
+def test_a_reply_that_trickles_in_is_given_up(night, kind):
+    over = threading.Event()
+
+    def trickle(server):
+        with suppress(OSError), server.accept()[0] as link:
+            while not over.wait(0.02):
+                link.send(b"2")
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=trickle, args=[server], daemon=True).start()
+        scheme = {"webhook": "http", "smtp": "smtp", "notify": "json"}[kind]
+        alert = {kind: f"{scheme}://127.0.0.1:{server.getsockname()[1]}", "timeout": "0.3s"}
+        said = night("fail", alert | ({"from": "a@example.com", "to": "b@example.com"} if kind == "smtp" else {}))
+        over.set()
     assert "no answer within `timeout`" in said
 
 

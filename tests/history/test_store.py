@@ -12,7 +12,9 @@ import pytest
 import servers
 
 import tieout
+from tieout.core.errors import Cancelled
 from tieout.history import store as stores
+from tieout.history.location import Server
 
 # Records runs of three checks as fast as it can, once it is told to start. Its copies are forked, to import only once.
 WRITER = """
@@ -128,6 +130,51 @@ def test_a_server_that_refuses_is_said_without_the_password(one_rule, orders, po
     assert "pa55" not in said
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "postgresql:/tester:pa55@127.0.0.1/db",
+        "postgresql//tester:pa55@127.0.0.1/db",
+        "tester:pa55@127.0.0.1/db",
+        "postgresql://tester:pa55/db",
+        "postgresql://127.0.0.1/db;password=pa55",
+        "host=127.0.0.1 password=pa55",
+    ],
+)
+def test_a_mistyped_url_is_no_path_and_keeps_its_password(one_rule, orders, tmp_path, monkeypatch, capsys, typed):
+    orders(1)
+    monkeypatch.chdir(tmp_path)
+    assert tieout.run(one_rule(), history=typed).status == "pass"
+    said = capsys.readouterr().err
+    assert "a URL such as" in said and "pa55" not in said + str([*tmp_path.rglob("*")])
+
+
+def test_a_server_that_stops_answering_is_given_up_once(load, monkeypatch):
+    store = stores.Store.at(Server(load("postgresql", "select 1")))
+    with store.transaction():
+        monkeypatch.setattr(stores, "PATIENCE_S", 0.1)
+        monkeypatch.setattr(stores, "GRACE_S", 0)
+    with pytest.raises(stores.HistoryError, match="no answer within"), store.transaction():
+        store.rows("SET LOCAL statement_timeout = 0; SELECT pg_sleep(1)")
+    with pytest.raises(stores.HistoryError, match="no answer within"), store.transaction():
+        pass
+
+
+def test_a_cancel_ends_the_wait_for_a_locked_store(tmp_path):
+    store, looks = stores.Store.at(tmp_path / "history.db"), iter(range(8))
+
+    def stop_if_cancelled():
+        if next(looks, None) is None:
+            raise Cancelled
+
+    with store.transaction():
+        pass
+    with closing(sqlite3.connect(tmp_path / "history.db")) as other:
+        other.execute("begin exclusive")
+        with pytest.raises(Cancelled), store.transaction(stop_if_cancelled=stop_if_cancelled):
+            store.rows("SELECT * FROM tieout_runs")
+
+
 def test_a_store_that_is_busy_for_too_long_leaves_the_verdict_and_its_baselines(
     one_rule, night, tmp_path, capsys, monkeypatch
 ):
@@ -176,7 +223,11 @@ def test_only_a_real_run_of_a_suite_is_recorded(one_rule, orders, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     path = one_rule("{metric: row_count, baseline: 7d, tolerance: 20%}")
     assert tieout.run(path, dry_run=True).status == "pass"
-    assert tieout.diff("orders.csv", "orders.csv").status == tieout.profile("orders.csv").status == "pass"
+    assert (
+        tieout.diff("orders.csv", "orders.csv", source_where="true").status
+        == tieout.profile("orders.csv").status
+        == "pass"
+    )
     assert tieout.run(path, only="nothing").status == tieout.run(path, tags="nothing").status == "error"
     assert not (tmp_path / ".tieout").exists()
 

@@ -5,6 +5,7 @@ from typing import Any
 from tieout.alerts.news import News
 from tieout.alerts.transport import Undelivered, unlogged, without_url
 from tieout.core.errors import missing_extra
+from tieout.core.network import in_time, why
 from tieout.core.results.base import Status
 from tieout.report.visible import visible
 from tieout.suite.alerts import AlertSpec, is_this_machine
@@ -19,15 +20,24 @@ def send(alert: AlertSpec, news: News) -> None:
     except ImportError:
         raise missing_extra("`notify`", "notify") from None
 
-    with unlogged("apprise") as warnings, unlogged("urllib3.connectionpool"):
+    with unlogged("apprise"):
         service = apprise.Apprise.instantiate(alert.url, asset=apprise.AppriseAsset(async_mode=False))
-        if service is None:
-            raise Undelivered("Apprise does not accept this URL")
-        if _exposes_password(service):
-            raise Undelivered("it would send a password in the clear to another machine; use the scheme with TLS")
+    if service is None:
+        raise Undelivered("Apprise does not accept this URL")
+    if _exposes_password(service):
+        raise Undelivered("it would send a password in the clear to another machine; use the scheme with TLS")
+
+    def post() -> None:
         kind = _TYPES[news.result.status]
-        if not apprise.Apprise(service).notify(_body(news), news.title, notify_type=kind, body_format="text"):
+        with unlogged("apprise") as warnings, unlogged("urllib3.connectionpool"):
+            delivered = apprise.Apprise(service).notify(_body(news), news.title, notify_type=kind, body_format="text")
+        if not delivered:
             raise Undelivered(without_url(warnings[0].rstrip("."), alert.url) if warnings else "the service refused it")
+
+    try:
+        in_time(post, alert.timeout.total_seconds())
+    except TimeoutError as error:
+        raise Undelivered(why(error)) from None
 
 
 def _exposes_password(service: Any) -> bool:

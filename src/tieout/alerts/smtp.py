@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from tieout.alerts.letter import letter
 from tieout.alerts.news import News
 from tieout.alerts.transport import Undelivered, tls
-from tieout.core.network import why
+from tieout.core.network import in_time, why
 from tieout.suite.alerts import AlertSpec, is_this_machine
 
 
@@ -17,7 +17,7 @@ def send(alert: AlertSpec, news: News) -> str | None:
     """Returns a complaint if the server took the message for only some of its recipients."""
     message = letter(alert, news)
     try:
-        refused = _hand_over(alert, message)
+        refused = in_time(lambda: _hand_over(alert, message), alert.timeout.total_seconds())
     except smtplib.SMTPRecipientsRefused as error:
         raise Undelivered(f"the server refused {_refusals(error.recipients)}") from None
     except smtplib.SMTPAuthenticationError as error:
@@ -38,14 +38,16 @@ def _hand_over(alert: AlertSpec, message: EmailMessage) -> dict[str, tuple[int, 
             server.starttls(context=tls(alert))
             server.ehlo()
             encrypted = True
+        if not encrypted and alert.starttls and (asked := sorted(alert.model_fields_set & {"ca_file", "starttls"})):
+            raise Undelivered(f"the server offers no STARTTLS, and `{asked[0]}` asks for TLS")
         if url.username:
             if not (encrypted or is_this_machine(url.hostname)):
                 cause = "the server offers no STARTTLS" if alert.starttls else "`starttls` is off"
                 raise Undelivered(f"{cause}, and a password is never sent in the clear to another machine")
             _log_in(server, unquote(url.username), alert.password or unquote(url.password or ""))
         refused = server.send_message(message)
-        with suppress(OSError):  # the message is delivered, however the farewell goes
-            server.quit()
+        with suppress(OSError):  # the message is delivered, so the answer is not waited for
+            server.putcmd("quit")
         return refused
 
 

@@ -8,7 +8,7 @@ import httpx
 
 from tieout.alerts.news import News
 from tieout.alerts.transport import Undelivered, tls, unlogged, without_url
-from tieout.core.network import retry_after, why
+from tieout.core.network import Busy, in_time, retried, retry_after, why
 from tieout.core.results.base import plain
 from tieout.core.version import VERSION
 from tieout.suite.alerts import AlertSpec, is_this_machine
@@ -25,21 +25,31 @@ def send(alert: AlertSpec, news: News) -> None:
     proxied = not is_this_machine(urlsplit(alert.url).hostname)
     client = httpx.Client(headers=headers, verify=tls(alert), timeout=alert.timeout.total_seconds(), trust_env=proxied)
     with unlogged("httpx"), client:
-        for pause in (*PAUSES, None):
-            try:
-                with client.stream("POST", alert.url, content=body) as reply:  # streamed, to leave its body unread
-                    if reply.is_success:
-                        return
-            except httpx.TransportError as error:
-                problem, asked = without_url(why(error), alert.url), None
-            else:
-                problem = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
-                if not (reply.is_server_error or reply.status_code in (408, 429)):
-                    raise Undelivered(problem + ("; redirects are not followed" if reply.is_redirect else ""))
-                asked = retry_after(reply.headers.get("Retry-After", ""))
-            if pause is not None:
-                sleep(pause if asked is None else min(asked, LONGEST_PAUSE))
-    raise Undelivered(f"{problem} (tried {len(PAUSES) + 1} times)")
+        retried(lambda: _try(client, alert, body), PAUSES, _pause)
+
+
+def _try(client: httpx.Client, alert: AlertSpec, body: bytes) -> None:
+    def post() -> httpx.Response:
+        with client.stream("POST", alert.url, content=body) as reply:  # streamed, to leave its body unread
+            return reply
+
+    tried = f"(tried {len(PAUSES) + 1} times)"
+    try:
+        reply = in_time(post, alert.timeout.total_seconds())
+    except (TimeoutError, httpx.TimeoutException):
+        raise Undelivered(why(TimeoutError())) from None
+    except httpx.TransportError as error:
+        raise Busy(Undelivered(f"{without_url(why(error), alert.url)} {tried}")) from None
+    problem = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
+    if reply.is_server_error or reply.status_code in (408, 429):
+        raise Busy(Undelivered(f"{problem} {tried}"), retry_after(reply.headers.get("Retry-After", "")))
+    if not reply.is_success:
+        raise Undelivered(problem + ("; redirects are not followed" if reply.is_redirect else ""))
+
+
+def _pause(seconds: float) -> bool:
+    sleep(min(seconds, LONGEST_PAUSE))
+    return True
 
 
 def _body(news: News) -> bytes:

@@ -2,8 +2,57 @@
 
 import re
 import ssl
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import TypeVar
+
+T = TypeVar("T")
+
+TICK = 0.1  # seconds between looks at whether the run was cancelled
+
+
+class Busy(Exception):
+    """A try failed in a way that may pass. `asked` is the pause that the other side wants, in seconds."""
+
+    def __init__(self, failure: Exception, asked: float | None = None) -> None:
+        self.failure, self.asked = failure, asked
+
+
+def retried(attempt: Callable[[], T], pauses: Iterable[float], pause: Callable[[float], bool]) -> T:
+    """Try again after each of `pauses` while `attempt` is `Busy`. `pause` waits, or returns False to give up."""
+    waits = iter(pauses)
+    while True:
+        try:
+            return attempt()
+        except Busy as busy:
+            usual = next(waits, None)
+            if usual is None or not pause(usual if busy.asked is None else busy.asked):
+                raise busy.failure from None
+
+
+def in_time(work: Callable[[], T], seconds: float, stop_if_cancelled: Callable[[], None] = lambda: None) -> T:
+    """The result of `work`, or `TimeoutError` after `seconds`, even if a reply is still trickling in.
+
+    It runs in a thread of its own, which is left behind then, and on a signal or a cancel.
+    """
+    future: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    stop_if_cancelled()
+    threading.Thread(target=attempt, daemon=True).start()
+    deadline = time.monotonic() + seconds
+    while wait([future], TICK).not_done and time.monotonic() < deadline:
+        stop_if_cancelled()
+    return future.result(timeout=0)
 
 
 def retry_after(header: str) -> float | None:

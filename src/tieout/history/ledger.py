@@ -1,7 +1,7 @@
 """One run's use of the store: what it reads of earlier runs, and what it adds."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime
 from fractions import Fraction
 from typing import Any
@@ -24,9 +24,11 @@ class Ledger:
     def __init__(self, suite: Suite, location: Location) -> None:
         self.suite, self.store, self.series = suite, Store.at(location), series_of(suite, location)
 
-    def past(self, check: str, first: date) -> dict[date, dict[str, str]]:
+    def past(
+        self, check: str, first: date, stop_if_cancelled: Callable[[], None] = lambda: None
+    ) -> dict[date, dict[str, str]]:
         """A check's metrics, as exact fractions, on each day from `first` to yesterday."""
-        with self.store.transaction():
+        with self.store.transaction(stop_if_cancelled=stop_if_cancelled):
             rows = self.store.rows(
                 "SELECT day, metrics FROM tieout_days WHERE series = ? AND name = ? AND day >= ? AND day < ?",
                 *(self.series.key, check, first.isoformat(), self.suite.now.date().isoformat()),

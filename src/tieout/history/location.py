@@ -13,6 +13,11 @@ from tieout.suite.model import Suite
 
 DEFAULT = Path(".tieout", "history.db")
 _LOGIN = re.compile(r"^(?P<user>[^/]*//[^:/]*:)(?P<password>.*)(?=@)", re.DOTALL)
+_HOST = r"(?:\[[^\]]*\]|[^:/,=\s]*)(?::\d*)?"
+_PLACE = re.compile(rf"postgresql://{_HOST}(?:,{_HOST})*(?:/[^=]*)?")
+# Taken for a path, such a slip would put its password in the name of a new folder, and in messages.
+_MISTYPED = re.compile(r"(?i)^postgres(?:ql)?(?:\+\w+)?(?::|//)|(?<!^[a-z]):[^@]*@|(?:password|pwd) *=")
+URL_SHAPE = "a URL such as postgresql://user:password@host/db"
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class Server:
     url: str = field(repr=False)
 
     def __str__(self) -> str:
-        return re.sub(r"//.*@", "//", self.url, flags=re.DOTALL).partition("?")[0]
+        return re.sub(r"//.*@", "//", self.url.partition("?")[0], flags=re.DOTALL)
 
 
 Location = Path | Server
@@ -37,11 +42,16 @@ def locate(suite: Suite, given: str | None) -> Location | None:
         return suite.path.parent / DEFAULT
     scheme, is_url, rest = stated.partition("://")
     if scheme.lower().partition("+")[0] in ("postgresql", "postgres") and is_url:
-        return _server(f"postgresql://{rest}", suite.secrets)
+        server = _server(f"postgresql://{rest}", suite.secrets)
+        if not _PLACE.fullmatch(str(server)):
+            raise SuiteError(f"`history` is not {URL_SHAPE}")
+        return server
     if scheme.lower() == "sqlite" and rest.startswith("/"):
         stated = unquote(rest[1:])
-    elif is_url:
+    elif is_url and re.fullmatch(r"[\w+:]+", scheme):
         raise SuiteError(f"history is kept in a file or in PostgreSQL, not in {scheme}://")
+    elif is_url or _MISTYPED.search(stated):
+        raise SuiteError(f"`history` is neither a path nor {URL_SHAPE}")
     return (Path() if outside else suite.path.parent) / os.path.expanduser(stated)  # noqa: PTH111 - it never raises
 
 

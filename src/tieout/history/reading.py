@@ -1,13 +1,13 @@
 """From the store to what `tieout history` shows. Each query is bounded, however many runs are stored."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from pathlib import Path
 
-from tieout.core.errors import SuiteError
+from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import Status
 from tieout.core.results.history import CheckHistory, History, PastDay, PastRun, Promise, SeriesHistory, Trend
 from tieout.history.location import locate
@@ -35,7 +35,7 @@ def read_history(suite: Suite, given: str | None, wanted: Wanted) -> History:
     if not isinstance(location, Path) or location.exists():
         names = wanted.only or suite.check_names  # a check that has left the suite is no longer failing
         with closing(Store.at(location)) as store, store.transaction():
-            _fill(history, _Reader(store, suite.zone, wanted, names), suite_identity(suite, location))
+            _fill(history, _Reader(store, suite.zone, wanted, names), suite_identity(suite, location), suite.variables)
     shown = {check.name for series in history.series for check in series.checks}
     if history.series and (absent := [name for name in wanted.only if name not in shown]):
         raise SuiteError(f"no check `{absent[0]}` has run in the last {wanted.days:,} days of this history")
@@ -47,7 +47,8 @@ def read_history(suite: Suite, given: str | None, wanted: Wanted) -> History:
     return history
 
 
-def _fill(history: History, reader: "_Reader", identity: str) -> None:
+def _fill(history: History, reader: "_Reader", identity: str, settings: Container[str]) -> None:
+    """`settings` are the variables that the suite needs to find its history."""
     store, wanted = reader.store, reader.wanted
     sql = "SELECT series, variables, runs FROM tieout_series WHERE suite = ? ORDER BY recorded_at DESC"
     found = [(key, json.loads(variables), runs) for key, variables, runs in store.rows(sql, identity)]
@@ -55,11 +56,16 @@ def _fill(history: History, reader: "_Reader", identity: str) -> None:
         others = [name for (name,) in store.rows("SELECT DISTINCT suite FROM tieout_series ORDER BY suite LIMIT 8")]
         history.notes += [f"It holds runs of {', '.join(others)}."] if others else []
     for name, value in wanted.variables.items():
-        if any(name in variables for _, variables, _ in found):  # a date, for one, is in no series
+        if any(name in variables for _, variables, _ in found):
             texts = (without_dates(value), without_dates(value, ()))
             spellings = (*texts, *map(fingerprint, texts))
             found = [series for series in found if series[1].get(name) in spellings]
             history.notes += [] if found else [f"That is, none with this value of `{name}`."]
+        elif found and name not in settings:  # a date, for one, is in no series
+            known = dict.fromkeys(known for _, variables, _ in found for known in variables)
+            raise SuiteError(
+                f"--var selects nothing, as no series has the variable `{name}`{did_you_mean(name, known)}"
+            )
     history.series = [reader.series(*series) for series in found[:MAX_SERIES]]
     if len(found) > MAX_SERIES:
         history.notes.append(f"These are the latest {MAX_SERIES} of {len(found):,} series; pick one with --var.")

@@ -2,16 +2,20 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from tieout.core.errors import DataError, missing_extra
-from tieout.history.location import Location, Server
+from tieout.core.errors import Cancelled, DataError, missing_extra
+from tieout.core.network import in_time
+from tieout.history.location import URL_SHAPE, Location, Server
 from tieout.history.schema import FORMAT, STATEMENTS
 
+T = TypeVar("T")
+
 PATIENCE_S = 30  # for another run's write, which takes milliseconds
+GRACE_S = 2  # more for the store to say so itself, before it is taken to be out of reach
 
 
 class HistoryError(DataError):
@@ -28,6 +32,7 @@ class Store(ABC):
         self._connection: Any = None
         self._lock = threading.Lock()
         self._refusal: str | None = None
+        self._stop_if_cancelled: Callable[[], None] = lambda: None
 
     @staticmethod
     def at(location: Location) -> "Store":
@@ -47,19 +52,41 @@ class Store(ABC):
         return sql
 
     def rows(self, sql: str, *values: object) -> list[Any]:
-        cursor = self._connection.execute(self._spelt(sql), _storable(values))
-        return list(cursor.fetchall()) if cursor.description else []
+        def fetch(connection: Any) -> list[Any]:
+            cursor = connection.execute(self._spelt(sql), _storable(values))
+            return list(cursor.fetchall()) if cursor.description else []
+
+        return self._ask(fetch)
 
     def write(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self._connection.cursor().executemany(self._spelt(sql), [_storable(row) for row in rows])
+        values = [_storable(row) for row in rows]
+        self._ask(lambda connection: connection.cursor().executemany(self._spelt(sql), values))
+
+    def _ask(self, work: Callable[[Any], T]) -> T:
+        """No driver hears a signal, or gives up, while it waits for a lock or on a silent link."""
+        connection, done = self._connection, threading.Event()
+
+        def attempt() -> T:
+            try:
+                return work(connection)
+            finally:
+                done.set()
+
+        try:
+            return in_time(attempt, PATIENCE_S + GRACE_S, self._stop_if_cancelled)
+        finally:
+            if not done.is_set():  # closing it would wait too, so it is left to the thread that has it
+                self._connection = None
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[None]:
+    def transaction(
+        self, *, write: bool = False, stop_if_cancelled: Callable[[], None] = lambda: None
+    ) -> Iterator[None]:
         """Whatever goes wrong within, a damaged row included, is a `HistoryError`, and nothing is written."""
         with self._lock:
             if self._refusal:  # a dead server is waited for once, not by every check
                 raise HistoryError(self._refusal)
-            opening = self._connection is None
+            opening, self._stop_if_cancelled = self._connection is None, stop_if_cancelled
             try:
                 if opening:
                     self._open()
@@ -67,15 +94,20 @@ class Store(ABC):
                 self._begin(write=write)
                 yield
                 self.rows("COMMIT")
+            except Cancelled:
+                self.close()
+                raise
             except Exception as error:
                 self.close()
                 reason = error.strerror if isinstance(error, OSError) else str(error).strip().partition("\n")[0]
+                if silent := isinstance(error, TimeoutError):
+                    reason = f"no answer within {PATIENCE_S} s"
                 message = f"the history in {self.location} cannot be {'written' if write else 'read'}: {reason}"
-                self._refusal = message.replace(" be read:", " be opened:", 1) if opening else None
+                self._refusal = message.replace(" be read:", " be opened:", 1) if opening or silent else None
                 raise HistoryError(self._refusal or message) from error
 
     def _open(self) -> None:
-        self._connection = self._connect()
+        self._connection = self._ask(lambda _: self._connect())
         if not self.rows(self._find_format):
             self._begin(write=True)
             self._exclude_others()
@@ -125,7 +157,7 @@ class _Postgres(Store):
         try:
             stated = psycopg.conninfo.conninfo_to_dict(self.location.url)
         except psycopg.Error:  # its message quotes the URL
-            raise HistoryError("it is not a URL such as postgresql://user:password@host/db") from None
+            raise HistoryError(f"it is not {URL_SHAPE}") from None
         settings: dict[str, Any] = {"connect_timeout": 10, "application_name": "tieout", **stated}
         settings["client_encoding"] = "utf8"
         return psycopg.connect(autocommit=True, prepare_threshold=None, **settings)

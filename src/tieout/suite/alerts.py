@@ -23,7 +23,7 @@ from tieout.suite.fields import Duration, Location, Secret, Several, Spec, Text,
 _KEYS = {
     "smtp": {"from", "to", "cc", "subject", "attach", "password", "starttls", "ca_file", "timeout"},
     "webhook": {"headers", "ca_file", "timeout"},
-    "notify": {"subject"},
+    "notify": {"subject", "timeout"},
 }
 _SCHEMES = {"smtp": ("smtp", "smtps"), "webhook": ("https", "http")}
 _CREDENTIAL = re.compile("auth|key|token|secret|password|cookie", re.IGNORECASE)
@@ -98,7 +98,9 @@ class AlertSpec(Spec):
         for name, value in headers.items():
             if _CREDENTIAL.search(name):
                 surroundings(info).secrets.add(value)
-            if not (re.fullmatch(r"[A-Za-z0-9_-]+", name) and re.fullmatch(r"[ -~]*", value.strip())):
+            if not re.fullmatch(r"[A-Za-z0-9_-]+", name):  # not quoted, as its value may have run into it
+                raise mistake("a header's name has only letters, digits, `-` and `_`; put a space after its colon")
+            if not re.fullmatch(r"[ -~]*", value.strip()):
                 raise mistake(f"the header `{name}` must be one line of ASCII", name)
         return {name: value.strip() for name, value in headers.items()}
 
@@ -130,6 +132,7 @@ class AlertSpec(Spec):
         try:
             url = urlsplit(self.url)
             sound = url.scheme in schemes and url.hostname and url.port != 0
+            sound = sound and (self.kind == "webhook" or not (url.path.strip("/") or url.query or url.fragment))
         except ValueError:
             sound = False
         if not sound:
@@ -137,6 +140,12 @@ class AlertSpec(Spec):
             raise mistake(f"`{self.kind}` is a URL such as {shape}; give a password in it as a variable", self.kind)
         if self.password is not None and not url.username:
             raise mistake("`password` needs a user in the URL: smtp://user@host", "password")
+        if "starttls" in self.model_fields_set and url.scheme == "smtps":
+            raise mistake("`starttls` does not go with smtps://, which has TLS from the start", "starttls")
+        if self.ca_file and (url.scheme == "http" or not self.starttls):
+            raise mistake("`ca_file` does nothing without TLS", "ca_file")
+        if url.username is not None and "authorization" in map(str.lower, self.headers):
+            raise mistake("give a login in the URL or an Authorization header, not both", "headers")
         has_login = url.username is not None or any(map(_CREDENTIAL.search, self.headers))
         if url.scheme == "http" and has_login and not is_this_machine(url.hostname):
             raise mistake("http:// would send the login in the clear to another machine; use https://", "webhook")
