@@ -14,8 +14,9 @@ case "$code $verdict" in
 esac
 
 # Later tasks get the reason pasted into their script or SQL, so it keeps no quotes or other syntax.
-words=$(printf %s "$verdict" | sed 's/>=/gte/g; s/<=/lte/g; s/!=/ne/g; s/>/gt/g; s/</lt/g' |
-  LC_ALL=C tr -cs 'A-Za-z0-9\200-\377.,:%_=/+-' ' ')
+# Up to version 3.2.0, a value is also cut at its first equals sign.
+words=$(printf %s "$verdict" | sed 's/>=/gte/g; s/<=/lte/g; s/!=/ne/g; s/>/gt/g; s/</lt/g; s/=/eq/g' |
+  LC_ALL=C tr -cs 'A-Za-z0-9\200-\377.,:%_/+-' ' ')
 echo "#{setValue(status=$outcome)}"
 echo "#{setValue(reason=$words)}"
 exit $code

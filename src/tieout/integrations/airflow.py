@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from airflow.sdk import BaseOperator, Connection
-from airflow.sdk.exceptions import AirflowFailException, AirflowTaskTerminated
 
 import tieout
+
+try:
+    from airflow.sdk.exceptions import AirflowFailException, AirflowTaskTerminated
+except ImportError:  # before Airflow 3.2
+    from airflow.exceptions import AirflowFailException, AirflowTaskTerminated
 
 
 class TieoutOperator(BaseOperator):
