@@ -153,7 +153,7 @@ def databricks(runs):
             status = {"state": {"life_cycle_state": state, **({"result_state": code} if code else {})}}
         else:
             status = {"status": {"state": state, **({"termination_details": {"code": code}} if code else {})}}
-        return {"job_id": 81, "start_time": start, "end_time": end, **status}
+        return {"job_id": 81, "start_time": start, "end_time": end, **status, **run.more}
 
     def answer(request):
         query = request.query

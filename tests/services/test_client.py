@@ -30,7 +30,7 @@ def ask(stage, factory):
 def pauses(monkeypatch):
     """The waits that were asked for, in place of taking them."""
     asked = []
-    monkeypatch.setattr(client.Client, "_pause", lambda _, seconds: asked.append(seconds))
+    monkeypatch.setattr(client.Client, "_pause", lambda _, seconds: asked.append(seconds) or True)
     return asked
 
 
@@ -56,7 +56,8 @@ def test_waits_are_bounded_all_together(ask, factory):
 
 def test_a_silent_service_times_out(ask, factory):
     factory.answer = lambda _: factory.stopped.wait() and None
-    assert "did not answer within its `timeout` of 0.2 s" in ask(timeout="0.2s", max_wait="0s")["message"]
+    assert "did not answer within its `timeout` of 0.2 s" in ask(timeout="0.2s")["message"]
+    assert len(factory.requests) <= 1
 
 
 @pytest.mark.parametrize("waiting_for", ["a reply", "the next try"])
@@ -170,7 +171,13 @@ def test_a_wrong_client_secret(stage, factory, entra):
         (FACTORY, "to sign in, give `token`; or `tenant_id` and `client_id` and `client_secret`; or"),
         ({**FACTORY, "token": TOKEN, "client_id": "b"}, "to sign in"),
         ({**FACTORY, "token": "a\nb"}, "no token has"),
+        ({**FACTORY, "token": TOKEN, "timeout": "0s"}, "more than zero"),
+        ({**FACTORY, "token": TOKEN, "scope": "s"}, "`scope` is for signing in"),
+        ({**FACTORY, "token": TOKEN, "authority": "https://127.0.0.1"}, "`authority` is for signing in"),
+        ({**FACTORY, "token": TOKEN, "url": "http://127.0.0.1", "ca_file": "ca.pem"}, "`ca_file` is for https://"),
         ({"type": "airflow", "url": "airflow:8080", "token": TOKEN}, "such as https://host"),
+        ({"type": "airflow", "url": "http://me:hunter2", "token": TOKEN}, "such as https://host"),
+        ({"type": "airflow", "url": "http://me:1/hunter2@127.0.0.1", "token": TOKEN}, "cannot hold a login"),
         ({"type": "airflow", "url": "http://me:hunter2@127.0.0.1", "token": TOKEN}, "cannot hold a login"),
         (
             {"type": "dolphinscheduler", "url": "http://127.0.0.1", "token": TOKEN, "project": "p"},

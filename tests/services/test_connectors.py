@@ -183,19 +183,21 @@ def test_dbt_cloud_runs_that_never_left_the_queue(ask):
 def test_a_rerun_of_a_failed_run_counts_from_that_runs_start(ask, name, first, retry):
     success, failed = SERVICES[name].success, SERVICES[name].failed[0]
 
-    def hours(status, between=()):
-        runs = [Run(status, at("00:00", 1), at("00:10", 1), first), *between]
+    def hours(status, between=(), days_back=0):
+        runs = [Run(status, at("00:00", days_back), at("00:10", days_back), first), *between]
         return ask([*runs, Run(success, at("03:00"), at("04:00"), retry)])["age_s"] / 3600
 
-    assert (hours(failed), hours(success)) == (31, 4)
+    assert (hours(failed), hours(success)) == (7, 4)
+    assert hours(failed, days_back=1) == hours(success, days_back=1) == 31  # the rerun of an old date
+    assert hours(success, [Run(success, at("01:00"), at("01:10"), {"runId": "c", "id": 3})]) == 6
     between = [
         *ask.earlier,
         Run(failed, at("00:00"), at("00:10"), first),
         Run(success, at("08:00"), at("09:00"), retry),
     ]
     assert outcome(ask(between)) == "failed"  # at 07:00 it had not been tried again yet
-    pages = [Run(success, at(f"01:{n // 60:02}:{n % 60:02}", 1), at("02:00", 1)) for n in range(150)]
-    assert hours(failed, pages) == 31
+    pages = [Run(failed, at(f"01:{n // 60:02}:{n % 60:02}", 1), at("02:00", 1)) for n in range(150)]
+    assert hours(failed, pages, days_back=1) == 31
     assert ask([Run(success, at("03:00"), at("04:00"), retry)])["age_s"] == 4 * 3600  # the first try has expired
 
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Self
 
 from tieout.core.errors import SuiteError
-from tieout.services.runs import Pages
+from tieout.services.runs import OWN_STATUSES, Pages
 from tieout.suite.freshness import Outcome, StageSpec, WatermarkSpec
 from tieout.suite.model import Suite
 
@@ -36,7 +36,9 @@ class Services:
         assert stage.connection is not None
         spec = self._suite.services[stage.connection]
         module = import_module(f"tieout.services.{spec.type}")
-        known = module.STATUSES | stated
+        known = OWN_STATUSES | module.STATUSES | stated
+        if spec.is_report and not stage.refresh and "refresh" in stage.model_fields_set:
+            raise SuiteError("a Power BI stage is always a refresh; remove `refresh`", stage.place("refresh"))
         if spec.type == "dbt":
             return module.runs(spec, stage.job, known), known
         if not stage.job:

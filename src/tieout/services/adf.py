@@ -1,14 +1,20 @@
 """Azure Data Factory: a job is a pipeline."""
 
-from datetime import timedelta
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 from tieout.services.client import Client, Headers, segment
 from tieout.services.entra import azure_sign_in
-from tieout.services.runs import Listed, Pages, from_first_try, meanings, moment
+from tieout.services.runs import PARTIAL, Listed, Pages, from_first_try, meanings, moment
 from tieout.suite.services import DataFactorySpec
 
 STATUSES = meanings(success="succeeded", failed="failed cancelled", running="queued inprogress canceling")
+
+_DETAIL_PAGES = 400
 
 
 def sign_in(client: Client, spec: DataFactorySpec) -> Headers:
@@ -16,30 +22,64 @@ def sign_in(client: Client, spec: DataFactorySpec) -> Headers:
 
 
 def runs(client: Client, spec: DataFactorySpec, job: str) -> Pages:
-    return from_first_try(_pages(client, spec, job), "Succeeded")
-
-
-def _pages(client: Client, spec: DataFactorySpec, job: str) -> Pages:
-    path = (
+    factory = (
         f"/subscriptions/{segment(spec.subscription)}/resourceGroups/{segment(spec.resource_group)}"
-        f"/providers/Microsoft.DataFactory/factories/{segment(spec.factory)}/queryPipelineRuns"
+        f"/providers/Microsoft.DataFactory/factories/{segment(spec.factory)}"
     )
+    order = [{"orderBy": "RunStart", "order": "DESC"}]
+    pages = _pages(
+        client, client.ask, f"{factory}/queryPipelineRuns", filters=_only("PipelineName", job), orderBy=order
+    )
+    return from_first_try(([_listed(client, factory, run) for run in page["value"]] for page in pages), "Succeeded")
+
+
+def _listed(client: Client, factory: str, run: dict[str, Any]) -> Listed:
+    zone = client.spec.timezone
+    start, end = moment(run.get("runStart"), zone), moment(run.get("runEnd") or run.get("lastUpdated"), zone)
+    id, first = run.get("runId"), run.get("runGroupId")
+    inspect = partial(_inspected, client, factory, run.get("invokedBy") or {}) if id else None
+    return Listed(run["status"], start, end, id=id, resumes=None if first == id else first, inspect=inspect)
+
+
+def _inspected(client: Client, factory: str, trigger: dict[str, Any], run: Listed) -> Listed:
+    """A pipeline succeeds when its last activities do, even after a failed copy."""
+    with client.reading():
+        found: dict[str, set[object]] = {"Failed": set(), "Succeeded": set()}
+        for activity in _details(client, f"{factory}/pipelineruns/{segment(run.id)}/queryActivityruns"):
+            if activity.get("status") in found and (name := activity.get("activityName")):
+                found[activity["status"]].add((name, activity.get("iterationHash")))
+        if run.status == "Succeeded" and found["Failed"] - found["Succeeded"]:  # each retry is listed
+            return replace(run, status=PARTIAL)
+        return replace(run, dated=_window_end(client, factory, trigger) or run.dated)
+
+
+def _window_end(client: Client, factory: str, trigger: dict[str, Any]) -> datetime | None:
+    """A tumbling window trigger backfills by running its old windows now."""
+    if trigger.get("invokedByType") != "TumblingWindowTrigger":
+        return None
+    order = [{"orderBy": "TriggerRunTimestamp", "order": "DESC"}]
+    fired = _details(
+        client, f"{factory}/queryTriggerRuns", filters=_only("TriggerName", trigger["name"]), orderBy=order
+    )
+    own = next((run for run in fired if run.get("triggerRunId") == trigger.get("id")), {})
+    return moment((own.get("properties") or {}).get("windowEndTime"))
+
+
+def _only(operand: str, value: str) -> list[dict[str, Any]]:
+    return [{"operand": operand, "operator": "Equals", "values": [value]}]
+
+
+def _details(client: Client, path: str, **query: Any) -> Iterator[dict[str, Any]]:
+    pages = islice(_pages(client, client.details, path, **query), _DETAIL_PAGES)
+    return chain.from_iterable(page.get("value", []) for page in pages)
+
+
+def _pages(client: Client, ask: Callable[..., Any], path: str, **query: Any) -> Iterator[dict[str, Any]]:
     # The window is on a run's last update, so it spans all of the 45 days that are kept, whichever day is judged.
-    query: dict[str, Any] = {
-        "lastUpdatedAfter": (client.real_now - timedelta(days=46)).isoformat(),
-        "lastUpdatedBefore": (client.real_now + timedelta(days=1)).isoformat(),
-        "filters": [{"operand": "PipelineName", "operator": "Equals", "values": [job]}],
-        "orderBy": [{"orderBy": "RunStart", "order": "DESC"}],
-    }
+    query["lastUpdatedAfter"] = (client.real_now - timedelta(days=46)).isoformat()
+    query["lastUpdatedBefore"] = (client.real_now + timedelta(days=1)).isoformat()
     while True:
-        reply = client.ask("POST", path, params={"api-version": "2018-06-01"}, json=query)
-        yield [_listed(run) for run in reply["value"]]
+        yield (reply := ask("POST", path, params={"api-version": "2018-06-01"}, json=query))
         if not reply.get("continuationToken"):
             return
         query["continuationToken"] = reply["continuationToken"]
-
-
-def _listed(run: dict[str, Any]) -> Listed:
-    start, end = moment(run.get("runStart")), moment(run.get("runEnd") or run.get("lastUpdated"))
-    id, first = run.get("runId"), run.get("runGroupId")
-    return Listed(run["status"], start, end, id=id, resumes=None if first == id else first)

@@ -1,10 +1,13 @@
 """Apache Airflow 2 and 3: a job is a DAG."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from tieout.core.errors import DataError
 from tieout.services.client import Client, Headers, Refused, segment
-from tieout.services.runs import Listed, Pages, meanings, moment
+from tieout.services.runs import OLD_DATE, PARTIAL, Listed, Pages, meanings, moment
 from tieout.suite.services import AirflowSpec
 
 STATUSES = meanings(success="success", failed="failed", running="queued running")
@@ -31,7 +34,7 @@ def runs(client: Client, spec: AirflowSpec, job: str) -> Pages:
     offset = 0
     while True:
         reply = client.get(path, order_by="-start_date", limit=100, offset=offset)
-        yield [_listed(run) for run in [*page, *reply["dag_runs"]]]
+        yield [_listed(client, path, run) for run in [*page, *reply["dag_runs"]]]
         page, offset = [], offset + len(reply["dag_runs"])
         if not reply["dag_runs"] or offset >= reply["total_entries"]:
             return
@@ -49,7 +52,45 @@ def _dag_path(client: Client, job: str) -> str:
     return path
 
 
-def _listed(run: dict[str, Any]) -> Listed:
-    start = run.get("start_date") or (run.get("queued_at") if run["state"] == "queued" else None)
-    old_data = run.get("run_type") == "backfill"
-    return Listed(run["state"], moment(start), moment(run.get("end_date")), "skipped" if old_data else None)
+def _listed(client: Client, path: str, run: dict[str, Any]) -> Listed:
+    start, end, queued, since, until, due = (
+        moment(run.get(key), client.spec.timezone)
+        for key in ("start_date", "end_date", "queued_at", "data_interval_start", "data_interval_end", "run_after")
+    )
+    start = start or (queued if run["state"] == "queued" else None)
+    # A catch-up is listed as `scheduled`. It started when the next interval was already over.
+    catch_up = start and since and until and since < until and start - until >= max(until - since, OLD_DATE)
+    id = run.get("dag_run_id")
+    return Listed(
+        run["state"],
+        start,
+        end,
+        "skipped" if catch_up or run.get("run_type") == "backfill" else None,
+        dated=until or due,
+        inspect=partial(_by_its_tasks, client, f"{path}/{segment(id)}/taskInstances") if id else None,
+    )
+
+
+def _by_its_tasks(client: Client, path: str, run: Listed) -> Listed:
+    """A run that was marked as a success keeps its failed tasks. One that was partly cleared keeps their old times."""
+    with client.reading():
+        tasks = [*_tasks(client, path)]
+        states = {task.get("state") for task in tasks}
+        if run.status == "success" and states & {"failed", "upstream_failed"}:
+            return replace(run, status=PARTIAL)
+        if states and states <= {"skipped", "removed", None}:  # it was marked before any task had run
+            return replace(run, outcome="skipped")
+        starts = (
+            moment(task.get("start_date"), client.spec.timezone) for task in tasks if task.get("state") == "success"
+        )
+        return replace(run, first_start=min(filter(None, starts), default=None))
+
+
+def _tasks(client: Client, path: str) -> Iterator[dict[str, Any]]:
+    offset = 0
+    while True:
+        reply = client.details("GET", path, params={"limit": 100, "offset": offset})
+        yield from (page := reply.get("task_instances", []))
+        offset += len(page)
+        if not page or offset >= reply.get("total_entries", 0):
+            return

@@ -6,10 +6,8 @@ No redirect is followed and no link in a reply is used, so nothing that a servic
 import base64
 import json
 import ssl
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache
@@ -19,7 +17,7 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from tieout.core.errors import DataError
-from tieout.core.network import retry_after, why
+from tieout.core.network import TICK, Busy, in_time, retried, retry_after, why
 from tieout.core.privacy import Secrets, private
 from tieout.core.units import say_duration
 from tieout.core.version import VERSION
@@ -29,9 +27,9 @@ T = TypeVar("T")
 Headers = dict[str, str]
 
 MAX_REPLY = 64 * 2**20
-TRIES = 4
+PAUSES = (1, 2, 4)  # seconds between tries
 _BUSY = (429, 500, 502, 503, 504)
-_TICK = 0.1
+_NOT_OFFERED = (400, 404, 405, 501)
 
 
 class Refused(DataError):
@@ -88,50 +86,41 @@ class Client:
         self._headers = self._sign_in(self, self.spec)
         return self.send(method, path, self._headers, **request)
 
+    def details(self, method: str, path: str, **request: Any) -> Any:
+        """More about one run. Empty if the service does not offer it, or no longer keeps it."""
+        try:
+            return self.ask(method, path, **request)
+        except Refused as error:
+            if error.status not in _NOT_OFFERED:
+                raise
+            return {}
+
     def send(self, method: str, path: str, headers: Mapping[str, str], **request: Any) -> Any:
         """Every request only reads, so any may be repeated."""
-        for attempt in range(1, TRIES + 1):
-            pause = 2.0 ** (attempt - 1)
-            try:
-                reply, text = self.in_time(lambda: self._exchange(method, path, headers, request))
-            except (TimeoutError, httpx.TimeoutException):
-                limit = say_duration(self.spec.timeout.total_seconds())
-                failure = DataError(f"`{self.name}` did not answer within its `timeout` of {limit}")
-            except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError):
-                failure = DataError(f"`{self.name}` broke off the connection")
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
-                raise DataError(f"cannot reach `{self.name}`: {self.brief(why(error))}") from None
-            else:
-                if reply.is_success:
-                    with suppress(ValueError):
-                        return json.loads(text)
-                failure = self._refusal(reply, text)
-                if reply.status_code not in _BUSY:
-                    raise failure
-                if (asked := retry_after(reply.headers.get("Retry-After", ""))) is not None:
-                    pause = asked
-                    failure.message += f"; it asks for a wait of {say_duration(asked)}"
-            if attempt == TRIES or self._waited + pause > self.spec.max_wait.total_seconds():
-                break
-            self._pause(pause)
-        raise failure
+        return retried(lambda: self._try(method, path, headers, request), PAUSES, self._pause)
+
+    def _try(self, method: str, path: str, headers: Mapping[str, str], request: dict[str, Any]) -> Any:
+        try:
+            reply, text = self.in_time(lambda: self._exchange(method, path, headers, request))
+        except (TimeoutError, httpx.TimeoutException):
+            limit = say_duration(self.spec.timeout.total_seconds())
+            raise DataError(f"`{self.name}` did not answer within its `timeout` of {limit}") from None
+        except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError):
+            raise Busy(DataError(f"`{self.name}` broke off the connection")) from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise DataError(f"cannot reach `{self.name}`: {self.brief(why(error))}") from None
+        if reply.is_success:
+            with suppress(ValueError):
+                return json.loads(text)
+        failure = self._refusal(reply, text)
+        if reply.status_code not in _BUSY:
+            raise failure
+        if (asked := retry_after(reply.headers.get("Retry-After", ""))) is not None:
+            failure.message += f"; it asks for a wait of {say_duration(asked)}"
+        raise Busy(failure, asked)
 
     def in_time(self, work: Callable[[], T]) -> T:
-        """`work`, given up on an interrupt or after the timeout, even if a reply is still trickling in."""
-        future: Future[T] = Future()
-
-        def attempt() -> None:
-            try:
-                future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
-
-        self._stop()
-        threading.Thread(target=attempt, daemon=True).start()
-        deadline = time.monotonic() + self.spec.timeout.total_seconds()
-        while wait([future], _TICK).not_done and time.monotonic() < deadline:
-            self._stop()
-        return future.result(timeout=0)
+        return in_time(work, self.spec.timeout.total_seconds(), self._stop)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -177,12 +166,15 @@ class Client:
                 message += "; the login may be wrong or expired, or lack a permission"
         return Refused(message, status, text)
 
-    def _pause(self, seconds: float) -> None:
+    def _pause(self, seconds: float) -> bool:
+        if self._waited + seconds > self.spec.max_wait.total_seconds():
+            return False
         self._waited += seconds
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
             self._stop()
-            time.sleep(min(left, _TICK))
+            time.sleep(min(left, TICK))
+        return True
 
 
 @cache

@@ -1,7 +1,9 @@
 """Databricks Jobs 2.2."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -32,19 +34,50 @@ def runs(client: Client, spec: DatabricksSpec, job: str) -> Pages:
     if not is_number(job):
         jobs = chain.from_iterable(islice(_pages(client, "list", "jobs", name=job, limit=100), 100))
         job = id_of("job", job, ((item["settings"]["name"], item["job_id"]) for item in jobs))
-    for page in _pages(client, "runs/list", "runs", job_id=job, limit=25):
-        yield [_listed(run) for run in page if run["job_id"] == int(job)]
+    for page in _pages(client, "runs/list", "runs", job_id=job, limit=25, expand_tasks=True):
+        yield [_listed(client, run) for run in page if run["job_id"] == int(job)]
 
 
-def _listed(run: dict[str, Any]) -> Listed:
+def _listed(client: Client, run: dict[str, Any]) -> Listed:
+    state, result = _state(run)
+    return Listed(
+        (result or state) if state == "TERMINATED" else state,
+        _moment(run.get("start_time")),
+        _moment(run.get("end_time")),
+        "skipped" if any(map(_is_backfill, run.get("job_parameters") or [])) else None,
+        otherwise="failed" if state == "TERMINATED" else None,  # there are dozens of ways, and more to come
+        subset=_left_out_tasks(run.get("tasks") or []),
+        inspect=partial(_by_its_name, client, run["job_id"]) if "backfill" in run.get("run_name", "").lower() else None,
+    )
+
+
+def _by_its_name(client: Client, job: int, run: Listed) -> Listed:
+    """A run is named after its job, and a backfill has that word added."""
+    with client.reading():
+        settings = client.details("GET", "/api/2.2/jobs/get", params={"job_id": job}).get("settings", {})
+        return run if "backfill" in settings.get("name", "").lower() else replace(run, outcome="skipped")
+
+
+def _state(run: dict[str, Any]) -> tuple[str, str | None]:
+    """Of a run or a task: how far it is, and how it ended."""
     if status := run.get("status"):
-        state, result = status["state"], (status.get("termination_details") or {}).get("code")
-    else:  # the deprecated form
-        state, result = run["state"]["life_cycle_state"], run["state"].get("result_state")
-    start, end = _moment(run.get("start_time")), _moment(run.get("end_time"))
-    if state != "TERMINATED":
-        return Listed(state, start, end)
-    return Listed(result or state, start, end, otherwise="failed")  # there are dozens of ways, and more to come
+        return status["state"], (status.get("termination_details") or {}).get("code")
+    return run["state"]["life_cycle_state"], run["state"].get("result_state")  # the deprecated form
+
+
+def _is_backfill(parameter: dict[str, Any]) -> bool:
+    value = str(parameter.get("value") or "")
+    return bool(value) and (parameter.get("name", "").startswith("backfill.") or "{{backfill." in value)
+
+
+def _left_out_tasks(tasks: list[dict[str, Any]]) -> bool:
+    """Whether a task was disabled for this run alone: not in the job's settings, nor by following one that is."""
+    off = [task for task in tasks if (task.get("status") or task.get("state")) and _state(task)[1] == "DISABLED"]
+    keys = {task.get("task_key") for task in off}
+    return any(
+        not task.get("disabled") and not any(parent["task_key"] in keys for parent in task.get("depends_on") or [])
+        for task in off
+    )
 
 
 def _moment(milliseconds: int | None) -> datetime | None:

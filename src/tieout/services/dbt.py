@@ -1,101 +1,114 @@
-"""dbt Core, by the run_results.json that each invocation leaves. A job is one model, or else the whole invocation."""
+"""dbt Core, by the run_results.json that each invocation leaves. A job is one model, or else the whole project."""
 
-import glob
-import json
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
 
 from tieout.core.errors import DataError, did_you_mean
-from tieout.services.runs import Listed, Pages, meanings, moment, spelling
+from tieout.services.dbt_files import Invocation, Node, project_models, read_invocations
+from tieout.services.runs import SUBSET, Listed, Pages, meanings, spelling
 from tieout.suite.freshness import Outcome
 from tieout.suite.services import DbtSpec
 
-MAX_FILES = 2000
-MAX_BYTES = 256 * 2**20
-
 STATUSES = meanings(success="success pass warn noop reused", failed="error fail runtimeerror partialsuccess skipped")
 
-_LOADS = ("run", "build", "seed", "snapshot", "retry")
-_TABLES = ("model.", "seed.", "snapshot.")
 _BY_WEIGHT = ("skipped", "success", "running", "failed", None)  # the heaviest of its nodes' is an invocation's
-
-
-@dataclass(frozen=True)
-class _Invocation:
-    command: str
-    is_retry: bool
-    failed: bool  # by dbt's own lights, so that a retry may follow
-    tables: set[str]  # that it built, or tried to
-    status: str | None  # None if it is no run of the job
-    start: datetime
-    end: datetime
+_WIND_DOWN = timedelta(seconds=30)  # dbt ends sooner than this after its last node, unless it was waiting for another
 
 
 def runs(spec: DbtSpec, job: str | None, known: Mapping[str, Outcome]) -> Pages:
-    invocations = sorted((_read(path, job, known) for path in _files(spec)), key=lambda found: found.end)
-    listed, began = [], None
-    for found in invocations:
-        if found.tables and not found.is_retry:
-            began = found.start if found.failed else None
-        if not found.status:
-            continue
-        if began or not found.is_retry:  # a retry builds on what was read before it
-            listed.append(Listed(found.status, found.start, found.end, first_start=began))
-        elif found is invocations[-1]:
-            raise DataError(f"{spec.path} has a `dbt retry` but not the run that it resumed; keep a copy of each")
-    if listed:
+    invocations = read_invocations(spec)
+    builds = _for_target(spec, [found for found in invocations if found.tables])
+    if listed := [*(_of_model(builds, job, known) if job else _of_project(builds, known))]:
         yield listed
-    elif job and (tables := {table for found in invocations for table in found.tables}):
+        return
+    wrote = ", ".join(sorted({f"`dbt {found.command}`" for found in builds or invocations}))
+    if not builds:
+        raise DataError(
+            f"{spec.path} is from {wrote}, which built no table in full; keep a copy of it after each build"
+        )
+    if job:
+        tables = {node.name for found in builds for node in found.tables}
         raise DataError(f"no run in {spec.path} built `{job}`{did_you_mean(job, tables)}")
-    else:
-        wrote = ", ".join(sorted({f"`dbt {found.command}`" for found in invocations}))
-        raise DataError(f"{spec.path} is from {wrote}, which built no table; keep a copy of it after each build")
+    if all(found.is_retry for found in builds):
+        raise DataError(f"{spec.path} has a `dbt retry` but not the run that it resumed; keep a copy of each")
+    raise DataError(
+        f"{spec.path} is from {wrote}, which was partial or interrupted; "
+        "name a model in `job`, or keep a copy of the file after each build"
+    )
 
 
-def _files(spec: DbtSpec) -> list[Path]:
-    path = Path(spec.path)
-    folder = next(filter(Path.is_dir, path.parents), Path())  # meant as it is, even with brackets in its name
-    pattern = glob.escape(path.name) if path.is_file() else str(path.relative_to(folder))
-    files = [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
-    if not files:
-        raise DataError(f"there is no file {spec.path}", spec.place("path"))
-    if len(files) > MAX_FILES:
-        raise DataError(f"{spec.path} matches more than {MAX_FILES:,} files", spec.place("path"))
-    return files
+def _for_target(spec: DbtSpec, builds: list[Invocation]) -> list[Invocation]:
+    """dbt records no target when it took the profile's default. That is the stated one if no build names it."""
+    targets = {found.target for found in builds}
+    names = ", ".join(sorted(f"`{target}`" if target else "the profile's default" for target in targets))
+    if spec.target is None:
+        if len(targets) > 1:
+            raise DataError(f"{spec.path} has builds for several targets ({names}); set `target`", spec.place())
+        return builds
+    wanted = spec.target if spec.target in targets else None
+    if builds and not wanted:
+        hint = did_you_mean(spec.target, filter(None, targets))
+        if hint or None not in targets:
+            message = f"{spec.path} has no build for the target `{spec.target}`, only for {names}{hint}"
+            raise DataError(message, spec.place("target"))
+    return [found for found in builds if found.target == wanted]
 
 
-def _read(path: Path, job: str | None, known: Mapping[str, Outcome]) -> _Invocation:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise DataError(f"{path} is larger than {MAX_BYTES // 2**20} MB")
-        return _invocation(json.loads(path.read_bytes()), job, known)
-    except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror}") from None
-    except (LookupError, TypeError, ValueError, AttributeError):
-        raise DataError(f"{path} is not a whole run_results.json of dbt") from None
+def _of_model(builds: list[Invocation], job: str, known: Mapping[str, Outcome]) -> Iterator[Listed]:
+    began = None
+    for found in builds:
+        if not (nodes := [node for node in found.tables if job in (node.id, node.name)]):  # one for each version
+            continue
+        status = _status(nodes, known)
+        # A model that was skipped has no times, and must not seem to have run beside its parents.
+        untimed = found.start if known.get(spelling(status)) == "success" else found.end
+        start, end = min(node.start or untimed for node in nodes), max(node.end or found.end for node in nodes)
+        began = began if found.is_retry else None
+        yield Listed(status, start, end, first_start=began)
+        if spelling(status) == "partialsuccess":  # a retry runs only the batches that failed
+            began = began or start
 
 
-def _invocation(document: dict[str, Any], job: str | None, known: Mapping[str, Outcome]) -> _Invocation:
-    metadata, arguments, nodes = document["metadata"], document["args"], document["results"]
-    if (end := moment(metadata["generated_at"])) is None:
-        raise ValueError
-    start = moment(metadata.get("invocation_started_at")) or end - timedelta(seconds=document["elapsed_time"])
-    command = str(arguments["which"]).replace("generate", "docs generate") + " --empty" * bool(arguments.get("empty"))
-    # A retry goes by the name of the command that it resumes.
-    typed = arguments.get("invocation_command", "").split()
-    is_retry = command == "retry" or ("retry" in typed and command not in typed)
-    failed = any(STATUSES.get(spelling(node["status"])) == "failed" for node in nodes)
-    # Other commands write the same file with the same good statuses, and load nothing.
-    built = [node for node in nodes if command in _LOADS and node["unique_id"].startswith(_TABLES)]
-    if job or not built:
-        nodes = [node for node in built if job in (node["unique_id"], _name(node))]
-    statuses = [node["status"] for node in nodes if not node["unique_id"].startswith("exposure.")]
-    status = max(statuses, key=lambda word: _BY_WEIGHT.index(known.get(spelling(word))), default=None)
-    return _Invocation(command, is_retry, failed, {*map(_name, built)}, status, start, end)
+def _of_project(builds: list[Invocation], known: Mapping[str, Outcome]) -> Iterator[Listed]:
+    whole = [found for found in builds if not found.selects and not found.is_retry]
+    interrupted = {id(found) for found in _interrupted(whole)}
+    began = None
+    for found in builds:
+        status = _status((node for node in found.nodes if node.kind != "exposure"), known)
+        if found.is_retry:  # it completes the failed build before it, and builds on what that one read
+            if began:
+                yield Listed(status, found.start, found.end, first_start=began)
+            continue
+        counts = id(found) not in interrupted and (not found.selects or known[SUBSET] == "success")
+        failed = any(STATUSES.get(spelling(node.status)) == "failed" for node in found.nodes)
+        began = found.start if counts and failed else None
+        if counts:
+            yield Listed(status, found.start, found.end)
 
 
-def _name(node: dict[str, Any]) -> str:
-    return str(node["unique_id"].split(".")[2])
+def _interrupted(builds: list[Invocation]) -> Iterator[Invocation]:
+    """An interrupt leaves no mark: dbt writes the nodes that had ended, with their good statuses.
+
+    The manifest tells which are missing. Without it, the last complete build does, and a model that is missing from
+    two builds in a row is taken to have left the project.
+    """
+    complete: set[str] = set()
+    before = None
+    for found in builds:
+        models = found.models
+        missing = complete - models
+        # A manifest is large, so it is read only where it may matter.
+        if (missing or not complete or found is builds[-1]) and (project := project_models(found)) is not None:
+            is_cut = bool(project - models)
+        else:
+            waited = found.end - max((node.end for node in found.nodes if node.end), default=found.end) > _WIND_DOWN
+            is_cut = bool(missing) and (waited or (models < complete and models != before))
+        before = models
+        if is_cut:
+            yield found
+        else:
+            complete = models
+
+
+def _status(nodes: Iterable[Node], known: Mapping[str, Outcome]) -> str:
+    return max((node.status for node in nodes), key=lambda word: _BY_WEIGHT.index(known.get(spelling(word))))

@@ -1,6 +1,7 @@
 """dbt Cloud, by its Administrative API v2."""
 
 from collections.abc import Iterator
+from datetime import tzinfo
 from itertools import chain, islice
 from typing import Any
 
@@ -10,6 +11,15 @@ from tieout.services.runs import Listed, Pages, from_first_try, meanings, moment
 from tieout.suite.services import DbtCloudSpec
 
 STATUSES = meanings(success="10", failed="20 30", running="1 2 3")
+
+# A trigger with one of these builds somewhere else than the job does.
+_ELSEWHERE = (
+    "schema_override",
+    "target_name_override",
+    "github_pull_request_id",
+    "gitlab_merge_request_id",
+    "azure_pull_request_id",
+)
 
 
 def sign_in(client: Client, spec: DbtCloudSpec) -> Headers:
@@ -21,20 +31,28 @@ def runs(client: Client, spec: DbtCloudSpec, job: str) -> Pages:
     if not is_number(job):
         jobs = chain.from_iterable(islice(_pages(client, f"{account}/jobs/", name__icontains=job), 100))
         job = id_of("job", job, ((item["name"], item["id"]) for item in jobs))
-    pages = _pages(client, f"{account}/runs/", job_definition_id=job, order_by="-id")
+    pages = _pages(client, f"{account}/runs/", job_definition_id=job, order_by="-id", include_related='["trigger"]')
     own = ([run for run in page if run["job_definition_id"] == int(job)] for page in pages)
-    yield from from_first_try(map(_listed, own), "10")
+    yield from from_first_try((_listed(page, spec.timezone) for page in own), "10")
 
 
-def _listed(page: list[dict[str, Any]]) -> list[Listed]:
+def _listed(page: list[dict[str, Any]], zone: tzinfo | None) -> list[Listed]:
     # Whichever of the two runs names the other, the retry has the greater id.
     links = [(run["id"], other) for run in page if (other := run.get("retrying_run_id"))]
     resumes = {max(link): min(link) for link in links}
     started: list[Listed] = []
     queued: list[Listed] = []
     for run in page:
-        start, end = moment(run.get("started_at") or run["created_at"]), moment(run.get("finished_at"))
-        listed = Listed(str(run["status"]), start, end, id=run.get("id"), resumes=resumes.get(run.get("id")))
+        trigger = run.get("trigger") or {}
+        listed = Listed(
+            str(run["status"]),
+            moment(run.get("started_at") or run["created_at"], zone),
+            moment(run.get("finished_at"), zone),
+            "skipped" if any(map(trigger.get, _ELSEWHERE)) else None,
+            id=run.get("id"),
+            resumes=resumes.get(run.get("id")),
+            subset=bool(trigger.get("steps_override")) and run.get("id") not in resumes,
+        )
         (started if run.get("started_at") else queued).append(listed)
     # A run that was cancelled as surplus, behind one that was still working, says nothing of how that one went.
     return started + [run for run in queued if run.status != "30" or not any(_behind(run, one) for one in started)]

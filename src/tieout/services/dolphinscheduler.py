@@ -1,14 +1,15 @@
 """Apache DolphinScheduler 3: a job is a workflow, which was called a process until 3.3."""
 
+import json
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from itertools import count
 from typing import Any
 
 from tieout.core.errors import DataError
 from tieout.services.client import Client, Headers, Refused, segment
 from tieout.services.names import id_of, is_number
-from tieout.services.runs import Listed, Pages, meanings, moment, zoneless_end
+from tieout.services.runs import Listed, Pages, is_old, meanings, moment, zoneless_end
 from tieout.suite.services import DolphinSchedulerSpec
 
 STATUSES = meanings(
@@ -19,6 +20,8 @@ STATUSES = meanings(
 )
 
 _FILTERS = {"workflow": "workflowDefinitionCode", "process": "processDefineCode"}
+_RESUMES = ("RECOVER_", "START_FAILURE_", "START_CURRENT_TASK", "EXECUTE_TASK")  # they keep the other tasks' work
+_BACKFILL = ("complementScheduleDateList", "complementStartDate", "backfillTimeList")
 
 
 def sign_in(client: Client, spec: DolphinSchedulerSpec) -> Headers:
@@ -36,11 +39,15 @@ def runs(client: Client, spec: DolphinSchedulerSpec, job: str) -> Pages:
     if not is_number(job):
         found = _data(client, f"{path}/{noun}-definition/query-by-name", name=job)
         job = str(found.get(f"{noun}Definition", found)["code"])
+    starts: list[datetime | None] = []
     for number in count(1):
         page = _data(client, f"{path}/{noun}-instances", **{_FILTERS[noun]: job}, pageNo=number, pageSize=100)
         # A server ignores a filter that it does not know.
-        own = (run for run in page["totalList"] if str(run[f"{noun}DefinitionCode"]) == job)
-        yield [listed for run in own for listed in _tries(run, spec.timezone)]
+        own = [
+            run for run in page["totalList"] if str(run[f"{noun}DefinitionCode"]) == job and not _loads_nothing_new(run)
+        ]
+        starts += [moment(run.get("startTime"), spec.timezone) for run in own]
+        yield [listed for run in own for listed in _tries(run, spec.timezone, starts)]
         if number >= page["totalPage"]:
             return
 
@@ -62,14 +69,39 @@ def _data(client: Client, path: str, **query: object) -> Any:
     return reply["data"]
 
 
-def _tries(run: dict[str, Any], zone: tzinfo) -> Iterator[Listed]:
+def _commands(run: dict[str, Any]) -> list[str]:
+    """Oldest first: each command overwrites `commandType`. The one that only ends a wait in the queue is left out."""
+    commands = [*(run.get("historyCmd") or "").split(","), run.get("commandType")]
+    return [command for command in commands if command and command != "RECOVER_SERIAL_WAIT"] or ["START_PROCESS"]
+
+
+def _parameters(run: dict[str, Any]) -> Any:
+    return json.loads(run.get("commandParam") or "{}") or {}
+
+
+def _loads_nothing_new(run: dict[str, Any]) -> bool:
+    backfill = "COMPLEMENT_DATA" in _commands(run) or any(map(_parameters(run).get, _BACKFILL))
+    return bool(backfill or run.get("dryRun") or run.get("testFlag"))
+
+
+def _is_subset(run: dict[str, Any]) -> bool:
+    if _commands(run)[-1] == "EXECUTE_TASK":  # it overwrites the following with those of its one task
+        return False
+    chosen = any(map(_parameters(run).get, ("StartNodeList", "StartNodeNameList", "startNodes")))
+    return chosen or run.get("taskDependType") in ("TASK_ONLY", "TASK_PRE")
+
+
+def _tries(run: dict[str, Any], zone: tzinfo, starts: list[datetime | None]) -> Iterator[Listed]:
     """A rerun keeps its row and its first start. One that only resumes still holds what its first tasks read then."""
-    command = str(run.get("commandType"))
-    if run.get("dryRun") or command == "COMPLEMENT_DATA":
-        return
     first, restart, end = (moment(run.get(key), zone) for key in ("startTime", "restartTime", "endTime"))
-    start, resumed = restart or first, command.startswith(("RECOVER_", "START_FAILURE_"))
-    if resumed and start != first:
-        yield Listed("FAILURE", first, None)
+    command, start, subset = _commands(run)[-1], restart or first, _is_subset(run)
+    resumed = command.startswith(_RESUMES)
+    if resumed and start != first and command != "EXECUTE_TASK":
+        yield Listed("FAILURE", first, None, subset=subset)
+    # The rerun of a scheduled run has the dates of that run.
+    same_dates = resumed or (command == "REPEAT_RUNNING" and run.get("scheduleTime"))
+    old = same_dates and first and start and is_old(first, start, starts)
     end = start and end and zoneless_end(end, start, zone)
-    yield Listed(run["state"], start, end, first_start=first if resumed else None)
+    yield Listed(
+        run["state"], start, end, first_start=first if resumed else None, dated=first if old else None, subset=subset
+    )

@@ -1,6 +1,10 @@
 """Power BI: a job is a semantic model, and its runs are refreshes."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 from tieout.services.client import Client, Headers, segment
 from tieout.services.entra import azure_sign_in
@@ -18,6 +22,10 @@ STATUSES = meanings(
 _GROUPS = "/v1.0/myorg/groups"
 _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _PAGE = 5000
+_READ_NO_DATA = ("OnDemandTraining", "WebModeling")  # they train query caches, or edit the model
+_LOADS = ("full", "dataonly")  # `automatic` reads only the partitions that are empty
+_DATE_TABLES = ("LocalDateTable_", "DateTableTemplate_")  # hidden, and calculated along with any table
+_COMPARED = 10  # the latest enhanced refreshes, which tell what tables the model has
 
 
 def sign_in(client: Client, spec: PowerBISpec) -> Headers:
@@ -25,17 +33,41 @@ def sign_in(client: Client, spec: PowerBISpec) -> Headers:
 
 
 def runs(client: Client, spec: PowerBISpec, job: str) -> Pages:
-    refreshes = client.get(f"{model_path(client, spec, job)}/refreshes", **{"$top": 60})["value"]
+    path = f"{model_path(client, spec, job)}/refreshes"
+    refreshes = client.get(path, **{"$top": 60})["value"]
+    enhanced = [
+        refresh["requestId"]
+        for refresh in sorted(refreshes, key=lambda refresh: refresh.get("startTime") or "", reverse=True)
+        if (refresh.get("refreshType"), refresh["status"]) == ("ViaEnhancedApi", "Completed") and "requestId" in refresh
+    ]
+    details = cache(lambda id: client.details("GET", f"{path}/{segment(id)}"))
+    inspect = partial(_inspected, client, details, enhanced[:_COMPARED])
     yield [
         Listed(
             refresh.get("extendedStatus") or refresh["status"],
-            moment(refresh.get("startTime")),
-            moment(refresh.get("endTime")),
-            # This trains a model's query caches, and reads no data.
-            "skipped" if refresh.get("refreshType") == "OnDemandTraining" else None,
+            moment(refresh.get("startTime"), spec.timezone),
+            moment(refresh.get("endTime"), spec.timezone),
+            "skipped" if refresh.get("refreshType") in _READ_NO_DATA else None,
+            id=refresh.get("requestId"),
+            inspect=inspect if refresh.get("requestId") in enhanced else None,
         )
         for refresh in refreshes
     ]
+
+
+def _inspected(client: Client, details: Callable[[Any], Any], others: list[str], run: Listed) -> Listed:
+    """An enhanced refresh is listed as completed even if it only recalculated, or read some of the tables."""
+    with client.reading():
+        own = details(run.id)
+        if (own.get("type") or "full").lower() not in _LOADS:
+            return replace(run, outcome="skipped")
+        tables = _tables(own)
+        some = len(tables) == 1 or (bool(tables) and any(tables < _tables(details(id)) for id in others))
+        return replace(run, subset=some)
+
+
+def _tables(details: dict[str, Any]) -> set[str]:
+    return {item["table"] for item in details.get("objects") or [] if not item["table"].startswith(_DATE_TABLES)}
 
 
 def model_path(client: Client, spec: PowerBISpec, model: str) -> str:

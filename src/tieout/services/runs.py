@@ -1,8 +1,8 @@
 """A job's runs, as a service or a table lists them and as the trace takes them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal
 
 from tieout.core.errors import DataError
@@ -11,6 +11,12 @@ from tieout.core.times import instant, parse_moment, to_zone
 from tieout.suite.freshness import Outcome
 
 _FURTHEST_TRY = 2000  # runs back from its rerun
+OLD_DATE = timedelta(days=1)  # a run that starts this long after its date is late enough to be a catch-up
+
+# tieout's own statuses, for runs that their service calls a success. `statuses` can map them like any other.
+PARTIAL = "partial"  # one of its tasks failed
+SUBSET = "subset"  # it ran only a part of the job
+OWN_STATUSES: dict[str, Outcome] = {PARTIAL: "failed", SUBSET: "skipped"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +25,12 @@ class Run:
     end: datetime | None  # None exactly while it is running
     outcome: Literal["success", "failed", "running"]
     resumed: datetime | None = None
+    dated: datetime | None = None  # the moment that it ran for, if that is known: its data is no newer
+
+    @property
+    def newest(self) -> datetime:
+        """The latest moment that its data can be from."""
+        return min(self.dated or self.start, self.start)
 
     @property
     def tried(self) -> datetime:
@@ -38,6 +50,10 @@ class Listed:
     id: object = None
     resumes: object = None  # the `id` of the run that it tries again
     first_start: datetime | None = None  # of a try whose work it may have kept
+    dated: datetime | None = None
+    subset: bool = False
+    # Asks the service what a successful run really did. That costs requests, so only traced runs are asked about.
+    inspect: "Callable[[Listed], Listed] | None" = None
 
 
 Pages = Iterator[list[Listed]]  # newest first, and fetched only when asked for
@@ -67,23 +83,31 @@ def settled(listed: Listed, known: Mapping[str, Outcome], present: datetime) -> 
     start, end = listed.start, listed.end
     if outcome is None:
         raise unknown_status(listed.status)
-    if outcome == "skipped":
+    if outcome == "skipped" or (listed.subset and known.get(SUBSET) != "success"):
         return None
     if outcome == "running":
-        return Run(start or present, None, outcome)
+        return Run(start or present, None, outcome, dated=listed.dated)
     if outcome == "failed":
         start = start or end
-        return Run(start, max(start, end or start), outcome) if start else None
+        return Run(start, max(start, end or start), outcome, dated=listed.dated) if start else None
     if start is None:  # marked as a success without having run
         return None
     if end is None:
         return Run(start, None, "running")
     first = min(listed.first_start or start, start)
-    return Run(first, max(start, end), outcome, start if first < start else None)
+    return Run(first, max(start, end), outcome, start if first < start else None, listed.dated)
+
+
+def is_old(first: datetime, again: datetime, starts: Iterable[datetime | None]) -> bool:
+    """Whether a rerun is of an old date: a day has passed since its first try, or another run has started."""
+    return again - first >= OLD_DATE or any(start and first < start < again for start in starts)
 
 
 def from_first_try(pages: Pages, succeeded: str) -> Pages:
-    """A rerun may keep what a failed try had read, so it counts from that try's start."""
+    """A rerun may keep what a failed try had read, so it counts from that try's start.
+
+    It also has that try's parameters, so the rerun of an old run is dated by its first try, even if that succeeded.
+    """
     by_id: dict[object, Listed] = {}
     held: list[Listed] = []
 
@@ -92,7 +116,11 @@ def from_first_try(pages: Pages, succeeded: str) -> Pages:
         while first.resumes not in seen and (earlier := by_id.get(first.resumes)) and earlier.status != succeeded:
             first = earlier
             seen.add(first.id)
-        return replace(run, first_start=first.start)
+        original = by_id.get(run.resumes, first)
+        others = (other.start for other in by_id.values() if other.resumes != run.resumes)
+        began = min(filter(None, (original.start, first.start)), default=None)
+        old = run.resumes and began and run.start and is_old(began, run.start, others)
+        return replace(run, first_start=first.start, dated=began if old else None)
 
     for page in pages:
         by_id |= {run.id: run for run in page if run.id}
@@ -106,8 +134,8 @@ def from_first_try(pages: Pages, succeeded: str) -> Pages:
         yield [*map(counted, held)]
 
 
-def moment(text: str | None, zone: tzinfo = UTC) -> datetime | None:
-    return to_zone(instant(parse_moment(text), zone), UTC) if text else None
+def moment(text: str | None, zone: tzinfo | None = None) -> datetime | None:
+    return to_zone(instant(parse_moment(text), zone or UTC), UTC) if text else None
 
 
 def zoneless_end(end: datetime, start: datetime, zone: tzinfo) -> datetime:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from tieout.core.times import parse_moment
 from tieout.suite.document import Scalar
-from tieout.suite.fields import CheckSpec, Duration, Several, Spec, Text, mistake, parsed
+from tieout.suite.fields import CheckSpec, Duration, NonEmpty, Several, Spec, Text, mistake, parsed
 
 Outcome = Literal["success", "failed", "running", "skipped"]
 
@@ -44,7 +44,7 @@ class WatermarkSpec(Spec):
     model: Text | None = None
     table: Text | None = None
     column: Text
-    loaded_at: Text | None = None
+    loaded_at: NonEmpty | None = None
     whole_days: bool = False
 
     @model_validator(mode="after")
@@ -59,7 +59,7 @@ class StageSpec(Spec):
     name: Text
     runs: Text | None = None
     connection: Text | None = None
-    job: Text | None = None
+    job: NonEmpty | None = None
     refresh: bool = False  # it refreshes what people read, as a Power BI stage always does
     statuses: dict[str, Outcome] = Field(default_factory=dict)
 
@@ -89,13 +89,22 @@ class FreshnessSpec(CheckSpec):
     def _check(self) -> Self:
         if not self.watermark and not self.stages:
             raise mistake("give a `watermark`, `stages`, or both")
+        for key, needed in (("whole_days", "watermark"), ("allow_empty", "watermark"), ("statuses", "stages")):
+            if getattr(self, key) and not getattr(self, needed):
+                raise mistake(f"`{key}` does nothing without `{needed}`", key)
+        if (
+            self.watermark
+            and self.watermark.whole_days != self.whole_days
+            and "whole_days" in self.model_fields_set & self.watermark.model_fields_set
+        ):
+            raise mistake("`whole_days` says one thing here and another in `watermark`", "whole_days")
         if self.at is None:
             if daily := sorted(self.model_fields_set & {"days", "holidays"}):
                 raise mistake(f"`{daily[0]}` is for a daily promise, so it needs `at`", daily[0])
         elif not self.stages and not (self.watermark and self.watermark.loaded_at):
             raise mistake("`at` needs `stages` or the watermark's `loaded_at`, to tell what was visible then", "at")
-        if self.warn_age is not None and self.warn_age > self.max_age:
-            raise mistake("`warn_age` is more than `max_age`, so it would never warn", "warn_age")
+        if self.warn_age is not None and self.warn_age >= self.max_age:
+            raise mistake("`warn_age` is not less than `max_age`, so it would never warn", "warn_age")
         if self.min_slack is not None and len(self.stages) < 2:
             raise mistake("`min_slack` is the time between stages, so it needs two or more", "min_slack")
         names = [stage.name for stage in self.stages]

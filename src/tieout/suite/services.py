@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from tieout.suite.fields import Count, Duration, Location, Secret, Spec, Text, Url, Zone, mistake
+from tieout.suite.fields import Count, Duration, Location, NonEmpty, Secret, Spec, Text, Url, Zone, mistake
 
 Logins = tuple[tuple[str, ...], ...]  # the sets of keys that sign in
 
@@ -20,6 +20,7 @@ class ServiceSpec(Spec):
 class DbtSpec(ServiceSpec):
     type: Literal["dbt"]
     path: Location  # run_results.json, or a glob of copies
+    target: NonEmpty | None = None  # of the profile; builds for another are ignored
 
 
 class WebSpec(ServiceSpec):
@@ -33,11 +34,15 @@ class WebSpec(ServiceSpec):
     @field_validator("url")
     @classmethod
     def _check_url(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
-            raise ValueError("must be the service's address, such as https://host or http://host:8080/path")
-        if "@" in parts.netloc:
+        if "@" in url:
             raise ValueError("cannot hold a login; that has keys of its own")
+        try:
+            parts = urlsplit(url)
+            sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:  # its message quotes the URL
+            sound = False
+        if not sound or parts.query or parts.fragment:
+            raise ValueError("must be the service's address, such as https://host or http://host:8080/path")
         return url.rstrip("/")
 
     @model_validator(mode="after")
@@ -48,7 +53,18 @@ class WebSpec(ServiceSpec):
             raise mistake(f"to sign in, give {ways}")
         if self.token and not (self.token.isascii() and self.token.strip().isprintable()):
             raise mistake("`token` holds a character that no token has", "token")
+        if not self.timeout:
+            raise mistake("`timeout` must be more than zero", "timeout")
+        if self.ca_file and urlsplit(self.url).scheme == "http" and not self.asks_azure:
+            raise mistake("`ca_file` is for https://, and `url` has no TLS", "ca_file")
+        if not self.asks_azure and (unused := sorted(self.model_fields_set & {"authority", "scope"})):
+            raise mistake(f"`{unused[0]}` is for signing in with `tenant_id` or `default_credential`", unused[0])
         return self
+
+    @property
+    def asks_azure(self) -> bool:
+        """Whether it gets its token from Microsoft Entra ID."""
+        return False
 
 
 class AzureSpec(WebSpec):
@@ -59,6 +75,10 @@ class AzureSpec(WebSpec):
     authority: Url | None = None  # of another cloud than the public one
     scope: Text | None = None
     logins: ClassVar[Logins] = (("token",), ("tenant_id", "client_id", "client_secret"), ("default_credential",))
+
+    @property
+    def asks_azure(self) -> bool:
+        return bool(self.tenant_id or self.default_credential)
 
 
 class DataFactorySpec(AzureSpec):

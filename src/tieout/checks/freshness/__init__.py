@@ -53,12 +53,14 @@ def run(spec: FreshnessSpec, context: Context) -> CheckResult:
 def _too_short(chain: Chain, history: History, moment: datetime) -> DataError:
     stage = history.stage
     subject = f"stage `{stage.name}`: `{stage.connection}`"
-    if not history.runs:
+    if not history.oldest:
         return DataError(f"{subject} lists no run of it: check `job`; its runs may also have expired", stage.place())
-    oldest, needed = (f"{chain.local(m):%Y-%m-%d %H:%M}" for m in (min(run.start for run in history.runs), moment))
+    oldest, needed = (f"{chain.local(m):%Y-%m-%d %H:%M}" for m in (history.oldest, moment))
     message = f"{subject} has no successful run by {needed}, and its history goes back only to {oldest}"
     if (last := latest(history.runs, moment)) and last.outcome == "failed":
         message += "; the latest run by then failed"
+    elif not history.runs:
+        message += "; each of its runs was skipped, or loaded old dates or a part of the job"
     return DataError(message, stage.place())
 
 

@@ -25,6 +25,11 @@ class View:
         return self.steps[0].run.end if self.steps[0] else None
 
     @property
+    def newest(self) -> datetime:
+        """No row is newer than the date that a traced run was for."""
+        return min([self.as_of, *(step.run.dated for step in self.steps if step and step.run.dated)])
+
+    @property
     def age(self) -> timedelta | None:
         return self.as_of - self.since if self.since else None
 
@@ -52,10 +57,10 @@ class Chain:
         """The histories must have been fetched back to each of `moments`."""
         views = [View(moment, trace(self.stages, moment)) for moment in moments]
         if not self.watermark or not views:
-            found = Found([view.steps[0].run.start if view.steps[0] else None for view in views])
+            found = Found([min(view.steps[0].run.start, view.newest) if view.steps[0] else None for view in views])
         else:
             # A broken chain is asked about too, so that a mistake in the watermark does not hide behind it.
-            found = self.watermark.find([(view.as_of, view.cutoff or view.as_of) for view in views])
+            found = self.watermark.find([(view.newest, view.cutoff or view.as_of) for view in views])
         return [replace(v, since=v.cutoff and mark) for v, mark in zip(views, found.marks, strict=True)], found
 
     def cause(self, view: View) -> Cause | None:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from tieout.checks.context import Context
 from tieout.checks.freshness import logs
-from tieout.checks.freshness.trace import last_success
+from tieout.checks.freshness.trace import last_success, without_old_dates
 from tieout.core.errors import Cancelled, DataError, TieoutError
 from tieout.services import Services
-from tieout.services.runs import Pages, Run, settled, spelling
+from tieout.services.runs import Listed, Pages, Run, settled, spelling
 from tieout.suite.freshness import FreshnessSpec, Outcome, StageSpec
 
 MAX_PAGES = 400
@@ -25,14 +25,20 @@ class History:
     known: Mapping[str, Outcome]
     present: datetime
     runs: list[Run] = field(default_factory=list)
+    oldest: datetime | None = None  # how far back the history goes, by runs that are no load too
+    _listed: dict[Run, Listed] = field(default_factory=dict)
     _fetched: int = 0
 
     def reach(self, moment: datetime) -> Run | None:
         """The last successful run by `moment`, with everything since then in `runs`."""
         while True:
             found = last_success(self.runs, moment)
-            if (found and sum(run.start < found.start for run in self.runs) >= _OVERLAP) or not self.fetch():
+            if not (found and sum(run.start < found.newest for run in self._listed) >= _OVERLAP) and self.fetch():
+                continue
+            if not found or not (inspect := self._listed[found].inspect):
                 return found
+            with self._naming_the_stage():
+                self._add([inspect(replace(self._listed.pop(found), inspect=None))])
 
     def fetch(self) -> bool:
         """Add a page, if there is one."""
@@ -42,9 +48,15 @@ class History:
             self._fetched += 1
             if self._fetched > MAX_PAGES:
                 raise DataError(f"the run that is needed is not in the newest {MAX_PAGES} pages of its history")
-            runs = (settled(listed, self.known, self.present) for listed in page)
-            self.runs = list(dict.fromkeys([*self.runs, *filter(None, runs)]))  # pages shift as runs are added
+            self._add(page)
         return True
+
+    def _add(self, page: list[Listed]) -> None:
+        for listed in page:
+            if run := settled(listed, self.known, self.present):
+                self._listed[run] = listed  # once, though pages shift as runs are added
+            self.oldest = min(filter(None, (self.oldest, listed.start, listed.dated, run and run.start)), default=None)
+        self.runs = without_old_dates(self._listed)
 
     @contextmanager
     def _naming_the_stage(self) -> Iterator[None]:
@@ -75,9 +87,10 @@ def cut_short(histories: Sequence[History], as_of: datetime, max_age: timedelta)
     """
     moment = as_of
     for history in reversed(histories):
+        history.reach(as_of)  # a cause looks at each stage's latest run
         if found := history.reach(moment):
             moment = found.start
             continue
-        if not any(run.start <= as_of - max_age for run in history.runs):
+        if not history.oldest or history.oldest > as_of - max_age:
             yield history, moment
         moment = as_of

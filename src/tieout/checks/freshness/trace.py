@@ -1,11 +1,12 @@
 """Which run of each stage the reader's data came through, and who is to blame. Pure functions of run lists."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from tieout.core.results.freshness import CauseKind
-from tieout.services.runs import Run
+from tieout.services.runs import OLD_DATE, Run
 
 Runs = Sequence[Run]
 
@@ -30,6 +31,22 @@ class Step:
 class Blame:
     kind: CauseKind
     stage: int | None = None
+
+
+def without_old_dates(runs: Collection[Run]) -> list[Run]:
+    """Leave out each run for a date that was not the current one: a catch-up, or the rerun of an old run."""
+    dates, old, loaded = sorted(run.dated for run in runs if run.dated), set(), None
+    for run in sorted(runs, key=lambda run: (run.end or _NEVER, run.newest)) if dates else ():
+        if run.dated:
+            # A run that is only some hours behind is kept, or a busy hourly job would never count.
+            behind = run.tried - run.dated >= OLD_DATE and bisect_right(dates, run.dated) < bisect_right(
+                dates, run.tried
+            )
+            if behind or (loaded and loaded > run.newest):
+                old.add(run)
+        if run.outcome == "success":
+            loaded = max(loaded or run.newest, run.newest)
+    return [run for run in runs if run not in old]
 
 
 def last_success(runs: Runs, by: datetime) -> Run | None:
@@ -80,12 +97,14 @@ def blame(stages: Sequence[Runs], as_of: datetime, max_age: timedelta, *, from_s
         taken = step(run, stages[index - 1]) if run else None
         if offered and (not taken or taken.read != offered):
             return Blame(_trouble(stages[index], as_of) or ("race" if taken and taken.raced else "not_run"), index)
+        if run and offered and as_of - run.newest > max_age >= as_of - offered.newest:  # it ran for an earlier date
+            return Blame(_trouble(stages[index], as_of) or "not_run", index)
     if not stages:
         return Blame("source")
     if trouble := _trouble(stages[0], as_of):
         return Blame(trouble, 0)
     run = last_success(stages[0], as_of)
-    if not run or not run.end or as_of - (run.start if from_start else run.end) > max_age:
+    if not run or not run.end or as_of - (run.newest if from_start or run.dated else run.end) > max_age:
         return Blame("not_run", 0)
     return Blame("source")
 

@@ -41,17 +41,18 @@ class Watermark(ABC):
     def is_empty(self) -> bool: ...
 
     def find(self, views: Sequence[tuple[datetime, datetime]]) -> Found:
-        """The watermark for each pair of `as_of` and its cutoff."""
-        found = self.newest([(self._latest(as_of, cutoff), cutoff) for as_of, cutoff in views])
+        """The watermark for each pair of the latest time that a row can be from, and the cutoff."""
+        found = self.newest([(self._latest(newest, cutoff), cutoff) for newest, cutoff in views])
         marks = [
-            mark and min(self._end_of_day(mark) if self.whole_days else mark, as_of)
-            for mark, (as_of, _) in zip(found.marks, views, strict=True)
+            mark and min(self._end_of_day(mark) if self.whole_days else mark, newest)
+            for mark, (newest, _) in zip(found.marks, views, strict=True)
         ]
         return Found(marks, found.future, found.unreadable)
 
-    def _latest(self, as_of: datetime, cutoff: datetime) -> datetime:
+    def _latest(self, newest: datetime, cutoff: datetime) -> datetime:
         if self.spec.loaded_at:
-            return as_of  # or one row dated 2099 would keep the promise for ever
+            return newest  # or one row dated 2099 would keep the promise for ever
+        cutoff = min(cutoff, newest)
         if not self.whole_days:
             return cutoff
         midnight = datetime.combine(cutoff.astimezone(self.zone).date(), time())
