@@ -55,7 +55,9 @@ class History:
         for listed in page:
             if run := settled(listed, self.known, self.present):
                 self._listed[run] = listed  # once, though pages shift as runs are added
-            self.oldest = min(filter(None, (self.oldest, listed.start, listed.dated, run and run.start)), default=None)
+            self.oldest = min(
+                filter(None, (self.oldest, listed.start or listed.end, listed.dated, listed.first_start)), default=None
+            )
         self.runs = without_old_dates(self._listed)
 
     @contextmanager

@@ -50,7 +50,7 @@ def pages(dataset: Dataset, known: Mapping[str, Outcome], now: datetime) -> Page
 
 def _column(dataset: Dataset, name: str) -> str:
     """An export may call it `Started At`."""
-    alike = [column.name for column in dataset.columns if spelling(column.name) == spelling(name)]
+    alike = [column.name for column in dataset.known_columns if spelling(column.name) == spelling(name)]
     return alike[0] if len(alike) == 1 else dataset.column(name).name
 
 
