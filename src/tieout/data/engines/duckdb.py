@@ -70,10 +70,10 @@ def opaque(column: str) -> str:
     """A column of a Parquet file or Arrow table, in a form that DuckDB can only judge by reading its values.
 
     For a bare column it trusts the footer's minimum, maximum and NULL count, the page index and the bloom filter,
-    to skip rows and to answer conditions, and it leaves filters to Arrow, which orders NaN differently. It looks
-    into no TRY, which costs next to nothing. Switching optimizers off would stop neither of these in full.
+    to skip rows and to answer conditions, and it leaves filters to Arrow, which orders NaN differently. It does not
+    look into a lambda, and this one copies nothing. Switching optimizers off would not stop it from skipping rows.
     """
-    return f"TRY({column})"
+    return f"invoke(lambda v: v, {column})"
 
 
 class DuckDB(Engine):

@@ -8,6 +8,7 @@ from tieout.sql.duckdb import DUCKDB
 
 NO_TYPE = type_named('"null"')  # of a column that holds only NULL
 _WIDEST_DECIMAL = 38
+_MOST_ZEROS = 40
 
 
 def common_type(types: list[Type], fit_doubles: Callable[[], bool]) -> Type | None:
@@ -73,23 +74,25 @@ def _in_zone(wall: str) -> str:
 def plain_number(text: str) -> str:
     """SQL for the one way in which a number is written among text: 1, 1.0 and 10e-1 are all `1`.
 
-    It has an exponent only if it would take more than 40 zeros.
+    It has an exponent only if it would take very many zeros.
     """
     mantissa = f"regexp_extract({text}, '[0-9.]+')"
     exponent = f"TRY_CAST(regexp_extract({text}, '[eE]([-+]?[0-9]+)', 1) AS INTEGER)"
     significant = f"ltrim(replace({mantissa}, '.', ''), '0')"
-    # `n.digits` has no zero at either end, and the point belongs after `n.point` of them.
+    # The digits have no zero at either end, and the point belongs after `point` of them.
     parts = (
         f"{{digits: rtrim({significant}, '0'), sign: regexp_extract({text}, '^-?'),"
-        f" point: len({significant}) - len(split_part({mantissa}, '.', 2)) + {exponent}}}"
+        f" point: len({significant}) - len(split_part({mantissa}, '.', 2)) + coalesce({exponent}, 0)}}"
     )
+    digits, point = "parts['digits']", "parts['point']"
     written = (
-        "CASE WHEN n.digits = '' THEN '0' ELSE n.sign || CASE"
-        " WHEN n.point NOT BETWEEN -40 AND len(n.digits) + 40"
-        " THEN rtrim(n.digits[1] || '.' || n.digits[2:], '.') || 'e' || (n.point - 1)"
-        " WHEN n.point <= 0 THEN '0.' || repeat('0', -n.point) || n.digits"
-        " WHEN n.point >= len(n.digits) THEN n.digits || repeat('0', n.point - len(n.digits))"
-        " ELSE n.digits[:n.point] || '.' || n.digits[n.point + 1:] END END"
+        f"CASE WHEN {digits} = '' THEN '0' ELSE parts['sign'] || CASE"
+        f" WHEN {point} NOT BETWEEN -{_MOST_ZEROS} AND len({digits}) + {_MOST_ZEROS}"
+        f" THEN rtrim({digits}[1] || '.' || {digits}[2:], '.') || 'e' || ({point} - 1)"
+        f" WHEN {point} <= 0 THEN '0.' || repeat('0', -{point}) || {digits}"
+        f" WHEN {point} >= len({digits}) THEN {digits} || repeat('0', {point} - len({digits}))"
+        f" ELSE {digits}[:{point}] || '.' || {digits}[{point} + 1:] END END"
     )
     trimmed = rf"regexp_replace({text}, '^-(0)(?:\.0+)?$|\.0+$|(\.[0-9]*[1-9])0+$', '\1\2')"
-    return f"CASE WHEN {exponent} IS NULL THEN {trimmed} ELSE list_transform([{parts}], lambda n: {written})[1] END"
+    is_simple = f"{exponent} IS NULL AND (len({text}) <= {_MOST_ZEROS} OR contains(lower({text}), 'e'))"
+    return f"CASE WHEN {is_simple} THEN {trimmed} ELSE invoke(lambda parts: {written}, {parts}) END"

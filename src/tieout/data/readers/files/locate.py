@@ -103,6 +103,12 @@ def format_of(sources: list[Source]) -> Format:
     return format
 
 
+def takes_key(file: str, key: str, format: str | None) -> bool:
+    """Whether a file key means something for this file, going by the stated `format` or else by its name."""
+    read_as = format or _BY_SUFFIX.get(Path(file.lower().removesuffix(".gz")).suffix, "csv")
+    return key in _ANYWHERE or key == "layout" or next((key in keys for f, keys in _KEYS.items() if f == read_as), True)
+
+
 def _by_name(source: Source) -> Format:
     if format := _BY_SUFFIX.get(Path(source.name.lower().removesuffix(".gz")).suffix):
         return format
