@@ -17,8 +17,8 @@ insert into p values (1, 1), (9, 1), (9, 0);
 
 @pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
 def test_an_interval_is_not_ordered_as_text(judge, engine):
-    (rule,) = judge(engine, TRIPS, "metric: sql, sql: max(back_at - left_at), lt: 2d")
-    assert (rule["status"], "such as its seconds" in rule["message"]) == ("error", True)
+    rules = (f"metric: sql, sql: max(back_at - left_at), lt: {limit}" for limit in ("2d", "11d"))
+    assert [rule["status"] for rule in judge(engine, TRIPS, *rules)] == ["fail", "pass"]
 
 
 def test_a_sql_metric_is_read_as_what_its_limit_is(judge, engine):
@@ -85,7 +85,7 @@ def test_a_dry_run_finds_a_metrics_limit_of_the_wrong_type(run):
     assert "`many` is not a number" in run("metric: sum, column: n, gt: many", dry_run=True).message
 
 
-@pytest.mark.parametrize("limit", ["5k", ".inf", "None", "99e307", "9" * 1200])
+@pytest.mark.parametrize("limit", ["5k", "2h", "3 days", ".inf", "None", "99e307", "9" * 1200])
 def test_a_limit_that_is_no_usable_number_is_refused(run, limit):
     result = run(f"column: n, lt: {limit}")
     assert (result.status, "fault" in result.message) == ("error", False)

@@ -122,3 +122,42 @@ def test_an_offset_may_have_seconds(judge, engine):
         insert into t values ('1930-05-01 12:00:00+01:19:32'), ('1930-05-01 09:55:58-00:44:30');"""
     rules = ["eq: 1930-05-01T10:40:28Z", "eq: 1930-05-01 12:00:00+01:19:32", "gt: 1930-05-01T10:40:28Z"]
     assert matches(judge(engine, sql, *(f"column: v, type: timestamp, {rule}" for rule in rules))) == [2, 2, 0]
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("type", ["date", "timestamp", "timestamptz"])
+def test_infinity_is_beyond_every_time(judge, engine, type):
+    sql = f"create table t (m {type}); insert into t values ('2026-02-01'), ('infinity'), ('infinity'), ('-infinity');"
+    rows = ["gt: 9999-12-31", "lt: 0001-01-02", "eq: infinity", "lt: infinity", "not_in: [infinity, -infinity]"]
+    metrics = ["max, gt: 9999-12-31 23:59:59.999999", "min, lt: 0001-01-01", "max, eq: infinity", "max, lt: 2030-01-01"]
+    found = judge(engine, sql, *(f"column: m, {r}" for r in rows), *(f"column: m, metric: {m}" for m in metrics))
+    assert matches(found[:5]) == [2, 1, 2, 2, 1]
+    assert [rule["status"] for rule in found[5:]] == ["pass", "pass", "pass", "fail"]
+    assert found[-1]["value"] == "infinity"
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+def test_a_value_takes_the_type_of_an_interval(judge, engine):
+    spans = ["-90 minutes", "0.5 seconds", "2 hours", "1 day -2 hours", "23 hours", "1 year 1 month"]
+    sql = f"create table t (wait interval); insert into t values {', '.join(f'({span!r})' for span in spans)};"
+    rows = ["lte: '02:00:00'", "gt: 22h", "in: [-1h30m, 500ms, 390 days]", "between: [1 day -02:00, 1d]", "gt: 5"]
+    metrics = ["min, eq: '-01:30'", "max, eq: 391d, tolerance: 1d", "max, lt: 1 year"]
+    found = judge(engine, sql, *(f"column: wait, {r}" for r in rows), *(f"column: wait, metric: {m}" for m in metrics))
+    assert matches(found[:4]) == [3, 2, 3, 2]
+    assert "`5` is not an interval" in found[4]["message"]
+    assert [rule["status"] for rule in found[5:]] == ["pass", "pass", "fail"]
+
+
+@pytest.mark.parametrize("engine", SERVERS)
+def test_a_value_takes_the_type_of_a_uuid(judge, engine):
+    sql = "create table t (u uuid); insert into t values ('00000000-0000-0000-0000-000000000000');"
+    no_dashes, mistyped = judge(engine, sql, f"column: u, ne: {'0' * 32}", f"column: u, ne: {'0' * 31}")
+    assert no_dashes["not_match"] == 1
+    assert "is not a UUID" in mistyped["message"]
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+def test_no_metric_passes_over_nan(judge, engine):
+    sql = "create table t (x float8); insert into t values ('NaN'), (1), (2);"
+    found = judge(engine, sql, *(f"metric: {m}, column: x, type: float, gt: 0" for m in ("min", "median", "sum")))
+    assert {(rule["status"], rule["value"]) for rule in found} == {("fail", None)}

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from decimal import Decimal
 from zoneinfo import ZoneInfo, available_timezones
 
 from tieout.core.errors import did_you_mean
@@ -11,6 +12,47 @@ _MOMENT = re.compile(
     r"(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)? ?(?:(Z)|([+-])(\d\d)(?::?(\d\d)(?::(\d\d))?)?)?)?",
     re.ASCII | re.IGNORECASE,
 )
+# PostgreSQL's and DuckDB's own. These offsets put them beyond every time in a real zone.
+INFINITIES = {
+    "infinity": datetime.max.replace(tzinfo=timezone(timedelta(hours=-23))),
+    "-infinity": datetime.min.replace(tzinfo=timezone(timedelta(hours=23))),
+}
+
+_DAY = 86400
+_UNITS: dict[str, Decimal | int] = {
+    "years?": 360 * _DAY,
+    "mon(?:th)?s?": 30 * _DAY,
+    "w|weeks?": 7 * _DAY,
+    "d|days?": _DAY,
+    "h|hours?": 3600,
+    "m|min(?:ute)?s?": 60,
+    "s|sec(?:ond)?s?": 1,
+    "ms|milliseconds?": Decimal("0.001"),
+}
+_INTERVAL_PART = re.compile(
+    r" *([+-]?)(?:(\d{1,10}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?|(\d{1,15}(?:\.\d+)?) ?([a-z]+)) *", re.ASCII
+)
+
+
+def parse_interval(text: str) -> timedelta:
+    """`2h`, `30 minutes` or `1 day 02:00:00`, as databases order them: a month is 30 days, and a year 12 months."""
+    wrong = ValueError(f"`{text}` is not an interval such as 02:00:00, 90m or 3 days")
+    if not text or _INTERVAL_PART.sub("", text.lower()):
+        raise wrong
+    total, sign = Decimal(0), ""
+    size: Decimal | int
+    for part in _INTERVAL_PART.finditer(text.lower()):
+        own_sign, hours, minutes, seconds, amount, unit = part.groups()
+        # `-1h30m` has one sign, while each word of `-1 days 02:00:00` has its own.
+        sign = own_sign or ("" if text[part.start() - 1] == " " else sign)
+        if hours:
+            size = 3600 * int(hours) + 60 * int(minutes) + Decimal(seconds or 0)
+        elif not (size := next((size for words, size in _UNITS.items() if re.fullmatch(words, unit)), 0)):
+            raise wrong
+        total += size * Decimal(sign + (amount or "1"))
+    if abs(total) > 10**12:
+        raise ValueError(f"`{text}` is too long an interval")
+    return timedelta(microseconds=round(total.scaleb(6)))
 
 
 def parse_moment(text: str) -> datetime:

@@ -11,16 +11,18 @@ from datetime import UTC, datetime, time, timedelta, tzinfo
 from decimal import Context, Decimal
 from typing import Literal
 
-from tieout.core.times import instant, to_zone
+from tieout.core.times import INFINITIES, instant, to_zone
 from tieout.core.types import NUMBERS, Kind
+from tieout.sql.digits import order_against
 from tieout.sql.printing import as_single, shortest
 from tieout.sql.reading import Reading
 from tieout.sql.syntax import FALSE, TRUE, all_of, any_of
 
 Operator = Literal["=", "<", "<=", ">", ">="]
-Operand = Decimal | str | bool | datetime | time  # a datetime has a zone, and stands for dates too
+Operand = Decimal | str | bool | datetime | time | timedelta  # a datetime has a zone, and stands for dates too
 
 _WIDE = Context(prec=1000)
+_SURE_DIGITS = 15  # two numbers with no more digits than this never share a double
 
 
 def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo, *, folded: bool = False) -> str:
@@ -41,6 +43,8 @@ def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo
         if reading.type.as_text:
             return f"{value} {operator} {dialect.timestamp(datetime.combine(datetime(2000, 1, 1), operand))}"
         return f"{value} {operator} TIME '{operand.isoformat()}'"
+    if isinstance(operand, timedelta):
+        return f"{dialect.span(value)} {operator} {dialect.interval(operand)}"
     if isinstance(operand, bool):
         return f"{value} {operator} {TRUE if operand else FALSE}"
     if folded:
@@ -103,22 +107,23 @@ def _number(reading: Reading, operator: Operator, operand: Decimal) -> str:
 
 
 def _number_in_text(reading: Reading, operator: Operator, operand: Decimal) -> str:
-    """Doubles decide wherever they differ. Where they tie, the widest decimal of that size does."""
-    dialect = reading.dialect
-    double, literal = dialect.cast(reading.value, dialect.double_type), dialect.double(float(operand))
-    digits = dialect.decimal_digits or 0
-    # One digit is spare, as 9.99... ties with 10.
-    places = min(max(digits - max(operand.adjusted() + 1, 0) - 1, 0), dialect.decimal_places)
-    if not operand or not -places <= operand.adjusted() < digits:
+    """Doubles decide wherever they differ. Where they tie, the digits do."""
+    dialect, text = reading.dialect, reading.value
+    double, literal = dialect.cast(text, dialect.double_type), dialect.double(float(operand))
+    if not operand:
         return f"{double} {operator} {literal}"
-    exact = dialect.cast(dialect.text(f"{operand:f}"), f"DECIMAL({digits}, {places})")
-    tie = f"{dialect.decimal(reading.value, digits, places)} {operator} {exact}"
+    order = order_against(dialect, text, operand)
+    if len(operand.as_tuple().digits) <= _SURE_DIGITS and operand.adjusted() > -300:
+        order = f"CASE WHEN {dialect.length(text)} <= {_SURE_DIGITS} THEN 0 ELSE {order} END"
     apart = FALSE if operator == "=" else f"{double} {operator} {literal}"
-    return f"CASE WHEN {double} = {literal} THEN {tie} ELSE {apart} END"
+    return f"CASE WHEN {double} = {literal} THEN {order} {operator} 0 ELSE {apart} END"
 
 
 def _moment(reading: Reading, operator: Operator, operand: datetime, zone: tzinfo) -> str:
     dialect, value = reading.dialect, reading.value
+    if operand in INFINITIES.values():  # not every engine has a literal for it
+        printed, end = dialect.cast(value, dialect.text_type), 1 if operand.year > 1 else -1
+        return f"CASE {printed} WHEN 'infinity' THEN 1 WHEN '-infinity' THEN -1 ELSE 0 END {operator} {end}"
     if reading.type.kind is Kind.INSTANT:
         return f"{value} {operator} {dialect.instant(instant(operand, zone))}"
     local = to_zone(operand, zone)

@@ -1,6 +1,7 @@
 """What an engine must be able to say. Conditions that these methods return are safe inside AND and OR."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from decimal import Decimal
 
 from tieout.core.types import Kind, Type
 from tieout.sql.syntax import FALSE, TRUE, Syntax
@@ -129,6 +130,14 @@ class Dialect(Syntax):
     def utc(self, instant: str) -> str:
         """An instant as a zoneless timestamp in UTC."""
         return f"({instant} AT TIME ZONE 'UTC')"
+
+    def interval(self, span: timedelta) -> str:
+        """A literal to compare with what `span` gives."""
+        return f"INTERVAL '{Decimal(span // timedelta(microseconds=1)).scaleb(-6):f}' SECOND"
+
+    def span(self, interval: str) -> str:
+        """An interval such that it is ordered by its length. A day is 24 hours, and a month 30 days."""
+        return interval
 
     def plus_minutes(self, timestamp: str, minutes: str) -> str:
         return self.plus_seconds(timestamp, f"60 * ({minutes})")

@@ -1,5 +1,7 @@
 """DuckDB's SQL."""
 
+from datetime import timedelta
+
 from tieout.core.types import Kind, Type
 from tieout.sql.dialect import Dialect
 
@@ -59,6 +61,13 @@ class DuckDBDialect(Dialect):
             plain = super().sum(number, type)
             return f"CASE WHEN isfinite({plain}) THEN f{plain} ELSE {plain} END"
         return super().sum(number, type)
+
+    def interval(self, span: timedelta) -> str:
+        return f"to_microseconds({span // timedelta(microseconds=1)})"
+
+    def span(self, interval: str) -> str:
+        # Its parts are compared in turn, so `1 day -2 hours` would be more than `23 hours`.
+        return f"to_microseconds(epoch_us({interval}))"
 
     def utc(self, instant: str) -> str:
         # AT TIME ZONE goes through a calendar library, row by row.

@@ -107,7 +107,7 @@ def _read_text(dialect: Dialect, text: str, wanted: Kind) -> Reading:
             whole = f"{number.value} = FLOOR({number.value})"
         else:
             number = Reading(dialect, Type(wanted, as_text=True), trimmed)
-            whole = any_of(spells(_ZERO), f"{_places(dialect, trimmed, significant=True)} <= 0")
+            whole = any_of(spells(_ZERO), f"{places_of(dialect, trimmed, significant=True)} <= 0")
         if wanted is Kind.INTEGER:
             fits = f"CASE WHEN {spells(_WHOLE)} THEN TRUE WHEN {fits} THEN {whole} ELSE FALSE END"
         return replace(number, fits=fits)
@@ -149,14 +149,18 @@ def _exponent(dialect: Dialect, number: str) -> str:
     return f"COALESCE({dialect.cast(digits, dialect.integer_type)}, 0)"
 
 
-def _places(dialect: Dialect, number: str, *, significant: bool = False) -> str:
+def places_of(dialect: Dialect, number: str, *, significant: bool = False) -> str:
     """The decimal places of text that spells a number. If `significant`, 1200 has -2 and 1.50 has 1."""
     fraction = dialect.extract(number, r"\.[0-9]*")
     places = f"GREATEST({dialect.length(fraction)} - 1, 0) - {_exponent(dialect, number)}"
     if not significant:
         return places
-    digits = f"REPLACE({dialect.extract(number, '[0-9.]+')}, '.', '')"
-    return f"{places} - {dialect.length(dialect.extract(digits, '0+$'))}"
+    return f"{places} - {dialect.length(dialect.extract(mantissa(dialect, number), '0+$'))}"
+
+
+def mantissa(dialect: Dialect, number: str) -> str:
+    """The digits of text that spells a number, up to its exponent."""
+    return f"REPLACE({dialect.extract(number, '[0-9.]+')}, '.', '')"
 
 
 def number_size(number: Reading) -> tuple[str, str]:
@@ -165,7 +169,7 @@ def number_size(number: Reading) -> tuple[str, str]:
     whole = f"{dialect.length(dialect.extract(number.value, '^[+-]?[0-9]*'))} + {_exponent(dialect, number.value)}"
     return (
         f"MAX({only_if(number.fits, whole)})",
-        f"MAX({only_if(number.fits, _places(dialect, number.value))})",
+        f"MAX({only_if(number.fits, places_of(dialect, number.value))})",
     )
 
 

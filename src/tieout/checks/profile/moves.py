@@ -134,9 +134,10 @@ class Pair:
 
     def _distance(self, ours: str, theirs: str) -> Fraction:
         """Relative to the larger number. Times have no such size, so any difference is a whole one."""
-        if "Infinity" in ours + theirs:
+        try:
+            a, b = position(ours, self.here.kind), position(theirs, self.there.kind)
+        except (ValueError, OverflowError):  # an infinity, or a date that is not on the calendar
             return Fraction(1)
-        a, b = position(ours, self.here.kind), position(theirs, self.there.kind)
         return Fraction(a != b) if self.here.kind in MOMENTS or a == b else abs(a - b) / max(abs(a), abs(b))
 
     def _text(self) -> Iterator[Remark]:

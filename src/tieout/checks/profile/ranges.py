@@ -71,17 +71,30 @@ def number_range(tally: Tally, *, as_stored: bool) -> Range:
 
 
 def moment_range(tally: Tally, kind: Kind) -> Range:
-    """Zero dates, infinities and years outside 1 to 9999 are left out. Instants are in UTC."""
+    """Zero dates are left out. Infinities and years outside 1 to 9999 count only as the ends. Instants are in UTC."""
     dialect = tally.dialect
     moment = read(dialect, "v", tally.type, tally.type.kind)
     wall = dialect.utc(moment.value) if tally.type.kind is Kind.INSTANT else moment.value
     tally = tally.mapped(wall, Type(Kind.DATE if kind is Kind.DATE else Kind.TIMESTAMP), moment.fits)
-    line = _Line(tally.where(_between(tally, datetime.min, datetime.max)), kind, as_stored=False)
-    found = line.tally.figures({"rows": "SUM(n)", "min": tally.extreme("MIN"), "max": tally.extreme("MAX")})
-    if not found["rows"]:
-        return Range(0, None, None)
-    low, high = line.say(found["min"]), line.say(found["max"])
-    return Range(int(found["rows"]), low, high, spread=_spread(line, low, high))
+    on_calendar = _between(tally, datetime.min, datetime.max)
+    line = _Line(tally.where(on_calendar), kind, as_stored=False)
+    found = tally.figures(
+        {
+            "rows": tally.rows_where(on_calendar),
+            "min": tally.extreme("MIN"),
+            "max": tally.extreme("MAX"),
+            "low": tally.extreme("MIN", only_if(on_calendar, "v")),
+            "high": tally.extreme("MAX", only_if(on_calendar, "v")),
+        }
+    )
+    least, most = (found[end] and shown(found[end], tally.type) for end in ("min", "max"))
+    result = Range(int(found["rows"]), least, most)
+    if result.rows:
+        low, high = line.say(found["low"]), line.say(found["high"])
+        result.min = low if found["min"] == found["low"] else result.min
+        result.max = high if found["max"] == found["high"] else result.max
+        result.spread = _spread(line, low, high)
+    return result
 
 
 def _average(tally: Tally, rows: int, digits: int) -> str:

@@ -71,7 +71,7 @@ def _misfits(study: Study, blank_is_null: bool) -> Iterator[Remark]:
     if study.range and (rows := fitting - study.range.rows):
         is_moment = study.kind in MOMENTS
         what = "a date that is not on the calendar" if is_moment else "NaN or an infinity"
-        text = f"has {what} in {say_count(rows)}, left out of the {'range' if is_moment else 'average'}"
+        text = f"has {what} in {say_count(rows)}, left out of the {'histogram' if is_moment else 'average'}"
         yield Remark(kind="misfit", text=text, rows=rows)
 
 

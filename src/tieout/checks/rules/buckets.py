@@ -129,6 +129,8 @@ def _value_tests(rule: Rule, relation: Relation) -> list[Test]:
     reading = dataset.read(relation, name, kind)
     folded = kind is Kind.TEXT and (spec.ignore_case or stored.kind is Kind.UUID)
     zone = dataset.session.suite.zone
+    if stored.kind is Kind.UUID and not spec.type:  # it is read as it prints, and so must the rule's values be
+        kind = Kind.UUID
 
     def operands(values: list[Scalar | None] | list[Scalar]) -> list[Operand]:
         return [operand(value, kind, zone) for value in values if value]

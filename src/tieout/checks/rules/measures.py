@@ -1,30 +1,35 @@
 """A metric as SQL, and its exact value from what the engine answers."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from tieout.checks.rules.segments import segment_keys
+from tieout.checks.rules.sums import parts_of, size_of
 from tieout.core.errors import SuiteError
-from tieout.core.times import instant, parse_moment
+from tieout.core.times import INFINITIES, instant, parse_interval, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
-from tieout.core.units import parse_boolean, say_count
+from tieout.core.units import NUMBER, parse_boolean, say_count
 from tieout.data.database import Relation
 from tieout.data.dataset import Dataset
+from tieout.sql.digits import MOST_DIGITS, sortable
 from tieout.sql.printing import tidy
-from tieout.sql.reading import Reading, number_size, sized
+from tieout.sql.reading import Reading, sized
 from tieout.sql.syntax import FALSE, TRUE, all_of, negated, only_if
 
-# The last digits of a sum of floats depend on the order of the rows.
-FLOAT_DIGITS = 12
+# Beyond these digits a float holds the noise of how it was computed: three thirds of 100 are 100.000000000000008.
+FLOAT_DIGITS = 15
+_FLOAT_PLACES = 4  # which are kept however large the sum is
+_ORDERED = (*NUMBERS, *MOMENTS, Kind.TEXT, Kind.TIME, Kind.INTERVAL)
 
 
 @dataclass(frozen=True)
 class Measured:
-    value: Fraction | datetime | time | bool | str | None
+    value: Fraction | datetime | time | timedelta | bool | str | None
     text: str  # the value as shown or, with none, the reason
 
 
@@ -36,9 +41,15 @@ class Measure:
     finish: Callable[[Sequence[Any]], Measured]
 
 
-def number(value: Fraction) -> Measured:
-    """Shown whole if its digits end, else cut to twelve places."""
-    places = next((n for n in range(400) if 10**n % value.denominator == 0), 12)
+_NOTHING = Measured(None, "there is nothing to measure")
+
+
+def number(value: Fraction, least_places: int = 0) -> Measured:
+    """Shown whole if its digits end, else cut to twelve places, or as many more as a small number needs."""
+    zeros = max(len(str(value.denominator)) - len(str(abs(value.numerator))) - 3, 0)
+    most = min(value.denominator.bit_length(), MOST_DIGITS)
+    places = next((n for n in range(most) if 10**n % value.denominator == 0), 12 + zeros)
+    places = max(places, least_places)
     digits = Decimal(f"{int(value * 10**places)}e-{places}")
     return Measured(value, f"{digits:f}")
 
@@ -46,12 +57,16 @@ def number(value: Fraction) -> Measured:
 def from_printed(printed: str | None, type: Type, dataset: Dataset) -> Measured:
     text = tidy(printed, type)
     if text is None:
-        return Measured(None, "there is nothing to measure")
+        return _NOTHING
     try:
         if type.kind in NUMBERS:
+            if not re.fullmatch(NUMBER, text.strip()):
+                raise ValueError(text)
             return Measured(Fraction(text), text)
         if type.kind in MOMENTS:
-            return Measured(instant(parse_moment(text), dataset.zone), text)
+            return Measured(INFINITIES.get(text) or instant(parse_moment(text), dataset.zone), text)
+        if type.kind is Kind.INTERVAL:
+            return Measured(parse_interval(text), text)
         if type.kind is Kind.TIME:
             clock = text.removeprefix("2000-01-01 ")  # the day on which times in text are read
             return Measured(parse_moment(f"2000-01-01 {clock}").time(), clock)
@@ -73,24 +88,25 @@ def of_column(
     reading = dataset.read(relation, name, kind)
     if metric == "distinct" and kind is stored.kind:
         reading = Reading(dialect, TEXT if stored.is_text else stored, relation.ref(name))
-    if reading.fits == FALSE or (metric in ("min", "max") and kind not in (*NUMBERS, *MOMENTS, Kind.TEXT, Kind.TIME)):
+    if reading.fits == FALSE or (metric in ("min", "max") and kind not in _ORDERED):
         wanted = f" as {kind}" if metric in ("min", "max") and kind is not stored.kind else ""
         raise SuiteError(f"`{name}` is {stored.kind}, so it has no {metric}{wanted}")
-    if reading.type.kind in NUMBERS and reading.type.as_text and metric != "distinct":
-        reading = sized(
-            reading, *relation.engine.rows(f"SELECT {', '.join(number_size(reading))} FROM {relation.sql} t")[0]
-        )
+    if metric != "distinct" and reading.type.kind in NUMBERS and not stored.is_text:
+        # NaN sorts last, so a minimum or a median would pass over it.
+        reading = replace(reading, fits=all_of(reading.fits, dialect.finite(reading.value, reading.type)))
     usable = replace(reading, fits=all_of(filled if stored.is_text else seen, reading.fits))
     unread = dialect.count_where(all_of(filled, negated(reading.fits)))
-    if metric == "median":
-        measure = _median(dataset, relation, usable, by, seen, all_of(filled, negated(reading.fits)))
-        unread = "COALESCE(SUM(tieout_unread), 0)"
-    elif metric == "distinct":
+    if metric == "distinct":
         measure = Measure(
             relation, Kind.INTEGER, [f"COUNT(DISTINCT {usable.key})"], lambda row: number(Fraction(row[0]))
         )
+    elif metric in ("sum", "avg"):
+        measure = _total(metric, relation, usable)
+    elif metric == "median":
+        measure = _median(dataset, relation, usable, by, seen, all_of(filled, negated(reading.fits)))
+        unread = "COALESCE(SUM(tieout_unread), 0)"
     else:
-        measure = (_extreme if metric in ("min", "max") else _total)(metric, dataset, relation, usable)
+        measure = _extreme(metric, dataset, relation, usable)
 
     def finish(row: Sequence[Any]) -> Measured:
         if row[-1]:
@@ -115,22 +131,39 @@ def _filled(relation: Relation, name: str, seen: str) -> str:
     return all_of(seen, f"{value} IS NOT NULL", not_empty)
 
 
-def _total(metric: str, dataset: Dataset, relation: Relation, values: Reading) -> Measure:
-    is_float = values.type.kind is Kind.FLOAT
-    type = Type(Kind.FLOAT, precision=64) if is_float else Type(Kind.DECIMAL)
+def _total(metric: str, relation: Relation, values: Reading) -> Measure:
+    parts = parts_of(relation, values)
 
     def finish(row: Sequence[Any]) -> Measured:
-        total = from_printed(row[0], type, dataset)
-        if not isinstance(total.value, Fraction) or (metric == "sum" and not is_float):
-            return total
-        value = total.value / (row[1] if metric == "avg" else 1)
-        return number(Fraction(f"{float(value):.{FLOAT_DIGITS}g}") if is_float else value)
+        count, *sums = row
+        if not count:
+            return _NOTHING
+        total = sum((Fraction(text or 0) * part.unit for text, part in zip(sums, parts, strict=True)), Fraction(0))
+        value = total / (count if metric == "avg" else 1)
+        if values.type.kind is Kind.FLOAT and not values.type.as_text:
+            size = (Decimal(value.numerator) / value.denominator).adjusted() + 1
+            return number(round(value, max(FLOAT_DIGITS - size, _FLOAT_PLACES)))
+        # A sum keeps the places of its column: 30.50.
+        return number(value, max(len((text or "").partition(".")[2]) for text in sums) if metric == "sum" else 0)
 
-    total = relation.dialect.printed(relation.dialect.sum(values.guarded, values.type), type)
-    return Measure(relation, type.kind, [total, f"COUNT({values.guarded})"], finish)
+    return Measure(relation, Kind.DECIMAL, [f"COUNT({values.guarded})", *(part.aggregate for part in parts)], finish)
 
 
-def _extreme(metric: str, dataset: Dataset, relation: Relation, values: Reading) -> Measure:
+def _ordered(dataset: Dataset, relation: Relation, values: Reading) -> tuple[Reading, Callable[[Any], Measured]]:
+    """`values` such that the engine orders them exactly, and how to read one of them once it is printed."""
+    type = values.type
+    if type.kind is Kind.INTERVAL:
+        values = replace(values, value=values.dialect.span(values.value))
+    elif type.kind in NUMBERS and type.as_text:
+        size = size_of(relation, values)
+        if sized(values, *size).type.kind is Kind.FLOAT:
+            return sortable(values, *size), lambda text: from_printed(text and text.rpartition(" ")[2], type, dataset)
+        values = sized(values, *size)
+    return values, lambda text: from_printed(text, values.type, dataset)
+
+
+def _extreme(metric: str, dataset: Dataset, relation: Relation, stored: Reading) -> Measure:
+    values, measured = _ordered(dataset, relation, stored)
     dialect, function, type = relation.dialect, metric.upper(), values.type
     if type.kind is Kind.TEXT:
         printed = [dialect.from_exact(f"{function}({values.key})")]
@@ -143,16 +176,17 @@ def _extreme(metric: str, dataset: Dataset, relation: Relation, values: Reading)
         )
 
     def finish(row: Sequence[Any]) -> Measured:
-        found = [from_printed(text, t, dataset) for text, t in zip(row, (type, Type(Kind.INSTANT)), strict=False)]
-        known: list[Any] = [measured for measured in found if measured.value is not None]
+        found = [measured(row[0]), *(from_printed(text, Type(Kind.INSTANT), dataset) for text in row[1:])]
+        known: list[Any] = [one for one in found if one.value is not None]
         extreme: Measured = (min if metric == "min" else max)(known, key=lambda m: m.value, default=found[0])
         return extreme
 
-    return Measure(relation, type.kind, printed, finish)
+    return Measure(relation, stored.type.kind, printed, finish)
 
 
 def _median(dataset: Dataset, relation: Relation, values: Reading, by: list[str], seen: str, unread: str) -> Measure:
     """The middle one or two by position, as not every engine has an exact median."""
+    values, measured = _ordered(dataset, relation, values)
     dialect, type = relation.dialect, values.type
     keys = segment_keys(relation, by)
     keys = [dialect.partition_key(key) if relation.types[n].is_text else key for key, n in zip(keys, by, strict=True)]
@@ -172,9 +206,9 @@ def _median(dataset: Dataset, relation: Relation, values: Reading, by: list[str]
     middle = only_if("2 * tieout_rank BETWEEN tieout_count AND tieout_count + 2", "tieout_value")
 
     def finish(row: Sequence[Any]) -> Measured:
-        low, high = (from_printed(text, type, dataset) for text in row)
+        low, high = map(measured, row)
         if isinstance(low.value, Fraction) and isinstance(high.value, Fraction):
             return number((low.value + high.value) / 2)
         return low
 
-    return Measure(ranked, type.kind, [dialect.printed(f"{end}({middle})", type) for end in ("MIN", "MAX")], finish)
+    return Measure(ranked, Kind.DECIMAL, [dialect.printed(f"{end}({middle})", type) for end in ("MIN", "MAX")], finish)

@@ -179,7 +179,7 @@ class MetricJudge:
             return bool(value == reference)
         if isinstance(value, Fraction) and isinstance(reference, Fraction) and spec.tolerance.unit != "s":
             return abs(value - reference) <= spec.tolerance.around(reference)
-        if isinstance(value, datetime) and isinstance(reference, datetime) and spec.tolerance.unit == "s":
+        if isinstance(value, datetime | timedelta) and type(reference) is type(value) and spec.tolerance.unit == "s":
             return abs(value - reference) <= timedelta(seconds=float(spec.tolerance.amount))
         hint = "use 0.01 or 1% for numbers, and 2s or 1h for times"
         raise SuiteError(f"this `tolerance` does not suit the metric: {hint}", spec.place("tolerance"))

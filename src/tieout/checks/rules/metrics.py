@@ -121,8 +121,8 @@ class Metric:
             type = Type(kind_wanted(spec, type), as_text=True)
         elif type.kind is Kind.INTEGER and asks_for_boolean(spec):
             type = Type(Kind.BOOLEAN, as_text=True)
-        elif type.kind not in (*NUMBERS, *MOMENTS, Kind.TIME, Kind.BOOLEAN) and values_of(spec):
-            hint = "a number, such as its seconds" if type.kind is Kind.INTERVAL else "a number, a time or text"
+        elif type.kind not in (*NUMBERS, *MOMENTS, Kind.TIME, Kind.INTERVAL, Kind.BOOLEAN) and values_of(spec):
+            hint = "a number, a time or text"
             raise SuiteError(f"this SQL's type is {type.kind}, which no value is compared with; give {hint}", sql.at)
 
         def finish(row: Sequence[Any]) -> Measured:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from datetime import time, tzinfo
+from uuid import UUID
 
 from tieout.core.errors import SuiteError
-from tieout.core.times import parse_moment
+from tieout.core.times import INFINITIES, parse_interval, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
 from tieout.core.units import FALSE_WORDS, NUMBER, TRUE_WORDS, parse_boolean, parse_number
 from tieout.sql.comparison import Operand
@@ -13,11 +14,12 @@ from tieout.sql.reading import CLOCK
 from tieout.suite.document import Scalar
 from tieout.suite.rules import RuleSpec
 
-# Numbers and dates in another spelling. As text they would be ordered wrongly, and in silence.
+# Numbers, dates and intervals in another spelling. As text they would be ordered wrongly, and in silence.
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _MEANT_OTHERWISE = re.compile(
     rf"[\W_]*\d[\W\d_]*(?:[ap]m|k|m)?|\d+[-/.]\d+[-/.]\d+.*|(?=.*\d).*\b(?:{_MONTH}).*"
-    r"|(?:now|today|yesterday)\b.*|\W*(?:inf|infinity|nan|null|none)",
+    r"|(?:now|today|yesterday)\b.*|\W*(?:inf|infinity|nan|null|none)"
+    r"|-?[\d.]+ ?(?:[wdhs]|ms|(?:sec|second|min|minute|hour|day|week|month|year)s?)(?:[ \d].*)?",
     re.IGNORECASE,
 )
 
@@ -56,7 +58,7 @@ def kind_wanted(spec: RuleSpec, stored: Type) -> Kind:
         return Kind.BOOLEAN if asks_for_boolean(spec) else Kind.FLOAT  # which every number is
     if stored.kind in (Kind.UUID, Kind.JSON):
         return Kind.TEXT
-    if stored.kind in (*MOMENTS, Kind.TIME, Kind.BOOLEAN):
+    if stored.kind in (*MOMENTS, Kind.TIME, Kind.BOOLEAN) or (stored.kind is Kind.INTERVAL and not stored.as_text):
         return stored.kind
     raise SuiteError(f"a column of type {stored.native or stored.kind} cannot be compared with a value; use `sql`")
 
@@ -67,15 +69,26 @@ def operand(value: Scalar, kind: Kind, zone: tzinfo) -> Operand:
         if kind in NUMBERS:
             return parse_number(value)
         if kind in MOMENTS:
-            moment = parse_moment(value)
+            moment = INFINITIES.get(value.lower()) or parse_moment(value)
             return moment if moment.tzinfo else moment.replace(tzinfo=zone)
         if kind is Kind.BOOLEAN:
             return parse_boolean(value)
         if kind is Kind.TIME:
             return _time(value)
+        if kind is Kind.INTERVAL:
+            return parse_interval(value)
+        if kind is Kind.UUID:
+            return _uuid(value)
     except ValueError as error:
         raise SuiteError(f"{error}, which is what the data is read as", value.at) from None
     return str(value)
+
+
+def _uuid(text: str) -> str:
+    try:
+        return str(UUID(text.strip().lower()))
+    except ValueError:
+        raise ValueError(f"`{text}` is not a UUID") from None
 
 
 def _time(text: str) -> time:

@@ -1,0 +1,100 @@
+"""Exact sums. A float counts as the decimal that it prints as, so the order of the rows makes no difference.
+
+An engine's decimal has too few digits for some sums, so a sum has parts: each covers some of the values, or some of
+their digits, in a type with room to spare.
+"""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from tieout.core.types import Kind, Type
+from tieout.data.database import Relation
+from tieout.sql.digits import aligned
+from tieout.sql.reading import Reading, number_size, sized
+from tieout.sql.syntax import all_of, negated, only_if
+
+_SPARE = 10  # digits that a sum may have more than its values
+_CHUNK = 18  # digits, which a 64-bit integer holds
+# Between these sizes, all 17 digits of a double fit a decimal of 28 digits with so many places.
+_FLOAT_RANGES = ((1e-8, 1e3, 24), (1e3, 1e15, 13))
+_WHOLE, _DECIMAL = Type(Kind.INTEGER), Type(Kind.DECIMAL)
+
+
+@dataclass(frozen=True)
+class Part:
+    aggregate: str  # gives text, or NULL for no values
+    unit: Fraction = Fraction(1)
+
+
+def parts_of(relation: Relation, values: Reading) -> list[Part]:
+    """The sum of the finite numbers where `values` fits."""
+    dialect, type = values.dialect, values.type
+    if type.as_text:
+        return _of_text(relation, values)
+    if type.kind is Kind.FLOAT:
+        return _of_floats(relation, values)
+    if dialect.decimal_digits is None or (type.precision or 0) + _SPARE <= dialect.decimal_digits:
+        return [_part(values, values.value, type)]
+    assert type.precision
+    places = type.scale or 0
+    limit = dialect.decimal_digits - _SPARE - places
+    small = f"{values.value} BETWEEN -{10**limit - 1} AND {10**limit - 1}" if limit > 0 else f"{values.value} = 0"
+    large = _as_text(_where(values, negated(small)))
+    return [_part(_where(values, small), values.value, type), *_by_digits(large, type.precision - places, places)]
+
+
+def size_of(relation: Relation, text: Reading) -> tuple[int, int]:
+    """The most digits before and after the point, of numbers `as_text`. With no numbers, both are 0."""
+    ((digits, places),) = relation.engine.rows(f"SELECT {', '.join(number_size(text))} FROM {relation.sql} t")
+    return (0, 0) if digits is None else (max(int(digits), 1), max(int(places), 0))
+
+
+def _of_text(relation: Relation, text: Reading) -> list[Part]:
+    digits, places = size_of(relation, text)
+    held = sized(text, digits, places)
+    return _by_digits(text, digits, places) if held.type.kind is Kind.FLOAT else parts_of(relation, held)
+
+
+def _of_floats(relation: Relation, floats: Reading) -> list[Part]:
+    dialect, value = floats.dialect, floats.value
+    text = _as_text(floats)
+    if dialect.decimal_digits is None:
+        return [_part(floats, dialect.cast(text.value, "NUMERIC"), _DECIMAL)]
+    # Printing is slow. Most floats are amounts with few decimals, which arithmetic can tell.
+    double, million = dialect.as_double(value, floats.type), dialect.double(1e6)
+    millionths = dialect.floor(f"{double} * {million} + 0.5")
+    is_short = f"CASE WHEN ABS({value}) < 1e9 THEN {millionths} / {million} = {double} ELSE FALSE END"
+    parts = [_part(_where(floats, is_short), dialect.cast(millionths, dialect.integer_type), _WHOLE, -6)]
+    for low, high, places in _FLOAT_RANGES:
+        inside = all_of(f"ABS({value}) >= {low:e}", f"ABS({value}) < {high:e}", negated(is_short))
+        parts.append(_part(_where(floats, inside), dialect.decimal(text.value, 28, places), _DECIMAL))
+    outside = f"(ABS({value}) < {_FLOAT_RANGES[0][0]:e} OR ABS({value}) >= {_FLOAT_RANGES[-1][1]:e})"
+    rest = _where(text, all_of(outside, f"{value} <> 0"))
+    return [*parts, *_by_digits(rest, *size_of(relation, rest))]
+
+
+def _by_digits(text: Reading, digits: int, places: int) -> list[Part]:
+    """As sums are done by hand, in columns."""
+    dialect, width = text.dialect, digits + places
+    row = aligned(dialect, text.value, digits, places)
+    sign = f"CASE WHEN {text.value} LIKE '-%' THEN -1 ELSE 1 END"
+    parts = []
+    for start in range(0, width, _CHUNK):
+        chunk = dialect.cast(f"SUBSTRING({row}, {start + 1}, {_CHUNK})", dialect.integer_type)
+        parts.append(_part(text, f"{sign} * {chunk}", _WHOLE, digits - min(start + _CHUNK, width)))
+    return parts
+
+
+def _part(rows: Reading, value: str, type: Type, power: int = 0) -> Part:
+    total = rows.dialect.sum(only_if(rows.fits, value), type)
+    return Part(rows.dialect.printed(total, _DECIMAL), Fraction(10) ** power)
+
+
+def _where(values: Reading, condition: str) -> Reading:
+    return replace(values, fits=only_if(values.fits, condition))
+
+
+def _as_text(number: Reading) -> Reading:
+    dialect, type = number.dialect, number.type
+    value = dialect.as_double(number.value, type) if type.single else number.value
+    return replace(number, type=Type(Kind.DECIMAL, as_text=True), value=dialect.printed(value, type))

@@ -1,0 +1,40 @@
+"""Numbers that no type of the engine can hold, worked on exactly as the digits of their text."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from tieout.core.errors import SuiteError
+from tieout.core.types import TEXT
+from tieout.sql.dialect import Dialect
+from tieout.sql.reading import Reading, mantissa, places_of
+
+MOST_DIGITS = 1000  # from the first of the largest number to the last of the finest
+
+
+def aligned(dialect: Dialect, number: str, digits: int, places: int) -> str:
+    """The digits of `number`, with no sign or point, filled with zeros to so many before and after the point."""
+    if digits + places > MOST_DIGITS:
+        raise SuiteError(f"these numbers span {digits + places:,} digits; the limit is {MOST_DIGITS:,}")
+    before, after = (
+        f"REPEAT('0', {count})" for count in (digits + places, f"{places} - ({places_of(dialect, number)})")
+    )
+    return f"RIGHT(CONCAT({before}, {mantissa(dialect, number)}, {after}), {digits + places})"
+
+
+def sortable(number: Reading, digits: int, places: int) -> Reading:
+    """Text that sorts as the numbers do, under any collation. The number itself follows a space."""
+    rising = falling = aligned(number.dialect, number.value, digits, places)
+    for digit, letter in enumerate("jihgfedcba"):
+        falling = f"REPLACE({falling}, '{digit}', '{letter}')"
+    key = f"CASE WHEN {number.value} LIKE '-%' THEN CONCAT('n', {falling}) ELSE CONCAT('p', {rising}) END"
+    return replace(number, type=TEXT, value=f"CONCAT({key}, ' ', {number.value})")
+
+
+def order_against(dialect: Dialect, number: str, other: Decimal) -> str:
+    """Below 0, 0 or above 0, as `number` is to `other`. Both must have the same sign, and not be zero."""
+    digits = f"TRIM(BOTH '0' FROM {mantissa(dialect, number)})"
+    # The place of the first digit decides, and then the digits do.
+    size = f"{dialect.length(digits)} - ({places_of(dialect, number, significant=True)}) - ({other.adjusted() + 1})"
+    ours, theirs = dialect.exact(digits), dialect.text("".join(map(str, other.as_tuple().digits)).strip("0"))
+    order = f"CASE WHEN {size} <> 0 THEN {size} WHEN {ours} > {theirs} THEN 1 WHEN {ours} < {theirs} THEN -1 ELSE 0 END"
+    return order if other > 0 else f"-({order})"
