@@ -105,10 +105,11 @@ def test_a_zero_date_is_a_value_but_no_date(profiled):
 
 
 @on("duckdb", "postgresql")
-def test_instants_are_in_utc_and_infinity_is_off_the_calendar(profiled):
+def test_instants_are_in_utc_and_infinity_is_the_greatest(profiled):
     column = profiled("timestamptz", ["'2024-01-01 01:30:00.5+02'", "'2024-06-01 00:00:00Z'", "'infinity'"])
-    assert column["range"] == ("2023-12-31 23:30:00.5+00:00", "2024-06-01 00:00:00+00:00", None)
+    assert column["range"] == ("2023-12-31 23:30:00.5+00:00", "infinity", None)
     assert column["remarks"] == {"misfit": 1}
+    assert profiled("date", ["'-infinity'", "'infinity'"])["range"] == ("-infinity", "infinity", None)
 
 
 def test_text_with_offsets_is_ranged_as_instants(profiled):

@@ -5,6 +5,8 @@ import json
 import pytest
 
 import tieout
+from tieout.checks.rules.keys import KEYS
+from tieout.suite.rules import TESTS
 
 
 @pytest.fixture
@@ -21,6 +23,10 @@ def run(tmp_path, suite):
         return tieout.run(suite(json.dumps({"datasets": datasets, "checks": {"c": check}})), samples=samples)
 
     return run
+
+
+def test_every_test_has_its_record():
+    assert set(KEYS) == TESTS
 
 
 def same_as(**keys):

@@ -261,3 +261,20 @@ def test_has_columns_names_the_file_that_lacks_one(checks, tmp_path):
     found = checks(text)["c"]["rules"]
     assert statuses(found) == "pass fail"
     assert found[1]["message"].endswith("b.csv")
+
+
+def test_text_with_an_offset_is_not_taken_for_local_time(judge):
+    sql = """create table t as select '2024-01-01 10:00:00Z' as m, unnest([m, '2024-01-01 11:00']) as mixed;
+        create table p as select timestamp '2024-01-01 10:00' as wall, timestamptz '2024-01-01 11:00:00+01' instant"""
+    rules = [f"column: m, references: {{dataset: p, column: {name}}}" for name in ("instant", "wall")]
+    rules += [f"column: mixed, type: timestamp, {test}" for test in ("unique: true", "metric: distinct, eq: 2")]
+    assert statuses(judge("duckdb", sql, *rules, top="timezone: Europe/Paris")) == "pass error error error"
+
+
+def test_samples_do_without_columns_that_the_login_may_not_read(judge):
+    sql = """create table t (salary int, id int, name text); insert into t values (5, -1, 'ann');
+        create role sampler; grant select (id, name) on t to sampler;
+        do $$ begin execute format('alter role tester in database %I set role sampler', current_database()); end $$;"""
+    allowed, refused = judge("postgresql", sql, "column: id, gt: 0", "column: salary, gt: 0")
+    assert allowed["samples"][0]["row"] == {"id": "-1", "name": "ann"}
+    assert (refused["status"], "permission denied" in refused["message"]) == ("error", True)

@@ -44,7 +44,7 @@ def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo
             return f"{value} {operator} {dialect.timestamp(datetime.combine(datetime(2000, 1, 1), operand))}"
         return f"{value} {operator} TIME '{operand.isoformat()}'"
     if isinstance(operand, timedelta):
-        return f"{dialect.span(value)} {operator} {dialect.interval(operand)}"
+        return f"{value} {operator} {dialect.interval(operand)}"
     if isinstance(operand, bool):
         return f"{value} {operator} {TRUE if operand else FALSE}"
     if folded:

@@ -132,17 +132,11 @@ class Dialect(Syntax):
         return f"({instant} AT TIME ZONE 'UTC')"
 
     def interval(self, span: timedelta) -> str:
-        """A literal to compare with what `span` gives."""
+        """A literal. Engines order intervals as if a day were 24 hours, and a month 30 days."""
         return f"INTERVAL '{Decimal(span // timedelta(microseconds=1)).scaleb(-6):f}' SECOND"
-
-    def span(self, interval: str) -> str:
-        """An interval such that it is ordered by its length. A day is 24 hours, and a month 30 days."""
-        return interval
 
     def plus_minutes(self, timestamp: str, minutes: str) -> str:
         return self.plus_seconds(timestamp, f"60 * ({minutes})")
 
     def plus_seconds(self, timestamp: str, seconds: str) -> str:
-        if self.tokenizer == "mysql":
-            return f"({timestamp} + INTERVAL ({seconds}) SECOND)"
         return f"({timestamp} + ({seconds}) * INTERVAL '1' SECOND)"

@@ -65,10 +65,6 @@ class DuckDBDialect(Dialect):
     def interval(self, span: timedelta) -> str:
         return f"to_microseconds({span // timedelta(microseconds=1)})"
 
-    def span(self, interval: str) -> str:
-        # Its parts are compared in turn, so `1 day -2 hours` would be more than `23 hours`.
-        return f"to_microseconds(epoch_us({interval}))"
-
     def utc(self, instant: str) -> str:
         # AT TIME ZONE goes through a calendar library, row by row.
         return f"CASE WHEN isfinite({instant}) THEN make_timestamp(epoch_us({instant})) ELSE {instant}::TIMESTAMP END"

@@ -3,7 +3,9 @@
 
 from dataclasses import replace
 
-from tieout.checks.rules.buckets import Buckets, Test, buckets_of, seen_by, without_case
+from tieout.checks.rules.buckets import Buckets, buckets_of, seen_by, without_case
+from tieout.checks.rules.clocks import zone_of
+from tieout.checks.rules.keys import Test
 from tieout.checks.rules.rule import Rule
 from tieout.core.errors import QueryError, SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
@@ -29,15 +31,13 @@ def bind(rule: Rule, relation: Relation, shown: list[str]) -> Buckets:
         relation = session.localize(
             relation.select({c: relation.ref(c.name) for c in relation.columns if c.name in needed})
         )
-    tests = []
+    tests: dict[str, Test] = {}
     if spec.unique:
-        relation, test = _unique(rule, relation)
-        tests.append(test)
+        relation, tests["unique"] = _unique(rule, relation)
     if parents:
         other, values = parents
         values = values if values.engine is relation.engine else session.localize(_distinct(values))
-        relation, test = _references(rule, relation, other, values)
-        tests.append(test)
+        relation, tests["references"] = _references(rule, relation, other, values)
     return buckets_of(rule, relation, tests)
 
 
@@ -59,6 +59,7 @@ def _with(relation: Relation, column: Column, value: str, join: str = "") -> Rel
 def _own(rule: Rule, relation: Relation, name: str) -> Reading:
     if rule.spec.type:
         reading = rule.dataset.read(relation, name, rule.spec.type)
+        zone_of(rule.dataset, relation, name, reading)
     else:
         stored = relation.types[name]
         reading = Reading(relation.dialect, TEXT if stored.is_text else stored, relation.ref(name))
@@ -114,10 +115,8 @@ def _references(rule: Rule, relation: Relation, other: Dataset, values: Relation
             return relation, Test(FALSE, FALSE)
         theirs = read(values.dialect, values.printed(parent.name), TEXT, kind)
     if kind in MOMENTS and {ours.type.kind, theirs.type.kind} != {Kind.DATE}:
-        zones = [
-            ("UTC" if r.type.kind is Kind.INSTANT else d.zone.key) for r, d in ((ours, rule.dataset), (theirs, other))
-        ]
-        if zones[0] != zones[1]:
+        zones = zone_of(rule.dataset, relation, name, ours), zone_of(other, values, parent.name, theirs)
+        if all(zones) and zones[0] != zones[1]:
             both = f"`{name}` is in {zones[0]} and `{other.name}.{parent.name}` in {zones[1]}"
             raise SuiteError(f"{both}; convert one in its dataset's `query`")
     if kind in MOMENTS:

@@ -8,6 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from tieout.checks.rules.clocks import zone_of
 from tieout.checks.rules.segments import segment_keys
 from tieout.checks.rules.sums import parts_of, size_of
 from tieout.core.errors import SuiteError
@@ -97,6 +98,7 @@ def of_column(
     usable = replace(reading, fits=all_of(filled if stored.is_text else seen, reading.fits))
     unread = dialect.count_where(all_of(filled, negated(reading.fits)))
     if metric == "distinct":
+        zone_of(dataset, relation, name, usable)
         measure = Measure(
             relation, Kind.INTEGER, [f"COUNT(DISTINCT {usable.key})"], lambda row: number(Fraction(row[0]))
         )
@@ -152,9 +154,7 @@ def _total(metric: str, relation: Relation, values: Reading) -> Measure:
 def _ordered(dataset: Dataset, relation: Relation, values: Reading) -> tuple[Reading, Callable[[Any], Measured]]:
     """`values` such that the engine orders them exactly, and how to read one of them once it is printed."""
     type = values.type
-    if type.kind is Kind.INTERVAL:
-        values = replace(values, value=values.dialect.span(values.value))
-    elif type.kind in NUMBERS and type.as_text:
+    if type.kind in NUMBERS and type.as_text:
         size = size_of(relation, values)
         if sized(values, *size).type.kind is Kind.FLOAT:
             return sortable(values, *size), lambda text: from_printed(text and text.rpartition(" ")[2], type, dataset)

@@ -11,11 +11,10 @@ from functools import cached_property
 from typing import Any
 
 from tieout.checks.context import Context
-from tieout.checks.rules import baseline
+from tieout.checks.rules import baseline, keys
 from tieout.checks.rules.measures import Measured, number
 from tieout.checks.rules.metrics import Metric
 from tieout.checks.rules.operands import operand
-from tieout.checks.rules.rule import comparisons
 from tieout.checks.rules.scan import Scan, abridged
 from tieout.checks.rules.segments import LISTED, Labels, segment_of, tidied
 from tieout.core.errors import SuiteError
@@ -27,6 +26,7 @@ from tieout.core.types import NUMBERS
 from tieout.core.units import say_count
 from tieout.sql.fragments import words_of
 from tieout.suite.document import Scalar
+from tieout.suite.rules import COMPARISONS
 
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _PICK_A_ROW = {"min", "max", "median", "mode", "any_value", "first", "last", "arg_min", "arg_max", "min_by", "max_by"}
@@ -128,7 +128,9 @@ class MetricJudge:
     def _needs(self) -> str:
         """The limits, where the rule's name does not give them."""
         rule = self.ours.rule
-        limits = " and ".join(comparisons(rule.spec, lambda v: v.typed if v and v.from_environment else str(v)))
+        limits = " and ".join(
+            keys.labels(rule.spec, COMPARISONS, lambda v: v.typed if v and v.from_environment else str(v))
+        )
         limits += f" within {rule.spec.tolerance}" if rule.spec.tolerance and rule.spec.allowed else ""
         return "" if limits in rule.name else f", needs {limits}"
 
@@ -179,8 +181,8 @@ class MetricJudge:
             return bool(value == reference)
         if isinstance(value, Fraction) and isinstance(reference, Fraction) and spec.tolerance.unit != "s":
             return abs(value - reference) <= spec.tolerance.around(reference)
-        if isinstance(value, datetime | timedelta) and type(reference) is type(value) and spec.tolerance.unit == "s":
-            return abs(value - reference) <= timedelta(seconds=float(spec.tolerance.amount))
+        if type(value) is type(reference) and type(value) in (datetime, timedelta) and spec.tolerance.unit == "s":
+            return bool(abs(value - reference) <= timedelta(seconds=float(spec.tolerance.amount)))
         hint = "use 0.01 or 1% for numbers, and 2s or 1h for times"
         raise SuiteError(f"this `tolerance` does not suit the metric: {hint}", spec.place("tolerance"))
 

@@ -1,18 +1,15 @@
 """A rule of the suite with its name and its real columns. `each` has become one rule for each column."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from tieout.checks.rules.keys import labels, say_column, say_list, say_sql
 from tieout.core.results.base import Status
 from tieout.data.dataset import Condition, Dataset
 from tieout.suite.document import Scalar
-from tieout.suite.rules import RuleSpec, RulesSpec
-from tieout.suite.sources import ColumnOf
-
-_SIGNS = {"eq": "=", "ne": "!=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
-_LISTED = 6
+from tieout.suite.rules import COMPARISONS, TESTS, RuleSpec, RulesSpec
 
 
 @dataclass(eq=False)
@@ -77,58 +74,23 @@ def _name(spec: RuleSpec, subjects: list[Scalar]) -> str:
         name = spec.name.typed if spec.name.from_environment else str(spec.name)
         return f"{name}: {subject}" if spec.each else name
     if spec.has_columns:
-        return f"has columns {_list(list(spec.has_columns))}"
+        return f"has columns {say_list(list(spec.has_columns))}"
     if spec.metric:
-        subject = _sql(spec.sql) if spec.sql else f"{spec.metric}({subject})" if subject else spec.metric
+        subject = say_sql(spec.sql) if spec.sql else f"{spec.metric}({subject})" if subject else spec.metric
     words = [subject, " and ".join(_tests(spec))]
     words += ["ignoring case"] * spec.ignore_case
-    words += [f"where {_sql(spec.where)}"] if spec.where else []
+    words += [f"where {say_sql(spec.where)}"] if spec.where else []
     words += [f"by {', '.join(spec.by)}"] if spec.by else []
     return " ".join(filter(None, words))
 
 
 def _tests(spec: RuleSpec) -> Iterator[str]:
-    given = spec.given
-    if spec.type and not spec.metric:
-        yield f"is {spec.type}"
-    yield from (key.replace("_", " ") for key in ("not_null", "not_empty", "unused", "unique") if key in given)
-    yield from comparisons(spec, _value)
-    for key in ("contains", "not_contains", "matches"):
-        if key in given:
-            yield f"{key.replace('not_contains', 'does not contain')} {_value(getattr(spec, key))}"
-    if spec.length:
-        yield f"has length {' to '.join(map(str, spec.length))}"
-    if spec.references:
-        yield f"references {_column_of(spec.references)}"
+    yield from labels(spec, COMPARISONS if spec.metric else TESTS, _value)
     if other := spec.same_as:
-        yield f"same as {other.metric}({_column_of(other)})" if other.metric else f"same as {_column_of(other)}"
+        yield f"same as {other.metric}({say_column(other)})" if other.metric else f"same as {say_column(other)}"
     if spec.baseline:
         yield f"near its {spec.baseline} baseline"
-    if spec.sql and not spec.metric:
-        yield _sql(spec.sql)
-
-
-def _column_of(other: ColumnOf) -> str:
-    return f"{other.dataset}.{other.column}" if other.column else other.dataset
-
-
-def comparisons(spec: RuleSpec, say: Callable[[Scalar | None], str]) -> Iterator[str]:
-    yield from (f"{sign} {say(getattr(spec, key))}" for key, sign in _SIGNS.items() if key in spec.given)
-    if spec.between:
-        yield f"between {say(spec.between[0])} and {say(spec.between[1])}"
-    for words, values in (("in", spec.in_), ("not in", spec.not_in)):
-        if values:
-            yield f"{words} {_list([say(value) for value in values])}"
 
 
 def _value(value: Scalar | None) -> str:
     return "null" if value is None else value.typed or "''"
-
-
-def _list(values: list[str]) -> str:
-    more = [f"{len(values) - _LISTED + 1} more"] if len(values) > _LISTED else []
-    return f"[{', '.join([*values[: _LISTED - len(more)], *more])}]"
-
-
-def _sql(sql: object) -> str:
-    return " ".join(str(sql).split())

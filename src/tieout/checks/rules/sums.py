@@ -11,7 +11,7 @@ from tieout.core.types import Kind, Type
 from tieout.data.database import Relation
 from tieout.sql.digits import aligned
 from tieout.sql.reading import Reading, number_size, sized
-from tieout.sql.syntax import all_of, negated, only_if
+from tieout.sql.syntax import FALSE, all_of, negated, only_if
 
 _SPARE = 10  # digits that a sum may have more than its values
 _CHUNK = 18  # digits, which a 64-bit integer holds
@@ -60,10 +60,11 @@ def _of_floats(relation: Relation, floats: Reading) -> list[Part]:
     text = _as_text(floats)
     if dialect.decimal_digits is None:
         return [_part(floats, dialect.cast(text.value, "NUMERIC"), _DECIMAL)]
-    # Printing is slow. Most floats are amounts with few decimals, which arithmetic can tell.
-    double, million = dialect.as_double(value, floats.type), dialect.double(1e6)
-    millionths = dialect.floor(f"{double} * {million} + 0.5")
-    is_short = f"CASE WHEN ABS({value}) < 1e9 THEN {millionths} / {million} = {double} ELSE FALSE END"
+    # Printing is slow. Most doubles are amounts with few decimals, which arithmetic can tell.
+    double = dialect.cast(value, dialect.double_type)
+    millionths = dialect.floor(f"{double} * 1e6 + 0.5")
+    is_short = f"CASE WHEN ABS({value}) < 1e9 THEN {millionths} / 1e6 = {double} ELSE FALSE END"
+    is_short = FALSE if floats.type.single else is_short
     parts = [_part(_where(floats, is_short), dialect.cast(millionths, dialect.integer_type), _WHOLE, -6)]
     for low, high, places in _FLOAT_RANGES:
         inside = all_of(f"ABS({value}) >= {low:e}", f"ABS({value}) < {high:e}", negated(is_short))
