@@ -176,3 +176,8 @@ def test_garbled_characters(profiled):
     sound = ["São Paulo", "NÃO", "Åland", "château", "Ñandú", "臺北", "€ 5", "«été»", "line\nbreak"]
     garbled = [word.encode().decode("cp1252") for word in ("São", "it’s", "臺北", "Ж")] + ["caf\ufffd"]
     assert profiled("varchar(30)", [f"'{word}'" for word in sound + garbled])["remarks"] == {"garbled": 5}
+
+
+@on("postgresql")
+def test_a_bit_string_is_no_decimal_number(profiled):
+    assert profiled("bit(4)", ["B'0010'", "B'0011'"])["range"] == ("0010", "0011", None)

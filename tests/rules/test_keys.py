@@ -63,9 +63,8 @@ def test_a_key_that_would_do_nothing_is_refused(run, rule, says):
     assert says in json.dumps(result.to_dict())
 
 
-@pytest.mark.parametrize("keys", [{"optional": True}, {"show": ["id"]}])
-def test_a_checks_keys_for_row_rules_need_one(run, keys):
-    assert "is for row rules" in json.dumps(run({"metric": "row_count", "gt": 0}, **keys).to_dict())
+def test_an_optional_check_needs_a_row_rule(run):
+    assert "is for row rules" in json.dumps(run({"metric": "row_count", "gt": 0}, optional=True).to_dict())
 
 
 @pytest.mark.parametrize(

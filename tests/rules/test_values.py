@@ -161,3 +161,12 @@ def test_no_metric_passes_over_nan(judge, engine):
     sql = "create table t (x float8); insert into t values ('NaN'), (1), (2);"
     found = judge(engine, sql, *(f"metric: {m}, column: x, type: float, gt: 0" for m in ("min", "median", "sum")))
     assert {(rule["status"], rule["value"]) for rule in found} == {("fail", None)}
+
+
+def test_a_bit_string_is_no_decimal_number(judge):
+    sql = "create table t (f bit(4)); insert into t values (B'0010'); create table p as select 10 as f;"
+    *refused, as_text = judge(
+        "postgresql", sql, *(f"column: f, {r}" for r in ("gt: 3", "metric: sum, gt: 3", "references: p", "eq: 0010"))
+    )
+    assert all("is a bit string" in rule["message"] for rule in refused)
+    assert as_text["match"] == 1

@@ -277,4 +277,4 @@ def test_samples_do_without_columns_that_the_login_may_not_read(judge):
         do $$ begin execute format('alter role tester in database %I set role sampler', current_database()); end $$;"""
     allowed, refused = judge("postgresql", sql, "column: id, gt: 0", "column: salary, gt: 0")
     assert allowed["samples"][0]["row"] == {"id": "-1", "name": "ann"}
-    assert (refused["status"], "permission denied" in refused["message"]) == ("error", True)
+    assert (refused["status"], "may not read" in refused["message"]) == ("error", True)

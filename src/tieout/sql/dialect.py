@@ -135,8 +135,5 @@ class Dialect(Syntax):
         """A literal. Engines order intervals as if a day were 24 hours, and a month 30 days."""
         return f"INTERVAL '{Decimal(span // timedelta(microseconds=1)).scaleb(-6):f}' SECOND"
 
-    def plus_minutes(self, timestamp: str, minutes: str) -> str:
-        return self.plus_seconds(timestamp, f"60 * ({minutes})")
-
     def plus_seconds(self, timestamp: str, seconds: str) -> str:
         return f"({timestamp} + ({seconds}) * INTERVAL '1' SECOND)"

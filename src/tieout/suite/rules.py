@@ -234,9 +234,8 @@ class RulesSpec(CheckSpec):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for key in ("optional", "show"):
-            if getattr(self, key) and not any(rule.is_row_rule for rule in self.rules):
-                raise mistake(f"`{key}` is for row rules, and this check has none", key)
+        if self.optional and not any(rule.is_row_rule for rule in self.rules):
+            raise mistake("`optional` is for row rules, and this check has none", "optional")
         return self
 
     def datasets(self) -> list[Scalar]:

@@ -29,9 +29,10 @@ def run(spec: ProfileSpec, context: Context) -> ProfileResult:
     masked = {name.casefold() for side in (dataset, other) if side for name in side.masked}
     ours, theirs = study_columns(dataset, columns, spec.top, masked), {}
     if other:
-        partners = _partners(columns, other.columns)
-        wanted = [column for column in other.columns if not spec.columns or column.name in partners.values()]
-        theirs = study_columns(other, wanted or other.columns[:1], spec.top, masked)
+        others = other.known_columns if spec.columns else other.columns
+        partners = _partners(columns, others)
+        wanted = [column for column in others if not spec.columns or column.name in partners.values()]
+        theirs = study_columns(other, wanted or other.readable_columns[:1], spec.top, masked)
         for name, partner in partners.items():
             _pair_up(Pair(ours[name], theirs[partner], other.name, dataset.blank_is_null or other.blank_is_null))
     profile, against = _profile(dataset, ours), _profile(other, theirs) if other else None

@@ -101,7 +101,7 @@ def _describe(study: Study, tally: Tally, dataset: Dataset, source: Relation) ->
     if kind is Kind.TEXT:
         study.text = describe_text(tally, profile.filled)
         profile.lengths, profile.shapes = study.text.lengths, study.text.shapes
-    if stored.is_text:
+    if stored.is_text and not dataset.database.syntax.is_bits(study.column.type):
         found = content_of(tally, profile, dataset, source, study.column.name)
         study.content, study.doubt = (None, found) if isinstance(found, Doubt) else (found, None)
     if study.content:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tieout.checks.rules.buckets import Buckets, buckets_of, seen_by, without_case
 from tieout.checks.rules.clocks import zone_of
 from tieout.checks.rules.keys import Test
+from tieout.checks.rules.operands import refuse_bits
 from tieout.checks.rules.rule import Rule
 from tieout.core.errors import QueryError, SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
@@ -104,6 +105,8 @@ def _distinct(values: Relation) -> Relation:
 def _references(rule: Rule, relation: Relation, other: Dataset, values: Relation) -> tuple[Relation, Test]:
     name, (parent,) = rule.columns[0], values.columns
     kind = rule.spec.type or _common_kind(relation.types[name], parent.type)
+    refuse_bits(rule.dataset, name, kind)
+    refuse_bits(other, parent.name, kind)
     ours, theirs = rule.dataset.read(relation, name, kind), other.read(values, parent.name, kind)
     if kind in MOMENTS and Kind.DATE in (relation.types[name].kind, parent.type.kind):
         ours, theirs = _as_moment(rule.dataset, relation, name), _as_moment(other, values, parent.name)

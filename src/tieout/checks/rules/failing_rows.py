@@ -104,7 +104,7 @@ def _cells(broken: Broken, printed: dict[str, str | None]) -> dict[str, str | No
 def write_failing(rules: list[Broken], context: Context) -> None:
     """A row that broke two rules is there twice."""
     dataset = rules[0].rule.dataset
-    names = {column.name for column in dataset.columns}
+    names = {column.name for column in dataset.known_columns}
     relations = []
     for broken in rules:
         relation = broken.buckets.relation

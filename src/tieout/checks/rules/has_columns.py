@@ -17,7 +17,7 @@ def judge_columns(rule: Rule) -> RuleResult:
         try:
             column = dataset.column(name)
         except SuiteError:
-            faults.append(f"no column `{name}`{did_you_mean(name, (column.name for column in dataset.columns))}")
+            faults.append(f"no column `{name}`{did_you_mean(name, (column.name for column in dataset.known_columns))}")
             continue
         if files := dataset.loaded and dataset.loaded.lacking.get(column.name):
             more = f" and {say_count(len(files) - 1, 'more file')}" if len(files) > 1 else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from tieout.checks.rules.operands import kind_wanted, operand, values_of
+from tieout.checks.rules.operands import kind_wanted, operand, refuse_bits, values_of
 from tieout.core.types import Kind
 from tieout.data.database import Relation
 from tieout.data.dataset import Dataset
@@ -87,6 +87,7 @@ class Subject:
 
     @cached_property
     def _value(self) -> Reading:
+        refuse_bits(self.dataset, self.columns[0], self._kind)
         return self.dataset.read(self.relation, self.columns[0], self._kind)
 
     @property

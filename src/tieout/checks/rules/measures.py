@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from tieout.checks.rules.clocks import zone_of
+from tieout.checks.rules.operands import refuse_bits
 from tieout.checks.rules.segments import segment_keys
 from tieout.checks.rules.sums import parts_of, size_of
 from tieout.core.errors import SuiteError
@@ -86,6 +87,7 @@ def of_column(
     """A value that cannot be read leaves the metric with none: to skip it would change the answer in silence."""
     dialect, stored = relation.dialect, relation.types[name]
     filled = _filled(relation, name, seen)
+    refuse_bits(dataset, name, kind)
     reading = dataset.read(relation, name, kind)
     if metric == "distinct" and kind is stored.kind:
         reading = Reading(dialect, TEXT if stored.is_text else stored, relation.ref(name))

@@ -19,7 +19,6 @@ from tieout.core.results.base import Status
 from tieout.core.results.rules import RuleResult
 from tieout.data.database import Relation
 from tieout.data.dataset import Condition, Dataset
-from tieout.suite.fields import UserSql
 from tieout.suite.rules import RulesSpec
 
 T = TypeVar("T")
@@ -35,7 +34,6 @@ class Measuring:
     rows: int | None = None
     results: dict[Rule, RuleResult] = field(default_factory=dict)
     broken: list[Broken] = field(default_factory=list)
-    _probed: bool = False
 
     def is_sound(self, rule: Rule) -> bool:
         try:
@@ -54,36 +52,20 @@ class Measuring:
         try:
             self._measure_together(rules)
         except QueryError as error:
-            if self._drop_unreadable():
-                self.measure(rules)
-            elif len(rules) > 1:
+            if len(rules) > 1:
                 self.measure(rules[: len(rules) // 2])
                 self.measure(rules[len(rules) // 2 :])
             else:
                 self._record_error(rules[0], error)
-
-    def _drop_unreadable(self) -> bool:
-        """A login may be granted only some columns. Samples then do without the others, unless `show` names them."""
-        if self._probed or self.dataset.loaded or self.spec.show is not None:
-            return False
-        self._probed, before = True, self._identifying
-        self._identifying = [name for name in before if self._is_readable(name)]
-        return self._identifying != before
-
-    def _is_readable(self, name: str) -> bool:
-        try:
-            relation = self.dataset.select([name], where=UserSql(("1 = 0",)))
-            relation.engine.rows(f"SELECT {relation.printed(name)} FROM {relation.sql} t")
-        except QueryError:
-            return False
-        return True
 
     def _measure_together(self, rules: list[Rule]) -> None:
         if not rules:
             return
         needed = {name for rule in rules for name in self._needed(rule)}
         conditions: dict[str, Condition] = {name: sql for rule in rules for name, sql in rule.conditions.items()}
-        relation = self.dataset.select([c.name for c in self.dataset.columns if c.name in needed], conditions)
+        relation = self.dataset.select([c.name for c in self.dataset.known_columns if c.name in needed], conditions)
+        # Columns that only samples show are not read through, so a file's damage there has yet to be looked for.
+        self.dataset.read_columns -= needed - {name for rule in rules for name in (*rule.columns, *rule.by)}
         scan = Scan()
         scan.ask(relation, ["COUNT(*)"])
         broken: list[Broken] = []
@@ -131,7 +113,7 @@ class Measuring:
     def _needed(self, rule: Rule) -> list[str]:
         if not rule.spec.is_row_rule:
             return [*rule.columns, *rule.by]
-        whole_rows = [column.name for column in self.dataset.columns] if self.context.rows_folder else []
+        whole_rows = [column.name for column in self.dataset.readable_columns] if self.context.rows_folder else []
         return [*rule.columns, *rule.by, *(self._shown(rule) if self.context.samples else []), *whole_rows]
 
     def _shown(self, rule: Rule) -> list[str]:
@@ -143,4 +125,6 @@ class Measuring:
     def _identifying(self) -> list[str]:
         if self.spec.show is not None:
             return [self.dataset.column(name).name for name in self.spec.show]
-        return self.dataset.primary_key() or [column.name for column in self.dataset.columns[:_LEADING_COLUMNS]]
+        unreadable = self.dataset.loaded.unreadable if self.dataset.loaded else {}
+        names = [column.name for column in self.dataset.readable_columns if column.name.casefold() not in unreadable]
+        return self.dataset.primary_key() or names[:_LEADING_COLUMNS]

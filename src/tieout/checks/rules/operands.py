@@ -9,6 +9,7 @@ from tieout.core.errors import SuiteError
 from tieout.core.times import INFINITIES, parse_interval, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
 from tieout.core.units import FALSE_WORDS, NUMBER, TRUE_WORDS, parse_boolean, parse_number
+from tieout.data.dataset import Dataset
 from tieout.sql.comparison import Operand
 from tieout.sql.reading import CLOCK
 from tieout.suite.document import Scalar
@@ -61,6 +62,13 @@ def kind_wanted(spec: RuleSpec, stored: Type) -> Kind:
     if stored.kind in (*MOMENTS, Kind.TIME, Kind.BOOLEAN) or (stored.kind is Kind.INTERVAL and not stored.as_text):
         return stored.kind
     raise SuiteError(f"a column of type {stored.native or stored.kind} cannot be compared with a value; use `sql`")
+
+
+def refuse_bits(dataset: Dataset, name: str, kind: Kind) -> None:
+    """A bit string is held as text, but `0010` is not ten."""
+    stored = dataset.types[name]
+    if kind in NUMBERS and stored.is_text and dataset.database.syntax.is_bits(stored):
+        raise SuiteError(f"`{name}` is a bit string, not a number; say `type: text`, or cast it in a `query`")
 
 
 def operand(value: Scalar, kind: Kind, zone: tzinfo) -> Operand:
