@@ -44,6 +44,18 @@ def test_json_loses_no_digit(read, number):
     assert json.loads(deep, parse_float=Decimal) == {"v": [Decimal(number)]}
 
 
+@pytest.mark.parametrize("beside", ["1", "1" * 20])
+@pytest.mark.parametrize("small", ["0.0000001", "1e-07"])
+def test_a_type_depends_neither_on_the_spelling_nor_on_the_rest_of_the_line(read, small, beside):
+    opened = read(f'{{"v": {small}, "w": {beside}}}\n{{"v": 0.1}}', "t.jsonl")
+    assert (kinds(opened)[0], [row[0] for row in opened.rows]) == ("decimal", ["0.0000001", "0.1000000"])
+
+
+def test_an_empty_key_takes_no_other_keys_place(read):
+    opened = read('{"": 1, "column1": "\ufdd32"}', "t.jsonl")
+    assert (opened.names, opened.rows) == (["column1_", "column1"], [("1", "\ufdd32")])
+
+
 def test_a_type_is_settled_from_every_line(read):
     content = '{"v": 1, "n": 1}\n' * 30_000 + '{"v": 1.5, "n": "NA", "late": "31/01/2024"}\n'
     opened = read(gzip.compress(content.encode("utf-16")), "t.jsonl.gz", encoding="utf-16", null_values="NA")

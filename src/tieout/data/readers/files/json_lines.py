@@ -27,7 +27,7 @@ def read_json_lines(source: Source) -> Part:
     keys = _keys(source, shapes)
     paths = "[" + ", ".join(DUCKDB.text("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys) + "]"
     exact = f"CASE WHEN regexp_matches(c1, '[0-9.]{{16}}|[0-9][eE][+-]?[0-9]{{3}}') THEN {_MARKED} ELSE c1 END"
-    cells = ", ".join(f"{_unmarked(f'v[{n}]')} AS v{n}, t[{n}] AS t{n}" for n in range(1, len(keys) + 1))
+    cells = ", ".join(f"{_unmarked(f'v[{n}]', f't[{n}]')} AS v{n}, t[{n}] AS t{n}" for n in range(1, len(keys) + 1))
     parsed = f"SELECT json_extract_string({exact}, {paths}) AS v, json_type(c1, {paths}) AS t FROM {objects}"
     table = engine.store(f"SELECT {cells} FROM ({parsed})")
     engine.execute(f"DROP TABLE {lines}; DROP TABLE {shapes}")
@@ -35,7 +35,7 @@ def read_json_lines(source: Source) -> Part:
     numbers: dict[str, str] = {}
     for number, key in enumerate(keys, 1):
         type, value, is_number = _column(source, table, number)
-        column = Column(key or f"column{number}", type)
+        column = Column(key or _free_name(f"column{number}", keys), type)
         values[column] = value
         numbers |= {column.name: is_number} if is_number else {}
     return Part(source.name, table, values, numbers=numbers)
@@ -76,9 +76,13 @@ def _keys(source: Source, shapes: str) -> list[str]:
     return [key for (key,) in rows]
 
 
-def _unmarked(value: str) -> str:
+def _free_name(name: str, keys: list[str]) -> str:
+    return _free_name(f"{name}_", keys) if name in keys else name
+
+
+def _unmarked(value: str, held: str) -> str:
     plain = rf"""regexp_replace({value}, '^{_MARK}|"{_MARK}([^"]*)"', '\1', 'g')"""
-    return f"CASE WHEN contains({value}, '{_MARK}') THEN {plain} ELSE {value} END"
+    return f"CASE WHEN contains({value}, '{_MARK}') AND {held} <> 'VARCHAR' THEN {plain} ELSE {value} END"
 
 
 def _column(source: Source, table: str, number: int) -> tuple[Type, str, str | None]:
@@ -95,6 +99,8 @@ def _column(source: Source, table: str, number: int) -> tuple[Type, str, str | N
     if kinds == {"BOOLEAN"}:
         type = type_named("boolean")
     elif kinds <= _NUMBERS:
+        # The parser prints 0.0000001 as 1e-7. The type must not depend on how a number is written.
+        value = f"CASE WHEN regexp_matches({value}, '[eE]') THEN {plain_number(f'v{number}')} ELSE {value} END"
         type = _number_type(source, f"(SELECT {value} AS v FROM {table})")
     elif kinds & _NUMBERS:
         is_number = f"{held} IN ({', '.join(map(DUCKDB.text, sorted(_NUMBERS)))})"
