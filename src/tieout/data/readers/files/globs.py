@@ -20,11 +20,9 @@ def data_files(folder: str, pattern: str, matches: Iterable[str], names_in: Name
     Names such as `_SUCCESS` and `.part-0.crc` are left out, unless the pattern asks for them, as `_*.csv` does.
     """
     asked = [step for step in pattern.split("/") if step.startswith(_HIDDEN)]
-    paths = sorted(map(PurePosixPath, matches))
-    refuse_tables({folder, *(str(path.parent) for path in paths)}, names_in)
     files = []
     left_out: dict[str, None] = {}
-    for path in paths:
+    for path in sorted(map(PurePosixPath, matches)):
         names = path.relative_to(folder).parts
         for depth, name in enumerate(names, 1):
             if name.startswith(_HIDDEN) and not any(fnmatchcase(name, step) for step in asked):
@@ -32,6 +30,7 @@ def data_files(folder: str, pattern: str, matches: Iterable[str], names_in: Name
                 break
         else:
             files.append(str(path))
+    refuse_tables({folder, *(file.rpartition("/")[0] for file in files)}, names_in)
     return files, list(left_out)
 
 

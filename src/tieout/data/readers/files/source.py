@@ -102,7 +102,6 @@ class Part:
     values: dict[Column, str]  # SQL for each column
     stored: bool = True
     delimiter: str | None = None
-    comma_free: Callable[[], bool] = lambda: False  # if true, no number in the file holds a comma
     settled: frozenset[str] = frozenset()  # text columns that are in the portable spelling already
     others: tuple[str, ...] = ()  # the names of its files after the first
     unreadable: Mapping[str, str] = field(default_factory=dict)  # by column: why its values cannot be known
