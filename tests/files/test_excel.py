@@ -1,4 +1,5 @@
 import io
+import json
 import re
 import zipfile
 from datetime import date, datetime, time, timedelta
@@ -176,6 +177,36 @@ def test_an_error_cell_is_its_text(read, error):
     assert read(name=name).rows == [("5",), (error,)]
 
 
+FORMULAS = [["qty", "total"], [5, 10], [6, "=A3*2"]]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda: workbook(one=FORMULAS),
+        lambda: edited(workbook(one=FORMULAS), "<v ?/>|<v></v>", ""),
+        lambda: edited(workbook(one=FORMULAS), "<v ?/>|<v></v>", "<v>0</v>"),  # as XlsxWriter does
+        lambda: edited(
+            ods('office:value-type="float" office:value="2"', 'table:formula="of:=1"'), ">v<", ">total<", "content.xml"
+        ),
+    ],
+)
+def test_a_formula_that_was_never_calculated_is_an_error_if_its_column_is_used(checks, tmp_path, monkeypatch, saved):
+    monkeypatch.chdir(tmp_path)
+    results = checks(
+        f"""
+        datasets: {{d: {{file: {saved()}}}, above: {{file: {saved()}, skip_footer: 1}}}}
+        checks:
+          unused: {{kind: rules, dataset: d, rules: [{{metric: row_count, eq: 2}}]}}
+          footer: {{kind: rules, dataset: above, rules: [{{column: total, gt: 0}}]}}
+          named: {{kind: rules, dataset: d, rules: [{{column: total, optional: true, gt: 0}}]}}
+          in_sql: {{kind: rules, dataset: d, rules: [{{sql: "total is not null"}}]}}
+        """
+    )
+    assert [check["status"] for check in results.values()] == ["pass", "pass", "error", "error"]
+    assert ":3: `total` has a formula that was never calculated" in json.dumps(results["named"])
+
+
 def test_a_formula_is_its_last_result(read):
     cells = '<c r="B2"><f>A2-5</f><v>0</v></c><c r="C2" t="str"><f>""</f><v></v></c>'
     cells += '<c r="D2"><f t="shared" si="0"/><v>7</v></c>'
@@ -199,6 +230,11 @@ def test_a_workbook_that_outgrows_its_memory_is_refused(refusal, monkeypatch):
     monkeypatch.setattr(excel, "MAX_MEMORY", 3 * 10**8)
     cell = f'office:value-type="string" office:string-value="{"x" * 30_000}"'
     assert "t.ods does not fit in memory" in refusal(name=ods(cell, repeated=1_000_000))
+
+
+def test_an_ods_sheet_that_repeats_its_cells_past_the_limit(refusal):
+    cell = 'table:number-columns-repeated="1000" office:value-type="float" office:value="1"'
+    assert "more cells than the limit" in refusal(name=ods(cell, repeated=1_000_000))
 
 
 def test_rows_above_a_remark_are_not_a_title(refusal):

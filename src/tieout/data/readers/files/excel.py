@@ -28,6 +28,8 @@ from tieout.sql.syntax import all_of
 
 MAX_MEMORY = 2 * 10**9
 _HEAD_ROWS = 200
+_FORMS = {"s": pa.string(), "f": pa.float64(), "b": pa.bool_(), "d": pa.int64()}
+_NO_TEXT = "NULL::VARCHAR"
 _MOMENT = "[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.][0-9]+)?"
 _RECALCULATE = "that was never calculated; open the workbook in a spreadsheet program and save it"
 
@@ -41,20 +43,26 @@ def read_excel(source: Source) -> Part:
     first, names = _heading(source, texts)
     end = _end_of_rows(source, texts, first)
     body = cells.slice(first, max(end - first, 0))
-    columns = [Column(name, TEXT) for name in body.column_names]
-    raw = source.engine.load(body.schema, body.to_batches(), columns).sql
-    kinds = ", ".join(f"{_kind(source, n, n in spans)} AS k{n}, {_text(n)} AS v{n}" for n in range(width))
-    table = source.engine.store(f"SELECT {kinds} FROM {raw}")
-    source.engine.execute(f"DROP TABLE {raw}")
-    values = [_column(source, table, n) for n in range(width)]
+    used = [n for n in range(width) if body.column(n).null_count < body.num_rows] or [0]
+    table = _stored(source, body, used, spans)
+    values = [_column(source, table, n) if n in used else (Column(f"c{n}", TEXT), _NO_TEXT) for n in range(width)]
     part = named(source, Part(source.name, table, dict(values)), names, first)
-    formulas = {sql: pc.index(body.column(n), UNCALCULATED).as_py() for n, (_, sql) in enumerate(values)}
+    formulas = {values[n][1]: pc.index(body.column(n).cast(pa.string()), UNCALCULATED).as_py() for n in used}
     unreadable = {
         column.name: f"{source.name}:{first + formulas[sql] + 1}: `{column.name}` has a formula {_RECALCULATE}"
         for column, sql in part.values.items()
-        if formulas[sql] >= 0
+        if formulas.get(sql, -1) >= 0
     }
     return _without_blank_rows(source, replace(part, unreadable=unreadable))
+
+
+def _stored(source: Source, body: pa.Table, used: list[int], spans: set[int]) -> str:
+    """A table of each cell's kind and text, in the columns that have any."""
+    schema = pa.schema((f"{form}{n}", type) for n in used for form, type in _FORMS.items())
+    batches = (batch.cast(schema) for batch in body.select(schema.names).to_batches())
+    columns = [Column(f"{letter}{n}", TEXT) for n in used for letter in "kv"]
+    values = [sql for n in used for sql in (_kind(source, n, n in spans), _text(n))]
+    return source.engine.load(schema, batches, columns, values).sql
 
 
 def _cells(source: Source) -> tuple[pa.Table, set[int]]:
@@ -144,7 +152,8 @@ def _heading(source: Source, texts: pa.Table) -> tuple[int, list[str]]:
 
 def _end_of_rows(source: Source, texts: pa.Table, first: int) -> int:
     footer = source.spec.skip_footer
-    has_text = (pc.fill_null(pc.match_substring_regex(column, r"[^\s\pZ]"), False) for column in texts.columns)
+    columns = (column for column in texts.columns if column.type != pa.null())
+    has_text = (pc.fill_null(pc.match_substring_regex(column, r"[^\s\pZ]"), False) for column in columns)
     used = pc.indices_nonzero(reduce(pc.or_, has_text).slice(first))
     if len(used) < footer:
         raise DataError(f"{source.name} has fewer rows than `skip_footer`")

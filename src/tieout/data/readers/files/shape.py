@@ -179,7 +179,8 @@ def _end_of_rows(source: Source, data: mmap.mmap, start: int, end: int, sample: 
             note_total(source, next(last, []) if sample.width > 1 else [])
             break
         empty_rows += bool(line.strip(b" "))
-        if line or empty_rows or sample.width == 1:  # DuckDB passes over other blank lines, which saves a copy
+        # DuckDB passes over a few other blank lines, which saves a copy.
+        if line or empty_rows or sample.width == 1 or len(data) - position > CHUNK:
             end = position
     if empty_rows:
         source.note(f"skipped {say_count(empty_rows, 'row')} of empty fields at the end; `empty_rows: keep` reads them")

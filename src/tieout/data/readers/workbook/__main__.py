@@ -36,7 +36,13 @@ class Refusal(Exception):
 def read_sheet(content: bytes, wanted: str | None) -> pa.Table:
     """Each cell in four forms. No one form tells all: text rounds to nine places."""
     prepared = prepare(content)
-    book = fastexcel.read_excel(prepared.content)
+    try:
+        book = fastexcel.read_excel(prepared.content)
+    except fastexcel.CalamineError:
+        if b"opendocument.spreadsheet" not in content[:100]:
+            raise
+        # The parser reads an .ods file whole as it opens it, and does not say why that failed.
+        raise Refusal({"reason": f"has more cells than the limit of {MAX_CELLS:,}, a password, or damage"}) from None
     sheet = _sheet(book, prepared, wanted)
     load = partial(book.load_sheet, sheet, header_row=None, skip_rows=0, schema_sample_rows=1)
     texts = _with_errors(*load(dtypes="string").to_arrow_with_errors())
@@ -48,6 +54,7 @@ def read_sheet(content: bytes, wanted: str | None) -> pa.Table:
         spans |= {n} if is_span else set()
     forms = {"s": texts, "f": floats, "b": booleans, "d": durations}
     columns = {f"{form}{n}": array for form, arrays in forms.items() for n, array in enumerate(arrays)}
+    columns |= {name: pa.nulls(len(array)) for name, array in columns.items() if array.null_count == len(array)}
     about = {"sheet": sheet, "sheets": len(book.sheet_names), "spans": sorted(spans)}
     return pa.Table.from_arrays(list(columns.values()), list(columns), metadata={"about": json.dumps(about)})
 
