@@ -89,3 +89,10 @@ def test_variables_that_make_up_a_password_stay_out_of_the_scope(suite, monkeypa
 def test_a_file_with_an_at_sign_in_its_name_is_read(tmp_path):
     (tmp_path / "10:30@plant.csv").write_text("id\n1\n")
     assert tieout.profile(str(tmp_path / "*:30@plant.csv")).status == "pass"
+
+
+def test_a_masked_value_that_sql_raises_as_an_error_stays_hidden(suite, tmp_path):
+    (tmp_path / "t.csv").write_text("name\nZoe\n")
+    rules = "checks: {c: {kind: rules, dataset: t, rules: [{sql: error(name) is null}]}}"
+    result = tieout.run(suite("datasets: {t: {file: t.csv, mask: name}}\n" + rules))
+    assert (result.status, "Zoe" in everything(result)) == ("error", False)

@@ -11,6 +11,7 @@ from tieout.api.result import Result, result_of
 from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import RunResult
 from tieout.core.results.compare import CompareResult
+from tieout.data.readers.files.locate import takes_key
 from tieout.migration import diff_schemas, is_schema
 from tieout.runner import Options, run_suite
 from tieout.suite.compare import CompareSpec
@@ -69,7 +70,7 @@ def _by_side(data: Mapping[str, object], options: Mapping[str, Any]) -> dict[str
     for name in sorted(options.keys() - _CHECK_KEYS, key=lambda name: name not in _DATASET_KEYS):
         side, _, rest = name.partition("_")
         if name in _DATASET_KEYS:
-            for side in [side for side in _SIDES if _suits(name, side, data[side])] or _SIDES:
+            for side in [side for side in _SIDES if _suits(name, side, data[side], options)] or _SIDES:
                 keys[side][name] = options[name]
         elif side not in _SIDES or rest not in _DATASET_KEYS:
             raise SuiteError(f"unknown option `{name}`{did_you_mean(name, _CHECK_KEYS | _DATASET_KEYS)}")
@@ -78,10 +79,13 @@ def _by_side(data: Mapping[str, object], options: Mapping[str, Any]) -> dict[str
     return keys
 
 
-def _suits(name: str, side: str, data: object) -> bool:
+def _suits(name: str, side: str, data: object, options: Mapping[str, Any]) -> bool:
     in_database = isinstance(data, str) and is_database(data)
     if name in FileOptions.model_fields:
-        return isinstance(data, str | os.PathLike) and not in_database
+        if not isinstance(data, str | os.PathLike) or in_database:
+            return False
+        layout, format = (options.get(f"{side}_{key}") or options.get(key) for key in ("layout", "format"))
+        return takes_key(os.fspath(data), name, format or ("fixed" if layout else None))
     # A mask spreads to the column's partner, whatever that is called.
     return {"query": in_database, "mask": side == "source"}.get(name, True)
 

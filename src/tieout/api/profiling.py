@@ -9,6 +9,7 @@ from tieout.adhoc import Adhoc, as_typed, is_database, split_table
 from tieout.api.result import CheckError, Result, result_of
 from tieout.core.errors import SuiteError, TieoutError
 from tieout.core.results.base import RunResult, unjudged
+from tieout.data.readers.files.locate import takes_key
 from tieout.runner import Options, run_suite
 from tieout.suite.files import FileOptions
 
@@ -81,11 +82,15 @@ def _names(data: object, against: object) -> tuple[str, str]:
 
 
 def _suited(options: Mapping[str, Any], data: object, other: object) -> dict[str, Any]:
-    """Where just one side is a file, each is spared the keys that are for the other's sort."""
-    if _is_file(data) == _is_file(other):
-        return dict(options)
-    spared = {"query"} if _is_file(data) else set(FileOptions.model_fields)
-    return {key: value for key, value in options.items() if key not in spared}
+    """A key that suits only the other side is left out, such as `sheet` for a table or `query` for a file."""
+
+    def suits(key: str, side: object) -> bool:
+        if key in FileOptions.model_fields:
+            format = options.get("format") or ("fixed" if options.get("layout") else None)
+            return _is_file(side) and takes_key(str(side), key, format)
+        return key != "query" or not _is_file(side)
+
+    return {key: value for key, value in options.items() if suits(key, data) or not suits(key, other)}
 
 
 def _is_file(data: object) -> bool:

@@ -35,9 +35,11 @@ def conceal(sentence: str) -> str:
 
 
 def driver_message(text: str) -> str:
-    """The first line of a driver's error. From its first quote, colon or digit on, it may hold data."""
+    """The first line of a driver's error. From its first quote, colon, @ or digit on, it may hold data."""
     line = text.strip().partition("\n")[0].strip()[:400]
-    heading = re.match(r"(?:[A-Za-z ]+ Error: )?[^'\"`:(\d]*", line)
+    if raised := re.match(r"Invalid Input Error: ", line):  # as by DuckDB's error(email), with no quote at all
+        return raised[0] + private(line[raised.end() :])
+    heading = re.match(r"(?:[A-Za-z ]+ Error: )?[^'\"`:(@\d]*", line)
     assert heading
     if heading[0] == line:
         return line

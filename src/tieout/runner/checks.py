@@ -46,7 +46,8 @@ class Options:
 class Baselines:
     """What checks are told of earlier days, and what they leave for later ones."""
 
-    past: Callable[[str, date], Mapping[date, Mapping[str, str]]] | None = None  # of a check, from a day on
+    # Takes a check, a function that raises once the run is cancelled, and the first day that is wanted.
+    past: Callable[[str, Callable[[], None], date], Mapping[date, Mapping[str, str]]] | None = None
     metrics: dict[str, dict[str, Fraction]] = field(default_factory=dict)  # by check
 
 
@@ -122,7 +123,7 @@ def _run_check(
         samples=options.samples and not options.dry_run,
         rows_folder=None if options.dry_run else options.rows,
         days=options.days,
-        past=cache(partial(baselines.past, name)) if baselines.past else None,
+        past=cache(partial(baselines.past, name, session.local.stop_if_cancelled)) if baselines.past else None,
     )
     baselines.metrics[name] = context.figures
     restricted: list[str] = []

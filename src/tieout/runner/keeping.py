@@ -1,7 +1,7 @@
 """What becomes of a result: it is recorded, and told. Neither ever changes the verdict."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -29,11 +29,11 @@ class Keeper:
             self.mistake = error.message
         self.baselines = Baselines(self._past if self.ledger or self.mistake else None)
 
-    def _past(self, check: str, first: date) -> Mapping[date, Mapping[str, str]]:
+    def _past(self, check: str, stop_if_cancelled: Callable[[], None], first: date) -> Mapping[date, Mapping[str, str]]:
         try:
             if not self.ledger:
                 raise HistoryError(str(self.mistake))
-            return {} if self.options.dry_run else self.ledger.past(check, first)
+            return {} if self.options.dry_run else self.ledger.past(check, first, stop_if_cancelled)
         except HistoryError as error:
             raise HistoryError(f"a baseline needs history, but {error.message}") from None
 

@@ -118,6 +118,8 @@ class _Loader:
             suite.clock_variables = dict(variables.clock)
             self._alerts(suite, variables)
             self._unused(suite)
+        else:
+            suite.variables = {name: value for scope in self.scopes for name, value in scope.used.items()}
         return suite
 
     def _unused(self, suite: Suite) -> None:
@@ -205,6 +207,8 @@ class _Loader:
             self.mistakes.append(unknown("service type", kind, SERVICES, place_of(item["type"])))
         elif service := self._item(SERVICES[kind], item, variables):
             suite.services[str(name)] = service
+            if service.type == "dbt":
+                self.inputs.add(Path(getattr(service, "path", "")).parent / "manifest.json")
 
     def _datasets(self, suite: Suite, variables: Variables) -> None:
         suite.datasets = {name: DatasetSpec() for name in suite.frames}
