@@ -17,7 +17,8 @@ ROWS = ", ".join(
     for n, (instant, wall) in enumerate(zip(INSTANTS, WALLS, strict=True))
 )
 TABLE = f"""create table t (id int, ts timestamp null, dt datetime, unix bigint, key (ts));
-insert into t values {ROWS}, (-1, null, null, null); create table days (ts date)"""
+insert into t values {ROWS}, (-1, null, null, null);
+create table days (ts date); insert into days values ('2026-07-01')"""
 JULY, MARCH, OCTOBER = datetime(2026, 7, 1), datetime(2026, 3, 29), datetime(2026, 10, 25)
 
 
@@ -53,6 +54,8 @@ QUERIES = {
     **{f"select id from t where {where}": wanted for where, wanted in FILTERS.items()},
     "select id from (select id, ts as at from t) d where date(at) = '2026-07-01'": on(JULY),
     "with d as (select * from t) select id from d where ts >= '2026-07-01' order by ts": lambda wall: wall >= JULY,
+    "select id from t a join days on date(a.ts) = days.ts where days.ts = '2026-07-01'": on(JULY),
+    "select id from t where date(ts) in (select ts from days where ts >= '2026-07-01')": on(JULY),
     "select id, date(ts) as ts from t where ts >= '2026-07-01'": lambda wall: wall >= JULY,
 }
 
@@ -106,7 +109,7 @@ def test_a_comparison_with_a_literal_keeps_its_index(load, mariadb, checks):
 
 
 def test_a_name_that_could_be_either_type_is_refused(load, checks):
-    query = "select id from t, days where days.ts >= '2026-07-01'"
+    query = "select id from t, (select * from days) d where d.ts >= '2026-07-01'"
     (message,) = counted(checks, load("mariadb", TABLE), [f'query: "{query}"'], "2026-01-20T12:00")
     assert "lacks its time zone tables" in message
 

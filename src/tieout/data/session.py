@@ -13,7 +13,6 @@ from tieout.data.connect import connect
 from tieout.data.database import Database, Relation
 from tieout.data.dataset import Dataset
 from tieout.data.workspace import Workspace
-from tieout.suite.document import Scalar
 from tieout.suite.fields import CheckSpec, Spec, UserSql
 from tieout.suite.sources import ConnectionSpec
 
@@ -26,10 +25,12 @@ def _key(spec: ConnectionSpec) -> str:
 
 def _users_sql(part: object) -> Iterator[UserSql]:
     """All SQL in a part of the suite."""
+    from tieout.suite.compare import PairSpec
+
     if isinstance(part, UserSql):
         yield part
-    elif isinstance(part, Scalar) and "(" in part:  # a compare's `source` and `target` are a name or SQL
-        yield UserSql(part.parts, part.at)
+    elif isinstance(part, PairSpec):  # each end is a name or SQL
+        yield from (UserSql(end.parts, end.at) for end in (part.source, part.target) if end)
     elif isinstance(part, Spec | dict | list):
         for inner in part if isinstance(part, list) else dict(part).values():
             yield from _users_sql(inner)
@@ -56,7 +57,7 @@ class Session:
                 error.at = error.at or spec.place()
                 raise
             self.datasets[name] = dataset
-            if dataset.database.holds_tables and dataset.database not in self._held:
+            if dataset.database.holds_tables and dataset.database not in self._held and not self.dry_run:
                 self._held.add(dataset.database)
                 dataset.database.hold(self._table_reads(dataset))
         return self.datasets[name]

@@ -223,7 +223,12 @@ class Postgres(Engine):
                 except psycopg.errors.InsufficientPrivilege as error:
                     named |= set(re.findall(r'["«»] ?(.+?) ?["«»]', _first_line(error)))
                 self._connection.execute("ROLLBACK TO tieout")
-        return [table for table, name, for_login in secured if name in named or (named and for_login)]
+        # It names only a query's first, and none that a function reads.
+        return [
+            table
+            for table, name, for_login, in_view in secured
+            if name in named or (for_login and (named or not in_view))
+        ]
 
     def cancel(self) -> None:
         self._link.cancel(lambda: self._connection.cancel_safe(timeout=GRACE_SECONDS))

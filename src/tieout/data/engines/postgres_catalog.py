@@ -36,9 +36,13 @@ WHERE latest.schema NOT IN ('pg_catalog', 'pg_toast') AND latest.type NOT LIKE '
 ORDER BY 1 LIMIT 1
 """
 
-# Those with row-level security: the full name, the bare one, and whether it holds for this login.
+# Those with row-level security: the full name, the bare one, whether it holds for this login, and whether a view
+# that was read selects from it.
 SECURED = f"""
-SELECT nspname || '.' || relname, relname, row_security_active(c.oid) AND NOT relispartition
+SELECT nspname || '.' || relname, relname, row_security_active(c.oid) AND NOT relispartition, EXISTS (
+    SELECT FROM pg_catalog.pg_depend JOIN pg_catalog.pg_rewrite r ON r.oid = objid
+    WHERE classid = CAST('pg_catalog.pg_rewrite' AS regclass) AND refobjid = c.oid AND ev_class IN ({_READ})
+)
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
 WHERE relrowsecurity AND c.oid IN ({_READ})
 ORDER BY 1

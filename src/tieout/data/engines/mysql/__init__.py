@@ -51,6 +51,7 @@ class MySQL(Engine):
         self._special: dict[tuple[str, str], dict[str, Type]] = {}
         self._changed: DataChanged | None = None
         self._checksums: dict[str, int | None] = {}
+        self._described: dict[str, list[Column]] = {}
         self._reads = 0
         self._offsets: Offsets | None = None
         connection: Any = connect(spec)
@@ -115,7 +116,8 @@ class MySQL(Engine):
         with self._running(), self._link.waiting(), self._connection.cursor() as cursor:
             cursor.execute(f"({select}) LIMIT 0")
             fields = cursor._result.fields  # `description` lacks the flags and the character set
-        return [Column(field.name, self._special_type(field) or field_type(field)) for field in fields]
+        self._described[select] = [Column(one.name, self._special_type(one) or field_type(one)) for one in fields]
+        return self._described[select]
 
     def _special_type(self, field: Any) -> Type | None:
         """MariaDB sends JSON and UUID as plain text. Its catalog knows better."""
@@ -196,7 +198,7 @@ class MySQL(Engine):
             return sql
         from tieout.data.engines.mysql.wall_clock import on_wall_clock
 
-        known = [(column.name, column.type.kind is Kind.INSTANT) for column in columns]
+        known = [("", column.name, column.type.kind is Kind.INSTANT) for column in columns]
         if re.search(r"(?i)\bselect\b", sql):
             known += columns_named_in(self._execute, sql)
         return on_wall_clock(sql, known, self._offsets, typed)
@@ -208,6 +210,9 @@ class MySQL(Engine):
         for select in selects:
             with suppress(QueryError):  # it is reported where the SQL is used
                 self._execute(f"({select}) LIMIT 0")
+        if any(self.describe(select) != columns for select, columns in [*self._described.items()]):
+            self._changed = DataChanged("a table's columns changed while the check opened it")
+            raise self._changed
         for schema, table in tables_without_snapshot(self._execute, " ".join(selects)):
             name = self.table_sql([schema, table])
             with suppress(QueryError):  # it takes more than a grant on some columns

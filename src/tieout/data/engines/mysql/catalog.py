@@ -16,10 +16,10 @@ def is_generated_key(column: str, key: str, extra: str) -> bool:
     return (column, key) == ("my_row_id", "PRI") and "INVISIBLE" in extra and "auto_increment" in extra
 
 
-def columns_named_in(execute: Execute, sql: str) -> list[tuple[str, bool]]:
-    """The columns of those tables, each with whether it is a TIMESTAMP."""
-    found = execute(f"SELECT column_name, data_type = 'timestamp' FROM information_schema.columns WHERE {_named(sql)}")
-    return [(name, bool(is_instant)) for name, is_instant in found]
+def columns_named_in(execute: Execute, sql: str) -> list[tuple[str, str, bool]]:
+    """The columns of those tables: the table, the name, and whether it is a TIMESTAMP."""
+    found = execute(f"SELECT table_name, column_name, data_type FROM information_schema.columns WHERE {_named(sql)}")
+    return [(table, name, type in ("timestamp", b"timestamp")) for table, name, type in found]
 
 
 def tables_without_snapshot(execute: Execute, sql: str) -> set[tuple[str, str]]:

@@ -27,18 +27,20 @@ class _Edit:
     change: Callable[[str], str]
 
 
-def on_wall_clock(sql: str, columns: Iterable[tuple[str, bool]], offsets: Offsets, typed: UserSql) -> str:
-    """`columns` are those that the SQL could mean, each with whether it is a TIMESTAMP."""
+def on_wall_clock(sql: str, columns: Iterable[tuple[str, str, bool]], offsets: Offsets, typed: UserSql) -> str:
+    """`columns` are those that the SQL could mean, as table, name and whether it is a TIMESTAMP.
+
+    The table of the dataset's own columns is "".
+    """
     tokens = tokenize(f"({sql}", read="mysql")[1:]
     words = {token.text.casefold() for token in tokens}
-    known = [(name.casefold(), is_instant) for name, is_instant in columns if name.casefold() in words]
-    instants = {name for name, is_instant in known if is_instant}
+    known = {(table.casefold(), name.casefold(), it) for table, name, it in columns if name.casefold() in words}
+    instants = {name for _, name, is_instant in known if is_instant}
     edits = list(_unix_times(tokens, instants, offsets))
     clock = [part.moment.astimezone(offsets.zone) for part in typed.parts if not isinstance(part, str) and part.moment]
     if instants:
         try:
-            finder = _Finder(sql, instants, {name for name, is_instant in known if not is_instant}, offsets)
-            edits += finder.edits(clock)
+            edits += _Finder(sql, known, offsets).edits(clock)
         except _UnclearError as error:
             raise QueryError(
                 f"the server lacks its time zone tables, and {error}, so times cannot be put in {offsets.zone};"
@@ -86,12 +88,14 @@ class _UnclearError(Exception):
 
 
 class _Finder:
-    def __init__(self, sql: str, instants: set[str], others: set[str], offsets: Offsets) -> None:
+    def __init__(self, sql: str, known: set[tuple[str, str, bool]], offsets: Offsets) -> None:
+        self._known, self._offsets = known, offsets
+        self._instants = {name for _, name, is_instant in known if is_instant}
         try:
             self._tree = parse_one(f"({sql}\n)", read="mysql").this
         except ParseError:
-            raise _UnclearError(f"tieout cannot follow what this SQL does with `{min(instants)}`") from None
-        self._instants, self._others, self._offsets = set(instants), others, offsets
+            raise _UnclearError(f"tieout cannot follow what this SQL does with `{min(self._instants)}`") from None
+        self._ctes = {cte.alias.casefold() for cte in self._tree.find_all(exp.CTE)}
         aliases = list(self._tree.find_all(exp.Alias, bfs=True))[::-1]  # the innermost first
         for alias in aliases * 2:
             if self._is_instant(alias.this):
@@ -123,7 +127,25 @@ class _Finder:
             return len(node.this.selects) == 1 and self._is_instant(node.this.selects[0].unalias())
         if isinstance(node, _KEEP_THE_INSTANT):
             return node.this is not None and self._is_instant(node.this)
-        return isinstance(node, exp.Column) and node.name.casefold() in self._instants
+        if not isinstance(node, exp.Column) or node.name.casefold() not in self._instants:
+            return False
+        return self._declared(node) != {False}
+
+    def _declared(self, column: exp.Column) -> set[bool]:
+        """Whether it is a TIMESTAMP, for each stored column that it could be. There are none behind a derived table."""
+
+        def in_tables(tables: set[str]) -> set[bool]:
+            return {it for table, name, it in self._known if table in tables and name == column.name.casefold()}
+
+        select = column.parent_select
+        while select:
+            clauses = [clause for clause in select.iter_expressions() if isinstance(clause, exp.From | exp.Join)]
+            sources = [c.this for c in clauses if column.table.casefold() in ("", c.this.alias_or_name.casefold())]
+            tables = {source.name.casefold() for source in sources if isinstance(source, exp.Table)} - self._ctes - {""}
+            if (found := in_tables(tables)) or len(tables) < len(sources):
+                return found
+            select = select.parent_select
+        return in_tables({""})
 
     def _needs_the_zone(self, node: exp.Expr, settled: set[int]) -> bool:
         while id(node) not in settled and (parent := node.parent):
@@ -144,14 +166,13 @@ class _Finder:
         return subquery if is_value else None
 
     def _refuse_doubt(self, column: exp.Column) -> None:
-        name = column.name.casefold()
-        # In `SELECT DATE(ts) AS ts FROM t WHERE ts > ...`, the alias is out of sight of the columns in both places.
-        is_shadowed = any(
-            alias.alias.casefold() == name
-            and not (alias.parent_select is column.parent_select and not column.find_ancestor(exp.Having, exp.Order))
-            for alias in self._renamed
-        )
-        if name in self._others or is_shadowed:
+        name, declared = column.name.casefold(), self._declared(column)
+        is_stored = declared == {True}
+        aliases = [alias for alias in self._renamed if alias.alias.casefold() == name]
+        if is_stored:  # then only HAVING and ORDER BY could mean an alias
+            sees_aliases = not column.table and column.find_ancestor(exp.Having, exp.Order)
+            aliases = [alias for alias in aliases if sees_aliases and alias.parent_select is column.parent_select]
+        if aliases or (not is_stored and any(other == name and not it for _, other, it in self._known)):
             raise _UnclearError(f"in this SQL `{column.name}` is the name of a TIMESTAMP and of something else")
 
     def _moment(self, node: exp.Expr, clock: list[datetime]) -> _Edit | None:
