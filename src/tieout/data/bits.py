@@ -8,7 +8,7 @@ from tieout.data.database import Relation
 from tieout.data.dataset import Dataset
 from tieout.suite.fields import UserSql
 
-_NUMBER, _BYTES = Type(Kind.DECIMAL, "numeric", 20, 0), Type(Kind.BINARY, "binary")
+_NUMBER, _BYTES = Type(Kind.DECIMAL, "decimal(20,0)", 20, 0), Type(Kind.BINARY, "blob")
 
 
 def bit_conversion(
@@ -22,12 +22,12 @@ def bit_conversion(
     for name, sql, partner, partner_sql in pairs:
         type = _type(dataset, name, sql)
         if dataset.database.syntax.is_bits(type):
-            theirs = _type(other, partner, partner_sql)
+            theirs, is_number = _type(other, partner, partner_sql), type.kind is Kind.INTEGER
             if theirs.kind is Kind.BINARY:
                 wanted[name] = _BYTES
-            elif type.is_text and theirs.kind in NUMBERS:
+            elif not is_number and theirs.kind in NUMBERS:
                 wanted[name] = _NUMBER
-            elif not type.is_text and theirs.kind is Kind.TEXT and not other.database.syntax.is_bits(theirs):
+            elif is_number and theirs.kind is Kind.TEXT and not other.database.syntax.is_bits(theirs):
                 is_binary = _spells_bits(other, partner, partner_sql, int(type.native[len("bit(") : -1]))
                 wanted |= {name: TEXT} if is_binary else {}
     return partial(_converted, wanted)
