@@ -153,6 +153,11 @@ def test_a_mask_hides_keys_expressions_causes_and_files(masks, load, suite, tmp_
     assert "2 became 7" in columns["n"]["causes"][0]["text"]
 
 
+def test_a_masked_column_needs_a_partner_though_a_subquery_might_read_it(compare):
+    keys = "key: id\ncolumns: {loaded: {source: '(select 0)'}}\nignore: [first, last, amt]"
+    assert compare(TABLES, keys, source={"mask": "note"})["source_only_columns"] == ["note"]
+
+
 def test_no_samples_keeps_causes_but_no_values():
     source = pa.table({"id": ["k1", "k2", "k3"], "v": [12.75, 1.0, 1.0], "land": ["NL", "TW", "TW"]})
     target = pa.table({"id": ["k1", "K2"], "v": [12.0, 1.0], "land": ["NL", "TW"]})

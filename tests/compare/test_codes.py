@@ -120,7 +120,7 @@ FORMATS = {
         [("1", "1"), ("2", "2")],
         [("03/04/2026", "03/04/2026")],
     ),
-    "no dates": (DAY_FIRST, [("1", "1")], [("1.5", "1.50")]),
+    "few dates": (DAY_FIRST, [("1", "1"), ("25/12/2026", "25/12/2026")], [("1.5", "1.50")]),
     "serial days": ({"source_date_format": "excel"}, [("45292", "2024-01-01")], [("45292", "2024-01-02")]),
     "no serial days": ({"date_format": "excel"}, [("1234", "1234")], [("01234", "1234")]),
     "decimal comma": (
@@ -161,3 +161,14 @@ def test_a_fixed_width_files_padding_is_no_code(load, tmp_path):
     url = load("duckdb", "create table t as from (values (1, 7), (2, 43)) t(id, n)")
     check = tieout.diff(tmp_path / "a.txt", f"{url}#t", "id", layout={"id": "1-2", "n": "3-5"}).checks["diff"]
     assert (check.matched, check.changed) == (1, 1)
+
+
+def test_mysqls_boolean_is_true_or_false(load, tmp_path):
+    rows = ", ".join(f"({n}, {n % 2}, {n % 2})" for n in range(99))
+    url = load("mariadb", f"create table t (id integer, ok boolean, n tinyint); insert into t values {rows}")
+    words = [("false", "true")[n % 2] for n in range(98)] + ["true"]
+    (tmp_path / "a.csv").write_text("id,ok,n\n" + "".join(f"{n},{w},{w}\n" for n, w in enumerate(words)))
+    sides = tmp_path / "a.csv", f"{url}#t"
+    columns = tieout.diff(*sides, "id", tolerance=1).checks["diff"].columns
+    assert {name: column.changed for name, column in columns.items()} == {"ok": 1, "n": 99}
+    assert tieout.diff(*sides, ["id", "ok"], ignore="n").checks["diff"].matched == 98

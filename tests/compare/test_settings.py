@@ -14,7 +14,7 @@ create table b as select * from a
 """
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", ["duckdb", "postgresql", "mariadb"])
 @pytest.mark.parametrize(
     ("keys", "says"),
     [

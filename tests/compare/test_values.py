@@ -92,6 +92,30 @@ CASES = {
         [("'{\"2024-01-05 10:00\"}'", "array[timestamp '2024-01-05 10:00']")],
         [],
     ),
+    "arrays of intervals": (
+        "text",
+        "interval[]",
+        [("""'["P1M", "24:00"]'""", "array[interval '1 month', interval '1 day']")],
+        [("""'["P30D"]'""", "array[interval '1 month']")],
+    ),
+    "arrays with NaN": (
+        "text",
+        "double precision[]",
+        [("'{NaN,-Infinity}'", "array['NaN'::float8, '-Infinity'::float8]")],
+        [("'{Infinity}'", "array['-Infinity'::float8]"), ("'{NULL}'", "array['NaN'::float8]")],
+    ),
+    "ISO durations": (
+        "text",
+        "interval",
+        [("'P1Y2M1W1DT2H3M4.5S'", "'14 months 8 days 02:03:04.5'"), ("'-PT1H30M'", "'-01:30:00'")],
+        [("'P1M'", "'1 minute'"), ("'P'", "'0 seconds'"), ("'PT0.0000001S'", "'0 seconds'"), ("'PT'", "null")],
+    ),
+    "number and JSON": (
+        "decimal(9,2)",
+        "json",
+        [(1, "'1'"), (0.5, "'5e-1'")],
+        [(1, """'"1"'"""), (1, "'true'"), ("null", "'null'")],
+    ),
     "arrays of singles": ("real[]", "decimal(3,1)[]", [("array[15.1]", "array[15.1]")], []),
     "nothing in common": ("integer", "date", [("null", "null")], [(20240131, "'2024-01-31'")]),
     "text": ("text", "text", [("'a'", "'a'")], [("'a'", "'a '"), ("''", "null")]),
@@ -109,6 +133,86 @@ def test_equality(name, engine, cells):
     source, target, equal, unequal = CASES[name]
     check = cells(source, target, equal + unequal, engine=engine)
     assert changed_ids(check) == list(range(len(equal), len(equal + unequal)))
+
+
+@pytest.mark.parametrize("connections", [1, 2])
+@pytest.mark.parametrize(
+    ("engine", "source", "target", "terms", "equal", "unequal"),
+    [
+        (
+            "postgresql",
+            "text",
+            "inet",
+            "",
+            [("2001:0DB8:0:0:0:0:0:1", "2001:db8::1"), ("10.0.0.1/32", "10.0.0.1"), ("0::/128", "::")],
+            [
+                ("1::2:0", "1::2"),
+                ("10.0.0.1/24", "10.0.0.1"),
+                ("::1/32", "::1"),
+                ("1:::2", "1::2"),
+                ("1::2::3", "1::2"),
+            ],
+        ),
+        ("postgresql", "char(3)[]", "text[]", "", [("{a}", "{a}")], [("{a}", '{"a  "}')]),
+        ("postgresql", "integer[]", "integer[]", "", [("[0:1]={7,8}", "[0:1]={7,8}")], [("[0:1]={7,8}", "{7,8}")]),
+        ("postgresql", "text", "jsonb", "normalize: case", [('{"A":1}', '{"A": 1}')], [('{"A": "X"}', '{"a": "x"}')]),
+        ("postgresql", "bytea", "bytea", "normalize: empty_is_null", [(None, "")], [(None, "a")]),
+        ("postgresql", "text", "bytea", "normalize: empty_is_null", [("\\x", ""), ("", "")], [("\\x00", "")]),
+        ("mariadb", "varchar(5)", "int(3) zerofill", "", [("7", "7")], [("007", "7")]),
+        ("mariadb", "date", "datetime", "", [("0000-00-00", "0000-00-00")], [("0000-00-00", None)]),
+    ],
+)
+def test_one_connection_judges_as_two_do(engine, source, target, terms, equal, unequal, connections, load, checks):
+    sql = ""
+    for side, (name, type) in enumerate((("a", source), ("b", target))):
+        literals = ["null" if pair[side] is None else f"'{pair[side]}'" for pair in unequal + equal]
+        values = ", ".join(f"({n}, {literal})" for n, literal in enumerate(literals))
+        sql += f"create table {name} (id integer, v {type}); insert into {name} values {values};"
+    url = load(engine, sql)
+    found = checks(
+        f"""
+        datasets: {{a: {{connection: db1, table: a}}, b: {{connection: db{connections}, table: b}}}}
+        checks: {{c: {{kind: compare, source: a, target: b, key: id, columns: {{v: {{{terms}}}}}}}}}
+        """,
+        db1=url,
+        db2={"url": url, "timeout": "5m"},
+    )
+    assert changed_ids(found["c"]) == list(range(len(unequal)))
+
+
+def test_a_set_is_the_array_of_its_members(load):
+    rows = "create table t (id integer, v {}); insert into t values (0, {}), (1, {}), (2, {})"
+    source = load("mariadb", rows.format("set('a', 'b')", "'a,b'", "''", "'a'"))
+    target = load("postgresql", rows.format("text[]", "'{a,b}'", "'{}'", "'{b}'"))
+    assert changed_ids(tieout.diff(f"{source}#t", f"{target}#t", "id").to_dict()["checks"][0]) == [2]
+
+
+def test_only_the_times_in_a_struct_are_read_as_times(cells):
+    stored = "{'at': '2026-01-02 03:04:05', 'note': '2026-01-02'}"
+    texts = [("T03:04:05", ""), ("T03:04:06", ""), ("T03:04:05", " 00:00")]
+    pairs = [(stored, f"""'{{"note": "2026-01-02{note}", "at": "2026-01-02{at}"}}'""") for at, note in texts]
+    assert changed_ids(cells('struct("at" timestamp, note text)', "json", pairs)) == [1, 2]
+
+
+def test_nested_times_in_two_zones_differ_among_many_equal_rows(load, checks):
+    table = "create table t as select i as id, if(i = 0, [timestamp '2024-01-01'], []) as v from range(99) t(i)"
+    found = checks(
+        """
+        datasets: {a: {connection: east, table: t}, b: {connection: west, table: t}}
+        checks: {c: {kind: compare, source: a, target: b, key: id}}
+        """,
+        east={"url": load("duckdb", table), "timezone": "Asia/Taipei"},
+        west=load("duckdb", table),
+    )
+    assert changed_ids(found["c"]) == [0]
+
+
+def test_the_ends_of_a_double_and_an_offset_with_seconds(cells):
+    ends = [("'5e-324'", "'5e-324'"), ("'4.9406564584124654E-324'", "'5e-324'"), ("'5e-324'", 0)]
+    ends.insert(0, ("'1.7976931348623157E308'", "'1.7976931348623157e308'"))
+    assert changed_ids(cells("text", "double", ends)) == [3]
+    times = [("'1930-05-01 12:00:00+01:19:32'", f"'1930-05-01 10:{clock}+00'") for clock in ("40:28", "41:00")]
+    assert changed_ids(cells("text", "timestamptz", times)) == [1]
 
 
 def test_text_that_duckdb_hashes_alike_is_told_apart(compare):

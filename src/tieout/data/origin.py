@@ -56,7 +56,8 @@ def _identity(dataset: Dataset) -> Hashable:
             pass
         finally:
             del database.log[logged:]
-    return _address(connection, is_qualified=len(table) > 1), *table
+    names = [part.lower() for part in table] if scheme in ("spark", "sc", "mssql") else table
+    return _address(connection, is_qualified=len(table) > 1), *names
 
 
 def _identity_sql(scheme: str, database: Engine, table: list[str]) -> str | None:

@@ -21,7 +21,9 @@ from tieout.sql.reading import read
 
 UNLISTED = "\x01unlisted "  # before a code that `map` lacks, which must not equal itself in the target
 WHITESPACE = " \t\n\r\v\f\u0085\u00a0\u2007\u202f\u3000"
+ADDRESSES = frozenset({"inet", "cidr"})
 _CODE = " *(?:0[0-9]+|[+][0-9]+) *"  # a postcode or a telephone number, which no number type can hold
+_TIME_FIELDS = re.compile(r'(?:\(|, )"?([^"(),]+?)"? timestamp')  # of a struct
 _BARE_ITEMS = re.compile(
     r"[a-z]*int(?!erval)|numeric|decimal|float|double|bool"
 )  # arrays whose items JSON does not quote
@@ -46,12 +48,15 @@ _FAMILIES = {
 
 
 def is_code(text: str) -> str:
-    return DUCKDB.matches(text, _CODE)
+    # The first test spares most numbers the second.
+    return f"CASE WHEN {text} < '1' THEN {DUCKDB.matches(text, _CODE)} ELSE false END"
 
 
 def family_of(first: Type, second: Type) -> Family:
     """Text is read as its partner's type. Types that have nothing in common are compared as they print."""
     families = {_FAMILIES.get(type.kind, Family.TEXT) for type in (first, second) if type.kind is not Kind.TEXT}
+    if families == {Family.JSON, Family.NUMBER}:
+        return Family.JSON
     return families.pop() if len(families) == 1 else Family.TEXT
 
 
@@ -62,7 +67,12 @@ class Value:
     zone: str
     portable: Callable[[Kind], str] | None = None  # for text that a file spells in its own way
     is_padded: bool = False  # text such as 007 is a number, and no code
-    is_flag: bool = False  # a boolean, even if it is stored as an integer
+    declared: str = ""  # see `Side.declared`
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether it is a boolean. MySQL stores those as integers."""
+        return self.type.kind is Kind.BOOLEAN or self.declared == "tinyint(1)"
 
     @property
     def printed(self) -> str:
@@ -107,6 +117,8 @@ def _form(engine: DuckDB, index: int, pair: Pair, sides: Sequence[Side], rows: S
             spelt(family, source, target),
             spelt(family, target, source),
         )
+    if family is Family.BYTES and type == "VARCHAR" and "empty_is_null" in pair.normalize:
+        first, second = f"nullif({first}, '')", f"nullif({second}, '')"
     return Form(index, pair, family, stored, (source, target), (first, second), type)
 
 
@@ -116,7 +128,7 @@ def _value(index: int, pair: Pair, sides: Sequence[Side], number: int, type: Typ
     return replace(
         _normalized(pair, sql, type, side, partial(speller.portable, index, value=sql)),
         is_padded=pair.is_padded or bool(side.dataset.spec.layout),
-        is_flag=type.kind is Kind.BOOLEAN or side.is_flag(index),
+        declared=side.declared(index),
     )
 
 
@@ -224,13 +236,16 @@ def _timestamp(value: Value, other: Value) -> str:
 def spelt(family: Family, value: Value, other: Value) -> str:
     """A value as text in its family's one spelling."""
     if family is Family.TEXT:
-        return value.printed
+        is_address = {value.declared, other.declared} & ADDRESSES
+        return f"coalesce(tieout_address({value.printed}), {value.printed})" if is_address else value.printed
     wanted = (other if value.type.kind is Kind.TEXT else value).type
-    if not value.type.is_text and (direct := _spelt_directly(family, value, other)):
+    if not value.type.is_text and family is not Family.JSON and (direct := _spelt_directly(family, value, other)):
         return direct
     text = value.text(wanted.kind)
     # A file's own spelling may make nothing of a value; that is not the same as NULL.
     unread = [text, f"'?' || {value.printed}"] if text != value.printed else [text]
+    if family is Family.MOMENT:  # a date that no calendar has, such as 0000-00-00, is its midnight too
+        unread[0] = rf"regexp_replace({text}, '^([0-9-]+) 00:00:00$', '\1')"
     readings = [_reading(family, text, wanted, value, other)]
     if other.is_flag and value.type.kind is Kind.TEXT and wanted.kind is Kind.INTEGER:
         readings.append(_reading(family, text, Type(Kind.BOOLEAN), value, other))
@@ -258,6 +273,8 @@ def _spelt_directly(family: Family, value: Value, other: Value) -> str | None:
 
 
 def _reading(family: Family, text: str, wanted: Type, value: Value, other: Value) -> str:
+    if family is Family.JSON:
+        return f"tieout_json({_as_json(text, wanted, value, other)})"
     if wanted.kind is Kind.BOOLEAN:
         return f"{read(DUCKDB, text, TEXT, Kind.BOOLEAN).guarded}::INTEGER::VARCHAR"
     if family is Family.MOMENT:
@@ -265,17 +282,27 @@ def _reading(family: Family, text: str, wanted: Type, value: Value, other: Value
             return f"tieout_instant({text}, {DUCKDB.text(value.zone)})"
         clock = (other if other.type.kind is Kind.DATE else value).zone
         return f"tieout_zoneless({text}, {DUCKDB.text(clock)})"
-    if wanted.kind is Kind.ARRAY:
-        text = _as_json(text, wanted, value)
     if wanted.kind is Kind.FLOAT:
         return f"tieout_{'single' if wanted.single else 'double'}({text})"
     return f"tieout_{'uuid' if wanted.kind is Kind.UUID else family.name.lower()}({text})"
 
 
-def _as_json(text: str, array: Type, value: Value) -> str:
-    if value.type.kind is Kind.TEXT:
-        text = f"tieout_array({text}, {bool(_BARE_ITEMS.match(array.native))})"
-    return f"tieout_times({text}, {DUCKDB.text(value.zone)})" if array.native.startswith("timestamp") else text
+def _as_json(text: str, wanted: Type, value: Value, other: Value) -> str:
+    """JSON in which what is nested has its one spelling too."""
+    if wanted.kind is Kind.ARRAY and value.type.kind is Kind.TEXT:
+        is_bare = bool(_BARE_ITEMS.match(wanted.native))
+        text = f"tieout_set({text})" if value.declared == "set" else f"tieout_array({text}, {is_bare})"
+    natives, zone = [value.type.native, other.type.native], DUCKDB.text(value.zone)
+    if any(native.startswith("timestamp") for native in natives):
+        return f"tieout_times({text}, {zone})"
+    if any(native.startswith("interval") for native in natives):
+        return f"tieout_durations({text})"
+    if any(re.match(r"(?:float|double|numeric).*\[", native) for native in natives):
+        return f"""regexp_replace({text}, '"(NaN|-?Infinity)"', '\\1', 'g')"""
+    if wanted.native == "bpchar[]":
+        return f"tieout_unpadded({text})"
+    fields = [DUCKDB.text(f'"{name}"') for native in sorted(natives) for name in _TIME_FIELDS.findall(native)]
+    return f"tieout_time_fields({text}, [{', '.join(fields)}], {zone})" if fields else text
 
 
 def read_as(kind: Kind, value: Value, other: Value) -> str:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from tieout.checks.compare.forms import UNLISTED, Family, family_of
+from tieout.checks.compare.forms import ADDRESSES, UNLISTED, Family, family_of
 from tieout.checks.compare.pairs import Pair
 from tieout.core.types import TEXT, Kind, Type
 from tieout.sql.dialect import Dialect
@@ -38,7 +38,12 @@ def identity(dialect: Dialect, pair: Pair, source: Term, target: Term, zone: Zon
     if pair.codes:
         first = _mapped(dialect, pair, first)
     found = _typed(dialect, first, second, zone) or _printed(dialect, first, second, zone)
-    return found if (first, second) == (source, target) and not pair.read_as else replace(found, is_complete=False)
+    is_respelt = (
+        pair.read_as
+        or {source.type.native, target.type.native} & ADDRESSES
+        or (source.type.kind is Kind.BINARY and "empty_is_null" in pair.normalize)
+    )
+    return found if (first, second) == (source, target) and not is_respelt else replace(found, is_complete=False)
 
 
 def printed(dialect: Dialect, term: Term) -> str:
@@ -156,14 +161,21 @@ def _minutes_to_utc(dialect: Dialect, wall: str, offsets: list[tuple[datetime, i
 
 def _printed(dialect: Dialect, first: Term, second: Term, zone: ZoneInfo) -> Identity:
     family, kinds = family_of(first.type, second.type), {first.type.kind, second.type.kind}
-    source, target = printed(dialect, first), printed(dialect, second)
+    source, target = (printed(dialect, _unpadded(term)) for term in (first, second))
     if family is Family.NUMBER and Kind.BOOLEAN not in kinds:
         source, target = _without_zeros(dialect, source), _without_zeros(dialect, target)
     # Text that looks like these is not read back as them.
     misleading = Kind.BINARY in kinds or (Kind.INSTANT in kinds and str(zone) != "UTC")
-    if len(kinds) > 1 and (misleading or family is Family.TEXT):
+    is_one_padded = (first.type.native == "bpchar[]") != (second.type.native == "bpchar[]")
+    if is_one_padded or (len(kinds) > 1 and (misleading or family is Family.TEXT)):
         source, target = _tagged(dialect, "s", source), _tagged(dialect, "t", target)
     return Identity([(source, target)], is_text=True, is_complete=kinds in ({Kind.TEXT}, {Kind.BINARY}))
+
+
+def _unpadded(term: Term) -> Term:
+    """A ZEROFILL column prints as a code, but a sum does not."""
+    is_exact = term.type.kind in (Kind.INTEGER, Kind.DECIMAL) and not term.type.as_text
+    return Term(f"({term.sql} + 0)", term.type) if is_exact else term
 
 
 def _without_zeros(dialect: Dialect, number: str) -> str:

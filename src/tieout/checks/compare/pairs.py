@@ -23,7 +23,8 @@ class End:
     """One side of a pair: a column, or users' SQL."""
 
     name: str  # in the relation that is selected
-    reads: frozenset[str]
+    names: frozenset[str]  # the columns that it names
+    reads: frozenset[str]  # those, and the masked ones that it may read without naming them
     sql: UserSql | None = None
 
     def __str__(self) -> str:
@@ -67,7 +68,7 @@ def pair_up(spec: CompareSpec, source: Dataset, target: Dataset) -> Pairing:
             raise SuiteError(f"`{pair.name}` is ignored, so its entry under `columns` would have no effect", pair.at)
     pairs, source_only = {}, []
     ours, theirs = _by_folded(source), _by_folded(target)
-    read = {name for pair in stated.values() for name in pair.source.reads}
+    read = {name for pair in stated.values() for name in pair.source.names}
     for name in (name for name in _names(source) if name not in ignored):
         if name in stated:
             pairs[name] = stated[name]
@@ -76,7 +77,7 @@ def pair_up(spec: CompareSpec, source: Dataset, target: Dataset) -> Pairing:
         elif name not in read:
             source_only.append(name)
     pairs |= {name: pair for name, pair in stated.items() if name not in ignored}
-    taken = {name for pair in pairs.values() for name in pair.target.reads}
+    taken = {name for pair in pairs.values() for name in pair.target.names}
     if not taken and not any(pair.target.sql for pair in pairs.values()):
         raise SuiteError(
             f"no column is left to compare: the source has {_listed(source)} and the target has {_listed(target)}"
@@ -115,7 +116,7 @@ def _listed(dataset: Dataset) -> str:
 
 
 def _column(name: str) -> End:
-    return End(name, frozenset({name}))
+    return End(name, frozenset({name}), frozenset({name}))
 
 
 def _alike(name: str, dataset: Dataset) -> list[str]:
@@ -170,7 +171,7 @@ def _end(typed: Scalar | None, default: Scalar, dataset: Dataset, number: int) -
         except SuiteError as error:
             raise SuiteError(f"`{dataset.name}`: {error.message}", error.at) from None
     sql = UserSql(typed.parts, typed.at)
-    return End(f"tieout_{number}", frozenset(dataset.mentioned(sql)), sql)
+    return End(f"tieout_{number}", frozenset(dataset.named(sql)), frozenset(dataset.mentioned(sql)), sql)
 
 
 def _ignored(spec: CompareSpec, source: Dataset, target: Dataset, stated: Mapping[str, Pair]) -> set[str]:

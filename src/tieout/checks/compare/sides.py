@@ -1,11 +1,12 @@
 """The two sides of a compare: selected where they live, and brought to where the work runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 from tieout.checks.compare.pairs import End, Pair
 from tieout.core.types import Column, Kind, Type
+from tieout.data.bits import bit_conversion
 from tieout.data.database import Relation
 from tieout.data.dataset import Dataset
 from tieout.data.engines.duckdb import DuckDB
@@ -33,9 +34,9 @@ class Side:
     def type(self, index: int) -> Type:
         return self.whole.types[self.names[index]]
 
-    def is_flag(self, index: int) -> bool:
-        """Whether a column of integers was declared as a boolean, as MySQL's are."""
-        return self._declared.get(self.names[index]) == "tinyint(1)"
+    def declared(self, index: int) -> str:
+        """A column's type as its own database calls it, which a copy in DuckDB no longer tells."""
+        return self._declared.get(self.names[index], "")
 
     @cached_property
     def _declared(self) -> dict[str, str]:
@@ -59,16 +60,21 @@ def fetch(
     """Both sides on one engine: the one that they share, or else the run's DuckDB."""
     shared = source.database is target.database
 
-    def side(prefix: str, dataset: Dataset, ends: list[End]) -> Side:
+    def side(prefix: str, dataset: Dataset, ends: list[End], convert: Callable[[Relation], Relation]) -> Side:
         stored = dict.fromkeys(end.name for end in ends if not end.sql)
-        relation = dataset.select(stored, {end.name: end.sql for end in ends if end.sql}, where)
+        relation = convert(dataset.select(stored, {end.name: end.sql for end in ends if end.sql}, where))
         return Side(prefix, dataset, relation if shared else session.localize(relation), [end.name for end in ends])
 
+    def task(prefix: str, dataset: Dataset, other: Dataset, ends: list[tuple[End, End]]) -> Callable[[], Side]:
+        # This may ask the other side's connection, so it is done before either is read.
+        convert = bit_conversion(dataset, other, [(end.name, end.sql, far.name, far.sql) for end, far in ends])
+        return partial(side, prefix, dataset, [end for end, _ in ends], convert)
+
     tasks = [
-        partial(side, "s", source, [pair.source for pair in pairs]),
-        partial(side, "t", target, [pair.target for pair in pairs]),
+        task("s", source, target, [(pair.source, pair.target) for pair in pairs]),
+        task("t", target, source, [(pair.target, pair.source) for pair in pairs]),
     ]
-    first, second = [task() for task in tasks] if shared else session.at_once(tasks)
+    first, second = [each() for each in tasks] if shared else session.at_once(tasks)
     return first, second
 
 

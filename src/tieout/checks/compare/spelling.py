@@ -69,7 +69,25 @@ _INTERVAL = "to_months(12 * year(x) + month(x)) + to_microseconds(epoch_us(x - t
 _SPAN = r"(?i) *(?:[+-]?[0-9]+ [a-z]+,? *)*(?:[+-]?[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?)? *"
 _WITH_NANOS = f"if({_NANOS} = '', d, regexp_replace(d, '[.].*', '') || regexp_extract(v, '[.][0-9]*[1-9]'))"
 _SPELT_SPAN = _let("d", "tieout_interval(TRY_CAST(replace(v, '+', '') AS INTERVAL))", _WITH_NANOS)
-_DURATION = f"CASE WHEN regexp_full_match(v, '{_SPAN}') THEN {_SPELT_SPAN} END"
+_ISO_DAYS = "".join(f"(?:(-?[0-9]+){unit})?" for unit in "YMWD")
+_ISO_SPAN = rf" *(-?)P{_ISO_DAYS}(?:T(?:(-?[0-9]+)H)?(?:(-?[0-9]+)M)?(?:(-?[0-9]+(?:\.[0-9]{{1,6}})?)0*S)?)? *"
+_UNITS = ["years", "months", "weeks", "days", "hours", "minutes", "seconds"]
+_IN_WORDS = ", ".join(f"nullif(i.{unit}, '') || ' {unit}'" for unit in _UNITS)
+_FROM_ISO = _let(
+    "i",
+    f"regexp_extract(v, '^{_ISO_SPAN}$', {['sign', *_UNITS]})",
+    f"TRY_CAST(nullif(concat_ws(' ', {_IN_WORDS}), '') || if(i.sign = '-', ' ago', '') AS INTERVAL)",
+)
+_DURATION = f"""CASE WHEN regexp_full_match(v, '{_SPAN}') THEN {_SPELT_SPAN}
+    WHEN regexp_full_match(v, '{_ISO_SPAN}') THEN {_let("d", _FROM_ISO, "tieout_interval(d)")} END"""
+
+# IPv6 gets all of its eight groups, with no leading zeros. A mask that covers the whole address is left out.
+_GROUPS = "len(regexp_extract_all(h, '[0-9a-f]+(?:[.][0-9.]+)?')) + contains(h, '.')::INTEGER"
+_FILLED = f"trim(replace(h, '::', ':' || repeat('0:', greatest(8 - ({_GROUPS}), 0))), ':')"
+_IPV6 = _let("h", "lower(split_part(v, '/', 1))", rf"regexp_replace({_FILLED}, '(^|:)0+([0-9a-f])', '\1\2', 'g')")
+_ADDRESS = f"""CASE WHEN regexp_full_match(v, '[0-9.]+/32') THEN split_part(v, '/', 1)
+    WHEN regexp_full_match(v, '(?i)(?:[0-9a-f]+|:)(?::[0-9a-f]*)*:(?:[0-9a-f.]+|:)?(?:/[0-9]+)?')
+    THEN {_IPV6} || replace(regexp_extract(v, '/.*'), '/128', '') END"""
 
 # DuckDB would read JSON's numbers as doubles, so each becomes a string first. A letter keeps them from real strings.
 _TOKENS = r"""regexp_extract_all(v, '"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*|[^"0-9-]+|-')"""
@@ -77,8 +95,13 @@ _TAGGED = """CASE WHEN regexp_matches(k, '^-?[0-9]') THEN '"n' || coalesce(tieou
     WHEN starts_with(k, '"') THEN '"s' || substring(k, 2) ELSE k END"""
 _JSON = f"""CASE WHEN json_valid(v)
     THEN json_normalize(array_to_string(list_transform({_TOKENS}, lambda k: {_TAGGED}), ''))::VARCHAR END"""
-_TIMES = f"""array_to_string(list_transform({_TOKENS},
-    lambda k: coalesce('"' || tieout_instant(trim(k, '"'), clock) || '"', k)), '')"""
+
+
+def _each_string(respelt: str) -> str:
+    """JSON with its strings respelt: `k` is one, in quotes, and token `i` of `tokens`. NULL leaves it as it is."""
+    each = f"""list_transform(tokens, lambda k, i: if(starts_with(k, '"'), coalesce('"' || {respelt} || '"', k), k))"""
+    return _let("v", "x", _let("tokens", _TOKENS, f"array_to_string({each}, '')"))
+
 
 # PostgreSQL exports an array as {a,"b c",NULL}. Whether 1 is a number there depends on the array's type.
 _ITEMS = r"""regexp_extract_all(v, '"(?:[^"\\]|\\.)*"|[^{},]+|.')"""
@@ -105,9 +128,17 @@ MACROS = {
     "tieout_bytes(x)": r"""CASE WHEN regexp_full_match(x, '[0\\]x(?:[0-9a-fA-F]{2})*') THEN lower(substring(x, 3))
         ELSE lower(hex(x)) END""",
     "tieout_json(x)": _let("v", "x", _JSON),
-    # These two give JSON, for `tieout_json` to spell.
+    "tieout_address(x)": _let("v", "x", _ADDRESS),
+    # These give JSON, for `tieout_json` to spell.
     "tieout_array(x, bare)": _let("v", "x", _ARRAY),
-    "tieout_times(x, clock)": _let("v", "x", _TIMES),
+    "tieout_set(x)": "if(x = '', '[]', to_json(string_split(x, ','))::VARCHAR)",
+    "tieout_times(x, clock)": _each_string("tieout_instant(k[2:-2], clock)"),
+    "tieout_time_fields(x, names, clock)": _each_string(
+        "if(list_contains(names, lower(tokens[i - 2])) AND contains(tokens[i - 1], ':'),"
+        " tieout_instant(k[2:-2], clock), NULL)"
+    ),
+    "tieout_durations(x)": _each_string("tieout_duration(k[2:-2])"),
+    "tieout_unpadded(x)": _each_string("rtrim(k[2:-2], ' ')"),
     # Of what `tieout_instant`, `tieout_zoneless` or `tieout_duration` gave.
     "tieout_nanoseconds(x)": r"""1000::HUGEINT * CASE
         WHEN regexp_full_match(x, '[0-9]{4,}-[0-9]{2}-[0-9]{2}(?: (?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9.]+)?')
