@@ -155,3 +155,21 @@ def test_sql_that_reads_a_masked_column_without_its_name_is_masked(engine, load,
     assert ["zoe@" in json.dumps(rule) for rule in shown["rules"][len(plain) :]] == [True] * len(INDIRECT[engine])
     assert "zoe@" not in json.dumps(masked)
     assert [rule["value"] for rule in masked["rules"][: len(plain)]] == ["7"] * len(plain)
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
+def test_a_functions_own_error_keeps_a_masked_value(engine, load, checks):
+    body = {
+        "postgresql": "language plpgsql as $$ begin raise 'bad %', e using errcode = '42000'; end $$",
+        "mariadb": "begin signal sqlstate '45000' set message_text = e; return 1; end",
+    }[engine]
+    table = "create table t (email text); insert into t values ('zoe at example');"
+    url = load(engine, f"{table} create function vet(e text) returns int {body}")
+    text = """
+    datasets: {t: {connection: db, table: t%s}}
+    checks: {c: {kind: rules, dataset: t, rules: [{sql: vet(email) = 1}]}}
+    """
+    shown, masked = (json.dumps(checks(text % mask, db=url)) for mask in ("", ", mask: [email]"))
+    assert "zoe" in shown
+    assert "zoe" not in masked
+    assert "a stored function raised an error" in masked

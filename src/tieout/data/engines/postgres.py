@@ -11,7 +11,7 @@ from typing import Any
 import psycopg
 
 from tieout.core.errors import Cancelled, DataChanged, DataError, QueryError, TieoutError
-from tieout.core.privacy import driver_message
+from tieout.core.privacy import driver_message, private
 from tieout.core.types import Column, Kind, Type
 from tieout.data.address import Address, connect_seconds, timed_out
 from tieout.data.database import Engine, Relation, TableColumns
@@ -108,6 +108,8 @@ class Postgres(Engine):
             if self._link.expired:
                 return timed_out(self._spec)
             return DataError(f"the connection to PostgreSQL was lost: {driver_message(text)}")
+        if state.startswith("P0") or error.diag.source_function == "exec_stmt_raise":  # any word may be a value
+            return QueryError(f"a stored function raised an error{private(f': {text}', '')}")
         # A deadlock with a loader, or a table that it dropped while the query waited.
         if state == "40P01" or (state == "XX000" and "OID" in text):
             self._changed = DataChanged(f"a table was being reloaded while the check read it: {text}")

@@ -11,7 +11,7 @@ from typing import Any
 import pymysql
 
 from tieout.core.errors import Cancelled, DataChanged, DataError, QueryError, TieoutError
-from tieout.core.privacy import driver_message
+from tieout.core.privacy import driver_message, private
 from tieout.core.types import Column, Kind, Type
 from tieout.data.address import timed_out
 from tieout.data.database import Engine, Relation, TableColumns
@@ -27,6 +27,7 @@ from tieout.suite.sources import ConnectionSpec
 
 _TIMED_OUT = {1969, 3024}
 _WRITES = {1792}
+_SIGNALLED = {1643, 1644}
 _ABOUT_THE_SQL = {1044, 1049, 1052, 1054, 1060, 1064, 1111, 1142, 1143, 1146, 1241, 1305, 1582, 1630}
 # Out of space or memory, shutting down, killed, or a lock that was not granted.
 _OF_THE_SERVER = {3, 5, 1021, 1037, 1041, 1053, 1114, 1205, 1317, 1927}
@@ -87,6 +88,8 @@ class MySQL(Engine):
             return self._changed
         if not self._connection.open or code in range(2000, 3000):
             return DataError(f"the connection to MySQL was lost: {driver_message(text)}")
+        if code in _SIGNALLED:  # any word may be a value
+            return QueryError(f"a stored function raised an error{private(f': {text}', '')}")
         if code in _WRITES:
             return QueryError(f"tieout only reads: {text}")
         if code in _ABOUT_THE_SQL:
