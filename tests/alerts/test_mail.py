@@ -35,13 +35,14 @@ def test_a_failure_is_mailed_with_its_buckets_as_text_and_html(night, mailbox):
 
 def test_a_comparison_is_mailed_with_its_counts(night, mailbox, tmp_path):
     (tmp_path / "copy.csv").write_text("id,amount\na,5\nb,other-value\nz,1\n")
-    text = """datasets: {a: {file: orders.csv}, b: {file: copy.csv}}
+    text = """datasets: {a: {file: orders.csv}, b: {file: copy.csv, where: "id <> 'typed-filter'"}}
 checks: {copied: {kind: compare, source: a, target: b, key: [id]}}"""
     box = mailbox()
     night("fail", mail(box), text=text)
     plain = " ".join(body(box.messages[0], "plain").split())
     assert "source_rows target_rows matched changed missing extra 5 3 1 1 3 1" in plain
     assert "other-value" not in plain
+    assert "copy.csv (where ...)" in plain and "typed-filter" not in plain
 
 
 @pytest.mark.parametrize("samples", [True, False])

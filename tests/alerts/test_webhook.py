@@ -47,6 +47,15 @@ def test_no_kind_of_check_gives_a_value_away(night, hook, tmp_path, check):
     assert "SELECT" not in json.dumps(hook.bodies[0])
 
 
+def test_filters_are_sql_too(night, hook):
+    text = (
+        """datasets: {a: {file: orders.csv, where: "id <> 'typed-filter'"}}\nchecks: {c: {kind: profile, dataset: a}}"""
+    )
+    night("pass", {"webhook": hook.url, "when": "always"}, text=text)
+    assert "typed-filter" in json.dumps(night.result.to_dict())
+    assert "typed-filter" not in json.dumps(hook.bodies[0])
+
+
 def test_passing_trouble_is_tried_again(night, hook, pauses):
     hook.replies = [(503, {}), (429, {"Retry-After": "3600"})]
     assert night("fail", {"webhook": hook.url}) == ""

@@ -1,7 +1,10 @@
 import pytest
+from click.testing import CliRunner
 from report.browser import chromium, page  # noqa: F401
 
 import tieout
+from tieout.cli.history import command
+from tieout.core.errors import TieoutError
 
 ORDERS = "datasets: {d: {file: orders.csv}}"
 SUITE = """
@@ -130,6 +133,27 @@ def test_only_leaves_out_a_series_that_lacks_the_check(suite, orders, history):
     tieout.run(path, vars={"x": "20120106"}, only="a")
     for flags in (("--only", "b"), ("--var", "x=20120105")):
         assert [series["variables"] for series in history(*flags)["series"]] == [{"x": "20120105"}]
+
+
+@pytest.mark.parametrize("target", ["suite.txt", "more.txt", "store.html"])
+def test_no_document_replaces_the_suite_or_the_store(orders, tmp_path, target):
+    orders(1)
+    (tmp_path / "more.txt").write_text(ORDERS)
+    path = tmp_path / "suite.txt"
+    path.write_text("history: store.html\ninclude: more.txt\nchecks: {c: {kind: profile, dataset: d, owner: '${WHO}'}}")
+    assert tieout.run(path, vars={"WHO": "x"}).status == "pass"
+    before = (tmp_path / target).read_bytes()
+    done = CliRunner().invoke(command, [str(path), "--html", str(tmp_path / target)])
+    assert "would replace" in str(done.exception) and (tmp_path / target).read_bytes() == before
+
+
+def test_a_variable_that_selects_nothing_is_refused(suite, orders, history):
+    orders(1)
+    path = suite("history: ${env}.db\nchecks: {c: {kind: profile, dataset: d, owner: '${team}'}}\n" + ORDERS)
+    tieout.run(path, vars={"env": "prod", "team": "a"})
+    assert len(history("--var", "env=prod")["series"]) == 1
+    with pytest.raises(TieoutError, match="did you mean `team`"):
+        history("--var", "env=prod", "--var", "taem=a")
 
 
 def test_a_check_that_has_left_the_suite_is_shown_only_on_request(suite, orders, history):

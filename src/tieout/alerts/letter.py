@@ -1,9 +1,10 @@
 """The e-mail itself: the same verdict and tables as plain text and as HTML."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from email import policy, utils
 from email.message import EmailMessage
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from rich.cells import cell_len
@@ -12,6 +13,7 @@ from tieout.alerts.news import News
 from tieout.core.results.base import CheckResult, Status, with_values
 from tieout.core.results.rules import BUCKETS, RowRuleResult, RuleResult
 from tieout.core.units import say_percent
+from tieout.report.scope import scope_sentence
 from tieout.report.visible import visible
 from tieout.suite.alerts import AlertSpec
 
@@ -65,6 +67,8 @@ def _section(check: CheckResult) -> Section:
     remarks = check.message.splitlines()
     if check.status is not Status.PASS:
         remarks += filter(None, [check.description, check.owner and f"Owner: {check.owner}"])
+    if covered := scope_sentence(_without_sql(check.scope)):
+        remarks.append(f"Scope: {covered}")
     rules: list[RuleResult] = getattr(check, "rules", [])
     table = None
     if rows := [_buckets(rule) for rule in rules if isinstance(rule, RowRuleResult)]:
@@ -73,6 +77,22 @@ def _section(check: CheckResult) -> Section:
         table = Table(list(_COMPARED), [[f"{getattr(check, count):,}" for count in _COMPARED]])
     others = [rule for rule in rules if not isinstance(rule, RowRuleResult) or rule.segments]
     return Section(check, remarks, table, others)
+
+
+def _without_sql(part: Any) -> Any:
+    """A scope that says where there is a filter or an expression, but not what it is."""
+    if isinstance(part, list):
+        return [*map(_without_sql, part)]
+    if isinstance(part, dict):
+        return {key: _without_sql(item) for key, item in part.items()}
+    if not is_dataclass(part) or isinstance(part, type):
+        return part
+    changes = {}
+    for item in fields(part):
+        held = getattr(part, item.name)
+        hidden = {str: "...", list: ["..."], dict: {"...": "..."}}.get(type(held), "...")
+        changes[item.name] = hidden if held and item.metadata.get("sql") else _without_sql(held)
+    return replace(part, **changes)
 
 
 def _buckets(rule: RowRuleResult) -> list[str]:

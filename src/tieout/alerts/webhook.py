@@ -53,10 +53,7 @@ def _pause(seconds: float) -> bool:
 
 
 def _body(news: News) -> bytes:
-    document = plain(news.result)
-    for check in document["checks"]:
-        for part in (check, *check.get("rules", [])):
-            del part["sql"]
+    document = plain(news.result, sql=False)
     if news.changes:
         document["changes"] = plain(news.changes)
     return json.dumps(document, allow_nan=False).encode()

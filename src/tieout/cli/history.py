@@ -1,11 +1,12 @@
 """`tieout history`."""
 
+import os
 import sys
 from pathlib import Path
 
 import click
 
-from tieout.cli.reporting import even_if_the_reader_leaves, write_document
+from tieout.cli.outputs import Outputs, even_if_the_reader_leaves
 from tieout.cli.run import history_flag, variables
 
 _FILE = click.Path(allow_dash=True)
@@ -38,7 +39,13 @@ def command(
 
     if json == html == "-":
         raise click.UsageError("only one document can go to standard output")
+    if json and html and os.path.realpath(json) == os.path.realpath(html):
+        raise click.UsageError("each document needs a file of its own")
     given = variables(assignments)
+    targets = {name: target for name, target in (("json", json), ("html", html)) if target}
+    outputs = Outputs(targets, click.get_current_context().params)
+    if outputs.refusals:
+        raise TieoutError("\n".join(outputs.refusals))
     settings = load_suite(Path(suite), given=given, only_connections=set())  # so no password need be set
     try:
         found = read_history(settings, history, Wanted(variables=given, only=only, runs=runs, days=days))
@@ -47,11 +54,11 @@ def command(
     if json:
         from tieout.report.json import json_report
 
-        write_document(json, json_report(found))
+        outputs.write(json, json_report(found))
     if html:
         from tieout.report.html.history import history_page
 
-        write_document(html, history_page(found))
+        outputs.write(html, history_page(found))
     with even_if_the_reader_leaves():
         print_history(found, sys.stderr if "-" in (json, html) else sys.stdout)
     return 0

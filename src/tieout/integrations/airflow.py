@@ -9,6 +9,7 @@ from typing import Any, Literal
 from airflow.sdk import BaseOperator, Connection
 
 import tieout
+from tieout.core.files import replacing
 
 try:
     from airflow.sdk.exceptions import AirflowFailException, AirflowTaskTerminated
@@ -53,10 +54,15 @@ class TieoutOperator(BaseOperator):
         self._running = False
 
     def execute(self, context: Any) -> dict[str, Any]:
+        if self.html:
+            # By its suffix, it cannot be the suite or any data. A task that is killed must leave no older verdict.
+            if Path(self.html).suffix.lower() not in (".html", ".htm") and Path(self.html).exists():
+                raise AirflowFailException(f"`html` would replace {self.html}; give a name that ends in .html")
+            Path(self.html).unlink(missing_ok=True)
         full = self._run()
         if self.html:
-            Path(self.html).parent.mkdir(parents=True, exist_ok=True)
-            Path(self.html).write_text(full.to_html(), encoding="utf-8")
+            with replacing(Path(self.html)) as partial:
+                partial.write_text(full.to_html(), encoding="utf-8")
         result = full.without_values()
         self.log.info("\n%s", result)
         status = result.run.exit_status()

@@ -1,6 +1,5 @@
 """Reads the files that dbt Core writes: run_results.json, and the manifest.json beside it."""
 
-import glob
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tieout.core.errors import DataError
+from tieout.core.files import matching_files
 from tieout.services.runs import moment
 from tieout.suite.services import DbtSpec
 
@@ -64,7 +64,7 @@ class Invocation:
 def read_invocations(spec: DbtSpec) -> list[Invocation]:
     """Oldest first, and each once, however many copies of it there are."""
     found = {}
-    for path in sorted(_files(spec)):
+    for path in _files(spec):
         with _document(path) as document:
             invocation = _invocation(path, document, spec.timezone)
         found[invocation.end, invocation.start, invocation.command, invocation.target, *invocation.nodes] = invocation
@@ -88,10 +88,7 @@ def project_models(invocation: Invocation) -> set[str] | None:
 
 
 def _files(spec: DbtSpec) -> list[Path]:
-    path = Path(spec.path)
-    folder = next(filter(Path.is_dir, path.parents), Path())  # meant as it is, even with brackets in its name
-    pattern = glob.escape(path.name) if path.is_file() else str(path.relative_to(folder))
-    files = [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
+    files = matching_files(Path(spec.path))
     if not files:
         raise DataError(f"there is no file {spec.path}", spec.place("path"))
     if len(files) > MAX_FILES:
