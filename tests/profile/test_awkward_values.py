@@ -50,7 +50,7 @@ def test_decimals_of_38_digits(profiled):
     most = "9" * 28 + "." + "9" * 10
     column = profiled("decimal(38,10)", [f"'{most}'", f"'{most}'", f"'-{most}'"], is_wide=True)
     assert column["range"][:2] == (f"-{most}", most)
-    assert float(column["avg"]) == pytest.approx(1e28 / 3, rel=1e-11)
+    assert column["avg"].startswith("3" * 28)
 
 
 @on("postgresql", "mariadb")

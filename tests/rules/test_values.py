@@ -128,6 +128,7 @@ def test_an_offset_may_have_seconds(judge, engine):
 @pytest.mark.parametrize("type", ["date", "timestamp", "timestamptz"])
 def test_infinity_is_beyond_every_time(judge, engine, type):
     sql = f"create table t (m {type}); insert into t values ('2026-02-01'), ('infinity'), ('infinity'), ('-infinity');"
+    sql += "insert into t values (null);"
     rows = ["gt: 9999-12-31", "lt: 0001-01-02", "eq: infinity", "lt: infinity", "not_in: [infinity, -infinity]"]
     metrics = ["max, gt: 9999-12-31 23:59:59.999999", "min, lt: 0001-01-01", "max, eq: infinity", "max, lt: 2030-01-01"]
     found = judge(engine, sql, *(f"column: m, {r}" for r in rows), *(f"column: m, metric: {m}" for m in metrics))
@@ -170,3 +171,21 @@ def test_a_bit_string_is_no_decimal_number(judge):
     )
     assert all("is a bit string" in rule["message"] for rule in refused)
     assert as_text["match"] == 1
+
+
+@pytest.mark.parametrize(
+    ("engine", "type"), [("duckdb", "timestamp_ns"), *((engine, "varchar(40)") for engine in SERVERS)]
+)
+def test_times_are_judged_to_the_nanosecond(judge, engine, type):
+    times = ["1960-01-31 23:59:59.999999999", "1960-02-01 00:00:00", "1960-02-01 00:00:00.0000001"]
+    sql = f"""create table t (m {type}); insert into t values {", ".join(f"({time!r})" for time in times)}, (null);
+        create table p (m $timestamp); insert into p values ('1960-02-01 00:00:00');"""
+    rules = [f"{key}: {limit}" for limit in times[1:] for key in ("eq", "ne", "gt", "gte", "lt", "lte")]
+    rules += [f"in: [{times[0]}, 1960-02-01]", "unique: true", "references: p", "metric: distinct, eq: 3"]
+    found = judge(engine, sql, *(f"column: m, type: timestamp, {rule}" for rule in rules))
+    assert matches(found) == [1, 2, 1, 2, 1, 2, 1, 2, 0, 1, 2, 3, 2, 3, 1, "is 3"]
+
+
+def test_a_time_of_day_in_nanoseconds(judge):
+    sql = "create table t (v time_ns); insert into t values ('07:00:00'), ('07:00:00.000000001');"
+    assert matches(judge("duckdb", sql, "column: v, lte: '07:00'")) == [1]

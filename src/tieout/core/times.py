@@ -72,6 +72,12 @@ def parse_moment(text: str) -> datetime:
         raise ValueError(f"`{text}` is not on the calendar") from None
 
 
+def nanos_in(text: str) -> int:
+    """What a time has beyond the microseconds that `parse_moment` keeps."""
+    found = re.search(r"\.[0-9]{6}([0-9]{1,3})", text)
+    return int(found[1].ljust(3, "0")) if found else 0
+
+
 def parse_zone(name: str) -> ZoneInfo:
     try:
         if name != "localtime":

@@ -6,20 +6,32 @@ for it. So the engine never has to widen or round either side.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from decimal import Context, Decimal
 from typing import Literal
 
 from tieout.core.times import INFINITIES, instant, to_zone
 from tieout.core.types import NUMBERS, Kind
+from tieout.sql.dialect import NO_NANOS
 from tieout.sql.digits import order_against
 from tieout.sql.printing import as_single, shortest
 from tieout.sql.reading import Reading
-from tieout.sql.syntax import FALSE, TRUE, all_of, any_of
+from tieout.sql.syntax import FALSE, TRUE, all_of, any_of, only_if
+
+
+@dataclass(frozen=True)
+class FineTime:
+    """A time with more digits than Python's hold."""
+
+    time: datetime | time
+    nanos: int
+
 
 Operator = Literal["=", "<", "<=", ">", ">="]
-Operand = Decimal | str | bool | datetime | time | timedelta  # a datetime has a zone, and stands for dates too
+Operand = (
+    Decimal | str | bool | datetime | time | FineTime | timedelta
+)  # a datetime has a zone, and stands for dates too
 
 _WIDE = Context(prec=1000)
 _SURE_DIGITS = 15  # two numbers with no more digits than this never share a double
@@ -33,6 +45,10 @@ def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo
     dialect, value = reading.dialect, reading.value
     if reading.fits == FALSE:
         return FALSE
+    if isinstance(operand, FineTime):
+        return _to_the_nanosecond(reading, operator, operand.time, operand.nanos, zone)
+    if reading.nanos != NO_NANOS and operator not in ("<", ">="):  # which they would not change
+        return _to_the_nanosecond(reading, operator, operand, 0, zone)
     if isinstance(operand, Decimal):
         condition = _number(reading, operator, operand)
         can_be_nan = operator in (">", ">=") and not reading.type.as_text
@@ -55,8 +71,10 @@ def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo
 def is_in(reading: Reading, operands: Sequence[Operand], zone: tzinfo, *, folded: bool = False) -> str:
     """Like `compare` with `=` for each operand, as one IN where the engine can have that."""
     dialect = reading.dialect
+    if reading.nanos != NO_NANOS and operands and not any(isinstance(operand, FineTime) for operand in operands):
+        return all_of(f"{reading.nanos} = 0", is_in(replace(reading, nanos=NO_NANOS), operands, zone))
     if reading.has_offset != FALSE and operands:
-        in_utc = is_in(Reading(dialect, reading.type, reading.utc), operands, UTC)
+        in_utc = is_in(Reading(dialect, reading.type, reading.utc, nanos=reading.nanos), operands, UTC)
         zoneless = is_in(replace(reading, has_offset=FALSE), operands, zone)
         return f"CASE WHEN {reading.has_offset} THEN {in_utc} ELSE {zoneless} END"
     if reading.type.kind in NUMBERS and reading.type.as_text and len(operands) > 1:
@@ -69,6 +87,16 @@ def is_in(reading: Reading, operands: Sequence[Operand], zone: tzinfo, *, folded
     if len(equalities) > 1 and all(condition.startswith(f"{plain} = ") for condition in equalities):
         return f"{plain} IN ({', '.join(condition.removeprefix(f'{plain} = ') for condition in equalities)})"
     return any_of(*equalities)
+
+
+def _to_the_nanosecond(reading: Reading, operator: Operator, operand: Operand, nanos: int, zone: tzinfo) -> str:
+    """The nanoseconds decide whether a tie in microseconds counts."""
+    coarse, tie_counts = replace(reading, nanos=NO_NANOS), f"{reading.nanos} {operator} {nanos}"
+    if operator == "=":
+        return all_of(tie_counts, compare(coarse, "=", operand, zone))
+    with_tie = compare(coarse, ">=" if operator[0] == ">" else "<=", operand, zone)
+    without = compare(coarse, ">" if operator[0] == ">" else "<", operand, zone)
+    return f"CASE WHEN {tie_counts} THEN {with_tie} ELSE {without} END"
 
 
 def _snapped(value: str, operator: Operator, nearest: str, *, above: bool, below: bool) -> str:
@@ -123,7 +151,8 @@ def _moment(reading: Reading, operator: Operator, operand: datetime, zone: tzinf
     dialect, value = reading.dialect, reading.value
     if operand in INFINITIES.values():  # not every engine has a literal for it
         printed, end = dialect.cast(value, dialect.text_type), 1 if operand.year > 1 else -1
-        return f"CASE {printed} WHEN 'infinity' THEN 1 WHEN '-infinity' THEN -1 ELSE 0 END {operator} {end}"
+        side = f"CASE {printed} WHEN 'infinity' THEN 1 WHEN '-infinity' THEN -1 ELSE 0 END"
+        return only_if(f"{value} IS NOT NULL", f"{side} {operator} {end}")
     if reading.type.kind is Kind.INSTANT:
         return f"{value} {operator} {dialect.instant(instant(operand, zone))}"
     local = to_zone(operand, zone)

@@ -6,6 +6,8 @@ from decimal import Decimal
 from tieout.core.types import Kind, Type
 from tieout.sql.syntax import FALSE, TRUE, Syntax
 
+NO_NANOS = "0"
+
 
 class Dialect(Syntax):
     """The spelling that most engines share. A subclass states only how its engine differs, and why."""
@@ -119,6 +121,10 @@ class Dialect(Syntax):
     def valid_moment(self, moment: str, type: Type) -> str:
         """False for a stored date that is on no calendar."""
         return TRUE
+
+    def split_nanos(self, moment: str, type: Type) -> tuple[str, str]:
+        """A stored time cut to the microsecond, and the nanoseconds that were cut off."""
+        return moment, NO_NANOS
 
     def timestamp(self, wall: datetime) -> str:
         return self.cast(self.text(wall.replace(tzinfo=None).isoformat(" ")), self.timestamp_type)

@@ -8,6 +8,7 @@ from tieout.core.types import TEXT
 from tieout.sql.dialect import Dialect
 from tieout.sql.reading import Reading, mantissa, places_of
 
+CHUNK = 18  # digits
 MOST_DIGITS = 1000  # from the first of the largest number to the last of the finest
 
 
@@ -19,6 +20,19 @@ def aligned(dialect: Dialect, number: str, digits: int, places: int) -> str:
         f"REPEAT('0', {count})" for count in (digits + places, f"{places} - ({places_of(dialect, number)})")
     )
     return f"RIGHT(CONCAT({before}, {mantissa(dialect, number)}, {after}), {digits + places})"
+
+
+def chunks(dialect: Dialect, number: str, digits: int, places: int) -> list[tuple[str, int]]:
+    """`number` as a sum of 64-bit integers, each times ten to a power. These can be summed in columns, as by hand."""
+    row, width = aligned(dialect, number, digits, places), digits + places
+    sign = f"CASE WHEN {number} LIKE '-%' THEN -1 ELSE 1 END"
+    return [
+        (
+            f"{sign} * {dialect.cast(f'SUBSTRING({row}, {start + 1}, {CHUNK})', dialect.integer_type)}",
+            digits - min(start + CHUNK, width),
+        )
+        for start in range(0, width, CHUNK)
+    ]
 
 
 def sortable(number: Reading, digits: int, places: int) -> Reading:

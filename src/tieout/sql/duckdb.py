@@ -62,6 +62,14 @@ class DuckDBDialect(Dialect):
             return f"CASE WHEN isfinite({plain}) THEN f{plain} ELSE {plain} END"
         return super().sum(number, type)
 
+    def split_nanos(self, moment: str, type: Type) -> tuple[str, str]:
+        if type.native != "timestamp_ns":
+            return super().split_nanos(moment, type)
+        # It cannot be compared with a time outside 1677 to 2262, and a cast rounds 23:59:59.999999999 up.
+        nanos = f"CASE WHEN isinf({moment}) THEN 0 ELSE nanosecond({moment}) % 1000 END"
+        cut = f"make_timestamp((epoch_ns({moment}) - {nanos}) // 1000)"
+        return f"CASE WHEN isfinite({moment}) THEN {cut} ELSE {moment}::TIMESTAMP END", nanos
+
     def interval(self, span: timedelta) -> str:
         return f"to_microseconds({span // timedelta(microseconds=1)})"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind, Type
 from tieout.core.units import FALSE_WORDS, NUMBER, TRUE_WORDS
-from tieout.sql.dialect import Dialect
+from tieout.sql.dialect import NO_NANOS, Dialect
 from tieout.sql.syntax import FALSE, TRUE, all_of, any_of, only_if
 
 # The calendar is in the pattern, so that a cast behind it cannot fail.
@@ -30,6 +30,7 @@ class Reading:
     # Text may mix zoneless times with instants. Where `has_offset` holds, `utc` takes the place of `value`.
     has_offset: str = FALSE
     utc: str = "NULL"
+    nanos: str = NO_NANOS  # of a time: what it has beyond `value`'s microseconds
 
     @property
     def guarded(self) -> str:
@@ -53,6 +54,11 @@ class Reading:
         return only_if(self.fits, key)
 
     @property
+    def finer_keys(self) -> list[str]:
+        """What must be equal too, besides `key`."""
+        return [] if self.nanos == NO_NANOS else [self.nanos]
+
+    @property
     def short_key(self) -> str:
         """`key`, for PARTITION BY and for joins."""
         return self.dialect.partition_key(self.key) if self.type.kind in (Kind.TEXT, Kind.JSON) else self.key
@@ -71,9 +77,10 @@ def read(dialect: Dialect, value: str, stored: Type, wanted: Kind) -> Reading:
     elif have in NUMBERS and wanted in (*NUMBERS, Kind.BOOLEAN):
         return _read_number(Reading(dialect, stored, value), wanted)
     elif have in MOMENTS and wanted in MOMENTS and (have is Kind.DATE) == (wanted is Kind.DATE):
-        if stored.native == "timestamp_ns":  # it cannot be compared with a time outside 1677 to 2262
-            value = dialect.cast(value, dialect.timestamp_type)
-        return Reading(dialect, stored, value, dialect.valid_moment(value, stored))
+        value, nanos = dialect.split_nanos(value, stored)
+        return Reading(dialect, stored, value, dialect.valid_moment(value, stored), nanos=nanos)
+    elif wanted is Kind.TIME and stored.native == "time_ns":  # it cannot be compared with a TIME
+        return _read_text(dialect, dialect.printed(value, stored), wanted)
     elif have is wanted:
         return Reading(dialect, stored, value)
     return Reading(dialect, Type(wanted), "NULL", FALSE)
@@ -119,11 +126,13 @@ def _read_text(dialect: Dialect, text: str, wanted: Kind) -> Reading:
         return Reading(dialect, Type(wanted), day, spells(f"{DATE}(?:{_MIDNIGHT})?"))
     if wanted is Kind.TIME:
         moment = f"CONCAT('2000-01-01 ', {trimmed})"
-        return Reading(dialect, Type(wanted, as_text=True), _wall(dialect, moment), spells(CLOCK))
+        wall = _wall(dialect, moment)
+        return Reading(dialect, Type(wanted, as_text=True), wall, spells(CLOCK), nanos=_nanos(dialect, text))
     if wanted in MOMENTS:
         wall = _wall(dialect, text)
         utc = dialect.plus_seconds(wall, _seconds_behind_utc(dialect, trimmed))
-        return Reading(dialect, Type(Kind.TIMESTAMP), wall, spells(TIMESTAMP), spells(f".*:[0-9.]+{OFFSET}"), utc)
+        has_offset = spells(f".*:[0-9.]+{OFFSET}")
+        return Reading(dialect, Type(Kind.TIMESTAMP), wall, spells(TIMESTAMP), has_offset, utc, _nanos(dialect, text))
     return Reading(dialect, TEXT, text)
 
 
@@ -135,6 +144,12 @@ def _wall(dialect: Dialect, text: str) -> str:
     # Engines round or cut a seventh decimal as they please, so none is given one.
     pattern = r"[0-9]+-[0-9]+-[0-9]+(?:[T ][0-9:]+(?:\.[0-9]{1,6})?)?"
     return dialect.cast(dialect.extract(text, pattern), dialect.timestamp_type)
+
+
+def _nanos(dialect: Dialect, text: str) -> str:
+    fraction = dialect.extract(text, r"\.[0-9]+")
+    nanos = dialect.cast(f"SUBSTRING(CONCAT({fraction}, '0000000000'), 8, 3)", dialect.integer_type)
+    return f"CASE WHEN {dialect.exact(text)} LIKE '%._______%' THEN {nanos} ELSE 0 END"
 
 
 def _seconds_behind_utc(dialect: Dialect, trimmed: str) -> str:

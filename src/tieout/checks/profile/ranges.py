@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from decimal import Context, Decimal
+from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 
 from tieout.checks.profile.spread import PLACEHOLDER_DAYS, Cell, Spread, merged, spread_of
@@ -10,6 +10,7 @@ from tieout.checks.profile.steps import UNITS, position, say_moment, say_number,
 from tieout.checks.profile.tally import Tally, shown
 from tieout.core.types import MOMENTS, Kind, Type
 from tieout.sql.comparison import Operand, compare
+from tieout.sql.digits import CHUNK, chunks
 from tieout.sql.reading import Reading, read
 from tieout.sql.syntax import FALSE, TRUE, all_of, only_if
 
@@ -98,19 +99,25 @@ def moment_range(tally: Tally, kind: Kind) -> Range:
 
 
 def _average(tally: Tally, rows: int, digits: int) -> str:
-    """From a sum that is exact wherever the engine has a decimal wide enough. `digits` are before the point."""
+    """From a sum that is exact, floats aside. `digits` are before the point."""
     dialect, type = tally.dialect, tally.type
-    places, room, shift = type.scale or 0, dialect.decimal_digits, 0
-    if type.kind is not Kind.FLOAT and (room is None or digits + places + len(str(rows)) < room):
-        total, kept = dialect.cast(f"SUM({dialect.times('v', 'n', digits + places, places)})", dialect.text_type), None
-    else:
-        value = dialect.cast("v", dialect.double_type)
+    places, room, kept = type.scale or 0, dialect.decimal_digits, None
+    if type.kind is Kind.FLOAT:
+        value, shift, kept = dialect.cast("v", dialect.double_type), 0, _FLOAT_DIGITS
         if digits > 250:  # the sum could overflow, and PostgreSQL refuses an underflow too
             value, shift = f"CASE WHEN ABS({value}) > 1 THEN {value} / {dialect.double(1e50)} ELSE 0 END", 50
-        total, kept = dialect.printed(dialect.sum(f"{value} * n", DOUBLE), DOUBLE), _FLOAT_DIGITS
-    exact = Decimal(tally.rows(total)[0][0])
+        totals = [(dialect.printed(dialect.sum(f"{value} * n", DOUBLE), DOUBLE), shift)]
+    else:
+        terms = [(dialect.times("v", "n", digits + places, places), 0)]
+        if room is not None and digits + places + len(str(rows)) >= room:
+            parts = chunks(dialect, dialect.printed("v", type), digits, places)
+            terms = [(dialect.times(chunk, "n", CHUNK, 0), power) for chunk, power in parts]
+        totals = [(dialect.cast(f"SUM({term})", dialect.text_type), power) for term, power in terms]
+    found = tally.rows(", ".join(total for total, _ in totals))[0]
+    with localcontext(Context(prec=2000)):
+        exact = sum((Decimal(text).scaleb(power) for text, (_, power) in zip(found, totals, strict=True)), Decimal(0))
     kept = kept or max(_EXACT_DIGITS, (exact / rows).adjusted() + 5)
-    return say_number(Context(prec=kept).divide(exact, rows).scaleb(shift, Context(prec=kept)))
+    return say_number(Context(prec=kept).divide(exact, rows))
 
 
 def _spread(line: _Line, low: str, high: str) -> Spread:

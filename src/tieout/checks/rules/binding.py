@@ -72,13 +72,14 @@ def _unique(rule: Rule, relation: Relation) -> tuple[Relation, Test]:
     readings = [_own(rule, relation, name) for name in rule.columns]
     if any(reading.fits == FALSE for reading in readings):
         return relation, Test(FALSE, FALSE)
-    keys = [reading.key for reading in readings]
-    compared = all_of(seen, f"{keys[0]} IS NOT NULL" if len(keys) == 1 else TRUE)
+    finer = [key for reading in readings for key in reading.finer_keys]
+    keys = [*(reading.key for reading in readings), *finer]
+    compared = all_of(seen, f"{keys[0]} IS NOT NULL" if len(readings) == 1 else TRUE)
     # Most keys are unique, which a GROUP BY shows far sooner than the sort below would.
     repeated = f"SELECT 1 FROM {relation.sql} t WHERE {compared} GROUP BY {', '.join(keys)} HAVING COUNT(*) > 1 LIMIT 1"
     if not relation.engine.rows(repeated):
         return relation, Test(TRUE)
-    copies = f"{dialect.count_where(seen)} OVER (PARTITION BY {', '.join(r.short_key for r in readings)})"
+    copies = f"{dialect.count_where(seen)} OVER (PARTITION BY {', '.join([*(r.short_key for r in readings), *finer])})"
     return _with(relation, _COPIES, copies), Test(f"{_COPIES.name} = 1")
 
 
@@ -128,8 +129,11 @@ def _references(rule: Rule, relation: Relation, other: Dataset, values: Relation
         ours, theirs = _as_printed(ours), _as_printed(theirs)
     if rule.spec.ignore_case or Kind.UUID in (relation.types[name].kind, parent.type.kind):
         ours, theirs = without_case(ours), without_case(theirs)
-    keys = f"SELECT DISTINCT {theirs.short_key} AS tieout_key, 1 AS tieout_parent FROM {values.sql} t"
-    joined = _with(relation, _FOUND, "tieout_parent", f" LEFT JOIN ({keys}) parents ON {ours.short_key} = tieout_key")
+    keys, same = f"{theirs.short_key} AS tieout_key", f"{ours.short_key} = tieout_key"
+    if ours.finer_keys or theirs.finer_keys:
+        keys, same = f"{keys}, {theirs.nanos} AS tieout_nanos", f"{same} AND {ours.nanos} = tieout_nanos"
+    parents = f"SELECT DISTINCT {keys}, 1 AS tieout_parent FROM {values.sql} t"
+    joined = _with(relation, _FOUND, "tieout_parent", f" LEFT JOIN ({parents}) parents ON {same}")
     return joined, Test(f"{_FOUND.name} IS NOT NULL", ours.fits)
 
 

@@ -101,9 +101,10 @@ def of_column(
     unread = dialect.count_where(all_of(filled, negated(reading.fits)))
     if metric == "distinct":
         zone_of(dataset, relation, name, usable)
-        measure = Measure(
-            relation, Kind.INTEGER, [f"COUNT(DISTINCT {usable.key})"], lambda row: number(Fraction(row[0]))
-        )
+        key = usable.key
+        for nanos in usable.finer_keys:
+            key = only_if(f"{key} IS NOT NULL", f"CONCAT({dialect.printed(key, usable.type)}, ' ', {nanos})")
+        measure = Measure(relation, Kind.INTEGER, [f"COUNT(DISTINCT {key})"], lambda row: number(Fraction(row[0])))
     elif metric in ("sum", "avg"):
         measure = _total(metric, relation, usable)
     elif metric == "median":

@@ -24,6 +24,7 @@ from tieout.core.results.rules import MetricResult
 from tieout.core.times import instant
 from tieout.core.types import NUMBERS
 from tieout.core.units import say_count
+from tieout.sql.comparison import FineTime
 from tieout.sql.fragments import words_of
 from tieout.suite.document import Scalar
 from tieout.suite.rules import COMPARISONS
@@ -171,6 +172,7 @@ class MetricJudge:
 
     def _operand(self, text: Scalar) -> Any:
         value = operand(text, self.ours.measure.kind, self.context.suite.zone)
+        value = value.time if isinstance(value, FineTime) else value  # as the metric is cut to microseconds
         if isinstance(value, datetime):
             return instant(value, self.context.suite.zone)
         return Fraction(value) if isinstance(value, Decimal) else value

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from datetime import time, tzinfo
+from datetime import datetime, time, tzinfo
 from uuid import UUID
 
 from tieout.core.errors import SuiteError
-from tieout.core.times import INFINITIES, parse_interval, parse_moment
+from tieout.core.times import INFINITIES, nanos_in, parse_interval, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
 from tieout.core.units import FALSE_WORDS, NUMBER, TRUE_WORDS, parse_boolean, parse_number
 from tieout.data.dataset import Dataset
-from tieout.sql.comparison import Operand
+from tieout.sql.comparison import FineTime, Operand
 from tieout.sql.reading import CLOCK
 from tieout.suite.document import Scalar
 from tieout.suite.rules import RuleSpec
@@ -78,11 +78,11 @@ def operand(value: Scalar, kind: Kind, zone: tzinfo) -> Operand:
             return parse_number(value)
         if kind in MOMENTS:
             moment = INFINITIES.get(value.lower()) or parse_moment(value)
-            return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+            return _with_nanos(moment if moment.tzinfo else moment.replace(tzinfo=zone), value)
         if kind is Kind.BOOLEAN:
             return parse_boolean(value)
         if kind is Kind.TIME:
-            return _time(value)
+            return _with_nanos(_time(value), value)
         if kind is Kind.INTERVAL:
             return parse_interval(value)
         if kind is Kind.UUID:
@@ -90,6 +90,11 @@ def operand(value: Scalar, kind: Kind, zone: tzinfo) -> Operand:
     except ValueError as error:
         raise SuiteError(f"{error}, which is what the data is read as", value.at) from None
     return str(value)
+
+
+def _with_nanos(moment: datetime | time, text: str) -> Operand:
+    nanos = nanos_in(text)
+    return FineTime(moment, nanos) if nanos else moment
 
 
 def _uuid(text: str) -> str:

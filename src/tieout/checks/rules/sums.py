@@ -9,12 +9,11 @@ from fractions import Fraction
 
 from tieout.core.types import Kind, Type
 from tieout.data.database import Relation
-from tieout.sql.digits import aligned
+from tieout.sql.digits import chunks
 from tieout.sql.reading import Reading, number_size, sized
 from tieout.sql.syntax import FALSE, all_of, negated, only_if
 
 _SPARE = 10  # digits that a sum may have more than its values
-_CHUNK = 18  # digits, which a 64-bit integer holds
 # Between these sizes, all 17 digits of a double fit a decimal of 28 digits with so many places.
 _FLOAT_RANGES = ((1e-8, 1e3, 24), (1e3, 1e15, 13))
 _WHOLE, _DECIMAL = Type(Kind.INTEGER), Type(Kind.DECIMAL)
@@ -75,15 +74,7 @@ def _of_floats(relation: Relation, floats: Reading) -> list[Part]:
 
 
 def _by_digits(text: Reading, digits: int, places: int) -> list[Part]:
-    """As sums are done by hand, in columns."""
-    dialect, width = text.dialect, digits + places
-    row = aligned(dialect, text.value, digits, places)
-    sign = f"CASE WHEN {text.value} LIKE '-%' THEN -1 ELSE 1 END"
-    parts = []
-    for start in range(0, width, _CHUNK):
-        chunk = dialect.cast(f"SUBSTRING({row}, {start + 1}, {_CHUNK})", dialect.integer_type)
-        parts.append(_part(text, f"{sign} * {chunk}", _WHOLE, digits - min(start + _CHUNK, width)))
-    return parts
+    return [_part(text, chunk, _WHOLE, power) for chunk, power in chunks(text.dialect, text.value, digits, places)]
 
 
 def _part(rows: Reading, value: str, type: Type, power: int = 0) -> Part:
