@@ -130,3 +130,8 @@ def test_numbers_inside_objects_are_numbers():
     nested = {"a": Decimal("1.50"), "b": np.int64(2), "c": np.bool_(True), "d": np.array([0.1], "float32"), 7: None}
     plain = {"a": 1.5, "b": 2, "c": True, "d": [0.1], "7": None}
     assert tieout.diff(pd.DataFrame({"v": [nested]}), pa.table({"v": [plain]})).status == "pass"
+
+
+def test_a_filter_on_a_frame_orders_nan_as_duckdb_does(dataset):
+    relation = dataset(pa.table({"x": [1.0, float("nan")]})).select(["x"])
+    assert relation.engine.rows(f"SELECT count(*) FROM {relation.sql} WHERE x > 5") == [(1,)]

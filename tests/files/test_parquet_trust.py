@@ -71,7 +71,7 @@ def test_no_answer_comes_from_statistics(read, sql, expected):
     assert relation.engine.rows(sql.format(relation.sql)) == [(expected,)]
 
 
-@pytest.mark.parametrize("rule", [ROW_COUNT])
+@pytest.mark.parametrize("rule", [ROW_COUNT, {"column": "id", "not_null": True}])
 @pytest.mark.parametrize("options", [{}, {"compression": "none", "write_page_index": True}, {"row_group_size": 999}])
 @pytest.mark.parametrize("filling", [b"", b"\0" * 7000, b"\xff" * 7000], ids=["cut", "zeroed", "overwritten"])
 def test_damage_in_the_middle_is_an_error_whatever_is_asked(rule, options, filling):

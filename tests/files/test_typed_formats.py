@@ -173,3 +173,8 @@ def test_a_pandas_index_is_a_column_if_it_has_a_name(tmp_path, saved):
 def test_a_four_byte_float_in_a_struct_is_what_it_prints_as():
     nested = pa.table({"s": pa.array([{"a": 0.1}, {"a": 0.5}], pa.struct([("a", pa.float32())]))})
     assert tieout.diff(nested, pa.table({"s": ['{"a": 0.1}', '{"a": 0.25}']})).checks["diff"].matched == 1
+
+
+def test_a_key_that_would_do_nothing_is_refused(refusal):
+    assert "`delimiter` does not apply to t.jsonl" in refusal('{"a": 1}', "t.jsonl", delimiter=";")
+    assert "`storage` applies only to a URL" in refusal('{"a": 1}', "t.jsonl", storage={"region": "eu-west-1"})

@@ -140,7 +140,7 @@ class DuckDB(Engine):
         if is_unread and "CSV" in text.partition("\n")[0]:
             return UnreadableText(driver_message(text))
         if text.endswith("Out of buffer"):  # all that DuckDB says
-            return DataError("a Parquet file is damaged: one of its pages ends before its values do")
+            return QueryError("a Parquet page ends before its values do")
         if isinstance(error, duckdb.IOException | duckdb.FatalException):
             return DataError(driver_message(text))
         if isinstance(error, duckdb.BinderException | duckdb.CatalogException):  # raised before any row is read

@@ -96,9 +96,8 @@ def format_of(sources: list[Source]) -> Format:
         for other in sources[1:]:
             if _by_name(other) != format:
                 raise DataError(f"{first.name} and {other.name} differ in format; narrow the glob, or set `format`")
-    # On the command line such a key may be meant for the other side.
     for key in sorted(spec.model_fields_set & FileOptions.model_fields.keys() - _ANYWHERE - _KEYS[format]):
-        if spec.place(key) and not (key == "header" and spec.header is False and format == "fixed"):
+        if not (key == "header" and spec.header is False and format == "fixed"):
             raise SuiteError(f"`{key}` does not apply to {first.name}, which is read as {format}", spec.place(key))
     return format
 
