@@ -220,3 +220,14 @@ def test_a_folder_has_all_its_files_columns_and_may_not_change(server, tmp_path)
         with pytest.raises(DataChanged):
             session.verify()
         session.close()
+
+
+@pytest.mark.parametrize(
+    ("log", "path", "said"),
+    [("_delta_log/0.json", "", "a Delta"), ("metadata/v1.metadata.json", "/data/*.parquet", "an Iceberg")],
+)
+def test_a_tables_files_are_not_read_past_its_log(log, path, said, verdict, tmp_path):
+    for file in (tmp_path / "t" / log, tmp_path / "t/data/a.parquet"):
+        file.parent.mkdir(parents=True)
+        pq.write_table(pa.table({"x": [1]}), file)
+    assert f"is {said} table" in verdict({"table": f"parquet.`{tmp_path}/t{path}`"})["message"]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import tzinfo
 from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from tieout.core.errors import Cancelled, DataChanged, QueryError, TieoutError
+from tieout.core.errors import Cancelled, DataChanged, DataError, QueryError, TieoutError
 from tieout.core.types import Column, Kind, Type
 from tieout.data.address import timed_out
 from tieout.data.database import Engine, Relation
@@ -58,6 +58,8 @@ SETTINGS = {
     "spark.sql.execution.arrow.compression.codec": "none",
 }
 CELLS_IN_BATCH = 200_000
+_PATH = re.compile(r"(?i)\b(?:parquet|orc)`?\s*\.\s*`([^`]*/[^`]*)`")
+_TABLE_LOGS = {"a Delta": "_delta_log", "an Iceberg": "metadata/*.metadata.json"}
 
 
 class Spark(Engine):
@@ -69,6 +71,7 @@ class Spark(Engine):
         self.link, self.log, self._spec = link, log, spec
         self._worker = Worker(link.interrupt)
         self._described: dict[str, list[Column]] = {}
+        self._plain_paths: set[str] = set()
         self._queries = 0
         self._inputs: dict[str, set[str]] = {}  # the files of each query that was the first to read some
 
@@ -128,9 +131,25 @@ class Spark(Engine):
 
     def describe(self, select: str) -> list[Column]:
         if select not in self._described:  # Spark takes long over it, and many rules share a `where`
+            for path in set(_PATH.findall(select)) - self._plain_paths:
+                self._refuse_table_files(path)
             fields = self._ask(lambda: self._frame(select).schema)
             self._described[select] = [Column(field.name, type_of(field)) for field in fields]
         return self._described[select]
+
+    def _refuse_table_files(self, path: str) -> None:
+        """Read as plain Parquet, the folder of a Delta or Iceberg table also gives its deleted and replaced rows."""
+        folder = re.sub(r"/[^/]*[*?\[{=].*", "", path).rstrip("/")
+        for table, log in _TABLE_LOGS.items():
+            root = folder.removesuffix("/data") if table == "an Iceberg" else folder
+            if self._exists(f"{root}/{log}"):
+                raise DataError(f"{root} is {table} table, whose files also hold deleted rows; name it as a table")
+        self._plain_paths.add(path)
+
+    def _exists(self, path: str) -> bool:
+        with suppress(QueryError, DataError):  # a login may be kept out of it
+            return bool(self._ask(lambda: self._frame(f"SELECT * FROM text.{SPARK.quote(path)}").schema))
+        return False
 
     def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
         self.log.append(select)
