@@ -189,3 +189,18 @@ def test_times_are_judged_to_the_nanosecond(judge, engine, type):
 def test_a_time_of_day_in_nanoseconds(judge):
     sql = "create table t (v time_ns); insert into t values ('07:00:00'), ('07:00:00.000000001');"
     assert matches(judge("duckdb", sql, "column: v, lte: '07:00'")) == [1]
+
+
+def test_a_code_references_no_number_unless_the_rule_says_so(judge, engine):
+    sql = """create table t (code varchar(9), n integer); insert into t values ('007', 7), ('+3120', 8), ('8', 9);
+        create table p (code integer, n varchar(9)); insert into p values (7, '007'), (3120, '8'), (8, '+9');"""
+    found = judge(engine, sql, "each: [code, n], references: p", "each: [code, n], references: p, type: integer")
+    assert matches(found) == [1, 1, 3, 3]
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+def test_a_month_is_not_the_same_value_as_30_days(judge, engine):
+    sql = """create table t (v interval); insert into t values ('1 month'), ('30 days'), ('720 hours'), (null);
+        create table p (v interval); insert into p values ('30 days');"""
+    rules = ["unique: true", "references: p", "metric: distinct, eq: 2"]
+    assert matches(judge(engine, sql, *(f"column: v, {rule}" for rule in rules))) == [1, 2, "is 2"]

@@ -12,6 +12,7 @@ from typing import Literal
 _EXPONENT = "[+-]?0*(?:[12]?[0-9]?[0-9]|30[0-7])|-0*3(?:0[89]|1[0-9]|2[0-3])"
 _ENDS = r"(?:1(?:\.[0-7][0-9]*)?|0?\.[0-9]+)[eE]\+?308|[3-9](?:\.[0-9]*)?[eE]-324"  # 1.79e308 and 5e-324
 NUMBER = rf"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE](?:{_EXPONENT}))?|{_ENDS})"
+CODE = "0[0-9]+|[+][0-9]+"  # a postcode or a telephone number, which no number type can hold
 _LONGEST_NUMBER = 400
 TRUE_WORDS = ("true", "t", "yes", "y", "on", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "off", "0")

@@ -22,6 +22,14 @@ class DuckDBDialect(Dialect):
             return f"CAST({value} AS VARCHAR)"
         return value
 
+    def is_bits(self, type: Type) -> bool:
+        return type.native == "bit"
+
+    def bits_as(self, value: str, type: Type, kind: Kind) -> str:
+        if kind in (Kind.BINARY, Kind.TEXT):
+            return self.cast(value, "BLOB" if kind is Kind.BINARY else "VARCHAR")
+        return f"CAST(CAST({value} AS UBIGINT) AS DECIMAL(20, 0))"
+
     def exact(self, text: str) -> str:
         return f'({text} COLLATE "binary")'
 

@@ -47,6 +47,9 @@ class Reading:
             key = dialect.number_key(self.value)
         elif self.has_offset != FALSE:
             key = f"CASE WHEN {self.has_offset} THEN {self.utc} ELSE {self.value} END"
+        elif self.type.kind is Kind.INTERVAL and self.type.native == "interval":  # by itself, a month equals 30 days
+            year, month, seconds = (f"EXTRACT({part} FROM {self.value})" for part in ("YEAR", "MONTH", "EPOCH"))
+            key = f"({dialect.cast(f'12 * {year} + {month}', dialect.text_type)} || ' ' || {seconds})"
         elif self.type.kind in (Kind.JSON, Kind.OTHER):  # not every engine can compare these
             key = dialect.exact(dialect.printed(self.value, self.type))
         else:

@@ -10,11 +10,12 @@ from tieout.checks.rules.operands import refuse_bits
 from tieout.checks.rules.rule import Rule
 from tieout.core.errors import QueryError, SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
+from tieout.core.units import CODE
 from tieout.data.database import Relation
 from tieout.data.dataset import Dataset
 from tieout.sql.duckdb import DUCKDB
 from tieout.sql.reading import Reading, read
-from tieout.sql.syntax import FALSE, TRUE, all_of
+from tieout.sql.syntax import FALSE, TRUE, all_of, negated, only_if
 
 _COPIES = Column("tieout_copies", Type(Kind.INTEGER))
 _FOUND = Column("tieout_found", Type(Kind.INTEGER))
@@ -97,7 +98,7 @@ def _distinct(values: Relation) -> Relation:
     """Fewer rows to move."""
     (column,) = values.columns
     value = values.ref(column.name)
-    if column.type.kind in (Kind.JSON, Kind.OTHER):
+    if column.type.kind in (Kind.JSON, Kind.INTERVAL, Kind.OTHER):
         return values
     groups = f"{value}, {values.dialect.exact(value)}" if column.type.is_text else value
     return replace(values, sql=f"(SELECT {value} FROM {values.sql} t GROUP BY {groups})")
@@ -129,12 +130,23 @@ def _references(rule: Rule, relation: Relation, other: Dataset, values: Relation
         ours, theirs = _as_printed(ours), _as_printed(theirs)
     if rule.spec.ignore_case or Kind.UUID in (relation.types[name].kind, parent.type.kind):
         ours, theirs = without_case(ours), without_case(theirs)
-    keys, same = f"{theirs.short_key} AS tieout_key", f"{ours.short_key} = tieout_key"
+    our_key, their_key = ours.short_key, theirs.short_key
+    if kind in NUMBERS and not rule.spec.type:
+        our_key = only_if(negated(_is_code(rule.dataset, relation, name)), our_key)
+        their_key = only_if(negated(_is_code(other, values, parent.name)), their_key)
+    keys, same = f"{their_key} AS tieout_key", f"{our_key} = tieout_key"
     if ours.finer_keys or theirs.finer_keys:
         keys, same = f"{keys}, {theirs.nanos} AS tieout_nanos", f"{same} AND {ours.nanos} = tieout_nanos"
     parents = f"SELECT DISTINCT {keys}, 1 AS tieout_parent FROM {values.sql} t"
     joined = _with(relation, _FOUND, "tieout_parent", f" LEFT JOIN ({parents}) parents ON {same}")
     return joined, Test(f"{_FOUND.name} IS NOT NULL", ours.fits)
+
+
+def _is_code(dataset: Dataset, relation: Relation, name: str) -> str:
+    """As in a compare, 007 is not the number 7, unless a fixed-width file has padded it."""
+    if relation.types[name].kind is not Kind.TEXT or dataset.spec.layout:
+        return FALSE
+    return relation.dialect.matches(relation.ref(name), f" *(?:{CODE}) *")
 
 
 def _common_kind(ours: Type, theirs: Type) -> Kind:
