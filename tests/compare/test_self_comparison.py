@@ -1,8 +1,10 @@
 """A table that is compared with itself, however it is named."""
 
 import shutil
+from contextlib import ExitStack
 
 import pytest
+import servers
 
 import tieout
 
@@ -27,6 +29,18 @@ def test_one_table_of_a_server_under_other_names(engine, scheme, load):
 def test_one_table_of_mysql_from_another_database(load):
     url, clone = load("mariadb", TABLE), load("mariadb", TABLE)
     assert is_refused(f"{url}#t", f"{clone}#{url.rpartition('/')[2]}.t")
+
+
+@pytest.mark.usefixtures("postgresql")
+def test_two_servers_with_the_same_names_and_numbers():
+    with ExitStack() as stack:
+        tables = []
+        for _ in range(2):
+            stack.callback((server := servers.Postgres()).stop)
+            with server.admin() as connection:
+                connection.execute(TABLE)
+            tables.append(f"{server.url('postgres')}#t")
+        assert not is_refused(*tables)
 
 
 def test_namesakes_in_two_schemas(load):

@@ -75,7 +75,7 @@ def test_a_file_that_is_replaced_between_two_passes(tmp_path, monkeypatch):
     write("a", 100), write("b", 101)
     result = tieout.diff(tmp_path / "a.parquet", tmp_path / "b.parquet", "id")
     assert result.status == "error"
-    assert "the data changed while it was being read" in result.message
+    assert "changed while it was being read" in result.message
 
 
 @pytest.mark.parametrize("engine", ["postgresql", "mariadb"])

@@ -21,8 +21,10 @@ def with_stated_formats(pairs: Sequence[Pair], sides: Sequence[Side]) -> list[Pa
     found = list(pairs)
     texts = [n for n, pair in enumerate(pairs) if not pair.codes and all(s.type(n).kind is Kind.TEXT for s in sides)]
     for kind in (Kind.TIMESTAMP, Kind.DECIMAL):
+        untyped = [n for n in texts if not found[n].read_as and any(_states(side, n, kind) for side in sides)]
+        untyped = _maybe_numbers(sides, untyped) if kind is Kind.DECIMAL else untyped
         for side, other in (sides, sides[::-1]):
-            stated = [index for index in texts if not found[index].read_as and _states(side, index, kind)]
+            stated = [index for index in untyped if not found[index].read_as and _states(side, index, kind)]
             for index in _fitting(side, other, stated, kind):
                 found[index] = replace(found[index], read_as=kind)
         for number, (side, other) in enumerate((sides, sides[::-1])):
@@ -45,13 +47,22 @@ def _states(side: Side, index: int, kind: Kind) -> bool:
     return name in (dataset.column(typed).name for typed in formats) if isinstance(formats, dict) else bool(formats)
 
 
+def _maybe_numbers(sides: Sequence[Side], indexes: Sequence[int]) -> list[int]:
+    """Settling a column's spelling takes several scans. Words are spared those, and so are plain whole numbers."""
+
+    def is_spelt(value: str) -> str:
+        return f"NOT {DUCKDB.matches(value, '0|[1-9][0-9]*')} AND {DUCKDB.matches(value, _WORDLESS)}"
+
+    counts = [_counts(side, [is_spelt(side.value(index)) for index in indexes]) for side in sides]
+    return [index for index, *spelt in zip(indexes, *counts, strict=True) if any(spelt)]
+
+
 def _fitting(side: Side, other: Side, indexes: Sequence[int], kind: Kind) -> Sequence[int]:
     formats = side.dataset.spec.date_format
-    if kind is Kind.DECIMAL:  # settling a column's spelling takes several scans, which words are spared
-        indexes = _mostly(side, {index: DUCKDB.matches(side.value(index), _WORDLESS) for index in indexes})
-    elif isinstance(formats, dict):
+    if kind is Kind.TIMESTAMP and isinstance(formats, dict):
         return indexes
-    elif formats == SERIAL:  # any amount is some day's number, so only the other side can tell
+    if kind is Kind.TIMESTAMP and formats == SERIAL:
+        # Any amount is some day's number, so only the other side can tell.
         if other.dataset.spec.date_format == SERIAL:
             return []
         side = other
