@@ -201,6 +201,6 @@ def test_a_code_references_no_number_unless_the_rule_says_so(judge, engine):
 @pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
 def test_a_month_is_not_the_same_value_as_30_days(judge, engine):
     sql = """create table t (v interval); insert into t values ('1 month'), ('30 days'), ('720 hours'), (null);
-        create table p (v interval); insert into p values ('30 days');"""
-    rules = ["unique: true", "references: p", "metric: distinct, eq: 2"]
-    assert matches(judge(engine, sql, *(f"column: v, {rule}" for rule in rules))) == [1, 2, "is 2"]
+        create table p (v interval, spelt text); insert into p values ('30 days', '720:00:00');"""
+    rules = ["unique: true", "references: p", "references: {dataset: p, column: spelt}", "metric: distinct, eq: 2"]
+    assert matches(judge(engine, sql, *(f"column: v, {rule}" for rule in rules))) == [1, 2, 2, "is 2"]

@@ -126,6 +126,8 @@ def _references(rule: Rule, relation: Relation, other: Dataset, values: Relation
             raise SuiteError(f"{both}; convert one in its dataset's `query`")
     if kind in MOMENTS:
         ours, theirs = _zoneless(ours), _zoneless(theirs)
+    if kind is Kind.INTERVAL:
+        ours, theirs = _as_interval(ours), _as_interval(theirs)
     if kind in NUMBERS and not all(_is_exact(reading.type) for reading in (ours, theirs)):
         ours, theirs = _as_printed(ours), _as_printed(theirs)
     if rule.spec.ignore_case or Kind.UUID in (relation.types[name].kind, parent.type.kind):
@@ -165,6 +167,13 @@ def _as_moment(dataset: Dataset, relation: Relation, name: str) -> Reading:
 
 def _zoneless(moment: Reading) -> Reading:
     return replace(moment, value=moment.dialect.utc(moment.value)) if moment.type.kind is Kind.INSTANT else moment
+
+
+def _as_interval(reading: Reading) -> Reading:
+    if not reading.type.is_text:
+        return reading
+    value = reading.dialect.cast(f"NULLIF({reading.value}, '')", "INTERVAL")
+    return replace(reading, type=Type(Kind.INTERVAL, "interval"), value=value)
 
 
 def _is_exact(type: Type) -> bool:
