@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -52,8 +53,13 @@ def open_frame(name: str, spec: DatasetSpec, session: Session) -> Dataset:
     relation = Relation(
         engine, sql, tuple(Column(n, Type(kind, as_text=True) if kind else c.type) for n, kind, c in described)
     )
-    relation = relation.select({column: opaque(relation.ref(column.name)) for column in relation.columns})
-    return Dataset(name, spec, session, engine, session.suite.timezone, Loaded(relation))
+
+    def narrow(names: Collection[str]) -> str:
+        values = ", ".join(f"{opaque(ref)} AS {ref}" for ref in map(relation.ref, names))
+        return f"(SELECT {values or 1} FROM {sql})"
+
+    loaded = Loaded(replace(relation, sql=narrow(names)), narrow=narrow)
+    return Dataset(name, spec, session, engine, session.suite.timezone, loaded)
 
 
 def _converted(name: str, data: Any) -> pa.Table | TieoutError:

@@ -37,5 +37,7 @@ class Loaded:
     left_out: list[str] = field(default_factory=list)  # files and folders below a wildcard, such as _SUCCESS
     lacking: Mapping[str, list[str]] = field(default_factory=dict)  # by column, the files of a glob that lack it
     unreadable: Mapping[str, str] = field(default_factory=dict)  # by casefolded column: the error for any use of it
+    # `relation.sql` with only these columns. For a wide file, it is much quicker to plan.
+    narrow: Callable[[Collection[str]], str] | None = None
     # Given an engine and the columns that a check has read, it raises if the file is damaged in any other.
     decode_rest: Callable[[DuckDB, Collection[str]], None] = lambda engine, read: None

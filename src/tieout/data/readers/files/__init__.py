@@ -56,6 +56,7 @@ def read_file(spec: DatasetSpec, engine: DuckDB) -> Loaded:
         lacking=union.lacking,
         unreadable={name.casefold(): why for part in reversed(parts) for name, why in part.unreadable.items()},
         decode_rest=partial(_decode_rest, parts),
+        narrow=union.narrow if relation is union.relation else None,
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -25,6 +25,15 @@ class Union:
     lacking: dict[str, list[str]]  # by column, the files that lack it
     # For each text column that also holds numbers: a further column of `relation`, which is true where it does.
     flags: dict[str, str]
+    sources: list[tuple[str, dict[str, str]]]  # for each part: what follows FROM, and SQL for each column
+
+    def narrow(self, names: Collection[str]) -> str:
+        """`relation.sql` with these columns alone."""
+        selects = []
+        for sql, items in self.sources:
+            selected = ", ".join(f"{items[name]} AS {self.relation.ref(name)}" for name in names)
+            selects.append(f"SELECT {selected or 1} FROM {sql}")
+        return f"({_union(selects)})"
 
 
 def unite(engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], notes: list[str]) -> Union:
@@ -42,7 +51,7 @@ def unite(engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], not
             flags[key] = f"{column.name} \ufdd3number"  # a noncharacter, which no file's names hold
         if len(columns) > MAX_COLUMNS:
             raise DataError(f"{parts[0].name} has more columns than the limit of {MAX_COLUMNS:,}")
-    selects = []
+    sources = []
     lacking: dict[str, list[str]] = {}
     for part, values in zip(parts, keyed, strict=True):
         items = {
@@ -50,15 +59,16 @@ def unite(engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], not
             for key, column in columns.items()
         }
         items |= {flag: _is_number(values[key]) if key in values else "false" for key, flag in flags.items()}
-        selects.append(f"SELECT {select_list(DUCKDB, items)} FROM {part.sql}")
+        sources.append((part.sql, items))
         if part.values and (absent := [column.name for key, column in columns.items() if key not in values]):
             listed = ", ".join(f"`{name}`" for name in absent[:5]) + ", ..." * (len(absent) > 5)
             notes += [f"{file}: has no {listed}; read as NULL" for file in (part.name, *part.others)]
             for name in absent:
                 lacking.setdefault(name, []).extend((part.name, *part.others))
     described = (*columns.values(), *(Column(flag, type_named("boolean")) for flag in flags.values()))
+    selects = [f"SELECT {select_list(DUCKDB, items)} FROM {sql}" for sql, items in sources]
     relation = Relation(engine, f"({_union(selects)})", described)
-    return Union(relation, lacking, {columns[key].name: flag for key, flag in flags.items()})
+    return Union(relation, lacking, {columns[key].name: flag for key, flag in flags.items()}, sources)
 
 
 def _union(selects: list[str]) -> str:
