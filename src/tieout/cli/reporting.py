@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tieout.cli.outputs import Outputs
-from tieout.cli.outputs import even_if_the_reader_leaves as even_if_the_reader_leaves
+from tieout.cli.outputs import Outputs, even_if_the_reader_leaves
 from tieout.core.errors import fault
 from tieout.core.privacy import conceal
 from tieout.core.results.base import RunResult, Status, unjudged
@@ -117,10 +116,3 @@ def _progress() -> Iterator[Callable[[str], None]]:
 
     with progress_line() as show:
         yield show
-
-
-def write_document(target: str, document: str) -> None:
-    outputs = Outputs({"json": target}, {})
-    if outputs.refusals:
-        raise click.UsageError(outputs.refusals[0])
-    outputs.write(target, document)

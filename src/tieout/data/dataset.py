@@ -172,7 +172,10 @@ class Dataset:
         """
         values = {Column(name, self.types[name]): self._stored(name) for name in names}
         values |= {Column(name, self.type_of(sql)): self._computed(sql) for name, sql in (computed or {}).items()}
-        return self._relation(values or {Column("one", Type(Kind.INTEGER)): "1"}, self._where(where))
+        origin = None
+        if self.loaded and self.loaded.narrow and not (computed or where or self.spec.where):  # SQL may name any column
+            origin = f"{self.loaded.narrow([column.name for column in values])} t"
+        return self._relation(values or {Column("one", Type(Kind.INTEGER)): "1"}, self._where(where), origin)
 
     def aggregate(self, sql: UserSql, by: Sequence[Column], where: UserSql | None = None) -> Relation:
         """Users' aggregate SQL, run where the data is: the `by` columns, then its value, in each row."""
@@ -248,10 +251,10 @@ class Dataset:
                 hint = "; in SQL this file's columns are text, so write CAST(column AS DECIMAL(18, 2)) or the like"
             raise QueryError(error.message.rstrip(".") + hint, at) from None
 
-    def _relation(self, values: Mapping[Column, str], rest: str) -> Relation:
+    def _relation(self, values: Mapping[Column, str], rest: str, origin: str | None = None) -> Relation:
         syntax = self.database.syntax
         items = select_list(syntax, {c.name: syntax.normal(sql, c.type) for c, sql in values.items()})
-        select = f"SELECT {items} FROM {self._origin}{rest}"
+        select = f"SELECT {items} FROM {origin or self._origin}{rest}"
         if isinstance(self.database, Engine):
             return Relation(self.database, f"({select})", tuple(values))
         if select not in self._selected:
