@@ -49,6 +49,19 @@ def test_an_airflow_run_is_no_newer_than_its_date(hours, name):
     assert hours(name, day(5)) == hours(name, {"run_after": zulu(at("00:00", 5))}) == 31
 
 
+def test_a_miss_says_why_a_green_run_does_not_count(judge, monkeypatch):
+    failed = {"/taskInstances": {"task_instances": [{"state": "failed"}]}}
+    for fields, why in (
+        (day(5), "it loaded no current data"),
+        ({"dag_run_id": "r"}, "one of its tasks failed (`partial`)"),
+    ):
+        runs = [*nightly("success", 1, last=1), Run("success", at("03:00"), at("04:00"), fields)]
+        assert judge("airflow3", runs, failed)["notes"] == [f"s's green run that ended at 04:00 is no load: {why}"]
+    monkeypatch.setattr("tieout.checks.freshness.history.MAX_INSPECTED", 2)
+    runs = [replace(run, more={"dag_run_id": "r"}) for run in nightly("success", 3)]
+    assert "none of its last 2 green runs" in judge("airflow3", runs, failed)["message"]
+
+
 def test_a_catch_up_is_no_load(judge):
     catch_up = [Run("success", at(f"0{6 - back}:00"), at(f"0{6 - back}:30"), day(back)) for back in (4, 3, 2)]
     before = Run("success", at("00:00", 5), at("00:30", 5), day(5))

@@ -90,7 +90,7 @@ def _without_sql(part: Any) -> Any:
     changes = {}
     for item in fields(part):
         held = getattr(part, item.name)
-        hidden = {str: "...", list: ["..."], dict: {"...": "..."}}.get(type(held), "...")
+        hidden = {"...": "..."} if isinstance(held, dict) else ["..."] if isinstance(held, list) else "..."
         changes[item.name] = hidden if held and item.metadata.get("sql") else _without_sql(held)
     return replace(part, **changes)
 

@@ -14,7 +14,7 @@ from tieout.checks.freshness.trace import latest
 from tieout.checks.freshness.watermark import Found, open_watermark
 from tieout.core.errors import Cancelled, DataError, TieoutError
 from tieout.core.results.base import CheckResult, Status
-from tieout.core.results.freshness import FreshnessResult
+from tieout.core.results.freshness import FreshnessResult, say_time
 from tieout.core.units import say_count, say_duration
 from tieout.services import Services
 from tieout.suite.freshness import FreshnessSpec
@@ -38,6 +38,10 @@ def run(spec: FreshnessSpec, context: Context) -> CheckResult:
         [view], found = chain.views([as_of])
         result = _described(chain, view, context)
         _judge(result, chain, view, found)
+        for history in histories if result.cause else ():
+            if green := history.discounted(as_of):
+                ended = say_time(chain.local(green[0]), result.as_of)
+                result.notes.append(f"{history.stage.name}'s green run that ended at {ended} is no load: {green[1]}")
         if spec.at is not None and suite.timezone is None:
             result.notes.append("`at` is in UTC, as the suite states no `timezone`")
         if context.days is not None:

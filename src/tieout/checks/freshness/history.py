@@ -10,10 +10,11 @@ from tieout.checks.freshness import logs
 from tieout.checks.freshness.trace import last_success, without_old_dates
 from tieout.core.errors import Cancelled, DataError, TieoutError
 from tieout.services import Services
-from tieout.services.runs import Listed, Pages, Run, settled, spelling
+from tieout.services.runs import PARTIAL, Listed, Pages, Run, settled, spelling
 from tieout.suite.freshness import FreshnessSpec, Outcome, StageSpec
 
 MAX_PAGES = 400
+MAX_INSPECTED = 100  # green runs in a row that turn out to be no load
 # Pages go by start, and a run that started before the one found may have ended after it.
 _OVERLAP = 10
 
@@ -27,10 +28,12 @@ class History:
     runs: list[Run] = field(default_factory=list)
     oldest: datetime | None = None  # how far back the history goes, by runs that are no load too
     _listed: dict[Run, Listed] = field(default_factory=dict)
+    _ignored: list[Listed] = field(default_factory=list)
     _fetched: int = 0
 
     def reach(self, moment: datetime) -> Run | None:
         """The last successful run by `moment`, with everything since then in `runs`."""
+        inspected = 0
         while True:
             found = last_success(self.runs, moment)
             if not (found and sum(run.start < found.newest for run in self._listed) >= _OVERLAP) and self.fetch():
@@ -38,7 +41,24 @@ class History:
             if not found or not (inspect := self._listed[found].inspect):
                 return found
             with self._naming_the_stage():
+                if (inspected := inspected + 1) > MAX_INSPECTED:
+                    raise DataError(
+                        f"none of its last {MAX_INSPECTED} green runs is a whole load; "
+                        "if they should count, map `partial` or `subset` to success in `statuses`"
+                    )
                 self._add([inspect(replace(self._listed.pop(found), inspect=None))])
+
+    def discounted(self, as_of: datetime) -> tuple[datetime, str] | None:
+        """The end of the latest green run since the last load, and why it does not count."""
+        loads, last = set(self.runs), last_success(self.runs, as_of)
+        others = [listed for run, listed in self._listed.items() if run not in loads or listed.status == PARTIAL]
+        found = [
+            (listed.end, _why_no_load(listed))
+            for listed in [*others, *self._ignored]
+            if listed.end and listed.end <= as_of and not (last and last.end and listed.end <= last.end)
+            if listed.status == PARTIAL or self.known.get(spelling(listed.status)) == "success"
+        ]
+        return max(found, default=None)
 
     def fetch(self) -> bool:
         """Add a page, if there is one."""
@@ -55,9 +75,10 @@ class History:
         for listed in page:
             if run := settled(listed, self.known, self.present):
                 self._listed[run] = listed  # once, though pages shift as runs are added
-            self.oldest = min(
-                filter(None, (self.oldest, listed.start or listed.end, listed.dated, listed.first_start)), default=None
-            )
+            else:
+                self._ignored.append(listed)
+            times = (self.oldest, listed.start or listed.end, listed.dated, listed.first_start)
+            self.oldest = min(filter(None, times), default=None)
         self.runs = without_old_dates(self._listed)
 
     @contextmanager
@@ -69,6 +90,12 @@ class History:
         except TieoutError as error:
             error.message, error.at = f"stage `{self.stage.name}`: {error.message}", error.at or self.stage.place()
             raise
+
+
+def _why_no_load(listed: Listed) -> str:
+    if listed.status == PARTIAL:
+        return "one of its tasks failed (`partial`)"
+    return "it ran only a part of the job (`subset`)" if listed.subset else "it loaded no current data"
 
 
 def open_history(stage: StageSpec, spec: FreshnessSpec, context: Context, services: Services) -> History:
