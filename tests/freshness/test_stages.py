@@ -159,9 +159,8 @@ def test_the_suggested_start_would_have_lost_no_race(nights):
 
 
 def test_a_rolling_promise_has_no_days_to_replay(nights):
-    found = nights(text=SUITE.replace('at: "07:00"', ""), days=5).checks["c"]
-    assert (found.status, found.look_back) == ("pass", None)
-    assert "no `at`" in found.notes[-1]
+    found = nights(text=SUITE.replace('at: "07:00"', ""), days=5)
+    assert found.status == "error" and "checks that have `at`" in found.message
 
 
 def test_a_dry_run_checks_columns_but_judges_nothing(nights):
