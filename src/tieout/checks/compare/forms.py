@@ -14,6 +14,7 @@ from tieout.checks.compare.pairs import Pair
 from tieout.checks.compare.sides import Side
 from tieout.core.errors import SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind, Type
+from tieout.core.units import CODE
 from tieout.data.database import Relation
 from tieout.data.engines.duckdb import DuckDB
 from tieout.sql.duckdb import DUCKDB
@@ -22,7 +23,6 @@ from tieout.sql.reading import read
 UNLISTED = "\x01unlisted "  # before a code that `map` lacks, which must not equal itself in the target
 WHITESPACE = " \t\n\r\v\f\u0085\u00a0\u2007\u202f\u3000"
 ADDRESSES = frozenset({"inet", "cidr"})
-_CODE = " *(?:0[0-9]+|[+][0-9]+) *"  # a postcode or a telephone number, which no number type can hold
 _TIME_FIELDS = re.compile(r'(?:\(|, )"?([^"(),]+?)"? timestamp')  # of a struct
 _BARE_ITEMS = re.compile(
     r"[a-z]*int(?!erval)|numeric|decimal|float|double|bool"
@@ -49,7 +49,7 @@ _FAMILIES = {
 
 def is_code(text: str) -> str:
     # The first test spares most numbers the second.
-    return f"CASE WHEN {text} < '1' THEN {DUCKDB.matches(text, _CODE)} ELSE false END"
+    return f"CASE WHEN {text} < '1' THEN {DUCKDB.matches(text, f' *(?:{CODE}) *')} ELSE false END"
 
 
 def family_of(first: Type, second: Type) -> Family:
