@@ -103,3 +103,12 @@ def test_records_that_straddle_the_pieces_of_a_file(read, monkeypatch, end):
 @pytest.mark.parametrize("at", ["0-3", "5-2", "a"])
 def test_positions_that_cannot_be(refusal, at):
     assert "counted from 1" in refusal("abc\n", layout={"v": at})
+
+
+def test_a_scaled_field_with_its_own_point_follows_decimal(read):
+    opened = read("12,50\n01250\n", "t.txt", layout={"v": {"at": "1-5", "scale": 2}}, decimal=",")
+    assert opened.typed("v", "decimal") == ["12.50", "12.50"]
+
+
+def test_blank_lines_have_a_limit(refusal):
+    assert "limit of 2,000,000 blank lines" in refusal("ab\n" + "\n" * 2_000_001, "t.txt", layout={"v": "1-2"})
