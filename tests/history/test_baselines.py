@@ -126,7 +126,7 @@ def replay(path, counts, instead):
         for day, count in sorted(counts.items()):
             suite.now = datetime.combine(day, time(23), UTC)
             context = Context(name="volume", suite=suite, data=None, real_now=suite.now)
-            context.past = lambda first: keeper.baselines.past("volume", first)
+            context.past = lambda first: keeper.baselines.past("volume", lambda: None, first)
             other = baseline.judge(context, rule, Fraction(instead(count))).held
             held[day] = baseline.judge(context, rule, Fraction(count)).held, other
             check = CheckResult(name="volume", status=Status.PASS, message="")

@@ -87,7 +87,7 @@ def _without_sql(part: Any) -> Any:
         return {key: _without_sql(item) for key, item in part.items()}
     if not is_dataclass(part) or isinstance(part, type):
         return part
-    changes = {}
+    changes: dict[str, Any] = {}
     for item in fields(part):
         held = getattr(part, item.name)
         hidden = {"...": "..."} if isinstance(held, dict) else ["..."] if isinstance(held, list) else "..."
