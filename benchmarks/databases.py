@@ -77,9 +77,9 @@ def mariadb(rows: int, names: Sequence[str] = ("source",)) -> Iterator[str]:
 
 _TIEOUT = """
 import sys
-from tieout.adhoc import Adhoc
-from tieout.data.session import Session
-from tieout.data.workspace import Workspace
+from tieout.authoring.arguments import Adhoc
+from tieout.datasets.session import Session
+from tieout.datasets.workspace import Workspace
 adhoc = Adhoc("read")
 adhoc.dataset("orders", sys.argv[1] + "#source", {})
 with Workspace(adhoc.suite) as workspace:

@@ -34,7 +34,7 @@ def write_suite(path: Path, all_rules: list[str], checks: int) -> None:
 def fill(path: Path, runs: int) -> None:
     """Record one real result as `runs` hourly runs, with noise on the metrics."""
     from tieout.runner.checks import Options, run_checks, run_result
-    from tieout.runner.keeping import Keeper
+    from tieout.runner.publish import Keeper
     from tieout.suite.load import load_suite
 
     suite, options, noise = load_suite(path, now=NOW), Options(), random.Random(1)

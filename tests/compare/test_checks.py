@@ -80,7 +80,7 @@ def test_normalize_and_map_apply_to_keys(engine, compare):
 
 @pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
 def test_only_rows_that_differ_leave_their_server(engine, compare, monkeypatch):
-    from tieout.data.session import Session
+    from tieout.datasets.session import Session
 
     arrived, localize = [], Session.localize
 

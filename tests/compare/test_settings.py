@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import tieout
-from tieout.adhoc import Adhoc
+from tieout.authoring.arguments import Adhoc
 from tieout.runner import Options, run_suite
 
 TABLES = """

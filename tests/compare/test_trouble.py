@@ -12,8 +12,8 @@ import pytest
 import servers
 
 import tieout
-from tieout.checks.compare import sifting
-from tieout.data.engines.duckdb import DuckDB
+from tieout.checks.compare import checksum
+from tieout.engines.duckdb.connection import DuckDB
 
 MANY = {
     "Postgres": "create view t as select i as id, repeat('x', 200) as v from generate_series(1, 500000) i",
@@ -70,8 +70,8 @@ def test_a_file_that_is_replaced_between_two_passes(tmp_path, monkeypatch):
     def write(name, rows):
         duckdb.execute(f"copy (from range({rows}) t(id)) to '{tmp_path / name}.parquet'")
 
-    odd_rows = sifting._odd_rows
-    monkeypatch.setattr(sifting, "_odd_rows", lambda *arguments: write("b", 100) or odd_rows(*arguments))
+    odd_rows = checksum._odd_rows
+    monkeypatch.setattr(checksum, "_odd_rows", lambda *arguments: write("b", 100) or odd_rows(*arguments))
     write("a", 100), write("b", 101)
     result = tieout.diff(tmp_path / "a.parquet", tmp_path / "b.parquet", "id")
     assert result.status == "error"

@@ -2,9 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from tieout.adhoc import Adhoc
-from tieout.data.session import Session
-from tieout.data.workspace import Workspace
+from tieout.authoring.arguments import Adhoc
+from tieout.datasets.session import Session
+from tieout.datasets.workspace import Workspace
 from tieout.sql.printing import tidy
 
 

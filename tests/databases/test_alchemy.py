@@ -15,13 +15,13 @@ import sqlglot
 import tieout
 from tieout.core.errors import Cancelled, DataError, SuiteError, TieoutError
 from tieout.core.types import Column
-from tieout.data.address import Address
-from tieout.data.landing import land
-from tieout.data.readers.alchemy import open_url
-from tieout.data.readers.alchemy.mssql import SqlServer, mssql_type
-from tieout.data.readers.alchemy.options import oracle_params
-from tieout.data.readers.alchemy.oracle import Oracle, oracle_type
-from tieout.data.worker import Worker
+from tieout.engines.address import Address
+from tieout.engines.sqlalchemy.mssql import SqlServer, mssql_type
+from tieout.engines.sqlalchemy.options import oracle_params
+from tieout.engines.sqlalchemy.oracle import Oracle, oracle_type
+from tieout.engines.sqlalchemy.urls import open_url
+from tieout.engines.worker import Worker
+from tieout.local.load import land
 from tieout.sql.printing import tidy
 from tieout.suite.sources import ConnectionSpec
 
@@ -176,7 +176,7 @@ def test_what_oracle_and_sql_server_print_keeps_its_digits(reader, type, text, k
 @pytest.fixture
 def generic(load, monkeypatch):
     """`generic(sql)` is the URL of a PostgreSQL database that tieout reaches as it does any other."""
-    monkeypatch.setattr("tieout.data.session.connect", lambda spec, zone, folder, log: open_url(spec, zone, log))
+    monkeypatch.setattr("tieout.datasets.session.connect", lambda spec, zone, folder, log: open_url(spec, zone, log))
     return lambda sql: load("postgresql", sql).replace("postgresql:", "postgresql+psycopg:")
 
 
@@ -184,7 +184,7 @@ def generic(load, monkeypatch):
 @pytest.mark.parametrize("origin", ["table", "query"])
 def test_times_in_sql_are_in_the_suites_zone(has_zone, origin, generic, dataset, streamed, monkeypatch):
     if not has_zone:
-        monkeypatch.setattr("tieout.data.readers.alchemy.generic._SET_ZONE", {"postgresql": "NO SUCH STATEMENT"})
+        monkeypatch.setattr("tieout.engines.sqlalchemy.connection._SET_ZONE", {"postgresql": "NO SUCH STATEMENT"})
     url = generic(
         "create table t as select n as id, timestamp '2026-03-01' + n * interval '1 hour' as wall,"
         " timestamptz '2026-03-01 00:00+09' + n * interval '1 hour' as at, '2026-03-01' as day"
@@ -326,7 +326,7 @@ class FakePyodbc:
 def test_what_sql_server_is_sent_through_pyodbc(state, option, level, dataset, streamed, monkeypatch):
     driver = FakePyodbc(*state)
     monkeypatch.setattr(
-        "tieout.data.readers.alchemy.create_engine",
+        "tieout.engines.sqlalchemy.urls.create_engine",
         lambda url, **keys: sa.create_engine(url, module=driver, _initialize=False, **keys),
     )
     data = dataset(

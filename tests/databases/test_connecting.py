@@ -9,7 +9,7 @@ import pytest
 import servers
 
 from tieout.core.errors import DataError, QueryError, SuiteError
-from tieout.data.address import Address, connect_seconds
+from tieout.engines.address import Address, connect_seconds
 from tieout.suite.load import load_suite
 from tieout.suite.sources import ConnectionSpec
 
@@ -72,7 +72,7 @@ def test_a_silent_server_is_given_up_on(scheme, dataset):
 def test_a_missing_driver_names_its_extra(scheme, driver, extra, dataset, monkeypatch):
     monkeypatch.setitem(sys.modules, driver, None)
     for module in ("engines.postgres", "engines.mysql", "readers.alchemy"):
-        monkeypatch.delitem(sys.modules, f"tieout.data.{module}", raising=False)
+        monkeypatch.delitem(sys.modules, f"tieout.datasets.{module}", raising=False)
     with pytest.raises(DataError, match=f"`{extra}` extra"):
         dataset(f"{scheme}://127.0.0.1:{servers.free_port()}/db#t")
 

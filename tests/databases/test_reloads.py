@@ -114,7 +114,7 @@ def test_a_check_that_waits_for_a_loader_judges_the_loaded_rows(source, load, po
     ],
 )
 def test_mysql_makes_a_swap_wait_for_tables_that_are_read_later(rule, load, mariadb, checks, monkeypatch):
-    from tieout.data.engines.mysql import MySQL
+    from tieout.engines.mysql.connection import MySQL
 
     url, rows, swaps = load("mariadb", TABLES), MySQL.rows, []
     waiting = "select 1 from information_schema.processlist where state like '%metadata lock' and db = database()"

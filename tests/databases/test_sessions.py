@@ -134,20 +134,20 @@ def test_a_signal_cancels_the_query_and_leaves_no_files(engine, stop, check, loa
     ids=SERVERS,
 )
 def test_a_server_killed_in_mid_stream_is_an_error(kind, rows, dataset, streamed, monkeypatch):
-    from tieout.data import landing
+    from tieout.local import load
 
     try:
         server = kind()
     except servers.NotInstalled as reason:
         pytest.skip(str(reason))
-    land = landing.land
+    land = load.land
 
     def killing(batches):
         yield next(batches)
         server.kill()
         yield from batches
 
-    monkeypatch.setattr(landing, "land", lambda batches, *rest, **more: land(killing(batches), *rest, **more))
+    monkeypatch.setattr(load, "land", lambda batches, *rest, **more: land(killing(batches), *rest, **more))
     try:
         with pytest.raises(DataError, match="was lost"):
             streamed(dataset(server.load("select 1"), query=rows))

@@ -9,10 +9,10 @@ from datetime import timedelta
 
 import pytest
 
-from tieout.adhoc import Adhoc
+from tieout.authoring.arguments import Adhoc
 from tieout.core.errors import Cancelled, DataError
-from tieout.data.session import Session
-from tieout.data.workspace import Workspace
+from tieout.datasets.session import Session
+from tieout.datasets.workspace import Workspace
 
 SERVERS = ["postgresql", "mariadb"]
 TABLE = "create table t (id integer); insert into t values (1), (2);"

@@ -120,7 +120,7 @@ def test_each_type_keeps_its_value(engine, setup, cases, load, dataset, streamed
 @pytest.mark.parametrize("engine", ["postgresql", "mariadb", "sqlite"])
 def test_random_values_arrive_unchanged(engine, load, dataset, streamed, monkeypatch):
     for module in ("postgres_copy", "mysql.stream"):
-        monkeypatch.setattr(f"tieout.data.engines.{module}._BATCH_BYTES", 500)
+        monkeypatch.setattr(f"tieout.engines.{module}._BATCH_BYTES", 500)
     draw = random.Random(7)
     pieces = ['"', "'", ",", "\n", "\r", "\r\n", "\\", "\\.", "\\N", "NULL", " ", "\ufeff", "é", "恒", "😀", "\t"]
     # The lengths at which MySQL changes how it sends one.
@@ -148,7 +148,7 @@ def test_random_values_arrive_unchanged(engine, load, dataset, streamed, monkeyp
 
 
 def test_a_late_misfit_keeps_the_rows_before_it(load, dataset, streamed, monkeypatch):
-    monkeypatch.setattr("tieout.data.engines.mysql.stream._BATCH_BYTES", 2000)
+    monkeypatch.setattr("tieout.engines.mysql.stream._BATCH_BYTES", 2000)
     url = load(
         "mariadb",
         """create table t (id int primary key, m timestamp(3) null, big bigint unsigned, same datetime(3));

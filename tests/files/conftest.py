@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from tieout.adhoc import Adhoc
+from tieout.authoring.arguments import Adhoc
 from tieout.core.errors import TieoutError
 from tieout.core.privacy import reveal
 from tieout.core.types import Kind
-from tieout.data.session import Session
-from tieout.data.workspace import Workspace
+from tieout.datasets.session import Session
+from tieout.datasets.workspace import Workspace
 
 
 class Opened:

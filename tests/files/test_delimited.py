@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tieout.core.types import MAX_COLUMNS
-from tieout.data.readers.files import delimited
+from tieout.files import delimited
 from tieout.suite.files import MAX_LINE_BYTES
 
 CLEAN = [("007", "Zoë"), ("2", None)]

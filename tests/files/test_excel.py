@@ -8,7 +8,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from tieout.data.readers.files import excel
+from tieout.files import excel
 
 
 def kinds(opened):

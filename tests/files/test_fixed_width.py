@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tieout.data.readers.files import source
+from tieout.files import source
 
 LAYOUT = {"id": "1-3", "name": "4-9", "amount": {"at": "10-14", "scale": 2}}
 ROWS = [("007", "Amy", "123.45"), ("008", None, "-0.50")]

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import tieout
-from tieout.data.readers.files import parquet_pages
+from tieout.files import parquet_pages
 
 FILE = Path("t.parquet")
 ROW_COUNT = {"metric": "row_count", "gte": 1}

@@ -8,7 +8,7 @@ import pytest
 
 from tieout.core.errors import DataError
 from tieout.core.types import Kind
-from tieout.data.readers.files import delimited
+from tieout.files import delimited
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from tieout.core.errors import Cancelled, DataError
-from tieout.data.readers.files import clouds
-from tieout.data.readers.files.storage import _in_threads
+from tieout.files import clouds
+from tieout.files.storage import _in_threads
 from tieout.suite.files import Storage
 
 SECRET = "a-secret-of-the-test"

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tieout.core.errors import DataError
-from tieout.data.readers.files.source import scratch
+from tieout.files.source import scratch
 
 
 def profile_within(limit, size, path):

@@ -19,7 +19,7 @@ import pyarrow.csv
 import pytest
 
 import tieout
-from tieout.data.readers.files import delimited
+from tieout.files import delimited
 
 TYPES = {
     "id": "integer",

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from rich.console import Console
 
-from tieout.checks.freshness import story
+from tieout.checks.freshness import messages
 from tieout.checks.freshness.chain import Chain
 from tieout.checks.freshness.history import History, cut_short
 from tieout.checks.freshness.timeline import legs, stage_result
@@ -138,6 +138,6 @@ def test_every_view_can_be_told_and_its_legs_add_up(tick):
         result = FreshnessResult(status=Status.FAIL, message="", as_of=view.as_of, max_age_s=21600, **told)
         assert sum(leg.seconds for leg in result.legs) == (view.age or timedelta()).total_seconds(), seed
         if result.cause:
-            assert story.cause(result, known=bool(view.age)).startswith(result.cause.stage or "Every stage"), seed
-        assert len(list(story.buffers(result, thin=False))) == sum(stage.race for stage in stages), seed
+            assert messages.cause(result, known=bool(view.age)).startswith(result.cause.stage or "Every stage"), seed
+        assert len(list(messages.buffers(result, thin=False))) == sum(stage.race for stage in stages), seed
         assert seed % 10 or "read" in drawn(result)

@@ -15,7 +15,7 @@ from tieout.checks.context import Context
 from tieout.checks.rules import baseline
 from tieout.core.results.base import CheckResult, Status
 from tieout.runner.checks import Options, run_result
-from tieout.runner.keeping import Keeper
+from tieout.runner.publish import Keeper
 from tieout.suite.load import load_suite
 
 WEEK = "{metric: row_count, baseline: 7d, tolerance: 20%}"

@@ -8,7 +8,7 @@ import pytest
 
 import tieout
 from tieout.cli.run import command
-from tieout.runner import waiting
+from tieout.runner import retry
 
 
 class Clock:
@@ -28,8 +28,8 @@ class Clock:
 
 @pytest.fixture
 def clock(monkeypatch):
-    monkeypatch.setattr(waiting, "time", Clock())
-    return waiting.time
+    monkeypatch.setattr(retry, "time", Clock())
+    return retry.time
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tieout.core.results.base import CheckResult, Status, unjudged
-from tieout.history.ledger import Ledger
+from tieout.history.repository import Ledger
 from tieout.history.location import locate
 from tieout.suite.model import Suite
 

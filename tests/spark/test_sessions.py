@@ -11,10 +11,10 @@ import pytest
 from servers import free_port
 
 import tieout
-from tieout.adhoc import Adhoc
+from tieout.authoring.arguments import Adhoc
 from tieout.core.errors import Cancelled, DataChanged
-from tieout.data.session import Session
-from tieout.data.workspace import Workspace
+from tieout.datasets.session import Session
+from tieout.datasets.workspace import Workspace
 from tieout.suite.model import Suite
 from tieout.suite.sources import DatasetSpec
 
@@ -75,7 +75,7 @@ def opened(frame):
 
 
 def test_many_batches_all_arrive(spark, monkeypatch):
-    monkeypatch.setattr("tieout.data.engines.spark.CELLS_IN_BATCH", 100)
+    monkeypatch.setattr("tieout.engines.spark.connection.CELLS_IN_BATCH", 100)
     workspace, session = opened(spark.range(0, 5000, 1, 1))
     with workspace:
         local = session.localize(session.dataset("t").select(["id"]))

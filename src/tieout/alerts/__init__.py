@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib import import_module
 
-from tieout.alerts.news import Change, News
+from tieout.alerts.alert import Change, News
 from tieout.core.errors import TieoutError
 from tieout.core.privacy import conceal
 from tieout.core.results.base import RunResult, Status, verdict, worst
-from tieout.history.ledger import WHOLE_SUITE, Ledger
+from tieout.history.repository import WHOLE_SUITE, Ledger
 from tieout.report.visible import visible
 from tieout.suite.alerts import AlertSpec
 from tieout.suite.model import Suite

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tieout.alerts.news import News
+from tieout.alerts.alert import News
 from tieout.alerts.transport import Undelivered, unlogged, without_url
 from tieout.core.errors import missing_extra
 from tieout.core.network import in_time, why

@@ -6,8 +6,8 @@ from contextlib import closing, suppress
 from email.message import EmailMessage
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from tieout.alerts.letter import letter
-from tieout.alerts.news import News
+from tieout.alerts.alert import News
+from tieout.alerts.email import letter
 from tieout.alerts.transport import Undelivered, tls
 from tieout.core.network import in_time, why
 from tieout.suite.alerts import AlertSpec, is_this_machine

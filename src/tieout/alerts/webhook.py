@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from tieout.alerts.news import News
+from tieout.alerts.alert import News
 from tieout.alerts.transport import Undelivered, tls, unlogged, without_url
 from tieout.core.network import Busy, in_time, retried, retry_after, why
 from tieout.core.results.base import plain

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tieout.adhoc import Adhoc, is_database
 from tieout.api.result import Result, result_of
+from tieout.authoring.arguments import Adhoc, is_database
+from tieout.authoring.schemas import diff_schemas, is_schema
 from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import RunResult
 from tieout.core.results.compare import CompareResult
-from tieout.data.readers.files.locate import takes_key
-from tieout.migration import diff_schemas, is_schema
+from tieout.files.locate import takes_key
 from tieout.runner import Options, run_suite
 from tieout.suite.compare import CompareSpec
 from tieout.suite.files import FileOptions

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from tieout.adhoc import Adhoc, as_typed, is_database, split_table
 from tieout.api.result import CheckError, Result, result_of
+from tieout.authoring.arguments import Adhoc, as_typed, is_database, split_table
 from tieout.core.errors import SuiteError, TieoutError
 from tieout.core.results.base import RunResult, unjudged
-from tieout.data.readers.files.locate import takes_key
+from tieout.files.locate import takes_key
 from tieout.runner import Options, run_suite
 from tieout.suite.files import FileOptions
 
@@ -60,7 +60,7 @@ def suggest(
     data: object, *, timezone: str | None = None, suite: str | os.PathLike[str] | None = None, **options: Any
 ) -> str:
     """The YAML of a suite of rules that the data passes today. It raises `CheckError` if the data cannot be read."""
-    from tieout.suggestion import suggested_suite
+    from tieout.authoring.suggest import suggested_suite
 
     try:
         return suggested_suite(Adhoc("suggest", suite=suite, timezone=timezone), data, options)

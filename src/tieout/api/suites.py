@@ -14,7 +14,7 @@ from tieout.core.results.base import RunResult
 from tieout.core.times import parse_moment
 from tieout.core.units import parse_duration
 from tieout.runner import Options
-from tieout.runner.waiting import run_and_keep
+from tieout.runner.retry import run_and_keep
 from tieout.suite.load import load_suite
 
 

@@ -6,8 +6,8 @@ from datetime import date, datetime
 from fractions import Fraction
 from pathlib import Path
 
-from tieout.data.export import rows_file
-from tieout.data.session import Session
+from tieout.datasets.session import Session
+from tieout.local.export import rows_file
 from tieout.suite.model import Suite
 
 # This check's figures, as fractions, from a given day to yesterday: each day by its last run.

@@ -35,7 +35,7 @@ def command(source: str, target: str, no_key: bool, **flags: Any) -> "Result":
     With two URLs and no table, or URL#schema.*, the tables of the two schemas are paired and compared.
     """
     from tieout.api import diff
-    from tieout.migration import is_schema
+    from tieout.authoring.schemas import is_schema
 
     if no_key and flags["key"]:
         raise click.UsageError("--key and --no-key do not go together")

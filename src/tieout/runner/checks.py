@@ -16,9 +16,9 @@ from tieout.core.errors import Cancelled, DataChanged, SuiteError, TieoutError, 
 from tieout.core.privacy import conceal
 from tieout.core.results.base import CheckResult, RunResult, Status, rewritten, verdict, worst
 from tieout.core.units import say_count
-from tieout.data.dataset import NO_ROWS
-from tieout.data.export import rows_file
-from tieout.data.session import Session
+from tieout.datasets.dataset import NO_ROWS
+from tieout.datasets.session import Session
+from tieout.local.export import rows_file
 from tieout.runner.scope import check_scope, run_scope
 from tieout.runner.threads import Sessions, run_tasks
 from tieout.suite.model import Suite

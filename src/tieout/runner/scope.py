@@ -10,8 +10,8 @@ from tieout.core.errors import TieoutError
 from tieout.core.privacy import MASK, without_login, without_passwords
 from tieout.core.results.base import rewritten
 from tieout.core.results.scope import ColumnScope, DataScope, RunScope, Scope
-from tieout.data.address import Address
-from tieout.data.session import Session
+from tieout.datasets.session import Session
+from tieout.engines.address import Address
 from tieout.suite.fields import CheckSpec
 from tieout.suite.files import FileOptions
 from tieout.suite.model import Suite

@@ -8,8 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
-from tieout.data.session import Session
-from tieout.data.workspace import Workspace
+from tieout.datasets.session import Session
+from tieout.datasets.workspace import Workspace
 from tieout.suite.fields import CheckSpec
 from tieout.suite.model import Suite
 

@@ -13,10 +13,10 @@ from typing import Literal
 
 from tieout.core.times import INFINITIES, instant, to_zone
 from tieout.core.types import NUMBERS, Kind
+from tieout.sql.casts import Reading
 from tieout.sql.dialect import NO_NANOS
 from tieout.sql.digits import order_against
 from tieout.sql.printing import as_single, shortest
-from tieout.sql.reading import Reading
 from tieout.sql.syntax import FALSE, TRUE, all_of, any_of, only_if
 
 

@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from tieout.core.errors import SuiteError
 from tieout.core.types import TEXT
+from tieout.sql.casts import Reading, mantissa, places_of
 from tieout.sql.dialect import Dialect
-from tieout.sql.reading import Reading, mantissa, places_of
 
 CHUNK = 18  # digits
 MOST_DIGITS = 1000  # from the first of the largest number to the last of the finest

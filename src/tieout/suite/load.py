@@ -16,9 +16,9 @@ from tieout.core.times import instant
 from tieout.suite.document import MAX_BYTES, Mapping, Scalar, place_of, read_document
 from tieout.suite.fields import Several, Spec, Surroundings, Text, Url, Zone
 from tieout.suite.inputs import Inputs
-from tieout.suite.mistakes import Mistakes, S, explain
 from tieout.suite.model import KINDS, Suite, check_model
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
+from tieout.suite.validation import Mistakes, S, explain
 from tieout.suite.variables import Variables
 
 MAX_FILES = 200

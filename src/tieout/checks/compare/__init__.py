@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 
+from tieout.checks.compare.checksum import sift
+from tieout.checks.compare.column_mapping import Pair, Pairing, pair_up
 from tieout.checks.compare.forms import forms_of
-from tieout.checks.compare.matching import Differences, match
-from tieout.checks.compare.pairs import Pair, Pairing, pair_up
+from tieout.checks.compare.match import Differences, match
 from tieout.checks.compare.self_comparison import check_self_comparison
 from tieout.checks.compare.settings import unused_settings
 from tieout.checks.compare.sides import Side, fetch, workbench
-from tieout.checks.compare.sifting import sift
-from tieout.checks.compare.spelling import MACROS
 from tieout.checks.compare.stated_formats import with_stated_formats
 from tieout.checks.context import Context
 from tieout.core.results.base import Status
 from tieout.core.results.compare import CompareResult
 from tieout.core.units import say_count
-from tieout.data.session import Session
+from tieout.datasets.session import Session
+from tieout.equality.canonical import MACROS
 from tieout.suite.compare import CompareSpec
 
 
@@ -29,7 +29,7 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
     result = _counted(spec, pairing, found)
     result.unused_settings = unused
     if found.changed or found.missing or found.extra:
-        from tieout.checks.compare.explanation import explain
+        from tieout.checks.compare.explain import explain
 
         explain(result, found, sides, context)
     failures = _failures(result, allow_empty=spec.allow_empty)

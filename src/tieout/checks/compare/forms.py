@@ -10,15 +10,15 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
-from tieout.checks.compare.pairs import Pair
+from tieout.checks.compare.column_mapping import Pair
 from tieout.checks.compare.sides import Side
 from tieout.core.errors import SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind, Type
 from tieout.core.units import CODE
-from tieout.data.database import Relation
-from tieout.data.engines.duckdb import DuckDB
-from tieout.sql.duckdb import DUCKDB
-from tieout.sql.reading import read
+from tieout.engines.base import Relation
+from tieout.engines.duckdb.connection import DuckDB
+from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.sql.casts import read
 
 UNLISTED = "\x01unlisted "  # before a code that `map` lacks, which must not equal itself in the target
 WHITESPACE = " \t\n\r\v\f\u0085\u00a0\u2007\u202f\u3000"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from tieout.checks.compare.forms import Family, Form, in_utc
 from tieout.core.types import Kind
-from tieout.data.database import Relation
-from tieout.data.engines.duckdb import DuckDB
-from tieout.sql.duckdb import DUCKDB
+from tieout.engines.base import Relation
+from tieout.engines.duckdb.connection import DuckDB
+from tieout.engines.duckdb.dialect import DUCKDB
 
 _SAMPLE = 2000
 _SHORT = {"boolean", "tinyint", "smallint", "integer", "date"}  # they print in fewer than two words of the hash

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from tieout.checks.compare.pairs import Pair
+from tieout.checks.compare.column_mapping import Pair
 from tieout.core.errors import SuiteError
-from tieout.data.dataset import Dataset
-from tieout.data.origin import same_file, same_table
+from tieout.datasets.dataset import Dataset
+from tieout.datasets.origin import same_file, same_table
 from tieout.suite.compare import CompareSpec
 from tieout.suite.fields import UserSql
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from tieout.checks.compare.identity import Term, identity, printed
-from tieout.checks.compare.pairs import Pair
+from tieout.checks.compare.checksum import Sifted
+from tieout.checks.compare.column_mapping import Pair
+from tieout.checks.compare.fingerprint import Term, identity, printed
 from tieout.checks.compare.sides import Side
-from tieout.checks.compare.sifting import Sifted
 from tieout.core.errors import DataError
 from tieout.core.types import TEXT, Column, Kind, Type
-from tieout.data.database import Relation
-from tieout.data.narrowing import spelled
-from tieout.data.session import Session
+from tieout.datasets.session import Session
+from tieout.engines.base import Relation
+from tieout.local.infer_types import spelled
 from tieout.sql.dialect import Dialect
 
 _COUNTS = [Column(name, Type(Kind.INTEGER, "bigint", 19, 0)) for name in ("ns", "nt", "of_keys")]

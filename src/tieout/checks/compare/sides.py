@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from tieout.checks.compare.pairs import End, Pair
+from tieout.checks.compare.column_mapping import End, Pair
 from tieout.core.types import Column, Kind, Type
-from tieout.data.bits import bit_conversion
-from tieout.data.database import Relation
-from tieout.data.dataset import Dataset
-from tieout.data.engines.duckdb import DuckDB
-from tieout.data.session import Session
+from tieout.datasets.bits import bit_conversion
+from tieout.datasets.dataset import Dataset
+from tieout.datasets.session import Session
+from tieout.engines.base import Relation
+from tieout.engines.duckdb.connection import DuckDB
 from tieout.suite.fields import UserSql
 
 

@@ -7,11 +7,11 @@ turn it back into text, where `03/04/2026` would equal itself under any two form
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tieout.checks.compare.pairs import Pair
+from tieout.checks.compare.column_mapping import Pair
 from tieout.checks.compare.sides import Side
 from tieout.core.types import TEXT, Kind
-from tieout.sql.duckdb import DUCKDB
-from tieout.sql.reading import read
+from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.sql.casts import read
 from tieout.suite.date_formats import SERIAL
 
 _WORDLESS = "[^A-Za-z]*[0-9](?:[eE][+-]?[0-9]+)?[^A-Za-z]*"

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from tieout.checks.context import Context
-from tieout.checks.freshness import story
+from tieout.checks.freshness import messages
 from tieout.checks.freshness.chain import Chain, View, seconds
 from tieout.checks.freshness.history import History, cut_short, open_history
-from tieout.checks.freshness.look_back import look_back
-from tieout.checks.freshness.promise import due
+from tieout.checks.freshness.replay import look_back
+from tieout.checks.freshness.sla import due
 from tieout.checks.freshness.timeline import legs, stage_result
 from tieout.checks.freshness.trace import latest
 from tieout.checks.freshness.watermark import Found, open_watermark
@@ -101,21 +101,21 @@ def _judge(result: FreshnessResult, chain: Chain, view: View, found: Found) -> N
         return
     warnings = list(_warnings(result, chain, view, found))
     if result.cause:
-        result.status, said = Status(spec.on_fail), [story.cause(result, known=known)]
+        result.status, said = Status(spec.on_fail), [messages.cause(result, known=known)]
     else:
         result.status, said = Status.WARN if warnings else Status.PASS, warnings[:1]
     if found.unreadable:
         said.append(f"Left out: {say_count(found.unreadable)} with a time that cannot be read.")
-    headline = " ".join([story.age(result, daily=spec.at is not None, known=known), *said])
-    more = [line for line in [*warnings, *story.buffers(result, thin=False)] if line not in said]
-    result.message = "\n".join(filter(None, [headline, *more, story.hours(result)]))
+    headline = " ".join([messages.age(result, daily=spec.at is not None, known=known), *said])
+    more = [line for line in [*warnings, *messages.buffers(result, thin=False)] if line not in said]
+    result.message = "\n".join(filter(None, [headline, *more, messages.hours(result)]))
 
 
 def _warnings(result: FreshnessResult, chain: Chain, view: View, found: Found) -> Iterator[str]:
     warn_age = chain.spec.warn_age
     if not result.cause and warn_age is not None and view.age is not None and view.age > warn_age:
         yield f"That is past the `warn_age` of {say_duration(warn_age.total_seconds())}."
-    yield from story.buffers(result, thin=True)
+    yield from messages.buffers(result, thin=True)
     if found.future:
         yield "Some rows are dated in the future: check them, and the `timezone`."
     if not result.cause and chain.is_best_case(view):

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 
 from tieout.core.errors import SuiteError
 from tieout.core.types import MOMENTS, Column, Kind, Type
-from tieout.data.database import Relation
-from tieout.data.dataset import Dataset
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Relation
 from tieout.services.runs import moment
+from tieout.sql.casts import Reading, read
 from tieout.sql.comparison import Operator, compare
-from tieout.sql.reading import Reading, read
 from tieout.sql.syntax import FALSE, TRUE, all_of, negated, only_if
 from tieout.suite.document import place_of
 

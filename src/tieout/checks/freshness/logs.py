@@ -9,8 +9,8 @@ from tieout.core.errors import DataError, SuiteError
 from tieout.core.privacy import MASK, private
 from tieout.core.times import to_zone
 from tieout.core.units import say_count
-from tieout.data.database import Relation
-from tieout.data.dataset import Dataset
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Relation
 from tieout.services.runs import Listed, Pages, meanings, spelling, unknown_status, zoneless_end
 from tieout.sql.printing import tidy
 from tieout.sql.syntax import TRUE, all_of, any_of, only_if

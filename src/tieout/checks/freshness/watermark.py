@@ -9,7 +9,7 @@ from tieout.checks.context import Context
 from tieout.checks.freshness.columns import open_times
 from tieout.core.errors import DataError, SuiteError
 from tieout.core.times import instant, to_zone
-from tieout.data.dataset import Dataset
+from tieout.datasets.dataset import Dataset
 from tieout.services import Services
 from tieout.sql.syntax import all_of, any_of
 from tieout.suite.freshness import FreshnessSpec, WatermarkSpec

@@ -4,17 +4,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from tieout.checks.context import Context
+from tieout.checks.profile.column_stats import Study, study_column
 from tieout.checks.profile.counting import rows_to_plan_for
-from tieout.checks.profile.moves import Pair
-from tieout.checks.profile.remarks import remarks_on
+from tieout.checks.profile.drift import Pair
+from tieout.checks.profile.findings import remarks_on
 from tieout.checks.profile.spread import histogram
-from tieout.checks.profile.study import Study, study_column
 from tieout.core.results.base import Status
 from tieout.core.results.profile import ColumnProfile, Profile, ProfileResult
 from tieout.core.types import Column
 from tieout.core.units import say_count
-from tieout.data.database import Engine, Relation
-from tieout.data.dataset import Dataset
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Engine, Relation
 from tieout.suite.profile import ProfileSpec
 
 _FEW = 3  # columns, which are not worth a copy

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from tieout.checks.profile.steps import say_number
+from tieout.checks.profile.bins import say_number
 from tieout.checks.profile.tally import Tally
 from tieout.core.results.profile import ColumnProfile, ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind
-from tieout.data.database import Relation
-from tieout.data.dataset import Dataset
-from tieout.data.readers.loaded import Spelling
-from tieout.sql.reading import Reading, number_size, read, sized
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Relation
+from tieout.files.loaded import Spelling
+from tieout.sql.casts import Reading, number_size, read, sized
 from tieout.sql.syntax import FALSE, all_of, any_of, negated
 
 MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", ".", "?", ""})

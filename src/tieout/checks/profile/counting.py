@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from tieout.core.types import Column, Kind
-from tieout.data.database import Relation
-from tieout.data.engines.duckdb import DuckDB
+from tieout.engines.base import Relation
+from tieout.engines.duckdb.connection import DuckDB
 
 MANY_ROWS = 500_000  # fewer are hashed
 

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 
+from tieout.checks.profile.bins import UNITS, position, say_moment, say_number, step_for
 from tieout.checks.profile.spread import PLACEHOLDER_DAYS, Cell, Spread, merged, spread_of
-from tieout.checks.profile.steps import UNITS, position, say_moment, say_number, step_for
 from tieout.checks.profile.tally import Tally, shown
 from tieout.core.types import MOMENTS, Kind, Type
+from tieout.sql.casts import Reading, read
 from tieout.sql.comparison import Operand, compare
 from tieout.sql.digits import CHUNK, chunks
-from tieout.sql.reading import Reading, read
 from tieout.sql.syntax import FALSE, TRUE, all_of, only_if
 
 DOUBLE = Type(Kind.FLOAT, precision=64)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate
 
-from tieout.checks.profile.steps import DAY, moment_at, step_for
+from tieout.checks.profile.bins import DAY, moment_at, step_for
 from tieout.core.results.profile import Bin
 from tieout.core.types import MOMENTS, Kind
 

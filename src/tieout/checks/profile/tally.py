@@ -10,9 +10,9 @@ from typing import Any
 
 from tieout.core.results.profile import ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
-from tieout.data.database import Relation
-from tieout.data.engines.duckdb import DuckDB
-from tieout.data.session import Session
+from tieout.datasets.session import Session
+from tieout.engines.base import Relation
+from tieout.engines.duckdb.connection import DuckDB
 from tieout.sql.dialect import Dialect
 from tieout.sql.printing import tidy
 from tieout.sql.syntax import TRUE

@@ -11,10 +11,10 @@ from tieout.checks.rules.rule import Rule
 from tieout.core.errors import QueryError, SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
 from tieout.core.units import CODE
-from tieout.data.database import Relation
-from tieout.data.dataset import Dataset
-from tieout.sql.duckdb import DUCKDB
-from tieout.sql.reading import Reading, read
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Relation
+from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.sql.casts import Reading, read
 from tieout.sql.syntax import FALSE, TRUE, all_of, negated, only_if
 
 _COPIES = Column("tieout_copies", Type(Kind.INTEGER))

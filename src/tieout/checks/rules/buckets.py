@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from tieout.checks.rules.keys import Subject, Test, tests_of
 from tieout.checks.rules.rule import Rule
 from tieout.core.types import Kind
-from tieout.data.database import Relation
-from tieout.sql.reading import Reading
+from tieout.engines.base import Relation
+from tieout.sql.casts import Reading
 from tieout.sql.syntax import FALSE, TRUE, all_of, any_of, negated, only_if
 from tieout.suite.rules import TESTS
 

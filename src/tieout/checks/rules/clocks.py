@@ -2,9 +2,9 @@
 
 from tieout.core.errors import SuiteError
 from tieout.core.types import Kind
-from tieout.data.database import Relation
-from tieout.data.dataset import Dataset
-from tieout.sql.reading import Reading
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Relation
+from tieout.sql.casts import Reading
 from tieout.sql.syntax import FALSE, all_of, negated
 
 

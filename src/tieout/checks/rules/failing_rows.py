@@ -10,8 +10,8 @@ from tieout.checks.rules.rule import Rule
 from tieout.checks.rules.tally import Level
 from tieout.core.results.rules import FailingRow, RowRuleResult
 from tieout.core.types import TEXT, Column
-from tieout.data.database import Relation
-from tieout.data.export import write_rows
+from tieout.engines.base import Relation
+from tieout.local.export import write_rows
 from tieout.sql.syntax import any_of, only_if
 
 SAMPLES = 5

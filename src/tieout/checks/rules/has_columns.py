@@ -6,7 +6,7 @@ from tieout.core.results.base import Status
 from tieout.core.results.rules import RuleResult
 from tieout.core.types import NUMBERS, Column, Kind
 from tieout.core.units import say_count
-from tieout.data.dataset import Dataset
+from tieout.datasets.dataset import Dataset
 from tieout.sql.syntax import TRUE, all_of, negated
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from tieout.checks.rules.operands import kind_wanted, operand, refuse_bits, values_of
 from tieout.core.types import Kind
-from tieout.data.database import Relation
-from tieout.data.dataset import Dataset
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Relation
+from tieout.sql.casts import Reading
 from tieout.sql.comparison import Operand, Operator, compare, is_in
-from tieout.sql.reading import Reading
 from tieout.sql.syntax import FALSE, TRUE, all_of, negated
 from tieout.suite.document import Scalar
 from tieout.suite.rules import TESTS, RuleSpec

@@ -16,11 +16,11 @@ from tieout.core.errors import SuiteError
 from tieout.core.times import INFINITIES, instant, parse_interval, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
 from tieout.core.units import NUMBER, parse_boolean, say_count
-from tieout.data.database import Relation
-from tieout.data.dataset import Dataset
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Relation
+from tieout.sql.casts import Reading, sized
 from tieout.sql.digits import MOST_DIGITS, sortable
 from tieout.sql.printing import tidy
-from tieout.sql.reading import Reading, sized
 from tieout.sql.syntax import FALSE, TRUE, all_of, negated, only_if
 
 # Beyond these digits a float holds the noise of how it was computed: three thirds of 100 are 100.000000000000008.

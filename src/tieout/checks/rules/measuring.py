@@ -17,8 +17,8 @@ from tieout.checks.rules.scan import Scan
 from tieout.core.errors import Cancelled, DataError, QueryError, TieoutError
 from tieout.core.results.base import Status
 from tieout.core.results.rules import RuleResult
-from tieout.data.database import Relation
-from tieout.data.dataset import Condition, Dataset
+from tieout.datasets.dataset import Condition, Dataset
+from tieout.engines.base import Relation
 from tieout.suite.rules import RulesSpec
 
 T = TypeVar("T")

@@ -14,8 +14,8 @@ from tieout.checks.rules.scan import Scan, statement
 from tieout.checks.rules.segments import Labels, segment_keys
 from tieout.core.errors import SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
-from tieout.data.database import Relation
-from tieout.data.dataset import Dataset
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Relation
 from tieout.sql.syntax import TRUE
 from tieout.suite.fields import UserSql
 

@@ -9,9 +9,9 @@ from tieout.core.errors import SuiteError
 from tieout.core.times import INFINITIES, nanos_in, parse_interval, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
 from tieout.core.units import FALSE_WORDS, NUMBER, TRUE_WORDS, parse_boolean, parse_number
-from tieout.data.dataset import Dataset
+from tieout.datasets.dataset import Dataset
+from tieout.sql.casts import CLOCK
 from tieout.sql.comparison import FineTime, Operand
-from tieout.sql.reading import CLOCK
 from tieout.suite.document import Scalar
 from tieout.suite.rules import RuleSpec
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from tieout.checks.rules.keys import labels, say_column, say_list, say_sql
 from tieout.core.results.base import Status
-from tieout.data.dataset import Condition, Dataset
+from tieout.datasets.dataset import Condition, Dataset
 from tieout.suite.document import Scalar
 from tieout.suite.rules import COMPARISONS, TESTS, RuleSpec, RulesSpec
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from tieout.data.database import Relation
+from tieout.engines.base import Relation
 
 _LONGEST_SHOWN = 5000
 

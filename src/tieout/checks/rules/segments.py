@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from tieout.core.privacy import MASK, private
 from tieout.core.results.rules import Segment
 from tieout.core.types import TEXT
-from tieout.data.database import Relation
+from tieout.engines.base import Relation
+from tieout.sql.casts import Reading
 from tieout.sql.printing import tidy
-from tieout.sql.reading import Reading
 
 LISTED = 10
 

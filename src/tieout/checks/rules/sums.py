@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from tieout.core.types import Kind, Type
-from tieout.data.database import Relation
+from tieout.engines.base import Relation
+from tieout.sql.casts import Reading, number_size, sized
 from tieout.sql.digits import chunks
-from tieout.sql.reading import Reading, number_size, sized
 from tieout.sql.syntax import FALSE, all_of, negated, only_if
 
 _SPARE = 10  # digits that a sum may have more than its values

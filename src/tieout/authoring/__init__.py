@@ -1,0 +1,1 @@
+"""Makes suites from something else: arguments, two schemas, or a profile."""

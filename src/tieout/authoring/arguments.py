@@ -1,0 +1,120 @@
+"""The one-check suites of `diff`, `profile` and `suggest`, built from arguments in place of YAML."""
+
+import os
+import re
+from collections.abc import Mapping as AnyMapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from tieout.core.errors import SuiteError
+from tieout.core.privacy import passwords_in, without_login
+from tieout.core.times import parse_zone
+from tieout.suite.document import Mapping, Scalar
+from tieout.suite.fields import Surroundings, scalar
+from tieout.suite.load import load_suite
+from tieout.suite.model import Suite, check_model
+from tieout.suite.sources import ConnectionSpec, DatasetSpec
+from tieout.suite.validation import Mistakes, S, validate
+from tieout.suite.variables import Variables
+
+_FILE_URL = re.compile(r"(s3a?|gs|gcs|abfss?)://", re.IGNORECASE)
+
+
+class Adhoc:
+    def __init__(self, name: str, *, suite: str | os.PathLike[str] | None = None, timezone: str | None = None) -> None:
+        """`suite` is where CONNECTION#table is looked up; by default, tieout.yml."""
+        self._connections_file = Path(suite or "tieout.yml")
+        self._unread_suite = suite
+        try:
+            zone = parse_zone(timezone) if timezone else None
+        except ValueError as error:
+            raise SuiteError(str(error)) from None
+        self.suite = Suite(name=name, now=datetime.now(zone or UTC), timezone=zone)
+
+    def dataset(self, name: str, data: object, options: AnyMapping[str, Any]) -> str:
+        """Add a file, glob, URL#table, CONNECTION#table or dataframe. Returns how a report may call it."""
+        keys = {key: value for key, value in options.items() if value is not None}
+        if not isinstance(data, str | os.PathLike):
+            self.suite.frames[name] = data
+            label = name
+        elif isinstance(data, os.PathLike) or not is_database(data):
+            keys["file"] = os.fspath(data)
+            label = without_login(keys["file"])
+        else:
+            origin, table = split_table(data)
+            if not table and "query" not in keys:
+                raise SuiteError("name the table after the connection, as in postgresql://host/db#orders")
+            keys |= {"connection": self.connection(name, origin), **({"table": table} if table else {})}
+            label = table or name
+        self.suite.datasets[name] = self._valid(DatasetSpec, keys)
+        return label
+
+    def table(self, name: str, connection: str, table: str, options: AnyMapping[str, Any]) -> None:
+        """Add a table whose name comes from a catalog."""
+        keys = {**options, "connection": connection, "table": as_typed(table)}
+        self.suite.datasets[name] = self._valid(DatasetSpec, keys)
+
+    def connection(self, name: str, origin: str) -> str:
+        """Add a URL, or a connection of the suite at hand, under `name`."""
+        if "://" in origin or origin.lower().startswith(("${", "jdbc:")):
+            self.suite.connections[name] = self._valid(ConnectionSpec, origin)
+            return name
+        if passwords_in(origin):
+            raise SuiteError("this is no URL, but seems to hold a password; write it as in postgresql://user@host/db")
+        secrets, inputs = self.suite.secrets, self.suite.inputs
+        other = load_suite(self._connections_file, only_connections={origin}, secrets=secrets, inputs=inputs)
+        self._unread_suite = None
+        if origin not in other.connections:
+            raise SuiteError(f"`{origin}` is a service, not a database")
+        self.suite.connections[name] = other.connections[origin]
+        self.suite.timezone = self.suite.timezone or other.timezone
+        return name
+
+    def check(self, name: str, kind: str, keys: AnyMapping[str, Any]) -> Suite:
+        if self._unread_suite:
+            raise SuiteError(f"the suite {self._unread_suite} is read only for CONNECTION#table, which no argument is")
+        self.suite.checks[name] = self._valid(check_model(kind), {"kind": kind, **keys})
+        return self.suite
+
+    def _valid(self, model: type[S], keys: Any) -> S:
+        secrets = self.suite.secrets
+        mistakes: list[SuiteError] = []
+        variables = Variables({}, {}, self.suite.now.astimezone(self.suite.zone), secrets)
+        filled = variables.fill_all(_document(keys), mistakes)
+        try:
+            if mistakes:
+                raise Mistakes(mistakes)
+            return validate(model, filled, Surroundings(Path(), secrets, self.suite.inputs))
+        except SuiteError as error:
+            raise SuiteError(secrets.scrub(str(error))) from None
+
+
+def as_typed(text: str) -> str:
+    """Text in which `${` is not a variable."""
+    return text.replace("${", "$${")
+
+
+def is_database(data: str) -> bool:
+    if _FILE_URL.match(data) or os.path.exists(data):  # noqa: PTH110 - Path.exists raises on a long URL
+        return False
+    return "://" in data or bool(re.match(r"(?i)jdbc:|[^/\\#*]+#", data))
+
+
+def split_table(data: str) -> tuple[str, str]:
+    """`URL#table` as its two parts. A password, a file's path and a table's name may each hold a `#` too."""
+    marks = [found.start() for found in re.finditer(r'#(?=(?:"[^"]*"|`[^`]*`|\[[^]]*]|[^"`@])*$)', data)]
+    if not marks:
+        return data, ""
+    # After a path or options, the name starts at the last `#`; after a server's database, at the first.
+    mark = marks[-1 if ":///" in data or "?" in data[: marks[0]] else 0]
+    return data[:mark], data[mark + 1 :]
+
+
+def _document(value: Any) -> Any:
+    """Python's values as the suite's reader would give them."""
+    if isinstance(value, AnyMapping):
+        return Mapping({_document(key): _document(item) for key, item in value.items()})
+    if isinstance(value, list | tuple):
+        return [_document(item) for item in value]
+    return Scalar.of("null", quoted=False) if value is None else scalar(value)

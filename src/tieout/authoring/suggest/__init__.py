@@ -1,0 +1,96 @@
+"""`tieout suggest`: a suite of rules, written from a profile."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+from typing import Any
+
+from tieout.authoring.arguments import Adhoc
+from tieout.authoring.suggest.origin import Origin
+from tieout.authoring.suggest.rules import rules_for
+from tieout.authoring.suggest.survey import Survey, survey
+from tieout.authoring.suggest.writing import block, comment, flow, item, typed
+from tieout.checks.profile.column_stats import Study
+from tieout.checks.profile.messages import grouped
+from tieout.core.privacy import reveal
+from tieout.core.types import MOMENTS, NUMBERS
+from tieout.core.units import say_count
+
+_DATA = "data"
+
+
+def suggested_suite(adhoc: Adhoc, data: object, options: Mapping[str, Any]) -> str:
+    options = {key: value for key, value in options.items() if value is not None}
+    label = adhoc.dataset(_DATA, data, options)
+    found, comments = survey(adhoc.suite, _DATA), {}
+    if found.markers:
+        known = adhoc.suite.datasets[_DATA].null_values
+        options = {**options, "null_values": [*known, *found.markers]}
+        comments["null_values"] = "found among numbers or dates; this holds for every column"
+        adhoc.dataset(_DATA, data, options)
+        found = survey(adhoc.suite, _DATA)
+
+    suite, origin = adhoc.suite, Origin(adhoc.suite.secrets)
+    spec = suite.datasets[_DATA]
+    head = [f"timezone: {flow(suite.timezone.key)}"] if suite.timezone else []
+    keys: dict[str, Any]
+    if spec.file:
+        name, keys = _name(PurePath(label.partition("?")[0]).name.partition(".")[0]), {"file": origin.url(label)}
+    elif spec.connection:
+        name = _name(label.rpartition(".")[2])
+        keys = {"connection": typed("db"), **({"table": typed(label)} if spec.table else {})}
+        connection = origin.connection(suite.connections[spec.connection])
+        head += ["connections:", f"  db: {flow(connection if len(connection) > 1 else connection['url'])}"]
+    else:
+        name, keys = _DATA, {}
+    keys |= {key: origin.hidden(value) if key == "storage" else typed(value) for key, value in options.items()}
+    keys |= found.file_keys
+
+    about = [f"Suggested by tieout from {say_count(found.rows)}, which pass it. Keep the rules that you know are true."]
+    if origin.unset:
+        about.append(f"Set {' and '.join(origin.unset)} in the environment before you run it.")
+    if _DATA in suite.frames:
+        about.append(f'Run it with tieout.run(path, data={{"{name}": frame}}).')
+    lines = [
+        *map(comment, about),
+        *head,
+        "datasets:",
+        f"  {name}:{'' if keys else ' {}'}",
+        *block(keys, 4, comments),
+        "checks:",
+        f"  {name}_rules:",
+        *block({"kind": "rules", "dataset": name}, 4, {}),
+        "    rules:",
+        *_rules(found),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _name(label: str) -> str:
+    return "_".join(re.findall(r"[A-Za-z0-9]+", label)).lower() or _DATA
+
+
+def _rules(found: Survey) -> Iterator[str]:
+    digits = len(str(found.rows // 2)) - 1
+    yield from item({"has_columns": [study.column.name for study in found.studies]}, 6)
+    yield from item({"metric": "row_count", "gte": max(found.rows // 2 // 10**digits * 10**digits, 1)}, 6)
+    if len(found.primary_key) > 1:
+        yield from item({"columns": found.primary_key, "unique": True}, 6)
+    for study in found.studies:
+        yield ""
+        yield f"      {comment(_summary(study))}"
+        for remark in study.profile.remarks:
+            yield f"      {comment(f'Look: it {reveal(remark.text)}')}"
+        is_key = found.primary_key == [study.column.name]
+        for rule in rules_for(study, is_key=is_key, is_first=study is found.studies[0]):
+            yield from item(rule, 6)
+
+
+def _summary(study: Study) -> str:
+    profile = study.profile
+    facts = ["unique" if profile.unique else say_count(profile.distinct, "value")]
+    if study.kind in NUMBERS | MOMENTS and profile.min and profile.max and profile.distinct > 1:
+        facts.append(f"from {grouped(profile.min)} to {grouped(profile.max)}")
+    if blank := study.rows - profile.filled:
+        facts.append(f"blank in {say_count(blank)}")
+    return f"{study.column.name}: {', '.join(facts)}"

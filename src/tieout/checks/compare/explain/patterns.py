@@ -1,0 +1,97 @@
+"""What missing and extra rows have in common with each other."""
+
+from collections.abc import Callable, Iterator
+
+from tieout.checks.compare.explain.messages import AS_NUMBER, quoted
+from tieout.checks.compare.forms import WHITESPACE, Family
+from tieout.checks.compare.hashing import hashable
+from tieout.checks.compare.match import Differences
+from tieout.core.privacy import private
+from tieout.core.results.compare import Pattern
+from tieout.core.units import say_count
+from tieout.engines.duckdb.dialect import DUCKDB
+
+_MOST_COLUMNS = 3
+
+
+def _trimmed(text: str) -> str:
+    return f"trim({text}, {DUCKDB.text(WHITESPACE)})"
+
+
+def _unpadded(text: str) -> str:
+    return f"regexp_replace({text}, '^[+]?0*(.)', '\\1')"
+
+
+_SLIPS = {
+    "key_case": ("letter case", DUCKDB.fold),
+    "key_padding": ("padding", _trimmed),
+    "key_leading_zeros": ("leading zeros", _unpadded),
+    "key_spelling": ("case, padding and leading zeros", lambda text: _unpadded(DUCKDB.fold(_trimmed(text)))),
+}
+
+
+def between_sides(found: Differences) -> Iterator[Pattern]:
+    if found.missing and found.extra:
+        yield from _similar_keys(found) if found.keys else _differing_columns(found)
+    if found.duplicate_keys:
+        counts = found.engine.execute(
+            f"SELECT kind, count(*) FROM {found.table} WHERE repeated GROUP BY 1 ORDER BY 1 DESC"
+        )
+        for kind, rows in counts:
+            text = f"{say_count(rows, f'{kind} row')} {has(rows)} a key that occurs more than once"
+            yield Pattern(pattern="duplicate_keys", rows=rows, text=text)
+
+
+def has(rows: int) -> str:
+    return "has" if rows == 1 else "have"
+
+
+def _similar_keys(found: Differences) -> Iterator[Pattern]:
+    texts = [key for key in found.keys if key.family in (Family.TEXT, Family.NUMBER) and key.type == "VARCHAR"]
+    if not texts:
+        return
+    loosest = _SLIPS["key_spelling"][1]
+
+    def rows(kind: str, side: int) -> str:
+        loose = ", ".join(loosest(key.column(side)) if key in texts else key.column(side) for key in found.keys)
+        spelt = ", ".join(key.column(side) for key in texts)
+        return f"SELECT row({loose}) AS loose, [{spelt}] AS spelt FROM {found.rows(kind)}"
+
+    def undone(undo: Callable[[str], str]) -> str:
+        return " = ".join(f"list_transform({rows}.spelt, lambda k: {undo('k')})" for rows in "me")
+
+    slip = " ".join(f"WHEN {undone(undo)} THEN '{name}'" for name, (_, undo) in _SLIPS.items())
+    groups = found.engine.execute(
+        f"SELECT CASE {slip} END, count(*), min([m.spelt, e.spelt]) FROM ({rows('missing', 0)}) m"
+        f" JOIN (SELECT loose, min(spelt) AS spelt FROM ({rows('extra', 1)}) GROUP BY loose) e USING (loose)"
+        " WHERE m.spelt <> e.spelt GROUP BY 1 ORDER BY 2 DESC, 1"
+    )
+    for name, count, example in groups:
+        key, before, after = next(each for each in zip(texts, *example, strict=True) if each[1] != each[2])
+        text = (
+            f"{say_count(count, 'missing row')} {has(count)} an extra row whose key differs only in {_SLIPS[name][0]}"
+        )
+        text += "" if key.pair.masked else private(f" ({quoted(before)} and {quoted(after)})", "")
+        text += AS_NUMBER if key.family is Family.NUMBER and name == "key_leading_zeros" else ""
+        yield Pattern(pattern=name, rows=count, text=text)
+
+
+def _differing_columns(found: Differences) -> Iterator[Pattern]:
+    """With no key a changed row is one missing and one extra. If the other columns hold the same rows, say so."""
+    if found.missing != found.extra:
+        return
+
+    def differ(groups: list[list[int]]) -> list[bool]:
+        answers = []
+        for side, kind in enumerate(("missing", "extra")):
+            values = [hashable(form.column(side), form.type) for form in found.forms]
+            sums = (f"sum(hash(hash({', '.join(values[index] for index in group)})))" for group in groups)
+            answers += found.engine.execute(f"SELECT {', '.join(sums)} FROM {found.rows(kind)}")
+        return [first != second for first, second in zip(*answers, strict=True)]
+
+    changed = differ([[form.index] for form in found.forms])
+    names = [form.pair.name for form in found.forms if changed[form.index]]
+    others = [form.index for form in found.forms if not changed[form.index]]
+    if 0 < len(names) <= _MOST_COLUMNS and others and not differ([others])[0]:
+        text = f"the missing and extra rows differ only in {', '.join(names)}; with a `key`, they would be explained"
+        yield Pattern(pattern="same_but_for", rows=found.missing, text=text)

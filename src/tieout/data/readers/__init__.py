@@ -1,1 +1,0 @@
-"""Readers feed DuckDB: files, dataframes, and databases that are not engines."""

@@ -1,0 +1,56 @@
+"""Bit strings in a compare. `0101` is five opposite a number and one byte opposite bytes, never a hundred and one."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from tieout.core.types import NUMBERS, TEXT, Column, Kind, Type
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Relation
+from tieout.suite.fields import UserSql
+
+_NUMBER, _BYTES = Type(Kind.DECIMAL, "decimal(20,0)", 20, 0), Type(Kind.BINARY, "blob")
+
+
+def bit_conversion(
+    dataset: Dataset, other: Dataset, pairs: Iterable[tuple[str, UserSql | None, str, UserSql | None]]
+) -> Callable[[Relation], Relation]:
+    """What gives the bit strings of a relation from `dataset` the form of their partners in `other`.
+
+    Each pair is a column's name and its SQL, if it is computed, then the same for its partner.
+    """
+    wanted = {}
+    for name, sql, partner, partner_sql in pairs:
+        type = _type(dataset, name, sql)
+        if dataset.database.syntax.is_bits(type):
+            theirs, is_number = _type(other, partner, partner_sql), type.kind is Kind.INTEGER
+            if theirs.kind is Kind.BINARY:
+                wanted[name] = _BYTES
+            elif not is_number and theirs.kind in NUMBERS:
+                wanted[name] = _NUMBER
+            elif is_number and theirs.kind is Kind.TEXT and not other.database.syntax.is_bits(theirs):
+                is_binary = _spells_bits(other, partner, partner_sql, int(type.native[len("bit(") : -1]))
+                wanted |= {name: TEXT} if is_binary else {}
+    return partial(_converted, wanted)
+
+
+def _type(dataset: Dataset, name: str, sql: UserSql | None) -> Type:
+    return dataset.type_of(sql) if sql else dataset.types[name]
+
+
+def _spells_bits(dataset: Dataset, name: str, sql: UserSql | None, width: int) -> bool:
+    """Text is 0s and 1s if some value has one for each bit: in decimal, no number that fits is that long."""
+    if width == 1:
+        return False
+    relation = dataset.select([] if sql else [name], {name: sql} if sql else None)
+    spelled = relation.dialect.matches(relation.ref(name), f"[01]{{{width}}}")
+    return bool(relation.engine.rows(f"SELECT 1 FROM {relation.sql} t WHERE {spelled} LIMIT 1"))
+
+
+def _converted(wanted: dict[str, Type], relation: Relation) -> Relation:
+    values = {}
+    for column in relation.columns if wanted else ():
+        value = relation.ref(column.name)
+        if type := wanted.get(column.name):
+            column, value = Column(column.name, type), relation.dialect.bits_as(value, column.type, type.kind)
+        values[column] = value
+    return relation.select(values) if values else relation

@@ -1,0 +1,264 @@
+"""An open dataset: its columns, and relations of the ones that a check needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from tieout.core.errors import DataError, Place, QueryError, SuiteError
+from tieout.core.privacy import MASK
+from tieout.core.types import MAX_COLUMNS, Column, Kind, Type, find_column
+from tieout.engines.base import Database, Engine, Relation, TableColumns, select_list, sql_names
+from tieout.files.loaded import Loaded
+from tieout.sql.casts import Reading, read
+from tieout.sql.fragments import embed, holds_subquery
+from tieout.sql.mentions import mentions
+from tieout.sql.printing import tidy
+from tieout.sql.syntax import only_if
+from tieout.suite.document import place_of
+from tieout.suite.fields import UserSql
+from tieout.suite.sources import DatasetSpec
+
+if TYPE_CHECKING:
+    from tieout.datasets.session import Session
+
+# In a dry run every query is sent, but sees no row.
+NO_ROWS = "1 = 0 /* dry run */"
+_GRANT = "grant the rest, or select the ones to check in a `query`"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Users' SQL that is true or false. It is selected as 1, 0 or NULL, which every database can do."""
+
+    sql: UserSql
+    given: UserSql | None = None  # elsewhere it is not evaluated, so `b <> 0` can guard `a / b > 1`
+
+
+@dataclass
+class Dataset:
+    name: str
+    spec: DatasetSpec
+    session: Session
+    database: Database  # where users' SQL runs
+    stated_zone: ZoneInfo | None  # of zoneless times, by the connection or else the suite
+    loaded: Loaded | None = None  # for a file or dataframe
+    table: list[str] | None = None
+    read_columns: set[str] = field(default_factory=set)  # those that have been selected
+    _embedded: dict[UserSql, str] = field(default_factory=dict)
+    _selected: dict[str, Relation] = field(default_factory=dict)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return self.stated_zone or ZoneInfo("UTC")
+
+    @property
+    def blank_is_null(self) -> bool:
+        return bool(self.loaded and self.loaded.blank_is_null)
+
+    @cached_property
+    def _origin(self) -> str:
+        if self.loaded:
+            return f"{self.loaded.relation.sql} {self.database.syntax.quote(self.name)}"
+        if self.spec.query:
+            return f"{self._embed(self.spec.query, query=True)} q"
+        assert self.table
+        return self.database.table_sql(self.table)
+
+    @cached_property
+    def _schema(self) -> TableColumns:
+        at = self.spec.place("query" if self.spec.query else "table")
+        if self.table and not self.loaded and not self.spec.query:
+            try:
+                schema = self.database.table_columns(self.table)
+            except QueryError as error:
+                raise QueryError(error.message.rstrip("."), at) from None
+        else:
+            schema = TableColumns(self.loaded.relation.columns if self.loaded else self._describe("*", at))
+        if len(schema.known) > MAX_COLUMNS:
+            raise SuiteError(f"`{self.name}` has {len(schema.known):,} columns; the limit is {MAX_COLUMNS:,}", at)
+        seen: set[str] = set()
+        for column in schema.known:
+            if column.name in seen:
+                raise SuiteError(f"`{self.name}` has two columns named `{column.name}`; rename one with AS", at)
+            seen.add(column.name)
+        return schema
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        """Every column. It is an error if some are hidden from this login, so that no check passes on a part."""
+        if not self._schema.complete:
+            raise DataError(f"this login may read only some columns of `{self.name}`; {_GRANT}", self.spec.place())
+        return self._schema.known
+
+    @property
+    def known_columns(self) -> Sequence[Column]:
+        """The columns that this login can see, for a check that names the ones it needs."""
+        return self._schema.known
+
+    @property
+    def readable_columns(self) -> list[Column]:
+        """The columns that this login may select, for samples."""
+        return [column for column in self.known_columns if column.name not in self._schema.denied]
+
+    @cached_property
+    def types(self) -> dict[str, Type]:
+        return {column.name: column.type for column in self.known_columns}
+
+    def column(self, name: str) -> Column:
+        """The column that a name in the suite means."""
+        try:
+            return find_column(name, self.known_columns, place_of(name))
+        except SuiteError as error:
+            if self._schema.complete:
+                raise
+            raise DataError(f"among those that this login may read, there is {error.message}", error.at) from None
+
+    @cached_property
+    def masked(self) -> frozenset[str]:
+        return frozenset(self.column(name).name for name in self.spec.mask)
+
+    def named(self, sql: UserSql) -> list[str]:
+        """The columns that users' SQL names."""
+        return self._mentions(sql)[0]
+
+    def mentioned(self, sql: UserSql) -> list[str]:
+        """Those, and the masked columns that it may read without naming them. What it computes from one is masked."""
+        named, is_indirect = self._mentions(sql)
+        reached = {*named, *(self.masked if is_indirect else ())}
+        return [column.name for column in self.readable_columns if column.name in reached]
+
+    def _mentions(self, sql: UserSql) -> tuple[list[str], bool]:
+        called = sql_names(column.name for column in self.known_columns)
+        found = mentions(sql, self.database.syntax, called, ["q", self.name, *(self.table or [])[-1:]])
+        return [column.name for column in self.readable_columns if column.name in found.columns], found.is_indirect
+
+    def table_reads(self, fragments: Iterable[UserSql]) -> list[str]:
+        """SELECTs that open each table which this dataset reads, with those in any subqueries of `fragments`."""
+        selects = [f"SELECT 1 FROM {self._origin}"]
+        for sql in filter(None, [self.spec.where, *fragments]):
+            with suppress(SuiteError, QueryError):  # it is reported where the SQL is used
+                if holds_subquery(sql, self.database.syntax):
+                    selects.append(f"SELECT {self._embed(sql)} FROM {self._origin}")
+        return selects
+
+    def primary_key(self) -> list[str]:
+        """The table's key, unless a part of it is out of reach, as the one that MySQL generates is."""
+        key = self.database.primary_key(self.table) if self.table else []
+        return key if {*key} <= {column.name for column in self.readable_columns} else []
+
+    def check_filter(self) -> None:
+        """Have the database check the dataset's own `where`."""
+        self._where(None)
+
+    def type_of(self, sql: UserSql | Condition) -> Type:
+        """Have the database check users' SQL, so that a mistake in it gets its own line."""
+        at = sql.sql.at if isinstance(sql, Condition) else sql.at
+        return self._describe(f"{self._computed(sql)} AS x", at)[0].type
+
+    def select(
+        self,
+        names: Iterable[str],
+        computed: Mapping[str, UserSql | Condition] | None = None,
+        where: UserSql | None = None,
+    ) -> Relation:
+        """These columns (by exact name) and computed ones, of the rows that pass both filters.
+
+        On an engine nothing runs yet. Any other database is read into DuckDB now.
+        """
+        values = {Column(name, self.types[name]): self._stored(name) for name in names}
+        values |= {Column(name, self.type_of(sql)): self._computed(sql) for name, sql in (computed or {}).items()}
+        origin = None
+        if self.loaded and self.loaded.narrow and not (computed or where or self.spec.where):  # SQL may name any column
+            origin = f"{self.loaded.narrow([column.name for column in values])} t"
+        return self._relation(values or {Column("one", Type(Kind.INTEGER)): "1"}, self._where(where), origin)
+
+    def aggregate(self, sql: UserSql, by: Sequence[Column], where: UserSql | None = None) -> Relation:
+        """Users' aggregate SQL, run where the data is: the `by` columns, then its value, in each row."""
+        syntax = self.database.syntax
+        values = {column: self._stored(column.name) for column in by}
+        groups = [syntax.normal(value, column.type) for column, value in values.items()]
+        groups += [syntax.exact(group) for group, c in zip(groups, by, strict=True) if c.type.is_text]
+        values[Column("tieout_value", self.type_of(sql))] = self._computed(sql)
+        return self._relation(values, self._where(where) + (f" GROUP BY {', '.join(groups)}" if by else ""))
+
+    def read(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> Reading:
+        """A column of `relation`, which came from this dataset, as a type. A file's own spelling is undone."""
+        return read(relation.dialect, self.portable(relation, name, wanted, value=value), relation.types[name], wanted)
+
+    def portable(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> str:
+        """SQL for a column (`value`, if it goes by another name there) in the spelling of `sql.reading`."""
+        value = value or relation.ref(name)
+        loaded = self.loaded
+        if loaded and loaded.respell and name in loaded.relation.types and relation.types[name].is_text:
+            return loaded.respell(self.session.local, name, value, wanted)
+        return value
+
+    def shown(self, column: Column, printed: str | None) -> str | None:
+        """A value that `Dialect.printed` gave, as a result may hold it."""
+        return MASK if column.name in self.masked else tidy(printed, column.type)
+
+    def _refuse_unreadable(self, names: Iterable[str]) -> None:
+        for name in names:
+            if self.loaded and (why := self.loaded.unreadable.get(name.casefold())):
+                raise DataError(why)
+
+    def _stored(self, name: str) -> str:
+        self._refuse_unreadable([name])
+        self.read_columns.add(name)
+        if name in self._schema.denied:
+            raise QueryError(f"this login may not read column `{name}` of `{self.name}`; grant it, or leave it out")
+        return self.loaded.relation.ref(name) if self.loaded else self.database.syntax.quote(name)
+
+    def _embed(self, sql: UserSql, *, query: bool = False) -> str:
+        if sql not in self._embedded:
+            if self.loaded and self.loaded.unreadable:
+                named, is_indirect = self._mentions(sql)
+                self._refuse_unreadable(self.loaded.relation.types if is_indirect else named)
+            in_zone = partial(self.database.in_zone, typed=sql, columns=() if query else self.known_columns)
+            text = embed(sql, self.database.syntax, self.zone, self.session.suite.secrets, query=query, adapt=in_zone)
+            if self.loaded and self.blank_is_null:
+                from tieout.datasets.text_order import refuse_text_order
+
+                refuse_text_order(text, sql.at, self.loaded, self.session.local)
+            self._embedded[sql] = text
+        return self._embedded[sql]
+
+    def _computed(self, sql: UserSql | Condition) -> str:
+        if isinstance(sql, UserSql):
+            return self._embed(sql)
+        condition = self._embed(sql.sql)
+        flag = f"CASE WHEN {condition} THEN 1 WHEN NOT {condition} THEN 0 END"
+        return only_if(self._embed(sql.given), flag) if sql.given else flag
+
+    def _where(self, where: UserSql | None) -> str:
+        filters = [sql for sql in (self.spec.where, where) if sql]
+        for sql in filters:
+            self._describe("1 AS x", sql.at, f" WHERE {self._embed(sql)} AND 1 = 0")
+        conditions = [*map(self._embed, filters), *([NO_ROWS] if self.session.dry_run else [])]
+        return f" WHERE {' AND '.join(conditions)}" if conditions else ""
+
+    def _describe(self, items: str, at: Place | None, rest: str = "") -> list[Column]:
+        try:
+            return self.database.describe(f"SELECT {items} FROM {self._origin}{rest}")
+        except QueryError as error:
+            hint = ""
+            if self.blank_is_null and "VARCHAR" in error.message:
+                hint = "; in SQL this file's columns are text, so write CAST(column AS DECIMAL(18, 2)) or the like"
+            raise QueryError(error.message.rstrip(".") + hint, at) from None
+
+    def _relation(self, values: Mapping[Column, str], rest: str, origin: str | None = None) -> Relation:
+        syntax = self.database.syntax
+        items = select_list(syntax, {c.name: syntax.normal(sql, c.type) for c, sql in values.items()})
+        select = f"SELECT {items} FROM {origin or self._origin}{rest}"
+        if isinstance(self.database, Engine):
+            return Relation(self.database, f"({select})", tuple(values))
+        if select not in self._selected:
+            # On a connection of its own, so that two datasets can be read at once.
+            copied = self.database.copy(select, list(values), self.session.local.sibling())
+            self._selected[select] = replace(copied, engine=self.session.local)
+        return self._selected[select]

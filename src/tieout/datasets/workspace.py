@@ -1,0 +1,43 @@
+"""What the checks of one run share: a DuckDB database, a private temporary folder, and files read once."""
+
+import tempfile
+import threading
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+
+from tieout.core.errors import DataError
+from tieout.engines.duckdb.connection import DuckDB
+from tieout.engines.duckdb.instance import Instance
+from tieout.files.loaded import Loaded
+from tieout.suite.model import Suite
+from tieout.suite.sources import DatasetSpec
+
+
+class Workspace(ExitStack):
+    def __init__(self, suite: Suite) -> None:
+        super().__init__()
+        self.suite = suite
+        try:
+            self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="tieout-")))
+        except OSError as error:
+            raise DataError(f"cannot make a temporary folder: {error.strerror}; set TMPDIR") from None
+        self._instance = Instance(self.folder)
+        self.callback(self._instance.connection.close)
+        self._files: dict[str, Loaded] = {}
+        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def engine(self, log: list[str]) -> DuckDB:
+        return DuckDB(self._instance, self.suite.zone, log)
+
+    def file(self, spec: DatasetSpec, engine: DuckDB) -> Loaded:
+        """Datasets that differ only in `where` or `mask` share one reading of their file."""
+        from tieout.files.reader import read_file
+
+        key = repr([item for item in spec if item[0] not in ("where", "mask")])
+        with self._locks[key]:
+            if key not in self._files:
+                reader = engine.sibling()
+                self._files[key] = read_file(spec, reader)
+                reader.created.clear()  # its tables outlive this check
+        return self._files[key]

@@ -1,0 +1,73 @@
+"""An in-memory DuckDB database that spills into a folder, and what its connections share."""
+
+import os
+import threading
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from tieout.core.errors import DataError
+from tieout.engines.duckdb.dialect import DUCKDB
+
+# Mebibytes for each thread. Rows that are only kept lose nothing by spilling early; joins and groups do.
+_TO_KEEP, _TO_WORK = 128, 366
+_UNITS = {"KiB": 2**-10, "MiB": 1, "GiB": 2**10, "TiB": 2**20}
+
+
+class Instance:
+    """Its memory limit only grows, since checks share it. TIEOUT_MEMORY fixes the limit."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        # For each view over a text file, by name: called with an engine that cannot read it, to raise why or mend it.
+        self.menders: dict[str, Callable[[Any], None]] = {}
+        self.connection = duckdb.connect(
+            config={
+                "temp_directory": str(folder / f"spill-{uuid.uuid4().hex}"),
+                "autoinstall_known_extensions": False,
+                "python_enable_replacements": False,
+                "perfect_ht_threshold": 17,  # compare's 65,536 buckets are then an array
+            }
+        )
+        self.connection.execute("SET GLOBAL disable_parquet_prefetching = true")  # for a local file, only a copy more
+        self.connection.execute("SET GLOBAL parquet_can_have_nan = true")  # for files that users' own SQL names
+        # DuckDB's own defaults know a container's limits.
+        defaults = "SELECT current_setting('threads'), current_setting('memory_limit')"
+        ((threads, available),) = self.connection.execute(defaults).fetchall()
+        size, unit = available.split()
+        self._shares, self._most = max(threads, 2), int(float(size) * _UNITS.get(unit, 2**30))
+        self._lock, self._mebibytes = threading.Lock(), 0
+        if fixed := os.environ.get("TIEOUT_MEMORY"):
+            self._most = 0
+            try:
+                self.connection.execute(f"SET memory_limit = {DUCKDB.text(fixed)}")
+            except duckdb.Error:
+                raise DataError(f"TIEOUT_MEMORY is `{fixed}`; give a size such as 2GB") from None
+        self.allow_keeping(columns=0)
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        with self._lock:
+            return self.connection.cursor()
+
+    def allow_keeping(self, columns: int) -> None:
+        """A table that is being written holds a few blocks for each of its columns."""
+        self._allow(max(_TO_KEEP * self._shares, 4 * columns))
+
+    def allow_work(self) -> None:
+        self._allow(_TO_WORK * self._shares)
+
+    def allow_more(self) -> bool:
+        """For a query that ran out. Tells whether there was more to give."""
+        return self._allow(max(2 * self._mebibytes, _TO_WORK * self._shares))
+
+    def _allow(self, mebibytes: int) -> bool:
+        with self._lock:
+            wanted = min(mebibytes, self._most)
+            if wanted <= self._mebibytes:
+                return False
+            self.connection.execute(f"SET memory_limit = '{wanted}MiB'")
+            self._mebibytes = wanted
+            return True

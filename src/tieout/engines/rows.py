@@ -1,0 +1,167 @@
+"""Rows that a driver hands over as Python objects, streamed into DuckDB."""
+
+import json
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from itertools import repeat
+from numbers import Real
+from operator import is_not
+from typing import Any
+from uuid import UUID
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tieout.core.errors import DataError
+from tieout.core.types import NUMBERS, TEXT, Column, Kind, Type
+from tieout.engines.base import Relation
+from tieout.engines.duckdb.connection import DuckDB, type_named
+from tieout.local.infer_types import narrowed
+
+PEEK = 100
+_BATCH_BYTES = 4 << 20
+_NOT_PLAIN = {Kind.BOOLEAN, Kind.BINARY, Kind.INTERVAL, Kind.JSON, Kind.ARRAY}  # `str` does not spell these
+_KINDS: dict[type, Kind] = {
+    bool: Kind.BOOLEAN,
+    int: Kind.INTEGER,
+    float: Kind.FLOAT,
+    Decimal: Kind.DECIMAL,
+    str: Kind.TEXT,
+    datetime: Kind.TIMESTAMP,
+    date: Kind.DATE,
+    time: Kind.TIME,
+    timedelta: Kind.INTERVAL,
+    UUID: Kind.UUID,
+    dict: Kind.JSON,
+    **dict.fromkeys((list, tuple), Kind.ARRAY),
+    **dict.fromkeys((bytes, bytearray, memoryview), Kind.BINARY),
+}
+
+
+def kind_of(python_type: type) -> Kind:
+    if python_type.__name__ == "ndarray":  # NumPy is not imported for this
+        return Kind.ARRAY
+    return next((kind for base, kind in _KINDS.items() if issubclass(python_type, base)), Kind.OTHER)
+
+
+def common_kind(kinds: set[Kind]) -> Kind:
+    """What a column is whose source declares nothing, given the kinds of its values."""
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    if kinds and kinds <= NUMBERS:
+        return Kind.DECIMAL  # a float would round the integers
+    return Kind.TIMESTAMP if kinds == {Kind.DATE, Kind.TIMESTAMP} else Kind.TEXT
+
+
+def guessed(columns: Sequence[Column], first: Sequence[Sequence[Any]]) -> list[Column]:
+    """A kind for each column that has no declared type, from its first rows. `load_rows` settles it from all."""
+    kinds = [common_kind({kind_of(type(row[n])) for row in first if row[n] is not None}) for n in range(len(columns))]
+    return [
+        column if column.type.native else Column(column.name, _as_kind(column.type, kind))
+        for column, kind in zip(columns, kinds, strict=True)
+    ]
+
+
+def _as_kind(type: Type, kind: Kind) -> Type:
+    return Type(kind, type.native, (type.precision or 64) if kind is Kind.FLOAT else None)
+
+
+def printed(value: object) -> str | None:
+    """A value in the portable spelling."""
+    match value:
+        case None | str():
+            return value
+        case bool():
+            return "1" if value else "0"
+        case bytes() | bytearray() | memoryview():
+            return f"0x{value.hex()}"
+        case timedelta() if nanoseconds := getattr(value, "nanoseconds", 0):  # pandas has them
+            return f"{value.days} days {timedelta(seconds=value.seconds)}.{value.microseconds:06}{nanoseconds:03}"
+        case timedelta():
+            return f"{value.days} days {value.seconds * 10**6 + value.microseconds} microseconds"
+    return _json(value) if isinstance(value, dict) or _is_sequence(value) else str(value)
+
+
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _json(value: Any) -> str:
+    """`json.dumps` would quote decimals and NumPy's numbers, and NumPy prints an array with its middle left out."""
+    if isinstance(value, dict):
+        keys = (_json(key if isinstance(key, str) else _json(key).strip('"')) for key in value)
+        return "{" + ", ".join(map("{}: {}".format, keys, map(_json, value.values()))) + "}"
+    if _is_sequence(value):
+        return f"[{', '.join(map(_json, value))}]"
+    if str(getattr(value, "dtype", "")) == "bool":
+        value = bool(value)
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool | float):
+        return str(value)
+    return json.dumps(value, default=str, ensure_ascii=False)
+
+
+def load_rows(fetch: Callable[[int], Sequence[Sequence[Any]]], columns: Sequence[Column], into: DuckDB) -> Relation:
+    """A column with no `native` type gets the one that all of its values have."""
+    schema = pa.schema((f"c{n}", pa.string()) for n in range(len(columns)))
+    seen: list[set[Kind]] = [set() for _ in columns]
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        count = 16
+        while rows := fetch(count):
+            arrays = [_texts(*each) for each in zip(zip(*rows, strict=True), seen, columns, strict=True)]
+            batch = pa.RecordBatch.from_arrays(arrays, schema=schema)
+            count = max(1, min(count * 8, 16_384, len(rows) * _BATCH_BYTES // batch.nbytes))
+            yield batch
+
+    texts = into.load(schema, batches(), [Column(column.name, TEXT) for column in columns])
+    columns = [
+        _unless_coded(column, texts, into) if column.type.kind in NUMBERS and Kind.TEXT in kinds else column
+        for column, kinds in zip(columns, seen, strict=True)
+    ]
+    values = dict(_settled(texts.ref(column.name), column, kinds) for column, kinds in zip(columns, seen, strict=True))
+    relation = texts.select(values)
+    return narrowed(relation, [column for column in relation.columns if column.type.as_text], into)
+
+
+def _unless_coded(column: Column, texts: Relation, engine: DuckDB) -> Column:
+    """A UNION in SQLite has the declared type of its first part, though another may give text such as `007`."""
+    is_code = texts.dialect.matches(texts.ref(column.name), r"[0+][0-9]+")
+    has_codes = engine.execute(f"SELECT 1 FROM {texts.sql} t WHERE {is_code} LIMIT 1")
+    return Column(column.name, TEXT) if has_codes else column
+
+
+def _texts(values: Sequence[Any], seen: set[Kind], column: Column) -> pa.Array:
+    """Only C loops touch a plain value. `pa.array` is avoided, as it imports pandas where that is installed."""
+    kinds = set(map(kind_of, set(map(type, values)) - {type(None)}))
+    seen |= kinds
+    spell = (lambda value: printed(value) or "") if kinds & _NOT_PLAIN else str
+    # The separator becomes the byte FF, which UTF-8 never holds.
+    with suppress(UnicodeEncodeError, pa.ArrowInvalid):
+        joined = "\udcff".join(map(spell, values)).encode(errors="surrogateescape")
+        whole = _from_bytes(pa.binary(), 1, None, struct.pack("2i", 0, len(joined)), joined)
+        texts = pc.split_pattern(whole, b"\xff").values
+        filled = _from_bytes(pa.uint8(), len(values), None, bytes(map(is_not, values, repeat(None)))).cast(pa.bool_())
+        if len(texts) == len(values):
+            return _from_bytes(pa.binary(), len(values), filled.buffers()[1], *texts.buffers()[1:]).cast(pa.string())
+    raise DataError(f"column `{column.name}` holds text that is not Unicode")
+
+
+def _from_bytes(type: pa.DataType, length: int, *buffers: object) -> pa.Array:
+    return pa.Array.from_buffers(type, length, [None if each is None else pa.py_buffer(each) for each in buffers])
+
+
+def _settled(text: str, column: Column, seen: set[Kind]) -> tuple[Column, str]:
+    type = column.type
+    if seen and (not type.native or type.kind is Kind.OTHER or (type.kind is Kind.BINARY and seen != {Kind.BINARY})):
+        type = _as_kind(type, common_kind(seen))
+    if type.kind is Kind.TEXT:
+        return Column(column.name, type_named("VARCHAR")), text
+    if type.kind is Kind.BINARY:
+        return Column(column.name, type_named("BLOB")), f"unhex(substring({text}, 3))"
+    if type.kind is Kind.INTERVAL and seen <= {Kind.INTERVAL}:
+        return Column(column.name, type_named("INTERVAL")), f"CAST({text} AS INTERVAL)"
+    return Column(column.name, replace(type, as_text=True)), text

@@ -1,0 +1,129 @@
+"""Opens `spark://HOST:PORT/SCHEMA` and `sc://HOST:PORT/SCHEMA;NAME=VALUE`."""
+
+import re
+import socket
+from contextlib import ExitStack
+from datetime import tzinfo
+from urllib.parse import unquote
+
+from tieout.core.errors import DataError, missing_extra, unknown
+from tieout.engines.address import Address, connect_seconds, timed_out
+from tieout.engines.spark.connection import SETTINGS, Spark
+from tieout.engines.spark.dialect import SPARK
+from tieout.engines.spark.errors import FAILURES, quietly, reason
+from tieout.engines.spark.link import Link
+from tieout.suite.sources import ConnectionSpec, option_value
+
+_URL = re.compile(r"\w+://([^/;?@]+)(?:/([^/;?]*))?((?:[;?&][^;?&=]+=[^;&]*)*);?")
+_OTHER_MASTERS = re.compile(r"yarn|local(?:-cluster)?(?:\[.*\])?")
+
+
+class _OnDriver(Spark):
+    def end_run(self) -> None:
+        from tieout.engines.spark.driver import DRIVER
+
+        DRIVER.release()
+
+
+def open_spark(spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> Spark:
+    found = _URL.fullmatch(spec.url)
+    if not found:
+        raise DataError(
+            f"write {spec.scheme}://HOST:PORT, {spec.scheme}://HOST:PORT/SCHEMA, or either with ;NAME=VALUE"
+        )
+    server, schema = unquote(found[1]), unquote(found[2] or "")
+    options = {name: option_value(name, value) for name, value in re.findall(r"[;?&]([^=]+)=([^;&]*)", found[3])}
+    options |= spec.options
+    seconds = connect_seconds(spec, options)
+    options.pop("connect_timeout", None)
+    _host_and_port("" if _OTHER_MASTERS.fullmatch(server) else server.split(",")[0])
+    _refuse_overruled(options, zone)
+
+    def prepare() -> None:
+        for name, value in options.items() if spec.scheme == "sc" else ():
+            if name.startswith("spark."):
+                engine.link.session.conf.set(name, value)
+        engine.pin(zone)
+        if schema:
+            engine.link.session.sql(f"USE {'.'.join(map(SPARK.quote, schema.split('.')))}")
+
+    try:
+        with quietly(), ExitStack() as undo:
+            if spec.scheme == "sc":
+                engine = Spark(_remote(server, options, spec), log, spec)
+            else:
+                engine = _OnDriver(_classic(server, options, spec, seconds), log, spec)
+            undo.callback(engine.end_run)
+            undo.callback(engine.close)
+            if spec.scheme == "sc":
+                silent = f"cannot connect to Spark at {server}: it did not answer in {seconds} s; see `connect_timeout`"
+                with engine.within(seconds, DataError(silent)):
+                    engine.call(lambda: engine.link.session.version)
+            # A session's first statement starts its catalog, which can take long.
+            with engine.within(max(seconds, spec.timeout.total_seconds(), 60), timed_out(spec)):
+                engine.call(prepare)
+            undo.pop_all()
+    except FAILURES as error:
+        raise DataError(f"cannot connect to Spark at {server}: {reason(error)}") from None
+    return engine
+
+
+def _refuse_overruled(options: dict[str, str], zone: tzinfo) -> None:
+    if "spark.master" in options:
+        raise DataError("the URL names the master; take `spark.master` out of the options")
+    if options.get("spark.sql.session.timeZone", str(zone)) != str(zone):
+        raise DataError("set the connection's `timezone` in place of `spark.sql.session.timeZone`")
+    for name in options.keys() & SETTINGS.keys():
+        if options[name].lower() != SETTINGS[name]:
+            raise DataError(f"tieout needs `{name}` to be {SETTINGS[name]}; take it out of the options")
+
+
+def _remote(server: str, options: dict[str, str], spec: ConnectionSpec) -> Link:
+    try:
+        from tieout.engines.spark.remote import Remote
+    except (ImportError, SystemExit):  # under `python -c`, PySpark exits with 0 if it lacks gRPC
+        raise missing_extra("Spark Connect", "spark") from None
+
+    if "session_id" in options:
+        raise DataError("tieout opens a Spark session of its own; take `session_id` out of the URL")
+    parameters = {name: value for name, value in options.items() if not name.startswith("spark.")}
+    # The client sends any other name as a header, and takes any other value of `use_ssl` for false.
+    for name in parameters:
+        if re.search(r"(?i)ssl|tls|secure|encrypt|^password$|^user$", name) and name != "use_ssl" and "-" not in name:
+            raise unknown("Spark Connect parameter", name, ["use_ssl", "token", "user_id", "user_agent"])
+    if parameters.get("use_ssl", "true").lower() not in ("true", "false"):
+        raise DataError("`use_ssl` is true or false")
+    return Remote.at(
+        server, {"user_agent": "tieout"} | parameters | ({"token": spec.password} if spec.password else {})
+    )
+
+
+def _classic(server: str, options: dict[str, str], spec: ConnectionSpec, seconds: int) -> Link:
+    from tieout.engines.spark.classic import Classic
+    from tieout.engines.spark.driver import DRIVER
+
+    if stray := next((name for name in options if not name.startswith("spark.")), None):
+        raise DataError(f"the options of spark:// are Spark's settings, such as spark.cores.max; `{stray}` is none")
+    if not _OTHER_MASTERS.fullmatch(server):
+        _knock(server, seconds)
+        server = f"spark://{server}"
+    secret = {"spark.authenticate": "true", "spark.authenticate.secret": spec.password} if spec.password else {}
+    return Classic(DRIVER.acquire({"spark.master": server} | options | secret))
+
+
+def _knock(masters: str, seconds: int) -> None:
+    """The driver would try for a minute, and then not say why it gave up."""
+    cause = ""
+    for master in masters.split(","):
+        host, port = _host_and_port(master)
+        if not port:
+            raise DataError("a Spark master is HOST:PORT, and its usual port is 7077")
+        try:
+            return socket.create_connection((host, port), seconds).close()
+        except OSError as error:
+            cause = error.strerror or str(error)
+    raise DataError(f"cannot connect to Spark at {masters}: {cause}")
+
+
+def _host_and_port(server: str) -> tuple[str | None, int | None]:
+    return Address(None, None, server, None, {}).host_and_port()

@@ -1,0 +1,1 @@
+"""Oracle, SQL Server and any other database that SQLAlchemy can reach."""

@@ -1,0 +1,66 @@
+"""Any database that SQLAlchemy can reach. Users' SQL runs there, and its rows are read into DuckDB."""
+
+from dataclasses import replace
+from datetime import tzinfo
+
+from sqlalchemy import URL, NullPool, create_engine, event, exc
+
+from tieout.core.errors import DataError, did_you_mean, missing_extra
+from tieout.engines.address import Address, connect_seconds
+from tieout.engines.base import Database
+from tieout.engines.sqlalchemy.connection import Alchemy
+from tieout.engines.sqlalchemy.mssql import SqlServer
+from tieout.engines.sqlalchemy.options import check_odbc, oracle_params
+from tieout.engines.sqlalchemy.oracle import Oracle
+from tieout.suite.sources import ConnectionSpec
+
+# For each scheme: its reader, the driver that it has unless the URL names one, and its name.
+_KNOWN: dict[str, tuple[type[Alchemy], str, str]] = {
+    "oracle": (Oracle, "oracledb", "Oracle"),
+    "mssql": (SqlServer, "mssqlpython", "SQL Server"),
+}
+_BUILT_IN = ("postgresql", "mysql", "mariadb", "sqlite", "duckdb", "spark")
+# Each driver's argument for its own limit on connecting, which would end a longer `connect_timeout` early.
+_LOGIN_TIMEOUTS = {"mssqlpython": "timeout", "pyodbc": "timeout", "pymssql": "login_timeout"}
+
+
+def open_url(spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> Database:
+    name, _, driver = spec.scheme.partition("+")
+    reader, usual, title = _KNOWN.get(name, (Alchemy, "", name))
+    address, seconds = Address.of(spec), connect_seconds(spec)
+    names = {option.lower() for option in address.options}
+    driver = driver or ("pyodbc" if name == "mssql" and names & {"driver", "odbc_connect"} else usual)
+    if "autocommit" in names:
+        raise DataError("tieout commits nothing; take `autocommit` out of the options")
+    if name == "mssql":
+        address = replace(address, options={k: v for k, v in address.options.items() if k != "isolation_level"})
+        if address.password and not address.user and not names & {"user", "odbc_connect"}:
+            raise DataError("a password needs its user, as in mssql://USER@HOST/DATABASE")
+    if driver == "pyodbc":
+        check_odbc(address)
+    host, port = address.host_and_port()
+    scheme = f"{name}+{driver}" if driver else name
+    options = {} if driver == "oracledb" else address.options
+    url = URL.create(scheme, address.user, address.password, host, port, address.database, options)
+    limit = {_LOGIN_TIMEOUTS[driver]: seconds} if driver in _LOGIN_TIMEOUTS else {}
+    try:
+        engine = create_engine(url, poolclass=NullPool, connect_args=limit)
+    except exc.NoSuchModuleError:
+        hint = did_you_mean(name, {*_BUILT_IN, *_KNOWN} - {name}) or "; install its SQLAlchemy dialect"
+        raise DataError(f"no driver for {scheme}://{hint}") from None
+    except ImportError as error:
+        if driver == usual != "":
+            raise missing_extra(title, name) from None
+        raise DataError(f"{scheme}:// needs its driver: {error}") from None
+    except (exc.SQLAlchemyError, ValueError, TypeError) as error:
+        raise DataError(f"the URL does not suit {scheme}://: {error}") from None
+    if engine.dialect.is_async:
+        raise DataError(f"{scheme}:// is for asyncio; name another driver")
+    if driver == "oracledb":
+        oracledb = engine.dialect.loaded_dbapi
+        try:
+            params = oracle_params(address, seconds)
+        except oracledb.Error as error:
+            raise DataError(f"the URL does not suit {scheme}://: {error}".partition("\n")[0]) from None
+        event.listen(engine, "do_connect", lambda *_: oracledb.connect(params=params))
+    return reader(engine, spec, zone, log)

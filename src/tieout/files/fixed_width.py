@@ -1,0 +1,55 @@
+"""Fixed-width files: each field without its padding, and with its implied decimal point."""
+
+from tieout.core.types import TEXT, Column
+from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.files.lines import store_lines
+from tieout.files.numbers import Marks, rewritten
+from tieout.files.record_parser import Cutter
+from tieout.files.source import Part, Source
+from tieout.suite.files import FileOptions, FixedField
+
+
+def read_fixed_width(source: Source) -> Part:
+    layout = source.spec.layout or {}
+    raw = store_lines(source, Cutter(source, layout).rows(), len(layout) + 1)
+    trimmed = ", ".join(f"{_trimmed(f'c{n}')} AS c{n}" for n in range(len(layout)))
+    values = ", ".join(f"{_value(f'c{n}', field, source.spec)} AS c{n}" for n, field in enumerate(layout.values()))
+    table = source.engine.store(f"SELECT {values} FROM (SELECT {trimmed} FROM {raw})")
+    source.engine.execute(f"DROP TABLE {raw}")
+    numbers = frozenset(name for name, field in layout.items() if field.is_number)
+    return Part(
+        source.name, table, {Column(str(name), TEXT): f"c{n}" for n, name in enumerate(layout)}, settled=numbers
+    )
+
+
+def _trimmed(raw: str) -> str:
+    """Padding is spaces of any width, or NULs. Trimming a set of characters is slow, so it is done only if needed."""
+    return f"NULLIF(trim(CASE WHEN contains({raw}, chr(0)) THEN trim({raw}, ' ' || chr(0)) ELSE {raw} END), '')"
+
+
+def _value(text: str, field: FixedField, options: FileOptions) -> str:
+    if not field.is_number:
+        return text
+    scale = field.scale or 0
+    digits = f"regexp_replace({text}, '[-+ ]', '', 'g')"
+    cases = {
+        "[0-9]+": _scaled(text, "FALSE", scale),
+        "[+-] *[0-9]+|[0-9]+[+-]": _scaled(digits, f"contains({text}, '-')", scale),
+    }
+    if options.decimal or options.thousands:  # a value with its own point is spelt as the keys say
+        marks = Marks(options.decimal or ("," if options.thousands == "." else "."), options.thousands or "")
+        cases[f".*[{marks.decimal}].*"] = rewritten(text, marks, [])
+    if field.overpunch:
+        plain = f"translate({text}, '{{ABCDEFGHI}}JKLMNOPQR', '{'0123456789' * 2}')"
+        cases["[0-9]*[{}A-R]"] = _scaled(plain, DUCKDB.matches(text, ".*[}J-R]"), scale)
+    whens = [f"WHEN {text} = {DUCKDB.text(null)} THEN NULL" for null in options.null_values]
+    whens += [f"WHEN {DUCKDB.matches(text, pattern)} THEN {number}" for pattern, number in cases.items()]
+    return f"CASE {' '.join(whens)} ELSE {text} END"
+
+
+def _scaled(digits: str, negative: str, scale: int) -> str:
+    """Done in text, as a field may have more digits than any decimal."""
+    padded = f"('{'0' * (scale + 1)}' || {digits})"
+    whole = f"regexp_extract(left({padded}, strlen({padded}) - {scale}), '[1-9].*|0$')"
+    fraction = f" || '.' || right({padded}, {scale})" if scale else ""
+    return f"CASE WHEN {negative} AND regexp_matches({digits}, '[1-9]') THEN '-' ELSE '' END || {whole}{fraction}"

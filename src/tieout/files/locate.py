@@ -1,0 +1,115 @@
+"""From a path, glob or URL to files, and what format they are in."""
+
+import glob
+import os
+import re
+import stat
+from pathlib import Path
+
+from tieout.core.errors import DataError, SuiteError, did_you_mean
+from tieout.engines.duckdb.connection import DuckDB
+from tieout.files.globs import data_files, refuse_tables
+from tieout.files.source import Source, scratch
+from tieout.suite.files import FileOptions, Format
+from tieout.suite.sources import DatasetSpec
+
+_BY_SUFFIX: dict[str, Format] = {
+    **dict.fromkeys((".tsv", ".tab"), "tsv"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+}
+_ANYWHERE = {"format", "null_values", "decimal", "thousands", "date_format", "storage"}
+_LINES = {"encoding", "skip", "skip_footer"}
+_DELIMITED = {*_LINES, "header", "empty_rows", "delimiter", "quote", "escape"}
+_KEYS: dict[Format, set[str]] = {
+    "csv": _DELIMITED,
+    "tsv": _DELIMITED,
+    "parquet": set(),
+    "jsonl": _LINES,
+    "excel": {"skip", "skip_footer", "header", "empty_rows", "sheet"},
+    "fixed": {*_LINES, "layout", "unit", "record_length", "pad"},
+}
+
+
+def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[str]) -> list[Source]:
+    assert spec.file
+    if re.match(r"\w\w+://", spec.file):
+        from tieout.files.storage import fetch
+
+        return fetch(spec, engine, notes, left_out)
+    if spec.storage:
+        raise SuiteError("`storage` applies only to a URL such as s3://bucket/key", spec.place("storage"))
+    return [_regular(Source(_shown(path), path, spec, engine, notes)) for path in _matches(spec.file, left_out)]
+
+
+def _matches(location: str, left_out: list[str]) -> list[Path]:
+    path = Path(location)
+    if os.path.isdir(path):  # noqa: PTH112 - Path's own test raises on a name that is too long
+        refuse_tables([path.resolve().as_posix()], _names_in)
+        example = path / ("**/*.parquet" if any(path.glob("*.parquet")) or any(path.glob("*=*")) else "*.csv")
+        raise DataError(f"{_shown(path)} is a folder; name its files with a glob, such as {_shown(example)}")
+    if os.path.exists(path):  # noqa: PTH110
+        return [path]
+    # A folder that exists is meant as it is, even with brackets in its name.
+    folder = next(parent for parent in path.parents if os.path.isdir(parent))  # noqa: PTH112
+    pattern = str(path.relative_to(folder))
+    if glob.escape(pattern) == pattern:
+        near = [other.name for other in folder.glob("*")] if folder == path.parent else []
+        raise DataError(f"there is no file {_shown(path)}{did_you_mean(path.name, near)}")
+    found = (folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True))  # noqa: PTH207
+    matches = {file.as_posix() for file in found if not file.is_dir()}
+    refuse_tables([folder.resolve().as_posix()], _names_in)  # through a link, or from within the table
+    files, hidden = data_files(folder.as_posix(), Path(pattern).as_posix(), matches, _names_in)
+    left_out += [_shown(Path(name)) for name in hidden]
+    if not files:
+        but = f" but {left_out[0]}, and names that start with _ or . are left out" if hidden else ""
+        raise DataError(f"no file matches {_shown(path)}{but}")
+    return list(map(Path, files))
+
+
+def _names_in(folder: str) -> list[str] | None:
+    try:
+        return os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return None
+
+
+def _shown(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _regular(source: Source) -> Source:
+    """A pipe, as in `<(command)`, can be read only once."""
+    if not source.path.exists() or not stat.S_ISFIFO(source.path.stat().st_mode):
+        return source
+    copy = scratch(source.engine)
+    with source.writing(copy) as out, source.path.open("rb") as pipe:
+        out.writelines(source.chunks(pipe))
+    return Source(source.name, copy, source.spec, source.engine, source.notes)
+
+
+def format_of(sources: list[Source]) -> Format:
+    spec, first = sources[0].spec, sources[0]
+    format = spec.format or ("fixed" if spec.layout else _by_name(first))
+    if not spec.format and not spec.layout:
+        for other in sources[1:]:
+            if _by_name(other) != format:
+                raise DataError(f"{first.name} and {other.name} differ in format; narrow the glob, or set `format`")
+    for key in sorted(spec.model_fields_set & FileOptions.model_fields.keys() - _ANYWHERE - _KEYS[format]):
+        if not (key == "header" and spec.header is False and format == "fixed"):
+            raise SuiteError(f"`{key}` does not apply to {first.name}, which is read as {format}", spec.place(key))
+    return format
+
+
+def takes_key(file: str, key: str, format: str | None) -> bool:
+    """Whether a file key means something for this file, going by the stated `format` or else by its name."""
+    read_as = format or _BY_SUFFIX.get(Path(file.lower().removesuffix(".gz")).suffix, "csv")
+    return key in _ANYWHERE or key == "layout" or next((key in keys for f, keys in _KEYS.items() if f == read_as), True)
+
+
+def _by_name(source: Source) -> Format:
+    if format := _BY_SUFFIX.get(Path(source.name.lower().removesuffix(".gz")).suffix):
+        return format
+    with source.open() as file:  # some systems write Parquet files with no suffix
+        return "parquet" if file.read(5) == b"PAR1\x15" else "csv"

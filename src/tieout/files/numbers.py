@@ -1,0 +1,148 @@
+"""Decimal commas, thousands separators, and the ways to write a minus."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from tieout.engines.duckdb.connection import DuckDB
+from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.files.loaded import Spelling
+from tieout.suite.files import FileOptions
+
+PLAIN = r" *[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *"
+ONLY_COMMA = r" *[+-]?[0-9][0-9. ]*,(?:[0-9]{1,2}|[0-9]{4,}) *"  # reads with a decimal comma, and no other way
+_ALIKE = {" ": " \u00a0\u202f\u2009", "'": "'’"}
+_NEGATIVES = {"a minus after": "{}-", "brackets around": r"\({}\)", "a typographic minus before": "−{}"}
+_WHOLE = " *[(+−-]?[0-9]+[)-]? *"
+_TWO_WAYS = r" *[(+−-]?[1-9][0-9]{0,2}MARK[0-9]{3}[)-]? *"
+
+
+@dataclass(frozen=True)
+class Marks:
+    decimal: str
+    thousands: str = ""
+
+    @property
+    def separators(self) -> str:
+        return "[" + "".join(rf"\x{{{ord(c):x}}}" for c in _ALIKE.get(self.thousands, self.thousands)) + "]"
+
+    def digits(self, *, strictly: bool) -> str:
+        """A pattern of numbers with no sign. `strictly`: a number that is long enough has its separators."""
+        whole, point = "[0-9]+", re.escape(self.decimal)
+        if self.thousands:
+            mark = self.separators
+            grouped = f"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+"
+            if self.thousands == ",":  # in India, 12,34,567
+                grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+            short = "[0-9]{1,4}" if self.thousands == " " else "[0-9]{1,3}"
+            whole = f"(?:{grouped}|{short if strictly else whole})"
+        return f"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)"
+
+    def pattern(self, negatives: list[str], *, strictly: bool = False) -> str:
+        digits = self.digits(strictly=strictly)
+        forms = [f"[+-]?{digits}(?:[eE][+-]?[0-9]+)?", *(_NEGATIVES[way].format(digits) for way in negatives)]
+        return f" *(?:{'|'.join(forms)}) *"
+
+
+_PORTABLE = Marks(".")
+# Of two that fit as many values, the earlier is taken.
+_ALL = [Marks(decimal, other) for decimal in ".," for other in ("", ",", ".", " ", "'") if other != decimal]
+
+
+def settle(engine: DuckDB, values: str, options: FileOptions, commas_likely: Callable[[], bool]) -> Spelling:
+    """The spelling that most of `values`, a relation with the text column `v`, are in."""
+    choices = _allowed(options)
+    if choices[0] == _PORTABLE and engine.execute(f"SELECT {are_plain('v')} FROM {values}")[0][0]:
+        return Spelling()
+    patterns: dict[Marks | str, str] = {mark: _TWO_WAYS.replace("MARK", f"[{mark}]") for mark in ".,"}
+    patterns |= {marks: marks.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for marks in choices}
+    counts = _counts(engine, values, {**patterns, "whole": _WHOLE})
+    marks = _vote(choices, counts, commas_likely)
+    if isinstance(marks, str):
+        readings = f"`1{marks}234` may be about one or about a thousand"
+        return Spelling(doubt=f'has numbers that read two ways ({readings}); set `decimal: "."` or `decimal: ","`')
+    negatives = _negatives(engine, values, marks)
+    if marks == _PORTABLE and not negatives:
+        return Spelling()
+    keys = {"decimal": marks.decimal, **({"thousands": marks.thousands} if marks.thousands else {})}
+    unsaid = marks != _PORTABLE and not (options.decimal or options.thousands)
+    found = [f"like 1{marks.thousands}234{marks.decimal}5"] if unsaid else []
+    found += [f"with {way} negative ones" for way in negatives]
+    note = f"has numbers {', '.join(found)}" if found else ""
+    return Spelling(lambda value: rewritten(value, marks, negatives), keys, note)
+
+
+def _allowed(options: FileOptions) -> list[Marks]:
+    decimals = [mark for mark in options.decimal or ".," if mark != options.thousands]
+    if options.thousands is not None:
+        return [Marks(decimal, options.thousands) for decimal in decimals]
+    return [marks for marks in _ALL if marks.decimal in decimals]
+
+
+def are_plain(value: str) -> str:
+    """An aggregate that clears most columns: only digits and points, and not every point could part thousands."""
+    odd = DUCKDB.matches(
+        value, r" *[(+−-]?[0-9.]*[0-9][,'’ \x{a0}\x{202f}\x{2009})-].*|[ +-]*(?:[−,]|[0-9]+\.[0-9]+\.).*| *[(.].*[)-] *"
+    )
+    odd_ones = f"count(CASE WHEN try_cast({value} AS DOUBLE) IS NOT NULL THEN NULL WHEN {odd} THEN 1 END)"
+    doubtful = f"count(CASE WHEN {value} LIKE '%.___' OR {value} LIKE '% ' THEN 1 END)"
+    return f"({odd_ones} = 0 AND 2 * {doubtful} <= count(CASE WHEN contains({value}, '.') THEN 1 END))"
+
+
+def _counts(engine: DuckDB, values: str, patterns: Mapping[Marks | str, str]) -> dict[Marks | str, int]:
+    counts = ", ".join(f"count(CASE WHEN {DUCKDB.matches('v', pattern)} THEN 1 END)" for pattern in patterns.values())
+    return dict(zip(patterns, engine.execute(f"SELECT {counts} FROM {values}")[0], strict=True))
+
+
+def _vote(choices: list[Marks], counts: Mapping[Marks | str, int], commas_likely: Callable[[], bool]) -> Marks | str:
+    """The marks that fit the most values, or else the mark that reads two ways.
+
+    `counts` has how many values fit each choice, are whole, and are like `1.234` or `1,234`.
+    """
+    best = max(choices, key=lambda marks: counts[marks])
+    rivals = [marks for marks in choices if marks.decimal != best.decimal]
+    if not rivals:
+        return best
+    rival = max(rivals, key=lambda marks: counts[marks])
+    lead = counts[best] - counts[rival]
+    with_point = best if best.decimal == "." else rival
+    few = lead <= min(counts[best] / 3, 2 + counts[best] / 20)
+    if best == Marks(",") and rival == _PORTABLE and few and not commas_likely():
+        return rival  # a few values with a comma, among whole numbers, are junk
+    for mark in ",.":
+        # Nor may a few odd values turn many others from ones into thousands.
+        swayed = mark in (best.thousands, rival.thousands) and 20 * lead <= counts[mark]
+        unproven = best == Marks(mark) and counts[best] == counts[mark] + counts["whole"]
+        if counts[mark] and (swayed or unproven):
+            return with_point if mark == "." and not commas_likely() else mark
+    outnumbered = best.thousands == "." and lead < counts["."]
+    return "." if outnumbered and not commas_likely() else best
+
+
+def _negatives(engine: DuckDB, values: str, marks: Marks) -> list[str]:
+    """The ways in which this column writes a minus, besides the plain one. A lone `12-` or `(3)` is not enough."""
+    digits = marks.digits(strictly=False)
+    patterns: dict[Marks | str, str] = {"plain": f" *-{digits} *"}
+    for way, form in _NEGATIVES.items():
+        patterns[way] = f" *{form.format(digits)} *"
+        patterns[f"{way} decimals"] = f" *{form.format(f'[^()-]*[0-9][{marks.decimal}][0-9]+')} *"
+    counts = _counts(engine, values, patterns)
+    return [
+        way
+        for way in _NEGATIVES
+        if counts[way]
+        and ("typographic" in way or (counts[way] > counts["plain"] and (counts[way] > 2 or counts[f"{way} decimals"])))
+    ]
+
+
+def rewritten(value: str, marks: Marks, negatives: list[str]) -> str:
+    number = value
+    for separator in _ALIKE.get(marks.thousands, marks.thousands):
+        number = f"replace({number}, {DUCKDB.text(separator)}, '')"
+    if marks.decimal != ".":
+        number = f"replace({number}, ',', '.')"
+    if negatives:
+        number = rf"regexp_replace({number}, '^ *(?:[(−]([0-9.]+)\)?|([0-9.]+)-) *$', '-\1\2')"
+    # Beside decimal commas, 1.5 is junk, and must not slip through as a portable number.
+    junk = value if marks.decimal == "." else f"replace({value}, '.', '․')"
+    return f"CASE WHEN {DUCKDB.matches(value, marks.pattern(negatives))} THEN {number} ELSE {junk} END"

@@ -1,0 +1,61 @@
+"""Parquet files that DuckDB refuses or would misread, copied into a table by Arrow."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow.parquet import ParquetFile
+
+from tieout.core.errors import DataError
+from tieout.core.privacy import driver_message
+from tieout.core.types import Column, Kind, Type
+from tieout.files.source import Source
+from tieout.local.arrow_types import cast_column, readable_type
+
+_BATCH_BYTES = 2**25
+
+
+def copy_by_arrow(source: Source, path: Path) -> tuple[str, list[Column]]:
+    """The name of the table, and the file's columns in the table's order."""
+    try:
+        with _open(path, _int96_unit(path)) as file:
+            names = file.schema_arrow.names
+            types, kinds = zip(*map(readable_type, file.schema_arrow.types), strict=True)
+            schema = pa.schema((f"c{index}", type) for index, type in enumerate(types))
+            batches = (
+                pa.record_batch(list(map(cast_column, batch.columns, types, names)), schema=schema)
+                for batch in _batches(file)
+            )
+            table = source.engine.load(schema, batches, [Column(name, Type(Kind.OTHER)) for name in schema.names]).sql
+    except (pa.ArrowException, OSError) as error:
+        raise DataError(f"{source.name} cannot be read as Parquet: {driver_message(str(error))}") from None
+    columns = []
+    for field, kind, stored in zip(file.schema_arrow, kinds, source.engine.describe(f"FROM {table}"), strict=True):
+        type = Type(kind, "decimal", field.type.precision, field.type.scale, as_text=True) if kind else stored.type
+        columns.append(Column(field.name or stored.name, type))
+    return table, columns
+
+
+def _open(path: Path, int96_unit: str) -> ParquetFile:
+    return ParquetFile(
+        path, coerce_int96_timestamp_unit=int96_unit, arrow_extensions_enabled=True, page_checksum_verification=True
+    )
+
+
+def _batches(file: ParquetFile) -> Iterator[pa.RecordBatch]:
+    """A dictionary can repeat a large value in every row, so the first batch tells how many rows to take at a time."""
+    first = next(file.iter_batches(batch_size=16), None)
+    row_bytes = first.nbytes // first.num_rows if first else 0
+    yield from file.iter_batches(batch_size=min(2**16, _BATCH_BYTES // (row_bytes + 1) + 1))
+
+
+def _int96_unit(path: Path) -> str:
+    """Nanoseconds, unless a timestamp of 96 bits lies outside their years, where Arrow would wrap it around."""
+    with _open(path, "us") as coarse, _open(path, "ns") as fine:
+        if coarse.schema_arrow != fine.schema_arrow:
+            try:
+                for batch in _batches(coarse):
+                    batch.cast(fine.schema_arrow)
+            except pa.ArrowInvalid:
+                return "us"
+    return "ns"

@@ -1,0 +1,130 @@
+"""One file to read, and the rows that it gives."""
+
+import errno
+import gzip
+import os
+import tempfile
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from io import BufferedIOBase
+from pathlib import Path
+
+from tieout.core.errors import DataError, Place
+from tieout.core.types import Column
+from tieout.engines.duckdb.connection import DuckDB
+from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.suite.sources import DatasetSpec
+
+CHUNK = 2**20
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # only a write gives these
+_GZIP = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # as messages call it
+    path: Path  # on this machine
+    spec: DatasetSpec
+    engine: DuckDB
+    notes: list[str]
+
+    def note(self, remark: str) -> None:
+        self.notes.append(f"{self.name}: {remark}")
+
+    def error(self, message: str, line: int) -> DataError:
+        return DataError(message, Place(self.name, line))
+
+    @property
+    def version(self) -> object:
+        """Differs once the file has been written to."""
+        with self.explained():
+            status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
+    @property
+    def gzipped(self) -> bool:
+        with self.explained(), self.path.open("rb") as file:
+            return file.read(2) == _GZIP
+
+    @contextmanager
+    def open(self) -> Iterator[BufferedIOBase]:
+        """The file's bytes, unpacked if it is gzipped."""
+        with self.explained(), gzip.open(self.path) if self.gzipped else self.path.open("rb") as file:
+            yield file
+
+    def chunks(self, file: BufferedIOBase) -> Iterator[bytes]:
+        while chunk := file.read(CHUNK):
+            self.engine.stop_if_cancelled()
+            yield chunk
+
+    def unpacked(self) -> Path:
+        if not self.gzipped:
+            return self.path
+        copy = scratch(self.engine)
+        with self.open() as file, self.writing(copy) as out:
+            out.writelines(self.chunks(file))
+        return copy
+
+    @contextmanager
+    def writing(self, path: Path) -> Iterator[BufferedIOBase]:
+        with _scratch_errors(self.engine):
+            file = path.open("wb")
+        with self.explained(), file:
+            yield file
+
+    def discard(self, path: Path) -> None:
+        """Free the space of a scratch file that has been read."""
+        if path != self.path:
+            path.unlink()
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise DataError(f"{self.name} is a gzip file that was cut off or damaged") from None
+        except OSError as error:
+            if error.errno in _FULL:
+                raise self.engine.folder_error() from None
+            if error.errno == errno.EROFS:
+                raise self.engine.folder_error(error.strerror) from None
+            raise DataError(f"cannot read {self.name}: {error.strerror}") from None
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows of one file, or of several that have the same columns."""
+
+    name: str
+    sql: str  # what follows FROM
+    values: dict[Column, str]  # SQL for each column
+    stored: bool = True
+    delimiter: str | None = None
+    settled: frozenset[str] = frozenset()  # text columns that are in the portable spelling already
+    others: tuple[str, ...] = ()  # the names of its files after the first
+    unreadable: Mapping[str, str] = field(default_factory=dict)  # by column: why its values cannot be known
+    numbers: Mapping[str, str] = field(default_factory=dict)  # by text column: SQL that holds where it has a number
+    decode_rest: Callable[[DuckDB, Collection[str]], None] = lambda engine, read: None  # as in `Loaded`
+
+
+def scratch(engine: DuckDB) -> Path:
+    """A new file in the run's private folder."""
+    with _scratch_errors(engine):
+        handle, name = tempfile.mkstemp(dir=engine.folder)
+    os.close(handle)
+    return Path(name)
+
+
+@contextmanager
+def _scratch_errors(engine: DuckDB) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise engine.folder_error(None if error.errno in _FULL else error.strerror) from None
+
+
+def path_literal(path: Path) -> str:
+    """DuckDB takes every path for a glob, and would read `a[1].csv` as `a1.csv`."""
+    return DUCKDB.text("".join(f"[{c}]" if c in "*?[" else c for c in str(path.absolute())))

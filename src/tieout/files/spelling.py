@@ -1,0 +1,102 @@
+"""Settles once, for each text column, how it writes numbers and dates."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import compress
+
+from tieout.core.errors import DataError
+from tieout.core.types import MOMENTS, NUMBERS, Kind
+from tieout.engines.base import Relation
+from tieout.engines.duckdb.connection import DuckDB
+from tieout.files import dates, numbers
+from tieout.files.loaded import Spelling
+from tieout.files.source import Part
+from tieout.suite.sources import DatasetSpec
+
+_HEAD_ROWS = 1000
+_PER_SCAN = 16  # columns
+_PLAIN = {Kind.DECIMAL: numbers.are_plain, Kind.TIMESTAMP: dates.are_plain}
+
+
+class Speller:
+    def __init__(
+        self, spec: DatasetSpec, relation: Relation, parts: Sequence[Part], notes: list[str], *, guess: bool
+    ) -> None:
+        """Unless `guess`, text is respelt only where the dataset's keys say how."""
+        self._spec, self._relation, self._notes, self._guess = spec, relation, notes, guess
+        self._file = parts[0].name
+        self._delimiters = {part.delimiter for part in parts}
+        self._parts = parts
+        self._portable = frozenset.intersection(*(part.settled for part in parts))
+        self._formats = dates.formats_by_column(spec, relation.columns)
+        self._settled: dict[tuple[str, Kind], Spelling] = {}
+        self._locks: defaultdict[tuple[str, Kind], threading.Lock] = defaultdict(threading.Lock)
+        self._plain: dict[tuple[str, Kind], bool] = {}
+        self._scanning = threading.Lock()
+        dates.refuse_unused_formats(spec, relation, self._file)
+
+    def respell(self, engine: DuckDB, name: str, value: str, wanted: Kind) -> str:
+        spelling = self.spelling(engine, name, wanted)
+        if spelling.doubt:
+            raise DataError(f"`{name}` of {self._file} {spelling.doubt}", self._spec.place())
+        if spelling.note and (note := f"{self._file}: `{name}` {spelling.note}") not in self._notes:
+            self._notes.append(note)
+        return spelling.rewrite(value)
+
+    def spelling(self, engine: DuckDB, name: str, wanted: Kind) -> Spelling:
+        kind = Kind.DECIMAL if wanted in NUMBERS else Kind.TIMESTAMP if wanted in MOMENTS else wanted
+        if self._relation.types[name].kind is not Kind.TEXT or name in self._portable:
+            return Spelling()
+        with self._locks[name, kind]:
+            if (name, kind) not in self._settled:
+                self._settled[name, kind] = self._settle(engine, name, kind)
+        return self._settled[name, kind]
+
+    def _settle(self, engine: DuckDB, name: str, kind: Kind) -> Spelling:
+        spec, relation = self._spec, self._relation
+        if kind is Kind.TIMESTAMP and name in self._formats:
+            return dates.stated(self._formats[name])
+        told = kind is Kind.DECIMAL and (spec.decimal or spec.thousands is not None)
+        if kind not in (Kind.DECIMAL, Kind.TIMESTAMP, Kind.TIME) or not (self._guess or told):
+            return Spelling()
+        values = f"(SELECT {relation.ref(name)} AS v FROM {relation.sql})"
+        if not told and self._is_plain(engine, name, kind):
+            return Spelling()
+        if kind is Kind.DECIMAL:
+            return numbers.settle(engine, values, spec, lambda: self._commas_likely(engine, name))
+        return dates.settle(engine, values) if kind is Kind.TIMESTAMP else dates.settle_clock(engine, values)
+
+    def _is_plain(self, engine: DuckDB, name: str, kind: Kind) -> bool:
+        """Spares a large file a parse for each column: one scan of all rows clears those that need no respelling."""
+        if all(part.stored for part in self._parts) or kind not in _PLAIN:
+            return False
+        relation = self._relation
+        with self._scanning:
+            if (name, kind) not in self._plain:
+                batch = list(dict.fromkeys([(name, kind), *self._likely_plain(engine)]))[:_PER_SCAN]
+                tests = ", ".join(_PLAIN[wanted](relation.ref(column)) for column, wanted in batch)
+                self._plain |= zip(batch, engine.execute(f"SELECT {tests} FROM {relation.sql}")[0], strict=True)
+        return self._plain[name, kind]
+
+    def _likely_plain(self, engine: DuckDB) -> list[tuple[str, Kind]]:
+        """The columns worth a place in that scan. The first rows choose them, and settle nothing."""
+        relation, patterns = self._relation, {Kind.DECIMAL: numbers.PLAIN, Kind.TIMESTAMP: dates.PLAIN}
+        texts = [column.name for column in relation.columns if column.type.kind is Kind.TEXT]
+        asked = [
+            (name, kind) for name in texts[: 8 * _PER_SCAN] for kind in patterns if (name, kind) not in self._plain
+        ]
+        tests = [f"bool_and({engine.dialect.matches(relation.ref(name), patterns[kind])})" for name, kind in asked]
+        head = f"(FROM {relation.sql} LIMIT {_HEAD_ROWS})"
+        return list(compress(asked, engine.execute(f"SELECT {', '.join(tests)} FROM {head}")[0])) if asked else []
+
+    def _commas_likely(self, engine: DuckDB, name: str) -> bool:
+        """Whether anything but this column suggests that the file comes from where decimals have a comma."""
+        if ";" in self._delimiters:
+            return True
+        relation = self._relation
+        others = [relation.ref(c.name) for c in relation.columns if c.type.kind is Kind.TEXT and c.name != name]
+        shares = [f"avg({engine.dialect.matches(other, numbers.ONLY_COMMA)}::INTEGER)" for other in others]
+        return bool(others) and any(
+            (share or 0) > 0.5 for share in engine.execute(f"SELECT {', '.join(shares)} FROM {relation.sql}")[0]
+        )

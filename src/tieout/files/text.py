@@ -1,0 +1,163 @@
+"""A text file as UTF-8 on disk, which is all that DuckDB reads, and the lines at its two ends."""
+
+import codecs
+import io
+import mmap
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+from tieout.core.errors import DataError
+from tieout.core.units import say_count
+from tieout.files.source import CHUNK, Source, scratch
+from tieout.suite.files import MAX_LINE_BYTES
+
+TOO_LONG = f"this line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB"
+END_OF_FILE = b"\x1a"  # as DOS programs mark it
+LINE_END = re.compile(rb"\r\n|\r|\n")
+_WIDER = {"big5": "cp950", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
+_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh91AY", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"%PDF-")
+
+
+def as_utf8(source: Source) -> Path:
+    """The file itself if it is plain UTF-8, else a copy. Either way, every byte has been decoded."""
+    if source.spec.encoding in ("utf-8", "utf-8-sig") and not source.gzipped:
+        for _ in _short_lines(source):
+            pass
+        return source.path
+    copy = scratch(source.engine)
+    with source.writing(copy) as out:
+        out.writelines(text.encode(errors="backslashreplace") for text in _short_lines(source))
+    return copy
+
+
+def _short_lines(source: Source) -> Iterator[str]:
+    """The decoded text. It stops at a line that is too long, as a small gzip file can hold one of gigabytes."""
+    length = 0  # of the line that is not yet whole
+    for index, text in enumerate(decoded(source)):
+        last = text.rfind("\n")
+        last = max(last, text.rfind("\r", last + 1))
+        length = len(text) - last - 1 + (length if last < 0 else 0)
+        if length > MAX_LINE_BYTES:
+            raise source.error(TOO_LONG, 1 + _line_ends(islice(decoded(source), index)))
+        yield text
+
+
+def _line_ends(texts: Iterable[str]) -> int:
+    count, previous = 0, ""
+    for text in texts:
+        count += text.count("\n") + text.count("\r") - (previous + text).count("\r\n")
+        previous = text[-1:]
+    return count
+
+
+def decoded(source: Source) -> Iterator[str]:
+    decoder = codecs.getincrementaldecoder(source.spec.encoding)()
+    with source.open() as file:
+        if file.read(8).startswith(_PACKED):
+            raise DataError(f"{source.name} is not text; set `format` if it is a workbook, or unpack it")
+        file.seek(0)
+        try:
+            texts = map(decoder.decode, source.chunks(file))
+            yield next(texts, "").removeprefix("\ufeff")
+            yield from texts
+            yield decoder.decode(b"", final=True)
+        except UnicodeError:
+            raise undecodable(source) from None
+
+
+def undecodable(source: Source, line: int | None = None) -> DataError:
+    encoding = source.spec.encoding
+    if encoding in _WIDER:
+        advice = f"`encoding: {_WIDER[encoding]}` also has the characters that Windows adds"
+    else:
+        advice = "set `encoding`, such as cp1252, utf-16, cp950, gb18030 or cp932"
+    return source.error(f"these bytes are not {encoding}; {advice}", line or _first_bad_line(source))
+
+
+def _first_bad_line(source: Source) -> int:
+    codecs.register_error("tieout-mark", lambda error: ("\udfff", getattr(error, "end", 1)))
+    line = 1
+    with source.open() as file:
+        text = io.TextIOWrapper(file, source.spec.encoding, errors="tieout-mark")  # type: ignore[type-var]
+        try:
+            while chunk := text.read(CHUNK):
+                good, bad, _ = chunk.partition("\udfff")
+                line += good.count("\n")
+                if bad:
+                    break
+        except UnicodeError:  # UTF-16 without its byte-order mark
+            pass
+    return line
+
+
+@contextmanager
+def mapped(source: Source, path: Path) -> Iterator[mmap.mmap]:
+    """The file as bytes that are read only where they are looked at."""
+    if not path.stat().st_size:
+        raise DataError(f"{source.name} is empty")
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data
+
+
+def first_byte(data: mmap.mmap) -> int:
+    return len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
+
+
+def after_lines(source: Source, data: mmap.mmap, start: int, lines: int) -> int:
+    for _ in range(lines):
+        if start >= len(data):
+            raise DataError(f"{source.name} has fewer lines than `skip`")
+        end = LINE_END.search(data, start)
+        start = end.end() if end else len(data)
+    return start
+
+
+def lines_backwards(data: mmap.mmap, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """Where each line starts, and what it holds. A long line comes in pieces, and many blank ones come as one."""
+    while end > start:
+        window = max(start, end - 2**16)
+        if (
+            window > start
+            and not data[window - 2 : end].strip(b" \r\n")
+            and (ends := LINE_END.search(data, window, end - 2))
+        ):
+            end = ends.end()
+            yield end, b""
+            continue
+        lines = data[window:end].splitlines(keepends=True)
+        while len(lines) == 1 and window > max(start, end - MAX_LINE_BYTES):
+            window = max(start, window - CHUNK)
+            lines = data[window:end].splitlines(keepends=True)
+        for line in reversed(lines[1:] if window > start and len(lines) > 1 else lines):
+            end -= len(line)
+            yield end, line.rstrip(b"\r\n")
+
+
+def before_footer(source: Source, data: mmap.mmap, start: int, padding: bytes = b" \t") -> int:
+    """Where the file ends without its `skip_footer` lines. Blank lines do not count."""
+    end = len(data) - (data[-1:] == END_OF_FILE)
+    if not (left := source.spec.skip_footer):
+        return end
+    for position, line in lines_backwards(data, start, end):
+        left -= bool(line.strip(padding))
+        if not left:
+            source.note(f"skipped {say_count(source.spec.skip_footer, 'line')} at the end")
+            return position
+    raise DataError(f"{source.name} has fewer lines than `skip_footer`")
+
+
+def excerpt(source: Source, path: Path, start: int, end: int) -> Path:
+    """A file of just these bytes. It takes the place of `path`."""
+    if (start, end) == (0, path.stat().st_size):
+        return path
+    copy = scratch(source.engine)
+    with source.writing(copy) as out, path.open("rb") as file:
+        file.seek(start)
+        for position in range(start, end, CHUNK):
+            source.engine.stop_if_cancelled()
+            out.write(file.read(min(CHUNK, end - position)))
+    source.discard(path)
+    return copy

@@ -1,0 +1,47 @@
+"""Tells a title above a table's header from the header itself, and from the rows of a one-column table."""
+
+from collections.abc import Sequence
+
+from tieout.files.header import VALUE, Cells, filled
+
+MAX_TITLE_LINES = 50
+
+
+def header_index(rows: Sequence[Cells]) -> int:
+    """Which of a table's first rows is its header. Rows above it with one filled cell are its title."""
+    first = next((index for index, row in enumerate(rows) if filled(row)), 0)
+    wide = next((index for index, row in enumerate(rows[:MAX_TITLE_LINES]) if filled(row) > 1), first)
+    if wide == first:
+        return first
+    header, below = rows[wide], [row for row in rows[wide + 1 :] if filled(row)]
+    alike = sum(len(row) == len(header) for row in below)
+    titles = sum(map(filled, rows[:wide]))
+    # Otherwise this may be one column in which a few values hold the delimiter.
+    leads_rows = 2 * alike > len(below) and (alike >= titles or alike > 2)
+    set_apart = not filled(rows[wide - 1]) and 2 * alike >= len(below)
+    is_data = VALUE.fullmatch(next(cell.strip() for cell in header if cell.strip()))
+    has_index = len(rows[first]) == 2 and not rows[first][0] and header[0]  # as pandas writes a series
+    return wide if (leads_rows or set_apart) and not is_data and not has_index else first
+
+
+def is_title_in_doubt(rows: Sequence[Cells], index: int, *, delimited: bool = False) -> bool:
+    """Whether the rows above the header at `index` could as well be a table's own first rows.
+
+    `delimited` says that the delimiter is beyond doubt, so that a line without it cannot be a row.
+    """
+    above = [row for row in rows[:index] if filled(row)]
+    header, below = [cell.strip() for cell in rows[index]], [row for row in rows[index + 1 :] if filled(row)]
+    padded = all(len(row) == len(header) for row in above)
+    if not above or (delimited and not padded):
+        return False
+    columns = [[row[n].strip() for row in below if row[n:] and row[n].strip()] for n in range(len(header))]
+    for name, cells in zip(header, columns, strict=True):
+        is_word = not any(map(str.isdigit, name)) and not any(VALUE.fullmatch(row[0].strip()) for row in above)
+        if name and is_word and 2 * sum(bool(VALUE.fullmatch(cell)) for cell in cells) > len(cells):
+            return False  # a word above numbers or dates is their name
+    if 2 * sum(filled(row) > 1 for row in below) < len(below):
+        return True  # one column, with a few remarks beside it
+    if padded and filled(header) > 2:
+        return False  # as a header, the title would leave several columns without a name
+    recurs = any(name in cells for name in header for cells in columns)
+    return recurs or bool(filled(rows[index - 1]))

@@ -1,0 +1,121 @@
+"""The rows of all of a dataset's files as one relation, their columns matched by name."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from tieout.core.errors import DataError
+from tieout.core.types import MAX_COLUMNS, NUMBERS, Column, Kind, Type
+from tieout.core.units import NUMBER
+from tieout.engines.base import Relation, select_list
+from tieout.engines.duckdb.connection import DuckDB, type_named
+from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.files.common_type import common_type, converted, fits_double, plain_number
+from tieout.files.source import Part
+
+_Stored = tuple[Part, Column, str]  # a column in one part, and SQL for its value there
+_DOUBLE_DIGITS = 15
+
+
+@dataclass(frozen=True)
+class Union:
+    relation: Relation
+    lacking: dict[str, list[str]]  # by column, the files that lack it
+    # For each text column that also holds numbers: a further column of `relation`, which is true where it does.
+    flags: dict[str, str]
+    sources: list[tuple[str, dict[str, str]]]  # for each part: what follows FROM, and SQL for each column
+
+    def narrow(self, names: Collection[str]) -> str:
+        """`relation.sql` with these columns alone."""
+        selects = []
+        for sql, items in self.sources:
+            selected = ", ".join(f"{items[name]} AS {self.relation.ref(name)}" for name in names)
+            selects.append(f"SELECT {selected or 1} FROM {sql}")
+        return f"({_union(selects)})"
+
+
+def unite(engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], notes: list[str]) -> Union:
+    # Letter case counts only for names that some file has in two cases.
+    twins = {name for p in parts for name, n in Counter(c.name.casefold() for c in p.values).items() if n > 1}
+    keyed = [
+        {c.name if c.name.casefold() in twins else c.name.casefold(): (part, c, sql) for c, sql in part.values.items()}
+        for part in parts
+    ]
+    columns, flags = {}, {}
+    for key in dict.fromkeys(key for values in keyed for key in values):
+        found = [values[key] for values in keyed if key in values]
+        column = columns[key] = _common(engine, found, notes)
+        if column.type.kind is Kind.TEXT and any(_is_number(stored) != "false" for stored in found):
+            flags[key] = f"{column.name} \ufdd3number"  # a noncharacter, which no file's names hold
+        if len(columns) > MAX_COLUMNS:
+            raise DataError(f"{parts[0].name} has more columns than the limit of {MAX_COLUMNS:,}")
+    sources = []
+    lacking: dict[str, list[str]] = {}
+    for part, values in zip(parts, keyed, strict=True):
+        items = {
+            column.name: _value(values[key], column.type, null_values) if key in values else "NULL"
+            for key, column in columns.items()
+        }
+        items |= {flag: _is_number(values[key]) if key in values else "false" for key, flag in flags.items()}
+        sources.append((part.sql, items))
+        if part.values and (absent := [column.name for key, column in columns.items() if key not in values]):
+            listed = ", ".join(f"`{name}`" for name in absent[:5]) + ", ..." * (len(absent) > 5)
+            notes += [f"{file}: has no {listed}; read as NULL" for file in (part.name, *part.others)]
+            for name in absent:
+                lacking.setdefault(name, []).extend((part.name, *part.others))
+    described = (*columns.values(), *(Column(flag, type_named("boolean")) for flag in flags.values()))
+    selects = [f"SELECT {select_list(DUCKDB, items)} FROM {sql}" for sql, items in sources]
+    relation = Relation(engine, f"({_union(selects)})", described)
+    return Union(relation, lacking, {columns[key].name: flag for key, flag in flags.items()}, sources)
+
+
+def _union(selects: list[str]) -> str:
+    """Nested by halves, as a chain of a thousand would be too deep for the parser."""
+    if len(selects) == 1:
+        return selects[0]
+    half = len(selects) // 2
+    return f"({_union(selects[:half])}) UNION ALL ({_union(selects[half:])})"
+
+
+def _common(engine: DuckDB, found: list[_Stored], notes: list[str]) -> Column:
+    name = found[0][1].name
+    files = {column.type.kind: part.name for part, column, _ in reversed(found)}
+    type = common_type([column.type for _, column, _ in found], partial(_fit_doubles, engine, found))
+    if type is None:
+        binary = files.pop(Kind.BINARY)
+        kind, other = files.popitem()
+        raise DataError(f"`{name}` is binary in {binary} and {kind} in {other}; narrow the glob")
+    if Kind.INSTANT in files and Kind.TIMESTAMP in files:
+        notes.append(
+            f"{files[Kind.TIMESTAMP]}: `{name}` has no time zone, unlike in other files; read as {engine.zone}"
+        )
+    return Column(name, type)
+
+
+def _fit_doubles(engine: DuckDB, found: list[_Stored]) -> bool:
+    return not any(
+        engine.execute(f"SELECT 1 FROM {part.sql} WHERE NOT {fits_double(f'({sql})', column.type)} LIMIT 1")
+        for part, column, sql in found
+        if column.type.kind in (Kind.INTEGER, Kind.DECIMAL) and (column.type.precision or 99) > _DOUBLE_DIGITS
+    )
+
+
+def _is_number(stored: _Stored) -> str:
+    part, column, _ = stored
+    return "true" if column.type.kind in NUMBERS else part.numbers.get(column.name, "false")
+
+
+def _value(stored: _Stored, wanted: Type, null_values: Sequence[str]) -> str:
+    _, column, sql = stored
+    value = converted(sql, column.type, wanted)
+    if column.type.kind in NUMBERS:
+        text = plain_number(DUCKDB.printed(sql, column.type))
+        numbers = (word.lower() for word in null_values if re.fullmatch(f"{NUMBER}|(?i:nan|-?inf)", word))
+        nulls = [plain_number(DUCKDB.text(number)) for number in numbers]
+    else:
+        text = DUCKDB.printed(sql, column.type)
+        may_be_null = column.type.kind in (Kind.TEXT, Kind.DATE, Kind.TIMESTAMP)
+        nulls = list(map(DUCKDB.text, null_values)) if may_be_null else []
+    return f"CASE WHEN {text} NOT IN ({', '.join(nulls)}) THEN {value} END" if nulls else value

@@ -1,0 +1,57 @@
+"""`--rows`: a relation as a CSV file that is safe to open in a spreadsheet."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from tieout.core.errors import DataError
+from tieout.core.files import replacing
+from tieout.core.privacy import MASK
+from tieout.core.types import Column, Kind, Type
+from tieout.core.units import NUMBER
+from tieout.datasets.session import Session
+from tieout.engines.base import Relation
+from tieout.engines.duckdb.dialect import DUCKDB
+
+_FORMULA = r"^(?:[\t\r\n]|\s*[-=+@＝＋－＠])"
+
+
+def rows_file(folder: Path, check: str, part: str) -> Path:
+    """`orders.missing.csv`. What a file name cannot hold is escaped, so two checks never share one."""
+    stem = re.sub(r"[^\w -]", lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), check)
+    return folder / f"{stem}.{part}.csv"
+
+
+def write_rows(session: Session, rows: Relation | Sequence[Relation], path: Path, masked: Collection[str] = ()) -> None:
+    """Stream a relation, or several with the same columns, to `path`. NULL is an empty field and '' a quoted one."""
+    relations = [rows] if isinstance(rows, Relation) else rows
+    selects = [_select_cells(session, relation, masked) for relation in relations]
+    names = (f"'{name}" if re.match(_FORMULA, name) else name for name in relations[0].types)
+    # The byte order mark makes Excel read UTF-8.
+    header = "\ufeff" + ",".join(DUCKDB.quote(n) if re.search('[,"\r\n]', n) else n for n in names) + "\n"
+    try:
+        with replacing(path) as partial:
+            session.local.execute(
+                f"COPY ({' UNION ALL '.join(selects)}) TO {DUCKDB.text(str(partial))}"
+                f" (FORMAT csv, HEADER false, PREFIX {DUCKDB.text(header)}, SUFFIX '\n', USE_TMP_FILE false)"
+            )
+    except (OSError, DataError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error.message
+        raise DataError(f"cannot write {path}: {'the disk is full' if 'is full' in str(reason) else reason}") from None
+
+
+def _select_cells(session: Session, relation: Relation, masked: Collection[str]) -> str:
+    kept = {column: relation.ref(column.name) for column in relation.columns if column.name not in masked}
+    local = session.localize(relation.select(kept or {Column("one", Type(Kind.INTEGER)): "1"}))
+    cells = [DUCKDB.text(MASK) if name in masked else _cell(local, name) for name in relation.types]
+    return f"SELECT {', '.join(cells)} FROM {local.sql} t"
+
+
+def _cell(relation: Relation, name: str) -> str:
+    text, type = relation.printed(name), relation.types[name]
+    if type.kind is Kind.INSTANT and not type.as_text:
+        return f"{text} || '+00:00'"
+    if type.kind is Kind.BINARY:
+        return f"'0x' || lower({text})"
+    formula = f"regexp_matches({text}, {DUCKDB.text(_FORMULA)}) AND NOT {DUCKDB.matches(text, NUMBER)}"
+    return f"CASE WHEN {formula} THEN '''' || {text} ELSE {text} END"
