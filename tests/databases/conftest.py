@@ -31,7 +31,7 @@ def streamed():
 
     def streamed(dataset):
         local = dataset.session.localize(dataset.select(column.name for column in dataset.columns))
-        rows = local.engine.rows(f"SELECT {', '.join(map(local.printed, local.types))} FROM {local.sql} t")
+        rows = local.engine.rows(f"SELECT {', '.join(map(local.to_text, local.types))} FROM {local.sql} t")
         return {
             name: (type.kind + "*" * type.as_text, [tidy(row[n], type) for row in rows])
             for n, (name, type) in enumerate(local.types.items())

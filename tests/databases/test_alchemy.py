@@ -168,7 +168,7 @@ def test_what_oracle_and_sql_server_print_keeps_its_digits(reader, type, text, k
     relation = land([[pa.array([text, None], pa.large_string())]], [Column("x", type)], engine)
     landed = relation.types["x"]
     values = [
-        tidy(printed, landed) for (printed,) in engine.rows(f"SELECT {relation.printed('x')} FROM {relation.sql}")
+        tidy(printed, landed) for (printed,) in engine.rows(f"SELECT {relation.to_text('x')} FROM {relation.sql}")
     ]
     assert (landed.kind + "*" * landed.as_text, values) == (kind, [value, None])
 

@@ -24,7 +24,7 @@ class Opened:
 
     @property
     def rows(self):
-        values = ", ".join(map(self.relation.printed, self.names))
+        values = ", ".join(map(self.relation.to_text, self.names))
         return self.relation.engine.rows(f"SELECT {values} FROM {self.relation.sql} t")
 
     def typed(self, name, kind):

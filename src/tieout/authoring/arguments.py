@@ -11,7 +11,7 @@ from tieout.core.errors import SuiteError
 from tieout.core.privacy import passwords_in, without_login
 from tieout.core.times import parse_zone
 from tieout.suite.document import Mapping, Scalar
-from tieout.suite.fields import Surroundings, scalar
+from tieout.suite.fields import LoadContext, scalar
 from tieout.suite.load import load_suite
 from tieout.suite.model import Suite, check_model
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
@@ -85,7 +85,7 @@ class Adhoc:
         try:
             if mistakes:
                 raise Mistakes(mistakes)
-            return validate(model, filled, Surroundings(Path(), secrets, self.suite.inputs))
+            return validate(model, filled, LoadContext(Path(), secrets, self.suite.inputs))
         except SuiteError as error:
             raise SuiteError(secrets.scrub(str(error))) from None
 

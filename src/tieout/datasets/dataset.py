@@ -182,7 +182,7 @@ class Dataset:
         syntax = self.database.syntax
         values = {column: self._stored(column.name) for column in by}
         groups = [syntax.normal(value, column.type) for column, value in values.items()]
-        groups += [syntax.exact(group) for group, c in zip(groups, by, strict=True) if c.type.is_text]
+        groups += [syntax.binary_collate(group) for group, c in zip(groups, by, strict=True) if c.type.is_text]
         values[Column("tieout_value", self.type_of(sql))] = self._computed(sql)
         return self._relation(values, self._where(where) + (f" GROUP BY {', '.join(groups)}" if by else ""))
 
@@ -199,7 +199,7 @@ class Dataset:
         return value
 
     def shown(self, column: Column, printed: str | None) -> str | None:
-        """A value that `Dialect.printed` gave, as a result may hold it."""
+        """A value that `Dialect.to_text` gave, as a result may hold it."""
         return MASK if column.name in self.masked else tidy(printed, column.type)
 
     def _refuse_unreadable(self, names: Iterable[str]) -> None:

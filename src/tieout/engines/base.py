@@ -119,7 +119,7 @@ class Engine(Database):
 
     @abstractmethod
     def rows(self, select: str) -> list[tuple[Any, ...]]:
-        """All rows of a small answer. Select counts, and anything else through `Dialect.printed`."""
+        """All rows of a small answer. Select counts, and anything else through `Dialect.to_text`."""
 
 
 def sql_names(names: Iterable[str]) -> dict[str, str]:
@@ -159,8 +159,8 @@ class Relation:
         """The column of exactly this name, as SQL."""
         return self.dialect.quote(self._names[name])
 
-    def printed(self, name: str) -> str:
-        return self.dialect.printed(self.ref(name), self.types[name])
+    def to_text(self, name: str) -> str:
+        return self.dialect.to_text(self.ref(name), self.types[name])
 
     def select(self, values: Mapping[Column, str], where: str = TRUE) -> Relation:
         """A relation of SQL over this one's columns. Nothing runs."""

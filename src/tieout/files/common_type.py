@@ -54,7 +54,7 @@ def converted(value: str, type: Type, wanted: Type) -> str:
     if type == NO_TYPE:
         return f"CAST({value} AS {'VARCHAR' if wanted.is_text else wanted.native})"
     if wanted.is_text:
-        text = DUCKDB.printed(value, type)
+        text = DUCKDB.to_text(value, type)
         if type.kind is Kind.INSTANT and not type.as_text:
             return f"({text} || CASE WHEN isfinite({value}) THEN '+00' ELSE '' END)"
         return plain_number(text) if type.kind in NUMBERS and wanted.kind is Kind.TEXT else text

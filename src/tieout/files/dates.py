@@ -66,7 +66,7 @@ def refuse_unused_formats(options: FileOptions, relation: Relation, file: str) -
     for where, format, columns in uses:
         if any(column.type.kind in MOMENTS for column in columns):
             continue
-        values = [relation.printed(column.name) for column in columns]
+        values = [relation.to_text(column.name) for column in columns]
         pattern = f"{_SERIAL if format == SERIAL else _unnamed(_pattern(format))}|{PLAIN}"
         fits = " OR ".join(DUCKDB.matches(value, pattern) for value in values)
         if engine.execute(f"SELECT 1 FROM {relation.sql} WHERE {fits} LIMIT 1"):

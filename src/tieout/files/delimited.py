@@ -40,7 +40,7 @@ class _View:
         self._lock, self._mended = threading.Lock(), False
         self._fault: DataError | None = None
         source.engine.execute(f"CREATE VIEW {self.name} AS {_select(table)}")
-        source.engine.menders[self.name] = self._mend
+        source.engine.repair_hooks[self.name] = self._mend
 
     def _mend(self, engine: DuckDB) -> None:
         with self._lock:

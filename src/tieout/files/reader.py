@@ -94,7 +94,7 @@ def _with_dates_as_text(relation: Relation, spec: DatasetSpec) -> Relation:
     named = formats_by_column(spec, relation.columns) if isinstance(spec.date_format, dict) else {}
     numbers = {name for name in named if relation.types[name].kind in NUMBERS}
     values = {
-        Column(name, TEXT if name in numbers else type): relation.printed(name)
+        Column(name, TEXT if name in numbers else type): relation.to_text(name)
         if name in numbers
         else relation.ref(name)
         for name, type in relation.types.items()

@@ -111,11 +111,11 @@ def _value(stored: _Stored, wanted: Type, null_values: Sequence[str]) -> str:
     _, column, sql = stored
     value = converted(sql, column.type, wanted)
     if column.type.kind in NUMBERS:
-        text = plain_number(DUCKDB.printed(sql, column.type))
+        text = plain_number(DUCKDB.to_text(sql, column.type))
         numbers = (word.lower() for word in null_values if re.fullmatch(f"{NUMBER}|(?i:nan|-?inf)", word))
         nulls = [plain_number(DUCKDB.text(number)) for number in numbers]
     else:
-        text = DUCKDB.printed(sql, column.type)
+        text = DUCKDB.to_text(sql, column.type)
         may_be_null = column.type.kind in (Kind.TEXT, Kind.DATE, Kind.TIMESTAMP)
         nulls = list(map(DUCKDB.text, null_values)) if may_be_null else []
     return f"CASE WHEN {text} NOT IN ({', '.join(nulls)}) THEN {value} END" if nulls else value

@@ -48,7 +48,7 @@ def _select_cells(session: Session, relation: Relation, masked: Collection[str])
 
 
 def _cell(relation: Relation, name: str) -> str:
-    text, type = relation.printed(name), relation.types[name]
+    text, type = relation.to_text(name), relation.types[name]
     if type.kind is Kind.INSTANT and not type.as_text:
         return f"{text} || '+00:00'"
     if type.kind is Kind.BINARY:

@@ -40,7 +40,7 @@ def land(batches: Iterable[Batch], columns: Sequence[Column], into: DuckDB, *, h
 
 def _as(part: Relation, column: Column) -> str:
     had = part.types[column.name]
-    return part.ref(column.name) if had == column.type else spelled(part.printed(column.name), had.kind)
+    return part.ref(column.name) if had == column.type else spelled(part.to_text(column.name), had.kind)
 
 
 def _parsed(type: Type) -> tuple[pa.DataType, str] | None:

@@ -33,7 +33,7 @@ def run_and_keep(load: Callable[[], Suite], options: Options, wait: timedelta) -
             awaited = [check.name for check in tried if check.name not in settled and check.status not in good_enough]
             left = deadline - time.monotonic()
             if not awaited or left <= 0:
-                for doubt in suite.doubts:
+                for doubt in suite.warnings:
                     keeper.say(doubt)
                 return keeper.keep(result.failing_on("warn") if options.fail_on_warn else result)
         pause = min(next(pauses), left)

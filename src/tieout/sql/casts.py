@@ -42,7 +42,7 @@ class Reading:
         """SQL that is equal, in this engine, exactly where the values are. NULL where they do not fit."""
         dialect = self.dialect
         if self.type.kind is Kind.TEXT:
-            key = dialect.exact(self.value)
+            key = dialect.binary_collate(self.value)
         elif self.type.kind in NUMBERS and self.type.as_text:
             key = dialect.number_key(self.value)
         elif self.has_offset != FALSE:
@@ -51,7 +51,7 @@ class Reading:
             year, month, seconds = (f"EXTRACT({part} FROM {self.value})" for part in ("YEAR", "MONTH", "EPOCH"))
             key = f"({dialect.cast(f'12 * {year} + {month}', dialect.text_type)} || ' ' || {seconds})"
         elif self.type.kind in (Kind.JSON, Kind.OTHER):  # not every engine can compare these
-            key = dialect.exact(dialect.printed(self.value, self.type))
+            key = dialect.binary_collate(dialect.to_text(self.value, self.type))
         else:
             key = self.value
         return only_if(self.fits, key)
@@ -74,7 +74,7 @@ def read(dialect: Dialect, value: str, stored: Type, wanted: Kind) -> Reading:
         if have is Kind.TEXT:
             return Reading(dialect, TEXT, value)
         if have in (Kind.UUID, Kind.JSON):
-            return Reading(dialect, TEXT, dialect.printed(value, stored))
+            return Reading(dialect, TEXT, dialect.to_text(value, stored))
     elif stored.is_text:
         return _read_text(dialect, value, wanted)
     elif have in NUMBERS and wanted in (*NUMBERS, Kind.BOOLEAN):
@@ -83,7 +83,7 @@ def read(dialect: Dialect, value: str, stored: Type, wanted: Kind) -> Reading:
         value, nanos = dialect.split_nanos(value, stored)
         return Reading(dialect, stored, value, dialect.valid_moment(value, stored), nanos=nanos)
     elif wanted is Kind.TIME and stored.native == "time_ns":  # it cannot be compared with a TIME
-        return _read_text(dialect, dialect.printed(value, stored), wanted)
+        return _read_text(dialect, dialect.to_text(value, stored), wanted)
     elif have is wanted:
         return Reading(dialect, stored, value)
     return Reading(dialect, Type(wanted), "NULL", FALSE)
@@ -152,7 +152,7 @@ def _wall(dialect: Dialect, text: str) -> str:
 def _nanos(dialect: Dialect, text: str) -> str:
     fraction = dialect.extract(text, r"\.[0-9]+")
     nanos = dialect.cast(f"SUBSTRING(CONCAT({fraction}, '0000000000'), 8, 3)", dialect.integer_type)
-    return f"CASE WHEN {dialect.exact(text)} LIKE '%._______%' THEN {nanos} ELSE 0 END"
+    return f"CASE WHEN {dialect.binary_collate(text)} LIKE '%._______%' THEN {nanos} ELSE 0 END"
 
 
 def _seconds_behind_utc(dialect: Dialect, trimmed: str) -> str:

@@ -64,8 +64,9 @@ def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo
     if isinstance(operand, bool):
         return f"{value} {operator} {TRUE if operand else FALSE}"
     if folded:
-        return f"{dialect.exact(dialect.fold(value))} {operator} {dialect.exact(dialect.fold(dialect.text(operand)))}"
-    return f"{dialect.exact(value)} {operator} {dialect.text(operand)}"
+        left, right = (dialect.binary_collate(dialect.fold(text)) for text in (value, dialect.text(operand)))
+        return f"{left} {operator} {right}"
+    return f"{dialect.binary_collate(value)} {operator} {dialect.text(operand)}"
 
 
 def is_in(reading: Reading, operands: Sequence[Operand], zone: tzinfo, *, folded: bool = False) -> str:
@@ -83,7 +84,7 @@ def is_in(reading: Reading, operands: Sequence[Operand], zone: tzinfo, *, folded
     equalities = [compare(reading, "=", operand, zone, folded=folded) for operand in operands]
     equalities = [condition for condition in equalities if condition != FALSE]
     plain = dialect.fold(reading.value) if folded else reading.value
-    plain = dialect.exact(plain) if reading.type.kind is Kind.TEXT else plain
+    plain = dialect.binary_collate(plain) if reading.type.kind is Kind.TEXT else plain
     if len(equalities) > 1 and all(condition.startswith(f"{plain} = ") for condition in equalities):
         return f"{plain} IN ({', '.join(condition.removeprefix(f'{plain} = ') for condition in equalities)})"
     return any_of(*equalities)

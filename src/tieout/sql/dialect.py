@@ -31,24 +31,24 @@ class Dialect(Syntax):
 
     def partition_key(self, text: str) -> str:
         """Like `exact`, for PARTITION BY and for joins."""
-        return self.exact(text)
+        return self.binary_collate(text)
 
-    def from_exact(self, exact: str) -> str:
+    def from_binary_collate(self, exact: str) -> str:
         """What `exact` gave, as text again."""
         return exact
 
     def replace_all(self, text: str, pattern: str, by: str) -> str:
         """`text` with every match of a pattern replaced. `by` is plain letters or digits."""
-        return f"REGEXP_REPLACE({self.exact(text)}, {self.text(pattern)}, {self.text(by)}, 'g')"
+        return f"REGEXP_REPLACE({self.binary_collate(text)}, {self.text(pattern)}, {self.text(by)}, 'g')"
 
     def length(self, text: str) -> str:
         return f"CHAR_LENGTH({text})"
 
     def is_empty(self, text: str) -> str:
-        return f"{self.exact(text)} = ''"
+        return f"{self.binary_collate(text)} = ''"
 
     def contains(self, text: str, part: str) -> str:
-        return f"POSITION({self.exact(part)} IN {self.exact(text)}) > 0"
+        return f"POSITION({self.binary_collate(part)} IN {self.binary_collate(text)}) > 0"
 
     def lower(self, text: str) -> str:
         return f"LOWER({text})"
@@ -72,7 +72,7 @@ class Dialect(Syntax):
         """The first match of a pattern that has no capturing group, or ''."""
         raise NotImplementedError
 
-    def printed(self, value: str, type: Type) -> str:
+    def to_text(self, value: str, type: Type) -> str:
         """Any value as text, which `printing.tidy` makes the same on every engine. Instants are in UTC."""
         if type.is_text:
             return value

@@ -49,6 +49,6 @@ def order_against(dialect: Dialect, number: str, other: Decimal) -> str:
     digits = f"TRIM(BOTH '0' FROM {mantissa(dialect, number)})"
     # The place of the first digit decides, and then the digits do.
     size = f"{dialect.length(digits)} - ({places_of(dialect, number, significant=True)}) - ({other.adjusted() + 1})"
-    ours, theirs = dialect.exact(digits), dialect.text("".join(map(str, other.as_tuple().digits)).strip("0"))
+    ours, theirs = dialect.binary_collate(digits), dialect.text("".join(map(str, other.as_tuple().digits)).strip("0"))
     order = f"CASE WHEN {size} <> 0 THEN {size} WHEN {ours} > {theirs} THEN 1 WHEN {ours} < {theirs} THEN -1 ELSE 0 END"
     return order if other > 0 else f"-({order})"

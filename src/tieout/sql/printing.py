@@ -27,7 +27,7 @@ def shortest(number: float, *, single: bool = False) -> str:
 
 
 def tidy(printed: str | None, type: Type) -> str | None:
-    """Finish what `Dialect.printed` gave."""
+    """Finish what `Dialect.to_text` gave."""
     if printed is None or type.is_text:
         return printed
     match type.kind:

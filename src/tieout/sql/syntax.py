@@ -20,7 +20,7 @@ class Syntax:
     def text(self, value: str) -> str:
         return "'" + value.replace("'", "''") + "'"
 
-    def exact(self, text: str) -> str:
+    def binary_collate(self, text: str) -> str:
         """`text` such that it equals, groups and sorts by code point, whatever its collation."""
         return text
 

@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from tieout.suite.fields import Duration, Location, Secret, Several, Spec, Text, Url, mistake, scalar, surroundings
+from tieout.suite.fields import Duration, Location, Secret, Several, Spec, Text, Url, load_context, mistake, scalar
 
 _KEYS = {
     "smtp": {"from", "to", "cc", "subject", "attach", "password", "starttls", "ca_file", "timeout"},
@@ -37,7 +37,7 @@ def is_this_machine(host: str | None) -> bool:
 
 
 def _wholly_secret(url: str, info: ValidationInfo) -> str:
-    surroundings(info).secrets.add(url.strip())
+    load_context(info).secrets.add(url.strip())
     return url.strip()
 
 
@@ -97,7 +97,7 @@ class AlertSpec(Spec):
     def _check_headers(cls, headers: dict[str, str], info: ValidationInfo) -> dict[str, str]:
         for name, value in headers.items():
             if _CREDENTIAL.search(name):
-                surroundings(info).secrets.add(value)
+                load_context(info).secrets.add(value)
             if not re.fullmatch(r"[A-Za-z0-9_-]+", name):  # not quoted, as its value may have run into it
                 raise mistake("a header's name has only letters, digits, `-` and `_`; put a space after its colon")
             if not re.fullmatch(r"[ -~]*", value.strip()):

@@ -39,7 +39,7 @@ _WORDS = {"kind", "on_fail", "metric", "when"}  # their values are tieout's own 
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class LoadContext:
     """What validation needs besides the value: pydantic's `context`."""
 
     folder: Path
@@ -132,7 +132,7 @@ def _listed(value: Any) -> Any:
 def _secret(value: Any, info: ValidationInfo) -> str:
     text = scalar(value)
     for secret in (str(text), *(part.text for part in text.parts if isinstance(part, Filled))):
-        surroundings(info).secrets.add(secret)
+        load_context(info).secrets.add(secret)
     return str(text)
 
 
@@ -149,11 +149,11 @@ def _url(value: Any, info: ValidationInfo) -> str:
         kept = "" if in_login or "?" in after_scheme else "/" if "/" in after_scheme else ":[]"
         url += quote(part.text, safe=kept)
         if in_login and ":" in after_scheme:  # the password, or a part of it
-            surroundings(info).secrets.add(part.text)
+            load_context(info).secrets.add(part.text)
     for password in passwords_in(url):
-        surroundings(info).secrets.add(password)
-        surroundings(info).secrets.add(unquote(password))
-    surroundings(info).inputs.add(url, folder_of(scalar(value).at, info))
+        load_context(info).secrets.add(password)
+        load_context(info).secrets.add(unquote(password))
+    load_context(info).inputs.add(url, folder_of(scalar(value).at, info))
     return url
 
 
@@ -162,21 +162,21 @@ def _location(value: Any, info: ValidationInfo) -> str:
     path = folder_of(text.at, info) / Path(text).expanduser()
     if "://" in text:
         for password in passwords_in(text):
-            surroundings(info).secrets.add(password)
+            load_context(info).secrets.add(password)
         return str(text)
     if passwords_in(text) and not matching_files(path):
         raise ValueError("is no file, and seems to hold a password; a URL starts as in postgresql://user@host/db")
-    surroundings(info).inputs.add(path)
+    load_context(info).inputs.add(path)
     return str(path)
 
 
 def folder_of(at: Place | None, info: ValidationInfo) -> Path:
     """The folder that paths typed at this place are relative to."""
-    return surroundings(info).folder / Path(at.file).parent if at else surroundings(info).folder
+    return load_context(info).folder / Path(at.file).parent if at else load_context(info).folder
 
 
-def surroundings(info: ValidationInfo) -> Surroundings:
-    assert isinstance(info.context, Surroundings)
+def load_context(info: ValidationInfo) -> LoadContext:
+    assert isinstance(info.context, LoadContext)
     return info.context
 
 
@@ -194,7 +194,7 @@ class UserSql:
 def _sql(value: Any, info: ValidationInfo) -> UserSql:
     if _value(text := scalar(value)) is None:
         raise ValueError("has no value")
-    surroundings(info).inputs.add_quoted(text)
+    load_context(info).inputs.add_quoted(text)
     return UserSql(text.parts, text.at)
 
 

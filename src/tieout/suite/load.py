@@ -14,7 +14,7 @@ from tieout.core.errors import Place, SuiteError, did_you_mean, unknown
 from tieout.core.privacy import Secrets, without_passwords
 from tieout.core.times import instant
 from tieout.suite.document import MAX_BYTES, Mapping, Scalar, place_of, read_document
-from tieout.suite.fields import Several, Spec, Surroundings, Text, Url, Zone
+from tieout.suite.fields import LoadContext, Several, Spec, Text, Url, Zone
 from tieout.suite.inputs import Inputs
 from tieout.suite.model import KINDS, Suite, check_model
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
@@ -132,7 +132,7 @@ class _Loader:
             if meant := did_you_mean(name, used.keys() - self.given.keys()):  # which would keep its default
                 self.mistakes.append(SuiteError(unused + meant))
             else:
-                suite.doubts.append(unused)
+                suite.warnings.append(unused)
         known = [*self.top["datasets"], *(name for check in suite.checks.values() for name in check.datasets())]
         for name in [] if self.mistakes else suite.frames:
             if name not in known:
@@ -188,7 +188,7 @@ class _Loader:
         filled = variables.fill_all(data, unset)
         self.mistakes += unset
         try:
-            return model.model_validate(filled, context=Surroundings(self.path.parent, self.secrets, self.inputs))
+            return model.model_validate(filled, context=LoadContext(self.path.parent, self.secrets, self.inputs))
         except ValidationError as error:
             # A value with an unset variable in it is one mistake, not two.
             lines = {mistake.at for mistake in unset}

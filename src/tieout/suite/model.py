@@ -42,7 +42,7 @@ class Suite:
     alerts: "list[AlertSpec]" = field(default_factory=list)
     variables: dict[str, Filled] = field(default_factory=dict)  # the named ones that are used
     clock_variables: dict[str, str] = field(default_factory=dict)  # such as `now-10m`, with their values
-    doubts: list[str] = field(default_factory=list)  # what may be a slip, but does not stop the run
+    warnings: list[str] = field(default_factory=list)  # what may be a slip, but does not stop the run
     secrets: Secrets = field(default_factory=Secrets)
     inputs: Inputs = field(default_factory=Inputs)
 

@@ -21,8 +21,8 @@ from tieout.suite.fields import (
     Url,
     Zone,
     folder_of,
+    load_context,
     mistake,
-    surroundings,
 )
 from tieout.suite.files import FileOptions
 from tieout.suite.jdbc import jdbc_advice
@@ -72,7 +72,7 @@ class ConnectionSpec(Spec):
     @model_validator(mode="after")
     def _check(self, info: ValidationInfo) -> Self:
         for secret in self._secrets():
-            surroundings(info).secrets.add(secret)
+            load_context(info).secrets.add(secret)
         if self.url.lower().startswith("jdbc:"):
             raise mistake(jdbc_advice(self.url), "url")
         if not re.match(r"[\w+.-]+://", self.url):

@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from tieout.core.errors import Place, SuiteError, did_you_mean
 from tieout.suite.document import place_of
-from tieout.suite.fields import Spec, Surroundings
+from tieout.suite.fields import LoadContext, Spec
 
 S = TypeVar("S", bound=Spec)
 
@@ -32,7 +32,7 @@ class Mistakes(SuiteError):
         super().__init__("\n".join(dict.fromkeys(map(str, ordered))))
 
 
-def validate(model: type[S], data: Any, surroundings: Surroundings) -> S:
+def validate(model: type[S], data: Any, surroundings: LoadContext) -> S:
     try:
         return model.model_validate(data, context=surroundings)
     except ValidationError as error:

@@ -8,7 +8,7 @@ from tieout.checks.compare.forms import forms_of
 from tieout.checks.compare.match import Differences, match
 from tieout.checks.compare.self_comparison import check_self_comparison
 from tieout.checks.compare.settings import unused_settings
-from tieout.checks.compare.sides import Side, fetch, workbench
+from tieout.checks.compare.sides import Side, fetch, local_engine
 from tieout.checks.compare.stated_formats import with_stated_formats
 from tieout.checks.context import Context
 from tieout.core.results.base import Status
@@ -45,7 +45,7 @@ def _differences(
     session: Session, sides: Sequence[Side], pairs: Sequence[Pair], spec: CompareSpec
 ) -> tuple[Differences, list[str]]:
     """With the settings that suit no column."""
-    engine = workbench(session, sides[0])
+    engine = local_engine(session, sides[0])
     engine.execute("; ".join(f"CREATE TEMP MACRO {name} AS {body}" for name, body in MACROS.items()))
     rows = [side.numbered() for side in sides]
     forms = forms_of(engine, pairs, sides, rows)

@@ -49,15 +49,15 @@ def identity(dialect: Dialect, pair: Pair, source: Term, target: Term, zone: Zon
 def printed(dialect: Dialect, term: Term) -> str:
     """As text that loses nothing."""
     if term.type.single:
-        return dialect.printed(dialect.as_double(term.sql, term.type), Type(Kind.FLOAT, precision=64))
-    return dialect.printed(term.sql, term.type)
+        return dialect.to_text(dialect.as_double(term.sql, term.type), Type(Kind.FLOAT, precision=64))
+    return dialect.to_text(term.sql, term.type)
 
 
 def _normalized(dialect: Dialect, pair: Pair, term: Term) -> Term:
     if term.type.kind is not Kind.TEXT:
         return term
     text = f"TRIM({term.sql})" if "trim" in pair.normalize else term.sql
-    text = dialect.from_exact(dialect.exact(dialect.fold(text))) if "case" in pair.normalize else text
+    text = dialect.from_binary_collate(dialect.binary_collate(dialect.fold(text))) if "case" in pair.normalize else text
     if "empty_is_null" in pair.normalize:
         text = only_if(f"NOT ({dialect.is_empty(text)})", text)
     return Term(text, term.type)
@@ -71,7 +71,11 @@ def _mapped(dialect: Dialect, pair: Pair, source: Term) -> Term:
         return "NULL" if code is None else _normalized(dialect, pair, Term(dialect.text(code), TEXT)).sql
 
     def is_code(code: str | None) -> str:
-        return f"{text} IS NULL" if code is None else f"{dialect.exact(text)} = {dialect.exact(literal(code))}"
+        return (
+            f"{text} IS NULL"
+            if code is None
+            else f"{dialect.binary_collate(text)} = {dialect.binary_collate(literal(code))}"
+        )
 
     branches = [f"WHEN {is_code(code)} THEN {literal(result)}" for code, result in pair.codes.items()]
     return Term(f"CASE {' '.join(branches)} WHEN {text} IS NOT NULL THEN {_tagged(dialect, UNLISTED, text)} END", TEXT)

@@ -75,11 +75,11 @@ class Value:
         return self.type.kind is Kind.BOOLEAN or self.declared == "tinyint(1)"
 
     @property
-    def printed(self) -> str:
-        return DUCKDB.printed(self.sql, self.type)
+    def to_text(self) -> str:
+        return DUCKDB.to_text(self.sql, self.type)
 
     def text(self, wanted: Kind) -> str:
-        return self.portable(wanted) if self.portable and self.type.is_text else self.printed
+        return self.portable(wanted) if self.portable and self.type.is_text else self.to_text
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ def _mapped(engine: DuckDB, pair: Pair, source: Value) -> str:
     results = ", ".join(literal(result).sql for result in pair.codes.values())
     _refuse_twins(engine, pair, codes, results)
     position = f"list_position([{codes}], {own})"
-    unlisted = f"{DUCKDB.text(UNLISTED)} || {source.printed}"
+    unlisted = f"{DUCKDB.text(UNLISTED)} || {source.to_text}"
     return f"CASE WHEN {position} IS NULL THEN {unlisted} ELSE [{results}][{position}] END"
 
 
@@ -237,13 +237,13 @@ def spelt(family: Family, value: Value, other: Value) -> str:
     """A value as text in its family's one spelling."""
     if family is Family.TEXT:
         is_address = {value.declared, other.declared} & ADDRESSES
-        return f"coalesce(tieout_address({value.printed}), {value.printed})" if is_address else value.printed
+        return f"coalesce(tieout_address({value.to_text}), {value.to_text})" if is_address else value.to_text
     wanted = (other if value.type.kind is Kind.TEXT else value).type
     if not value.type.is_text and family is not Family.JSON and (direct := _spelt_directly(family, value, other)):
         return direct
     text = value.text(wanted.kind)
     # A file's own spelling may make nothing of a value; that is not the same as NULL.
-    unread = [text, f"'?' || {value.printed}"] if text != value.printed else [text]
+    unread = [text, f"'?' || {value.to_text}"] if text != value.to_text else [text]
     if family is Family.MOMENT:  # a date that no calendar has, such as 0000-00-00, is its midnight too
         unread[0] = rf"regexp_replace({text}, '^([0-9-]+) 00:00:00$', '\1')"
     readings = [_reading(family, text, wanted, value, other)]
@@ -258,15 +258,15 @@ def spelt(family: Family, value: Value, other: Value) -> str:
 def _spelt_directly(family: Family, value: Value, other: Value) -> str | None:
     kind = value.type.kind
     if kind in (Kind.INTEGER, Kind.TIME):
-        return value.printed
+        return value.to_text
     if kind is Kind.BOOLEAN:
         return f"{value.sql}::INTEGER::VARCHAR"
     if kind is Kind.INTERVAL:
         return f"tieout_interval({value.sql})"
     if family is Family.NUMBER:
-        return f"tieout_number({value.printed})"
+        return f"tieout_number({value.to_text})"
     if family is Family.BYTES:
-        return f"lower(replace({value.printed}, '-', ''))"
+        return f"lower(replace({value.to_text}, '-', ''))"
     if family is Family.MOMENT and not value.type.native.endswith("ns"):
         return DUCKDB.cast(_timestamp(value, other), "VARCHAR")
     return None

@@ -62,7 +62,7 @@ def _as_values(form: Form) -> list[str]:
 def _as_printed(form: Form) -> list[str]:
     # Identical JSON is equal, and so is text that is its typed partner's own printing. Neither needs parsing.
     is_short = any(type.native in _SHORT for type in form.stored)
-    return [value.printed if is_short else hashable(value.printed, "VARCHAR") for value in form.values]
+    return [value.to_text if is_short else hashable(value.to_text, "VARCHAR") for value in form.values]
 
 
 def _typed_side(form: Form) -> int | None:

@@ -52,7 +52,7 @@ class _Grouping:
                 self._output(self._any(f"CASE WHEN {side} = 1 THEN {name} END"), type, f"{side}{index}")
 
     def _any(self, text: str) -> str:
-        return self.dialect.from_exact(f"MIN({self.dialect.exact(text)})")
+        return self.dialect.from_binary_collate(f"MIN({self.dialect.binary_collate(text)})")
 
     def _input(self, source: str, target: str) -> str:
         self.inputs.append((source, target))

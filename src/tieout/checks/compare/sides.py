@@ -50,7 +50,9 @@ class Side:
         values = {}
         for index in range(len(self.names)):
             value, type = self.value(index), self.type(index)
-            values[Column(f"{self.prefix}{index}", type)] = self.whole.dialect.exact(value) if type.is_text else value
+            values[Column(f"{self.prefix}{index}", type)] = (
+                self.whole.dialect.binary_collate(value) if type.is_text else value
+            )
         return self.whole.select(values)
 
 
@@ -78,7 +80,7 @@ def fetch(
     return first, second
 
 
-def workbench(session: Session, side: Side) -> DuckDB:
+def local_engine(session: Session, side: Side) -> DuckDB:
     """Where rows are looked at closely. Two tables of one DuckDB file need not be copied out of it."""
     engine = side.whole.engine
     return engine if isinstance(engine, DuckDB) else session.local

@@ -37,7 +37,7 @@ class Times:
     def compared(self, operator: Operator, other: datetime) -> str:
         return all_of(compare(self.reading, operator, other, self.dataset.zone), self.reading.fits)
 
-    def printed(self, where: str = TRUE, aggregate: str = "") -> list[str]:
+    def to_text(self, where: str = TRUE, aggregate: str = "") -> list[str]:
         """Two values to select, for `instants`: a time on the dataset's clock, and one in UTC."""
         reading = self.reading
         if self.is_text:
@@ -45,7 +45,7 @@ class Times:
         else:
             values = ["", reading.guarded] if reading.type.kind is Kind.INSTANT else [reading.guarded, ""]
         return [
-            reading.dialect.printed(f"{aggregate}({only_if(where, value)})", reading.type) if value else "NULL"
+            reading.dialect.to_text(f"{aggregate}({only_if(where, value)})", reading.type) if value else "NULL"
             for value in values
         ]
 

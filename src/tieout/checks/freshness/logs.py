@@ -38,7 +38,7 @@ def pages(dataset: Dataset, known: Mapping[str, Outcome], now: datetime) -> Page
     _check_times(relation, start)
     _check_times(relation, end)
     left = _check_statuses(relation, end, known)
-    values = ", ".join([relation.printed("status"), *start.printed(), *end.printed()])
+    values = ", ".join([relation.to_text("status"), *start.to_text(), *end.to_text()])
     for window in [TRUE] if left <= _FEW else _windows(start, now):
         rows = relation.engine.rows(f"SELECT {values} FROM {relation.sql} t WHERE {window} LIMIT {MAX_RUNS + 1}")
         if len(rows) > MAX_RUNS:
@@ -77,9 +77,9 @@ def _check_times(relation: Relation, times: Times) -> None:
 
 def _check_statuses(relation: Relation, end: Times, known: Mapping[str, Outcome]) -> int:
     """Those of the runs that have ended. Returns the number of all runs."""
-    dataset, dialect, status = end.dataset, relation.dialect, relation.printed("status")
+    dataset, dialect, status = end.dataset, relation.dialect, relation.to_text("status")
     ended = dialect.count_where(f"{end.reading.guarded} IS NOT NULL")
-    grouped = f"GROUP BY {status}, {dialect.exact(status)} LIMIT {_MAX_STATUSES + 1}"
+    grouped = f"GROUP BY {status}, {dialect.binary_collate(status)} LIMIT {_MAX_STATUSES + 1}"
     rows = relation.engine.rows(f"SELECT {status}, {ended}, COUNT(*) FROM {relation.sql} t {grouped}")
     if len(rows) > _MAX_STATUSES:
         raise DataError(f"`status` of `{dataset.name}` has more than {_MAX_STATUSES:,} different values")

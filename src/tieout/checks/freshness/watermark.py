@@ -89,7 +89,7 @@ class InDataset(Watermark):
         # Unlike MAX, this reads from the end of an index whatever else the condition asks.
         column = self.times[0]
         top = f"SELECT * FROM {self.relation.sql} t WHERE {condition} ORDER BY {column.reading.value} DESC LIMIT 1"
-        rows = self.relation.engine.rows(f"SELECT {', '.join(column.printed())} FROM ({top}) newest")
+        rows = self.relation.engine.rows(f"SELECT {', '.join(column.to_text())} FROM ({top}) newest")
         return rows[0] if rows else None
 
     def _by_index(self, condition: str) -> Found:
@@ -103,7 +103,7 @@ class InDataset(Watermark):
         for times in texts:
             counted += [times.zoneless, times.unreadable, f"{times.reading.value} IS NOT NULL"]
         values = [*map(relation.dialect.count_where, counted)]
-        values += [value for condition in conditions for value in column.printed(condition, "MAX")]
+        values += [value for condition in conditions for value in column.to_text(condition, "MAX")]
         [row] = relation.engine.rows(f"SELECT {', '.join(values)} FROM {relation.sql} t")
         answers = iter(row)
         future, left_out = next(answers), next(answers)

@@ -106,11 +106,11 @@ def _average(tally: Tally, rows: int, digits: int) -> str:
         value, shift, kept = dialect.cast("v", dialect.double_type), 0, _FLOAT_DIGITS
         if digits > 250:  # the sum could overflow, and PostgreSQL refuses an underflow too
             value, shift = f"CASE WHEN ABS({value}) > 1 THEN {value} / {dialect.double(1e50)} ELSE 0 END", 50
-        totals = [(dialect.printed(dialect.sum(f"{value} * n", DOUBLE), DOUBLE), shift)]
+        totals = [(dialect.to_text(dialect.sum(f"{value} * n", DOUBLE), DOUBLE), shift)]
     else:
         terms = [(dialect.times("v", "n", digits + places, places), 0)]
         if room is not None and digits + places + len(str(rows)) >= room:
-            parts = chunks(dialect, dialect.printed("v", type), digits, places)
+            parts = chunks(dialect, dialect.to_text("v", type), digits, places)
             terms = [(dialect.times(chunk, "n", CHUNK, 0), power) for chunk, power in parts]
         totals = [(dialect.cast(f"SUM({term})", dialect.text_type), power) for term, power in terms]
     found = tally.rows(", ".join(total for total, _ in totals))[0]

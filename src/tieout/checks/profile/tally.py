@@ -41,7 +41,7 @@ class Tally:
     @property
     def key(self) -> str:
         """What orders the values."""
-        return self.dialect.exact("v") if self.type.is_text else "v"
+        return self.dialect.binary_collate("v") if self.type.is_text else "v"
 
     def rows(self, items: str, rest: str = "") -> list[tuple[Any, ...]]:
         return self.relation.engine.rows(f"SELECT {items} FROM {self.relation.sql} t {rest}".rstrip())
@@ -52,21 +52,21 @@ class Tally:
     def rows_where(self, condition: str) -> str:
         return f"COALESCE(SUM(CASE WHEN {condition} THEN n END), 0)"
 
-    def printed(self, value: str) -> str:
+    def to_text(self, value: str) -> str:
         """SQL for `v` or the like, as text for `shown`."""
-        return f"LEFT({value}, {LONGEST_VALUE + 1})" if self.type.is_text else self.dialect.printed(value, self.type)
+        return f"LEFT({value}, {LONGEST_VALUE + 1})" if self.type.is_text else self.dialect.to_text(value, self.type)
 
     def extreme(self, function: str, value: str = "v") -> str:
         """MIN or MAX, printed."""
         if self.type.is_text:
-            return self.printed(self.dialect.from_exact(f"{function}({self.dialect.exact(value)})"))
-        return self.printed(f"{function}({value})")
+            return self.to_text(self.dialect.from_binary_collate(f"{function}({self.dialect.binary_collate(value)})"))
+        return self.to_text(f"{function}({value})")
 
     def commonest(self, limit: int, *before_ties: str, type: Type | None = None) -> list[ValueCount]:
         """Ties go to the lesser value. `type` is the column's, if it was tallied as it prints."""
         order = ", ".join(["n DESC", *before_ties, self.key])
         first = f"(SELECT v, n FROM {self.relation.sql} t ORDER BY {order} LIMIT {limit})"  # only these are printed
-        rows = self.relation.engine.rows(f"SELECT {self.printed('v')} AS printed, n FROM {first} t ORDER BY {order}")
+        rows = self.relation.engine.rows(f"SELECT {self.to_text('v')} AS printed, n FROM {first} t ORDER BY {order}")
         return [ValueCount(value=shown(printed, type or self.type), count=int(count)) for printed, count in rows]
 
     def where(self, condition: str) -> "Tally":
@@ -106,15 +106,15 @@ def tally_of(source: Relation, name: str, cleanup: ExitStack) -> Tally:
     type = source.types[name]
     if type.is_text or type.kind in _COMPARABLE:
         return Tally(_grouped(source, source.ref(name), type, "COUNT(*)"), cleanup)
-    return Tally(_grouped(source, source.printed(name), TEXT, "COUNT(*)"), cleanup)
+    return Tally(_grouped(source, source.to_text(name), TEXT, "COUNT(*)"), cleanup)
 
 
 def _grouped(source: Relation, value: str, type: Type, count: str) -> Relation:
     dialect = source.dialect
-    key = dialect.exact(value) if type.is_text else value
+    key = dialect.binary_collate(value) if type.is_text else value
     sql = f"(SELECT {key} AS v, {count} AS n FROM {source.sql} t GROUP BY 1)"
-    if type.is_text and dialect.from_exact("v") != "v":
-        sql = f"(SELECT {dialect.from_exact('v')} AS v, n FROM {sql} t)"
+    if type.is_text and dialect.from_binary_collate("v") != "v":
+        sql = f"(SELECT {dialect.from_binary_collate('v')} AS v, n FROM {sql} t)"
     return Relation(source.engine, sql, _columns(type))
 
 
@@ -123,6 +123,6 @@ def _columns(type: Type) -> tuple[Column, Column]:
 
 
 def shown(printed: str, type: Type) -> str:
-    """What `Tally.printed` gave, as a result holds it."""
+    """What `Tally.to_text` gave, as a result holds it."""
     text = tidy(printed, type) or ""
     return f"{text[:LONGEST_VALUE]}…" if len(printed) > LONGEST_VALUE else text

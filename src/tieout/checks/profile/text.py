@@ -41,11 +41,11 @@ class Text:
 def describe_text(tally: Tally, filled: int) -> Text:
     dialect, key = tally.dialect, tally.key
     # A bare TRIM takes other spaces too in some engines, and not in others.
-    spaced = dialect.from_exact(key)
+    spaced = dialect.from_binary_collate(key)
     for space in _WIDE_SPACES:
         spaced = f"REPLACE({spaced}, {dialect.text(space)}, ' ')"
     trimmed = f"TRIM(BOTH ' ' FROM {spaced})"
-    length, plain = dialect.length("v"), dialect.exact(dialect.fold(trimmed))
+    length, plain = dialect.length("v"), dialect.binary_collate(dialect.fold(trimmed))
     padded = f"{length} <> {dialect.length(trimmed)}"
     garbled = f"{dialect.length(dialect.extract('v', _GARBLED))} > 0"
     found = tally.figures(
@@ -77,7 +77,7 @@ def _shapes(tally: Tally) -> list[ValueCount]:
     dialect = tally.dialect
     short = tally.where(f"{dialect.length('v')} <= {LONGEST_SHAPE}")
     # Most codes differ in their digits alone, so few are left for the other replacements.
-    digits = dialect.from_exact(tally.key)
+    digits = dialect.from_binary_collate(tally.key)
     for digit in range(9):  # quicker than one pattern
         digits = f"REPLACE({digits}, '{digit}', '9')"
     lettered, shape = short.regrouped(digits), "v"

@@ -100,7 +100,7 @@ def _distinct(values: Relation) -> Relation:
     value = values.ref(column.name)
     if column.type.kind in (Kind.JSON, Kind.INTERVAL, Kind.OTHER):
         return values
-    groups = f"{value}, {values.dialect.exact(value)}" if column.type.is_text else value
+    groups = f"{value}, {values.dialect.binary_collate(value)}" if column.type.is_text else value
     return replace(values, sql=f"(SELECT {value} FROM {values.sql} t GROUP BY {groups})")
 
 
@@ -118,7 +118,7 @@ def _references(rule: Rule, relation: Relation, other: Dataset, values: Relation
             raise SuiteError(f"{kinds}, so no value could be found; cast one in its dataset's `query`")
         if ours.fits == FALSE:
             return relation, Test(FALSE, FALSE)
-        theirs = read(values.dialect, values.printed(parent.name), TEXT, kind)
+        theirs = read(values.dialect, values.to_text(parent.name), TEXT, kind)
     if kind in MOMENTS and {ours.type.kind, theirs.type.kind} != {Kind.DATE}:
         zones = zone_of(rule.dataset, relation, name, ours), zone_of(other, values, parent.name, theirs)
         if all(zones) and zones[0] != zones[1]:
@@ -184,6 +184,6 @@ def _as_printed(number: Reading) -> Reading:
     """Floats, text and decimals have one thing in common: the digits that they print as."""
     dialect = number.dialect
     value = dialect.as_double(number.value, number.type) if number.type.single else number.value
-    printed = dialect.printed(value, number.type)
+    printed = dialect.to_text(value, number.type)
     fits = number.fits if number.type.as_text else all_of(number.fits, dialect.finite(number.value, number.type))
     return Reading(dialect, Type(Kind.DECIMAL, as_text=True), printed, fits)

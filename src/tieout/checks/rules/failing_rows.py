@@ -67,7 +67,7 @@ def add_samples(rules: list[Broken]) -> None:
 
 def _sample(relation: Relation, rules: list[Broken]) -> None:
     names = list(dict.fromkeys(name for broken in rules for name in broken.shown))
-    items = [*(only_if(broken.sampled[0], broken.buckets.bucket) for broken in rules), *map(relation.printed, names)]
+    items = [*(only_if(broken.sampled[0], broken.buckets.bucket) for broken in rules), *map(relation.to_text, names)]
     failing = any_of(*(broken.sampled[0] for broken in rules))
     limit = SAMPLES if len(rules) == 1 else _ROWS_AT_ONCE
     limit = min(limit, sum(broken.sampled[1] for broken in rules))
@@ -84,7 +84,7 @@ def _sample_segments(broken: Broken) -> None:
     """From the segments that fall short, the worst first."""
     assert broken.missed
     buckets, relation = broken.buckets, broken.buckets.relation
-    items = ", ".join([buckets.bucket, *map(relation.printed, broken.shown)])
+    items = ", ".join([buckets.bucket, *map(relation.to_text, broken.shown)])
     blanks_last = f"CASE WHEN {any_of(buckets.null, buckets.empty)} THEN 1 ELSE 0 END"
     rows = relation.engine.rows(
         f"SELECT {items} FROM {in_worst_segments(broken.rule, buckets, broken.missed)} WHERE {buckets.failing}"

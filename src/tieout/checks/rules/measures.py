@@ -103,7 +103,7 @@ def of_column(
         zone_of(dataset, relation, name, usable)
         key = usable.key
         for nanos in usable.finer_keys:
-            key = only_if(f"{key} IS NOT NULL", f"CONCAT({dialect.printed(key, usable.type)}, ' ', {nanos})")
+            key = only_if(f"{key} IS NOT NULL", f"CONCAT({dialect.to_text(key, usable.type)}, ' ', {nanos})")
         measure = Measure(relation, Kind.INTEGER, [f"COUNT(DISTINCT {key})"], lambda row: number(Fraction(row[0])))
     elif metric in ("sum", "avg"):
         measure = _total(metric, relation, usable)
@@ -169,13 +169,13 @@ def _extreme(metric: str, dataset: Dataset, relation: Relation, stored: Reading)
     values, measured = _ordered(dataset, relation, stored)
     dialect, function, type = relation.dialect, metric.upper(), values.type
     if type.kind is Kind.TEXT:
-        printed = [dialect.from_exact(f"{function}({values.key})")]
+        printed = [dialect.from_binary_collate(f"{function}({values.key})")]
     else:
         zoneless = only_if(all_of(values.fits, negated(values.has_offset)), values.value)
-        printed = [dialect.printed(f"{function}({zoneless})", Type(Kind.TIMESTAMP) if type.as_text else type)]
+        printed = [dialect.to_text(f"{function}({zoneless})", Type(Kind.TIMESTAMP) if type.as_text else type)]
     if values.has_offset != FALSE:
         printed.append(
-            dialect.printed(f"{function}({only_if(all_of(values.fits, values.has_offset), values.utc)})", type)
+            dialect.to_text(f"{function}({only_if(all_of(values.fits, values.has_offset), values.utc)})", type)
         )
 
     def finish(row: Sequence[Any]) -> Measured:
@@ -214,4 +214,4 @@ def _median(dataset: Dataset, relation: Relation, values: Reading, by: list[str]
             return number((low.value + high.value) / 2)
         return low
 
-    return Measure(ranked, Kind.DECIMAL, [dialect.printed(f"{end}({middle})", type) for end in ("MIN", "MAX")], finish)
+    return Measure(ranked, Kind.DECIMAL, [dialect.to_text(f"{end}({middle})", type) for end in ("MIN", "MAX")], finish)

@@ -111,7 +111,7 @@ class Metric:
     def _label(self, relation: Relation, name: str) -> str:
         if name in self.by_kinds and relation.types[name].is_text:
             return f"COALESCE({self.dataset.portable(relation, name, self.by_kinds[name])}, {relation.ref(name)})"
-        return relation.printed(name)
+        return relation.to_text(name)
 
     def _of_sql(self, sql: UserSql) -> Measure:
         relation = self.dataset.aggregate(sql, [self.dataset.column(name) for name in self.by], self.where)
@@ -128,7 +128,7 @@ class Metric:
         def finish(row: Sequence[Any]) -> Measured:
             return measures.from_printed(row[0], type, self.dataset)
 
-        return Measure(relation, type.kind, [relation.printed(column.name)], finish)
+        return Measure(relation, type.kind, [relation.to_text(column.name)], finish)
 
     def _kind(self, name: str) -> Kind:
         spec, stored = self.rule.spec, self.relation.types[name]

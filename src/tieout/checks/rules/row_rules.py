@@ -67,7 +67,7 @@ def _hint(rule: Rule, tally: Tally) -> str:
 def _short_segments(rule: Rule, buckets: Buckets, level: Level) -> tuple[int, list[Segment]]:
     """How many segments miss the level, and the worst few."""
     relation = buckets.relation
-    labels = {f"label{index}": f"MIN({relation.printed(name)})" for index, name in enumerate(rule.by)}
+    labels = {f"label{index}": f"MIN({relation.to_text(name)})" for index, name in enumerate(rule.by)}
     rows = relation.engine.rows(_worst(rule, buckets, level, labels, "COUNT(*) OVER (), matching, judged"))
     segments = []
     for _, match, judged, *printed in rows:

@@ -79,7 +79,7 @@ def _by_digits(text: Reading, digits: int, places: int) -> list[Part]:
 
 def _part(rows: Reading, value: str, type: Type, power: int = 0) -> Part:
     total = rows.dialect.sum(only_if(rows.fits, value), type)
-    return Part(rows.dialect.printed(total, _DECIMAL), Fraction(10) ** power)
+    return Part(rows.dialect.to_text(total, _DECIMAL), Fraction(10) ** power)
 
 
 def _where(values: Reading, condition: str) -> Reading:
@@ -89,4 +89,4 @@ def _where(values: Reading, condition: str) -> Reading:
 def _as_text(number: Reading) -> Reading:
     dialect, type = number.dialect, number.type
     value = dialect.as_double(number.value, type) if type.single else number.value
-    return replace(number, type=Type(Kind.DECIMAL, as_text=True), value=dialect.printed(value, type))
+    return replace(number, type=Type(Kind.DECIMAL, as_text=True), value=dialect.to_text(value, type))

@@ -81,7 +81,7 @@ class DuckDB(Engine):
 
     def __init__(self, instance: Instance, zone: tzinfo, log: list[str], timeout: timedelta | None = None) -> None:
         self.instance, self.zone, self.log, self.timeout = instance, zone, log, timeout
-        self.connection, self.folder, self.menders = instance.cursor(), instance.folder, instance.menders
+        self.connection, self.folder, self.repair_hooks = instance.cursor(), instance.folder, instance.repair_hooks
         self._owns_instance = False
         self.created: list[str] = []  # tables to drop on closing
         self._cancelled = False
@@ -158,16 +158,16 @@ class DuckDB(Engine):
     def execute(self, statement: str) -> list[tuple[Any, ...]]:
         """Run tieout's own housekeeping, which is not logged."""
         try:
-            return self._patiently(statement)
+            return self._retry_on_oom(statement)
         except UnreadableText:
-            menders = [mend for view, mend in list(self.menders.items()) if view in statement]
-            if not menders:
+            repair_hooks = [mend for view, mend in list(self.repair_hooks.items()) if view in statement]
+            if not repair_hooks:
                 raise
-        for mend in menders:
+        for mend in repair_hooks:
             mend(self)
-        return self._patiently(statement)
+        return self._retry_on_oom(statement)
 
-    def _patiently(self, statement: str) -> list[tuple[Any, ...]]:
+    def _retry_on_oom(self, statement: str) -> list[tuple[Any, ...]]:
         while True:
             try:
                 return self._execute(statement)

@@ -30,11 +30,11 @@ class DuckDBDialect(Dialect):
             return self.cast(value, "BLOB" if kind is Kind.BINARY else "VARCHAR")
         return f"CAST(CAST({value} AS UBIGINT) AS DECIMAL(20, 0))"
 
-    def exact(self, text: str) -> str:
+    def binary_collate(self, text: str) -> str:
         return f'({text} COLLATE "binary")'
 
     def contains(self, text: str, part: str) -> str:
-        return f"contains({self.exact(text)}, {part})"
+        return f"contains({self.binary_collate(text)}, {part})"
 
     def matches(self, text: str, pattern: str) -> str:
         return f"regexp_full_match({text}, {self.text(pattern)})"
@@ -45,14 +45,14 @@ class DuckDBDialect(Dialect):
     def extract(self, text: str, pattern: str) -> str:
         return f"regexp_extract({text}, {self.text(pattern)})"
 
-    def printed(self, value: str, type: Type) -> str:
+    def to_text(self, value: str, type: Type) -> str:
         # JSON is printed as it is, since to_json would round its numbers.
         if type.kind in (Kind.ARRAY, Kind.JSON) and not type.as_text and type.native != "json":
             if "float" in type.native:  # as they print: 15.1, not 15.100000381
                 text, double = (f"replace_type({value}, NULL::FLOAT, NULL::{name})" for name in ("VARCHAR", "DOUBLE"))
                 value = f"cast_to_type({text}, {double})"
             return f"CAST(to_json({value}) AS VARCHAR)"
-        return super().printed(value, type)
+        return super().to_text(value, type)
 
     def decimal(self, text: str, precision: int, scale: int) -> str:
         # 1200e-2 is refused where 1200 would not fit, although 12 does.

@@ -23,7 +23,7 @@ class Instance:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         # For each view over a text file, by name: called with an engine that cannot read it, to raise why or mend it.
-        self.menders: dict[str, Callable[[Any], None]] = {}
+        self.repair_hooks: dict[str, Callable[[Any], None]] = {}
         self.connection = duckdb.connect(
             config={
                 "temp_directory": str(folder / f"spill-{uuid.uuid4().hex}"),

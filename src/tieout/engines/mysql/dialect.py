@@ -43,7 +43,7 @@ class MySQLDialect(Dialect):
             return f"UNHEX(LPAD(HEX({value}), {(width + 7) // 8 * 2}, '0'))"
         return f"CONVERT(LPAD(BIN({value}), {width}, '0') USING utf8mb4)" if kind is Kind.TEXT else value
 
-    def exact(self, text: str) -> str:
+    def binary_collate(self, text: str) -> str:
         # Even utf8mb4_bin ignores trailing spaces, so compare bytes.
         return f"CAST({text} AS BINARY)"
 
@@ -51,7 +51,7 @@ class MySQLDialect(Dialect):
         # A sort looks only at the first max_sort_length bytes, and a join on long text gets neither key nor hash.
         return f"UNHEX(SHA2({text}, 256))"
 
-    def from_exact(self, exact: str) -> str:
+    def from_binary_collate(self, exact: str) -> str:
         return f"CONVERT({exact} USING utf8mb4)"
 
     def replace_all(self, text: str, pattern: str, by: str) -> str:
@@ -70,11 +70,11 @@ class MySQLDialect(Dialect):
     def extract(self, text: str, pattern: str) -> str:
         return f"COALESCE(REGEXP_SUBSTR({text}, {self.text('(?-i)' + pattern)}), '')"
 
-    def printed(self, value: str, type: Type) -> str:
+    def to_text(self, value: str, type: Type) -> str:
         # FLOAT prints six digits of its nine, and DOUBLE(m,d) only d places.
         if type.kind is Kind.FLOAT and not type.as_text:
             value = self.cast(value, self.double_type)
-        return super().printed(value, type)
+        return super().to_text(value, type)
 
     def not_nan(self, number: str, type: Type) -> str:
         return TRUE
@@ -91,7 +91,7 @@ class MySQLDialect(Dialect):
     def number_key(self, text: str) -> str:
         # No decimal is wide enough for every number, so: its nearest double, and its significant digits.
         digits = self.replace_all(text, "[eE].*|[^0-9]", "")
-        return self.exact(f"CONCAT(CAST({text} AS DOUBLE) + 0, ' ', TRIM(BOTH '0' FROM {digits}))")
+        return self.binary_collate(f"CONCAT(CAST({text} AS DOUBLE) + 0, ' ', TRIM(BOTH '0' FROM {digits}))")
 
     def valid_moment(self, moment: str, type: Type) -> str:
         # Zero dates, and those that a lax sql_mode let in, such as 02-31.

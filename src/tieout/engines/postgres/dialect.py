@@ -56,7 +56,7 @@ class PostgresDialect(Dialect):
             return super().count_where(condition)
         return f"COUNT(*) FILTER (WHERE {condition})"
 
-    def exact(self, text: str) -> str:
+    def binary_collate(self, text: str) -> str:
         return f'({text} COLLATE "C")'
 
     def is_empty(self, text: str) -> str:
@@ -68,23 +68,23 @@ class PostgresDialect(Dialect):
 
     def fold(self, text: str) -> str:
         # REPLACE refuses a column with a nondeterministic collation.
-        return super().fold(self.exact(text))
+        return super().fold(self.binary_collate(text))
 
     def matches(self, text: str, pattern: str) -> str:
         whole = rf"\A(?:{pattern})\Z"
-        return f"{self.exact(text)} ~ {self.text(whole)}"
+        return f"{self.binary_collate(text)} ~ {self.text(whole)}"
 
     def extract(self, text: str, pattern: str) -> str:
-        return f"COALESCE(SUBSTRING({self.exact(text)} FROM {self.text(pattern)}), '')"
+        return f"COALESCE(SUBSTRING({self.binary_collate(text)} FROM {self.text(pattern)}), '')"
 
-    def printed(self, value: str, type: Type) -> str:
+    def to_text(self, value: str, type: Type) -> str:
         if type.kind is Kind.BINARY:
             return f"ENCODE({value}, 'hex')"
         if type.kind is Kind.ARRAY and not type.as_text:
             # JSON has no lower bound, so an array that does not start at 1 keeps its `[0:1]=` in front.
             bounds = f"CASE WHEN CAST({value} AS TEXT) LIKE '[%' THEN ARRAY_DIMS({value}) || '=' ELSE '' END"
-            return f"({bounds} || {super().printed(f'TO_JSON({value})', type)})"
-        return super().printed(value, type)
+            return f"({bounds} || {super().to_text(f'TO_JSON({value})', type)})"
+        return super().to_text(value, type)
 
     def not_nan(self, number: str, type: Type) -> str:
         return TRUE if type.kind is Kind.INTEGER else f"{number} <> 'NaN'"

@@ -28,7 +28,7 @@ def _sent(value: str, type: Type) -> str:
         case Kind.INSTANT:
             return POSTGRES.utc(value)
         case Kind.BINARY | Kind.ARRAY:
-            return POSTGRES.printed(value, type)
+            return POSTGRES.to_text(value, type)
         case Kind.INTERVAL:  # the three numbers that both databases store
             year, month, day, hour, minute, micro = (
                 f"CAST(EXTRACT({unit} FROM {value}) AS BIGINT)"

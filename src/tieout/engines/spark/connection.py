@@ -191,7 +191,7 @@ def _sent(value: str, type: Type) -> str:
         return SPARK.cast(SPARK.cast(value, SPARK.text_type), "BINARY")
     if type.kind is Kind.INSTANT:
         return SPARK.utc(value)
-    return SPARK.printed(value, type) if type.kind in (Kind.INTERVAL, Kind.TIME) else value
+    return SPARK.to_text(value, type) if type.kind in (Kind.INTERVAL, Kind.TIME) else value
 
 
 def _refuse_scripts(select: str) -> None:

@@ -56,8 +56,8 @@ class SparkDialect(Dialect):
         # Without the flag, Java's `.` and `$` take four more characters for the end of a line.
         return self.text(f"(?d){pattern}")
 
-    def printed(self, value: str, type: Type) -> str:
-        text = super().printed(value, type)
+    def to_text(self, value: str, type: Type) -> str:
+        text = super().to_text(value, type)
         if type.kind is Kind.INTERVAL and not type.as_text:  # Spark prints a literal: INTERVAL '1-2' YEAR TO MONTH
             return self.replace_all(text, *_INTERVAL_PARTS[type.native])
         return text

@@ -44,7 +44,7 @@ class SqlServerSyntax(AlchemySyntax):
     def clock_text(self, moment: datetime) -> str:
         return clock_with_fold(moment)
 
-    def exact(self, text: str) -> str:
+    def binary_collate(self, text: str) -> str:
         # Every collation ignores trailing spaces.
         return f"CAST({text} AS VARBINARY(MAX))"
 

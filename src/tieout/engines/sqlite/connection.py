@@ -45,7 +45,7 @@ class SQLiteSyntax(Syntax):
         # A name in double quotes that matches no column would be taken for text.
         return "`" + name.replace("`", "``") + "`"
 
-    def exact(self, text: str) -> str:
+    def binary_collate(self, text: str) -> str:
         return f"({text} COLLATE BINARY)"
 
     def clock_text(self, moment: datetime) -> str:

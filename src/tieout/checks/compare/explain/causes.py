@@ -146,7 +146,7 @@ def _codes(form: Form, cells: list[dict[str, Any]], in_all_rows: bool) -> dict[s
 def _count(found: Differences, form: Form, cells: str, tried: Sequence[Symptom]) -> list[Finding]:
     first = " ".join(f"WHEN {symptom.condition} THEN {n}" for n, symptom in enumerate(tried))
     particular = " ".join(f"WHEN {n} THEN {symptom.particular}" for n, symptom in enumerate(tried))
-    source, target = (DUCKDB.printed(f"example.{name}", type) for name, type in zip("st", form.stored, strict=True))
+    source, target = (DUCKDB.to_text(f"example.{name}", type) for name, type in zip("st", form.stored, strict=True))
     groups = found.engine.execute(
         f"SELECT symptom, particular, cells, {source}, {target} FROM ("
         f"SELECT symptom, CASE symptom {particular} END AS particular, sum(copies) AS cells,"

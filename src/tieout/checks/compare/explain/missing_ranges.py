@@ -71,7 +71,7 @@ def _candidates(found: Differences, side: Side, kind: str, masked: Collection[in
         raw = f"{side.prefix}{form.index}"
         reading = read(DUCKDB, side.portable(form.index, wanted), stored, wanted)
         value = f"TRY_CAST({reading.guarded} AS BIGINT)" if reading.type.as_text else reading.guarded
-        ends = (DUCKDB.printed(f"{end}({value})", reading.type) + "::VARCHAR" for end in ("min", "max"))
+        ends = (DUCKDB.to_text(f"{end}({value})", reading.type) + "::VARCHAR" for end in ("min", "max"))
         figures += [*ends, f"count({value}) = count(*)", f"count({raw}) = 0"]
     answers = found.engine.execute(f"SELECT {', '.join(figures)} FROM {found.rows(kind)}")[0] if figures else ()
     for position, form in enumerate(forms):

@@ -50,7 +50,7 @@ def _natural(form: Form, side: int) -> str:
 
 
 def _printed(form: Form, side: int) -> str:
-    return DUCKDB.printed(f"{'st'[side]}{form.index}", form.stored[side])
+    return DUCKDB.to_text(f"{'st'[side]}{form.index}", form.stored[side])
 
 
 def _shown(forms: Sequence[Form], side: int, values: Sequence[Any], masked: Collection[int]) -> dict[str, str | None]:
