@@ -22,8 +22,10 @@ def data_flags(*sides: str) -> Callable[[F], F]:
             for side in ("", *sides):
                 flag = f"--{side}_{name}".replace("--_", "--").replace("_", "-")
                 click.option(flag, multiple=repeatable, metavar="VALUE", help=help, hidden=bool(side))(command)
-        click.option("--timezone", metavar="ZONE", help="The zone of zoneless times (default UTC).")(command)
-        click.option("--suite", type=click.Path(), metavar="FILE", help="Where CONNECTION is defined.")(command)
+        click.option("--timezone", metavar="ZONE", help="The zone of times that carry none (default UTC).")(command)
+        click.option(
+            "--suite", type=click.Path(), metavar="FILE", help="The suite that defines CONNECTION (default tieout.yml)."
+        )(command)
         return command
 
     return add

@@ -14,16 +14,31 @@ if TYPE_CHECKING:
 @click.command("diff")
 @click.argument("source")
 @click.argument("target")
-@click.option("--key", multiple=True, metavar="COLUMN", help="Pair rows by this; repeatable (default: primary key).")
+@click.option(
+    "--key", multiple=True, metavar="COLUMN", help="Match rows by this column; repeatable (default: the primary key)."
+)
 @click.option("--no-key", is_flag=True, help="Compare rows whole, even if a table has a primary key.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out; repeatable.")
-@click.option("--columns", metavar="YAML", help="Renames, SQL and code maps: '{amt: {target: amount}}'.")
-@click.option("--tolerance", multiple=True, metavar="AMOUNT", help="0.01 or 0.1% for numbers, 2s for times; or both.")
-@click.option("--normalize", multiple=True, metavar="HOW", help="trim, case or empty_is_null; repeatable.")
-@click.option("--max-differences", metavar="ROWS", help="Pass with this many, or a share such as 0.01%.")
+@click.option("--columns", metavar="YAML", help="Map renamed columns, SQL or codes, as in '{amt: {target: amount}}'.")
+@click.option(
+    "--tolerance",
+    multiple=True,
+    metavar="AMOUNT",
+    help="Accept differences up to this: 0.01 or 0.1% for numbers, 2s for times; once for each.",
+)
+@click.option(
+    "--normalize", multiple=True, metavar="HOW", help="Apply trim, case or empty_is_null to text first; repeatable."
+)
+@click.option(
+    "--max-differences", metavar="ROWS", help="Pass with up to this many differing rows, or a share such as 0.01%."
+)
 @click.option("--allow-empty", is_flag=True, help="Pass if both sides are empty.")
-@click.option("--exclude", multiple=True, metavar="TABLE", help="With two schemas: leave out these, as in 'tmp_*'.")
-@click.option("--jobs", type=click.IntRange(1, 64), metavar="N", help="With two schemas: tables at a time (default 4).")
+@click.option(
+    "--exclude", multiple=True, metavar="TABLE", help="With two schemas: leave out these tables, as in 'tmp_*'."
+)
+@click.option(
+    "--jobs", type=click.IntRange(1, 64), metavar="N", help="With two schemas: how many tables at a time (default 4)."
+)
 @data_flags("source", "target")
 @reported
 def command(source: str, target: str, no_key: bool, **flags: Any) -> "Result":

@@ -15,10 +15,20 @@ _FILE = click.Path(allow_dash=True)
 @click.command("history")
 @click.argument("suite", default="tieout.yml", type=click.Path())
 @history_flag
-@click.option("--only", multiple=True, metavar="NAME", help="Show this check; repeatable.")
-@click.option("--var", "assignments", multiple=True, metavar="NAME=VALUE", help="Show the runs with this value.")
-@click.option("--runs", type=click.IntRange(1, 10_000), default=10, metavar="N", help="Runs to list (default 10).")
-@click.option("--days", type=click.IntRange(1, 3660), default=90, metavar="N", help="Days to count (default 90).")
+@click.option("--only", multiple=True, metavar="NAME", help="Show only this check; repeatable.")
+@click.option(
+    "--var",
+    "assignments",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Show only the runs where the variable had this value.",
+)
+@click.option(
+    "--runs", type=click.IntRange(1, 10_000), default=10, metavar="N", help="How many runs to list (default 10)."
+)
+@click.option(
+    "--days", type=click.IntRange(1, 3660), default=90, metavar="N", help="How many days to cover (default 90)."
+)
 @click.option("--json", type=_FILE, metavar="FILE", help="Write the history as JSON.")
 @click.option("--html", type=_FILE, metavar="FILE", help="Write a page of charts, in one file.")
 def command(

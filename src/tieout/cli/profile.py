@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 @click.command("profile")
 @click.argument("data")
 @click.option("--column", "columns", multiple=True, metavar="COLUMN", help="Profile only this column; repeatable.")
-@click.option("--top", metavar="N", help="Values to list of a column with more than 50 (default 10).")
-@click.option("--against", metavar="DATA", help="Show this data beside it, and mark what moved.")
+@click.option("--top", metavar="N", help="How many values to list when a column has more than 50 (default 10).")
+@click.option("--against", metavar="DATA", help="Profile this data too, side by side, and mark the differences.")
 @click.option("--allow-empty", is_flag=True, help="Pass even if there are no rows.")
 @data_flags("against")
 @reported

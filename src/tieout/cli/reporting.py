@@ -22,18 +22,25 @@ if TYPE_CHECKING:
 # `--junit` is written by `report.junit.junit_report`, and so on.
 FORMATS = {
     "json": "the result as JSON",
-    "html": "a report to send on, in one file",
+    "html": "an HTML report in one file",
     "junit": "JUnit XML, with a case for each rule",
-    "markdown": "a summary for a pull request or a CI page",
+    "markdown": "a Markdown summary for a pull request or a CI page",
 }
 _FLAGS = [
     *(
         click.option(f"--{name}", type=click.Path(allow_dash=True), metavar="FILE", help=f"Write {what}.")
         for name, what in FORMATS.items()
     ),
-    click.option("--rows", type=click.Path(), metavar="DIR", help="Write every failing or differing row there."),
+    click.option(
+        "--rows", type=click.Path(), metavar="DIR", help="Write every failing or differing row to this folder."
+    ),
     click.option("--no-samples", is_flag=True, help="Keep data values out of all output."),
-    click.option("--fail-on", type=click.Choice(["fail", "warn"]), default="fail", help="What gives exit status 1."),
+    click.option(
+        "--fail-on",
+        type=click.Choice(["fail", "warn"]),
+        default="fail",
+        help="With warn, a warning also gives exit status 1.",
+    ),
 ]
 
 

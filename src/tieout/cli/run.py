@@ -9,21 +9,30 @@ from tieout.cli.reporting import reported
 if TYPE_CHECKING:
     from tieout.api import Result
 
-history_flag = click.option("--history", metavar="STORE", help="A file, a PostgreSQL URL, or off. Also TIEOUT_HISTORY.")
+history_flag = click.option(
+    "--history", metavar="STORE", help="Where runs are recorded: a file, a PostgreSQL URL or off. Also TIEOUT_HISTORY."
+)
 
 
 @click.command("run")
 @click.argument("suite", default="tieout.yml", type=click.Path())
-@click.option("--only", multiple=True, metavar="NAME", help="Run this check; repeatable.")
+@click.option("--only", multiple=True, metavar="NAME", help="Run only this check; repeatable.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Run the checks with this tag; repeatable.")
 @click.option("--var", "assignments", multiple=True, metavar="NAME=VALUE", help="Set ${NAME}; repeatable.")
-@click.option("--now", metavar="TIMESTAMP", help="Judge as of this moment.")
-@click.option("--days", type=click.IntRange(1, 366), metavar="N", help="Also replay daily promises over N days.")
+@click.option("--now", metavar="TIMESTAMP", help="Judge the data as if it were this time now.")
+@click.option(
+    "--days",
+    type=click.IntRange(1, 366),
+    metavar="N",
+    help="Also replay freshness checks with `at` over the last N days.",
+)
 @click.option("--wait", metavar="DURATION", help="Try again until it passes or this time is up, such as 30m.")
 @history_flag
 @click.option("--no-alerts", "alerts", flag_value=False, default=True, help="Send none of the suite's alerts.")
 @click.option("--dry-run", is_flag=True, help="Check the suite against the real columns and print the SQL.")
-@click.option("--jobs", type=click.IntRange(1, 64), default=4, metavar="N", help="Checks at a time (default 4).")
+@click.option(
+    "--jobs", type=click.IntRange(1, 64), default=4, metavar="N", help="How many checks run at a time (default 4)."
+)
 @reported
 def command(suite: str, assignments: tuple[str, ...], **options: Any) -> "Result":
     """Run a suite's checks (default: tieout.yml)."""

@@ -1,4 +1,4 @@
-"""Who is told of a result, and when."""
+"""The keys of an alert: where a result is sent, and when."""
 
 import hashlib
 import re
@@ -62,21 +62,37 @@ SecretUrl = Annotated[Url, AfterValidator(_wholly_secret)]
 class AlertSpec(Spec):
     """One item of `alerts`: e-mail (`smtp`), the JSON result (`webhook`) or a chat service (`notify`)."""
 
-    smtp: Url | None = None
-    webhook: SecretUrl | None = None
-    notify: SecretUrl | None = None
-    when: Literal["fail", "warn", "change", "always"] = "fail"
-    tags: Several[Text] = Field(default_factory=list)
-    subject: str | None = None  # default: the suite's name
-    sender: Addresses | None = Field(default=None, alias="from")
-    to: Several[Addresses] = Field(default_factory=list)
-    cc: Several[Addresses] = Field(default_factory=list)
-    attach: Literal["report"] | None = None
-    password: Secret | None = None
-    starttls: bool = True
-    headers: dict[str, str] = Field(default_factory=dict)
-    ca_file: Location | None = None
-    timeout: Duration = Field(default_factory=lambda: timedelta(seconds=15))
+    smtp: Url | None = Field(default=None, description="Send e-mail through this server, such as smtp://user@host:587.")
+    webhook: SecretUrl | None = Field(
+        default=None, description="Post the JSON result, without data values or SQL, to this URL."
+    )
+    notify: SecretUrl | None = Field(
+        default=None, description="Send a chat message to this Apprise URL, such as slack://..."
+    )
+    when: Literal["fail", "warn", "change", "always"] = Field(
+        default="fail",
+        description="Send on a failure or error, on a warning too, when a check's status changes, or always.",
+    )
+    tags: Several[Text] = Field(default_factory=list, description="Cover only the checks that have one of these tags.")
+    subject: str | None = Field(
+        default=None, description="The title of the e-mail or chat message (default: the suite's name)."
+    )
+    sender: Addresses | None = Field(default=None, alias="from", description="The e-mail's sender.")
+    to: Several[Addresses] = Field(default_factory=list, description="The e-mail's recipients.")
+    cc: Several[Addresses] = Field(default_factory=list, description="Who gets a copy of the e-mail.")
+    attach: Literal["report"] | None = Field(
+        default=None, description="With `report`, attach the HTML report, which holds data values."
+    )
+    password: Secret | None = Field(default=None, description="The mail server's password, if it is not in the URL.")
+    starttls: bool = Field(default=True, description="Encrypt the connection if the mail server offers STARTTLS.")
+    headers: dict[str, str] = Field(default_factory=dict, description="HTTP headers to send to the webhook.")
+    ca_file: Location | None = Field(
+        default=None, description="A file with the certificate of a private certificate authority to trust."
+    )
+    timeout: Duration = Field(
+        default_factory=lambda: timedelta(seconds=15),
+        description="How long each attempt to send may take (default 15s).",
+    )
     _channel: str = PrivateAttr()
 
     @property

@@ -217,12 +217,14 @@ Several = Annotated[list[T], BeforeValidator(_listed)]  # a list, or its one ite
 class CheckSpec(Spec):
     """The keys that every kind of check takes."""
 
-    kind: str
-    on_fail: OnFail = "fail"
-    description: str | None = None
-    owner: str | None = None
-    tags: Several[str] = Field(default_factory=list)
-    allow_empty: bool = False
+    kind: str = Field(description="The kind of check.")
+    on_fail: OnFail = Field(default="fail", description="With `warn`, a failure of this check is only a warning.")
+    description: str | None = Field(default=None, description="What the check is for, shown in reports and alerts.")
+    owner: str | None = Field(default=None, description="Who to contact, shown in reports and alerts.")
+    tags: Several[str] = Field(
+        default_factory=list, description="Labels that `--tag` and an alert's `tags` select checks by."
+    )
+    allow_empty: bool = Field(default=False, description="Pass even if there are no rows.")
 
     def datasets(self) -> list[Scalar]:
         """The name of every dataset that the check reads."""

@@ -39,13 +39,15 @@ def _date(text: str) -> date:
 class WatermarkSpec(Spec):
     """A column of a dataset, or of a table in a Power BI model."""
 
-    dataset: Text | None = None
-    connection: Text | None = None
-    model: Text | None = None
-    table: Text | None = None
-    column: Text
-    loaded_at: NonEmpty | None = None
-    whole_days: bool = False
+    dataset: Text | None = Field(default=None, description="The dataset that has the column.")
+    connection: Text | None = Field(default=None, description="A Power BI connection, in place of `dataset`.")
+    model: Text | None = Field(default=None, description="The Power BI model that has the table.")
+    table: Text | None = Field(default=None, description="The table in the Power BI model.")
+    column: Text = Field(description="The date or timestamp column whose greatest value says how new the data is.")
+    loaded_at: NonEmpty | None = Field(
+        default=None, description="The column that says when each row was loaded (default: `column`)."
+    )
+    whole_days: bool = Field(default=False, description="Count a date from the end of its day instead of its start.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -56,12 +58,21 @@ class WatermarkSpec(Spec):
 
 
 class StageSpec(Spec):
-    name: Text
-    runs: Text | None = None
-    connection: Text | None = None
-    job: NonEmpty | None = None
-    refresh: bool = False  # it refreshes what people read, as a Power BI stage always does
-    statuses: dict[str, Outcome] = Field(default_factory=dict)
+    name: Text = Field(description="The stage's name in reports.")
+    runs: Text | None = Field(
+        default=None, description="A dataset of this stage's runs, with `started_at`, `ended_at` and `status`."
+    )
+    connection: Text | None = Field(default=None, description="The service that runs this stage, in place of `runs`.")
+    job: NonEmpty | None = Field(
+        default=None, description="The name or id of the job, pipeline, DAG or model in that service."
+    )
+    refresh: bool = Field(
+        default=False, description="This stage refreshes a report instead of loading data (always so for Power BI)."
+    )
+    statuses: dict[str, Outcome] = Field(
+        default_factory=dict,
+        description="Maps this stage's own status words to `success`, `failed`, `running` or `skipped`.",
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -73,17 +84,31 @@ class StageSpec(Spec):
 
 
 class FreshnessSpec(CheckSpec):
-    kind: Literal["freshness"]
-    watermark: WatermarkSpec | None = None
-    stages: list[StageSpec] = Field(default_factory=list)
-    max_age: Duration
-    warn_age: Duration | None = None
-    min_slack: Duration | None = None
-    at: Annotated[time, parsed(_clock)] | None = None
-    days: Several[Annotated[int, parsed(_weekday)]] = Field(default_factory=lambda: list(range(7)), min_length=1)
-    holidays: Several[Annotated[date, parsed(_date)]] = Field(default_factory=list)
-    whole_days: bool = False  # the same as in `watermark`
-    statuses: dict[str, Outcome] = Field(default_factory=dict)  # for every stage
+    kind: Literal["freshness"] = Field(description="Check that the data is recent where people read it.")
+    watermark: WatermarkSpec | None = Field(default=None, description="The column that says how new the data is.")
+    stages: list[StageSpec] = Field(
+        default_factory=list, description="The jobs that carry the data, in order from the source to the report."
+    )
+    max_age: Duration = Field(description="Fail if the data is older than this, such as 12h.")
+    warn_age: Duration | None = Field(default=None, description="Warn if the data is older than this.")
+    min_slack: Duration | None = Field(
+        default=None, description="Warn if a stage starts less than this long after the stage before it ends."
+    )
+    at: Annotated[time, parsed(_clock)] | None = Field(
+        default=None, description="Judge the data as it was at this time of day, such as 07:00 (default: now)."
+    )
+    days: Several[Annotated[int, parsed(_weekday)]] = Field(
+        default_factory=lambda: list(range(7)),
+        min_length=1,
+        description="The weekdays on which `at` applies, such as [mon, tue] (default: every day).",
+    )
+    holidays: Several[Annotated[date, parsed(_date)]] = Field(
+        default_factory=list, description="Dates on which `at` does not apply."
+    )
+    whole_days: bool = Field(default=False, description="The same as `whole_days` in `watermark`.")
+    statuses: dict[str, Outcome] = Field(
+        default_factory=dict, description="The same as a stage's `statuses`, for every stage."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

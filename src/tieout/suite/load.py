@@ -28,15 +28,28 @@ _SECTIONS = ("vars", "connections", "datasets", "checks")
 class Settings(Spec):
     """The top of a suite. The items of each section are validated one by one, by their own models."""
 
-    name: str | None = None
-    timezone: Zone | None = None
-    history: Url | None = None
-    include: Several[Text] = Field(default_factory=list)
-    vars: dict[str, Text] = Field(default_factory=dict)
-    connections: dict[str, Any] = Field(default_factory=dict)
-    datasets: dict[str, Any] = Field(default_factory=dict)
-    checks: dict[str, Any] = Field(default_factory=dict)
-    alerts: list[Any] = Field(default_factory=list)
+    name: str | None = Field(
+        default=None, description="The suite's name in reports, alerts and history (default: its file name)."
+    )
+    timezone: Zone | None = Field(
+        default=None, description="The zone of timestamps that carry none, such as Europe/Amsterdam (default UTC)."
+    )
+    history: Url | None = Field(
+        default=None,
+        description="Where runs are recorded: a file, a PostgreSQL URL or `off` (default .tieout/history.db).",
+    )
+    include: Several[Text] = Field(default_factory=list, description="Other YAML files that hold more of this suite.")
+    vars: dict[str, Text] = Field(default_factory=dict, description="Values for `${NAME}`, which `--var` can override.")
+    connections: dict[str, Any] = Field(
+        default_factory=dict, description="The databases and services to read, by name."
+    )
+    datasets: dict[str, Any] = Field(
+        default_factory=dict, description="The tables, queries and files to check, by name."
+    )
+    checks: dict[str, Any] = Field(default_factory=dict, description="The checks to run, by name.")
+    alerts: list[Any] = Field(
+        default_factory=list, description="Who gets the result by e-mail, webhook or chat, and when."
+    )
 
 
 class BrokenSuite(SuiteError):

@@ -9,11 +9,18 @@ from tieout.suite.fields import CheckSpec, Several, Text
 
 
 class ProfileSpec(CheckSpec):
-    kind: Literal["profile"]
-    dataset: Text
-    columns: Annotated[Several[Text], Field(min_length=1)] | None = None
-    top: int = Field(10, ge=1, le=1000)  # how many values to list of a column that has more than 50
-    against: Text | None = None
+    kind: Literal["profile"] = Field(description="Describe each column's values.")
+    dataset: Text = Field(description="The dataset to profile.")
+    columns: Annotated[Several[Text], Field(min_length=1)] | None = Field(
+        default=None, description="Profile only these columns (default: all)."
+    )
+    top: int = Field(
+        default=10,
+        ge=1,
+        le=1000,
+        description="How many of the most frequent values to list when a column has more than 50.",
+    )
+    against: Text | None = Field(default=None, description="Another dataset to profile and show side by side.")
 
     def datasets(self) -> list[Scalar]:
         return [self.dataset, *([self.against] if self.against else [])]

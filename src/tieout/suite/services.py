@@ -12,23 +12,30 @@ Logins = tuple[tuple[str, ...], ...]  # the sets of keys that sign in
 
 
 class ServiceSpec(Spec):
-    type: str
-    timezone: Zone | None = None
+    type: str = Field(description="The kind of service.")
+    timezone: Zone | None = Field(default=None, description="The zone of the service's times that carry none.")
     is_report: ClassVar[bool] = False  # its runs are refreshes of what people read
 
 
 class DbtSpec(ServiceSpec):
-    type: Literal["dbt"]
-    path: Location  # run_results.json, or a glob of copies
-    target: NonEmpty | None = None  # of the profile; builds for another are ignored
+    type: Literal["dbt"] = Field(description="The result files of dbt Core.")
+    path: Location = Field(description="dbt's run_results.json, or a glob of saved copies.")
+    target: NonEmpty | None = Field(default=None, description="Count only the builds for this dbt target.")
 
 
 class WebSpec(ServiceSpec):
-    url: Url
-    token: Secret | None = None
-    timeout: Duration = Field(default_factory=lambda: timedelta(seconds=30))  # for each request
-    max_wait: Duration = Field(default_factory=lambda: timedelta(minutes=5))  # between tries, all together
-    ca_file: Location | None = None
+    url: Url = Field(description="The service's address, such as https://host.")
+    token: Secret | None = Field(default=None, description="An access token to sign in with.")
+    timeout: Duration = Field(
+        default_factory=lambda: timedelta(seconds=30), description="How long each request may take (default 30s)."
+    )
+    max_wait: Duration = Field(
+        default_factory=lambda: timedelta(minutes=5),
+        description="How long to wait in total between retries while the service is busy (default 5m).",
+    )
+    ca_file: Location | None = Field(
+        default=None, description="A file with the certificate of a private certificate authority to trust."
+    )
     logins: ClassVar[Logins] = (("token",),)
 
     @field_validator("url")
@@ -68,12 +75,20 @@ class WebSpec(ServiceSpec):
 
 
 class AzureSpec(WebSpec):
-    tenant_id: Text | None = None
-    client_id: Text | None = None
-    client_secret: Secret | None = None
-    default_credential: bool = False
-    authority: Url | None = None  # of another cloud than the public one
-    scope: Text | None = None
+    tenant_id: Text | None = Field(
+        default=None, description="The Microsoft Entra tenant of the service principal that signs in."
+    )
+    client_id: Text | None = Field(default=None, description="The service principal's client id.")
+    client_secret: Secret | None = Field(default=None, description="The service principal's secret.")
+    default_credential: bool = Field(
+        default=False, description="Sign in as Azure's own tools do, such as by managed identity or `az login`."
+    )
+    authority: Url | None = Field(
+        default=None, description="The sign-in address of an Azure cloud other than the public one."
+    )
+    scope: Text | None = Field(
+        default=None, description="The OAuth scope to ask for, in an Azure cloud other than the public one."
+    )
     logins: ClassVar[Logins] = (("token",), ("tenant_id", "client_id", "client_secret"), ("default_credential",))
 
     @property
@@ -82,41 +97,41 @@ class AzureSpec(WebSpec):
 
 
 class DataFactorySpec(AzureSpec):
-    type: Literal["adf"]
-    url: Url = "https://management.azure.com"
-    subscription: Text
-    resource_group: Text
-    factory: Text
+    type: Literal["adf"] = Field(description="Azure Data Factory.")
+    url: Url = Field(default="https://management.azure.com", description="The address of Azure's management API.")
+    subscription: Text = Field(description="The id of the factory's Azure subscription.")
+    resource_group: Text = Field(description="The factory's resource group.")
+    factory: Text = Field(description="The factory's name.")
 
 
 class PowerBISpec(AzureSpec):
-    type: Literal["powerbi"]
-    url: Url = "https://api.powerbi.com"
-    workspace: Text
+    type: Literal["powerbi"] = Field(description="Power BI.")
+    url: Url = Field(default="https://api.powerbi.com", description="The address of the Power BI API.")
+    workspace: Text = Field(description="The workspace's name or id.")
     is_report = True
 
 
 class DatabricksSpec(AzureSpec):
-    type: Literal["databricks"]
+    type: Literal["databricks"] = Field(description="Databricks jobs.")
     logins = (*AzureSpec.logins, ("client_id", "client_secret"))
 
 
 class DbtCloudSpec(WebSpec):
-    type: Literal["dbt_cloud"]
-    account: Count
+    type: Literal["dbt_cloud"] = Field(description="dbt Cloud.")
+    account: Count = Field(description="The dbt Cloud account's number.")
 
 
 class AirflowSpec(WebSpec):
-    type: Literal["airflow"]
-    username: Text | None = None
-    password: Secret | None = None
+    type: Literal["airflow"] = Field(description="Apache Airflow.")
+    username: Text | None = Field(default=None, description="The user to sign in as, in place of a `token`.")
+    password: Secret | None = Field(default=None, description="That user's password.")
     logins = (("token",), ("username", "password"))
 
 
 class DolphinSchedulerSpec(WebSpec):
-    type: Literal["dolphinscheduler"]
-    timezone: Zone  # the server's: its times carry none, and the suite's zone would be a guess
-    project: Text
+    type: Literal["dolphinscheduler"] = Field(description="Apache DolphinScheduler.")
+    timezone: Zone = Field(description="The server's zone, which is required because its times carry none.")
+    project: Text = Field(description="The project's name or code.")
 
 
 SERVICES: dict[str, type[ServiceSpec]] = {

@@ -41,14 +41,24 @@ def option_value(name: str, typed: str) -> str:
 
 
 class ConnectionSpec(Spec):
+    """A database: its URL alone, or a mapping with these keys."""
+
     shorthand = "url"
 
-    url: Url
-    password: Secret | None = None
-    timeout: Duration = Field(default_factory=lambda: timedelta(hours=1))  # for each query
-    connect_timeout: Duration | None = None
-    timezone: Zone | None = None
-    options: dict[str, str] = Field(default_factory=dict)
+    url: Url = Field(description="The database's URL, such as postgresql://user@host/db or duckdb:///file.")
+    password: Secret | None = Field(default=None, description="The password, if it is not in the URL.")
+    timeout: Duration = Field(
+        default_factory=lambda: timedelta(hours=1), description="How long each query may run (default 1h)."
+    )
+    connect_timeout: Duration | None = Field(
+        default=None, description="How long to wait for the server to accept a connection (default 15s)."
+    )
+    timezone: Zone | None = Field(
+        default=None, description="The zone of this database's timestamps that carry none (default: the suite's)."
+    )
+    options: dict[str, str] = Field(
+        default_factory=dict, description="Settings for the database driver, such as `sslmode`."
+    )
     _folder: Path = PrivateAttr()
 
     @property
@@ -82,12 +92,18 @@ class ConnectionSpec(Spec):
 
 
 class DatasetSpec(FileOptions):
-    connection: Text | None = None
-    table: NonEmpty | None = None
-    query: Sql | None = None
-    file: Location | None = None
-    where: Sql | None = None
-    mask: Several[Text] = Field(default_factory=list)
+    """A table, a query or a file that checks read."""
+
+    connection: Text | None = Field(
+        default=None, description="The connection that holds the `table` or runs the `query`."
+    )
+    table: NonEmpty | None = Field(
+        default=None, description="A table or view, with its schema if needed, such as sales.orders."
+    )
+    query: Sql | None = Field(default=None, description="A SELECT to read in place of a table.")
+    file: Location | None = Field(default=None, description="A file's path, a glob or an object storage URL.")
+    where: Sql | None = Field(default=None, description="Read only the rows for which this SQL condition is true.")
+    mask: Several[Text] = Field(default_factory=list, description="Columns whose values are hidden in all output.")
 
     @model_validator(mode="after")
     def _check_origin(self) -> Self:
@@ -118,8 +134,10 @@ class ColumnOf(Spec):
 
     shorthand = "dataset"
 
-    dataset: Text
-    column: NonEmpty | None = None  # default: the name of the column at hand
+    dataset: Text = Field(description="The other dataset.")
+    column: NonEmpty | None = Field(
+        default=None, description="Its column (default: the one with the same name as the rule's column)."
+    )
 
     def column_or(self, default: str) -> Scalar:
         return self.column or Scalar.of(default, at=self.place())
