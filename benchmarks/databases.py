@@ -77,12 +77,12 @@ def mariadb(rows: int, names: Sequence[str] = ("source",)) -> Iterator[str]:
 
 _TIEOUT = """
 import sys
-from tieout.authoring.arguments import Adhoc
+from tieout.authoring.arguments import SuiteBuilder
 from tieout.datasets.session import Session
 from tieout.datasets.workspace import Workspace
-adhoc = Adhoc("read")
-adhoc.dataset("orders", sys.argv[1] + "#source", {})
-with Workspace(adhoc.suite) as workspace:
+builder = SuiteBuilder("read")
+builder.dataset("orders", sys.argv[1] + "#source", {})
+with Workspace(builder.suite) as workspace:
     session = Session(workspace)
     orders = session.dataset("orders")
     local = session.localize(orders.select(column.name for column in orders.columns))

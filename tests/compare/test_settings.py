@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import tieout
-from tieout.authoring.arguments import Adhoc
+from tieout.authoring.arguments import SuiteBuilder
 from tieout.runner import Options, run_suite
 
 TABLES = """
@@ -60,11 +60,11 @@ def test_a_column_with_no_values_may_suit_a_tolerance(compare):
 
 @pytest.mark.parametrize(("key", "unused"), [(["id"], ["tolerance: 2s"]), ([], ["tolerance: 1", "tolerance: 2s"])])
 def test_settings_for_many_tables_need_not_suit_each(key, unused):
-    adhoc = Adhoc("diff")
+    builder = SuiteBuilder("diff")
     for side in "ab":
-        adhoc.dataset(side, pa.table({"id": [1], "n": [1]}), {})
+        builder.dataset(side, pa.table({"id": [1], "n": [1]}), {})
     keys = {"source": "a", "target": "b", "key": key, "tolerance": ["1", "2s"], "normalize": "trim"}
-    suite = adhoc.check("c", "compare", keys)
+    suite = builder.check("c", "compare", keys)
     suite.checks["c"] = suite.checks["c"].for_many_tables()
     (check,) = run_suite(suite, Options()).checks
     assert (check.status, check.unused_settings) == ("pass", [*unused, "normalize"])

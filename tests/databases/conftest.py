@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tieout.authoring.arguments import Adhoc
+from tieout.authoring.arguments import SuiteBuilder
 from tieout.datasets.session import Session
 from tieout.datasets.workspace import Workspace
 from tieout.sql.printing import tidy
@@ -14,11 +14,11 @@ def dataset():
     with ExitStack() as stack:
 
         def dataset(data, *, connection=None, timezone=None, **keys):
-            adhoc = Adhoc("test", timezone=timezone)
-            adhoc.dataset("data", data, keys)
+            builder = SuiteBuilder("test", timezone=timezone)
+            builder.dataset("data", data, keys)
             if connection:
-                adhoc.suite.connections["data"] = adhoc.suite.connections["data"].model_copy(update=connection)
-            session = Session(stack.enter_context(Workspace(adhoc.suite)))
+                builder.suite.connections["data"] = builder.suite.connections["data"].model_copy(update=connection)
+            session = Session(stack.enter_context(Workspace(builder.suite)))
             stack.callback(session.close)
             return session.dataset("data")
 

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import pytest
 
-from tieout.authoring.arguments import Adhoc
+from tieout.authoring.arguments import SuiteBuilder
 from tieout.core.errors import Cancelled, DataError
 from tieout.datasets.session import Session
 from tieout.datasets.workspace import Workspace
@@ -95,10 +95,10 @@ def test_a_cancel_frees_the_thread_that_waits(engine, proxy, pool, dataset):
 
 @pytest.mark.parametrize("engine", SERVERS)
 def test_a_cancel_frees_the_thread_that_connects(engine, proxy, pool):
-    adhoc = Adhoc("test")
-    adhoc.dataset("data", f"{proxy.url}?connect_timeout=600#t", {})
+    builder = SuiteBuilder("test")
+    builder.dataset("data", f"{proxy.url}?connect_timeout=600#t", {})
     proxy.silent = True
-    with Workspace(adhoc.suite) as workspace:
+    with Workspace(builder.suite) as workspace:
         session = Session(workspace)
         waiting = pool.submit(session.dataset, "data")
         assert proxy.dropped.wait(PATIENCE)

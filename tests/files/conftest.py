@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tieout.authoring.arguments import Adhoc
+from tieout.authoring.arguments import SuiteBuilder
 from tieout.core.errors import TieoutError
 from tieout.core.privacy import reveal
 from tieout.core.types import Kind
@@ -43,9 +43,9 @@ def read(tmp_path, monkeypatch):
     def read(content=None, name="t.csv", **keys):
         if content is not None:
             Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-        adhoc = Adhoc("test")
-        adhoc.dataset("t", name, keys)
-        workspaces.append(Workspace(adhoc.suite))
+        builder = SuiteBuilder("test")
+        builder.dataset("t", name, keys)
+        workspaces.append(Workspace(builder.suite))
         return Opened(Session(workspaces[-1]).dataset("t"))
 
     yield read

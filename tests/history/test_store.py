@@ -22,14 +22,14 @@ import os, sys
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from tieout.core.results.base import CheckResult, Status, unjudged
-from tieout.history.repository import Ledger
+from tieout.core.results.base import CheckResult, Status, error_result
+from tieout.history.repository import Repository
 from tieout.history.location import locate
 from tieout.suite.model import Suite
 
 suite = Suite(name="sales", path=Path("tieout.yml"), now=datetime.now(UTC))
 checks = [CheckResult(name=name, status=Status.PASS, message="x" * 5000) for name in "abc"]
-ledger = Ledger(suite, locate(suite, sys.argv[1]))
+ledger = Repository(suite, locate(suite, sys.argv[1]))
 if "://" in sys.argv[1]:
     import psycopg
 for _ in range(int(sys.argv[3]) - 1):
@@ -38,7 +38,7 @@ for _ in range(int(sys.argv[3]) - 1):
 os.write(1, b"ready\\n")
 sys.stdin.read()
 for _ in range(int(sys.argv[2])):
-    ledger.record(replace(unjudged("sales", "none"), checks=checks), {})
+    ledger.record(replace(error_result("sales", "none"), checks=checks), {})
     os.write(1, b"recorded\\n")
 """
 

@@ -13,7 +13,7 @@ from tieout.core.results.rules import Segment
 from tieout.report.html import html_report
 from tieout.report.html.freshness import axis
 from tieout.report.html.sparkline import sparkline
-from tieout.report.words import say_figure
+from tieout.report.messages import format_figure
 
 
 def drawn(page, check):
@@ -153,7 +153,7 @@ def test_a_column_on_one_side_only_is_listed(page):
     ],
 )
 def test_chart_labels(value, label):
-    assert say_figure(value) == label
+    assert format_figure(value) == label
 
 
 def test_trends_are_drawn_beside_their_figures(page):

@@ -7,9 +7,9 @@ import pytest
 from markdown_it import MarkdownIt
 from report import made
 
-from tieout.core.results.base import CheckResult, Status, unjudged
+from tieout.core.results.base import CheckResult, Status, error_result
 from tieout.report.markdown import markdown_report
-from tieout.report.words import headline
+from tieout.report.messages import headline
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"`*_~|\\[]()<>#!$&:@-+ \n", "``", "a", "1", "<b>", "&amp;", "www.example.com", "http://example.com", "GH-1"]
@@ -56,7 +56,7 @@ def test_users_text_never_becomes_markup_a_link_or_a_mention():
 
 def test_a_message_keeps_its_words():
     message = "amount >= 0 (see `a|b`), ask @team_x about *this*_one at 07:00: 99.5%"
-    cell = PARSER.parse(markdown_report(unjudged("", message)))[-5]
+    cell = PARSER.parse(markdown_report(error_result("", message)))[-5]
     assert "".join(span.content for span in cell.children) == message.replace("`", "")
 
 

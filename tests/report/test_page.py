@@ -4,7 +4,7 @@ import pytest
 from report import made
 
 import tieout
-from tieout.core.results.base import CheckResult, Status, unjudged, without_values
+from tieout.core.results.base import CheckResult, Status, error_result, without_values
 from tieout.core.results.profile import Bin, ValueCount
 from tieout.core.results.rules import FailingRow, RuleResult
 from tieout.report.html import html_report, notebook_report
@@ -111,7 +111,7 @@ def test_the_demo_leaves_all_four_kinds_that_fit_a_phone(page, cli, tmp_path):
 
 
 def test_a_run_with_no_checks_lists_what_stood_in_the_way(page):
-    tab = page(html_report(unjudged("tieout.yml", "tieout.yml:3: unknown key `colum`\ntieout.yml:9: a ` alone")))
+    tab = page(html_report(error_result("tieout.yml", "tieout.yml:3: unknown key `colum`\ntieout.yml:9: a ` alone")))
     assert tab.inner_text("h1") == "The data could not be checked"
     assert tab.locator("li").all_inner_texts() == ["tieout.yml:3: unknown key colum", "tieout.yml:9: a ` alone"]
 

@@ -11,7 +11,7 @@ import pytest
 from servers import free_port
 
 import tieout
-from tieout.authoring.arguments import Adhoc
+from tieout.authoring.arguments import SuiteBuilder
 from tieout.core.errors import Cancelled, DataChanged
 from tieout.datasets.session import Session
 from tieout.datasets.workspace import Workspace
@@ -207,9 +207,9 @@ def test_a_page_that_fails_its_checksum_is_an_error(verdict, tmp_path):
 def test_a_folder_has_all_its_files_columns_and_may_not_change(server, tmp_path):
     pq.write_table(pa.table({"x": [1]}), tmp_path / "a.parquet")
     pq.write_table(pa.table({"x": [2], "y": [3]}), tmp_path / "b.parquet")
-    adhoc = Adhoc("test")
-    adhoc.dataset("t", f"{server}#parquet.`{tmp_path}`", {})
-    with Workspace(adhoc.suite) as workspace:
+    builder = SuiteBuilder("test")
+    builder.dataset("t", f"{server}#parquet.`{tmp_path}`", {})
+    with Workspace(builder.suite) as workspace:
         session = Session(workspace)
         data = session.dataset("t")
         assert [column.name for column in data.columns] == ["x", "y"]

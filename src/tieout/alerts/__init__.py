@@ -8,7 +8,7 @@ from tieout.alerts.alert import Change, News
 from tieout.core.errors import TieoutError
 from tieout.core.privacy import conceal
 from tieout.core.results.base import RunResult, Status, verdict, worst
-from tieout.history.repository import WHOLE_SUITE, Ledger
+from tieout.history.repository import WHOLE_SUITE, Repository
 from tieout.report.visible import visible
 from tieout.suite.alerts import AlertSpec
 from tieout.suite.model import Suite
@@ -16,7 +16,7 @@ from tieout.suite.model import Suite
 _LEAST = {"always": Status.PASS, "warn": Status.WARN, "fail": Status.FAIL}
 
 
-def tell(suite: Suite, result: RunResult, memory: Ledger | None, say: Callable[[str], None]) -> None:
+def tell(suite: Suite, result: RunResult, memory: Repository | None, say: Callable[[str], None]) -> None:
     """Send the alerts that are due. `result` has its private parts marked. What goes wrong is said, never raised."""
     least = _LEAST | {"fail": Status.WARN} if result.fail_on == "warn" else _LEAST
     for index, alert in enumerate(suite.alerts):
@@ -46,7 +46,7 @@ def _part_for(alert: AlertSpec, result: RunResult) -> RunResult | None:
 
 
 def _tell_changes(
-    alert: AlertSpec, channel: str, result: RunResult, memory: Ledger | None, complain: Callable[[str], None]
+    alert: AlertSpec, channel: str, result: RunResult, memory: Repository | None, complain: Callable[[str], None]
 ) -> None:
     """A check that the channel has never heard of counts as passing, so with no memory every trouble is told."""
     told: Mapping[str, str] = {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tieout.api.result import Result, result_of
-from tieout.authoring.arguments import Adhoc, is_database
+from tieout.authoring.arguments import SuiteBuilder, is_database
 from tieout.authoring.schemas import diff_schemas, is_schema
 from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import RunResult
@@ -46,18 +46,18 @@ def diff(
 
     def work() -> RunResult:
         given = {name: value for name, value in options.items() if value is not None}
-        adhoc = Adhoc("diff", suite=suite, timezone=timezone)
+        builder = SuiteBuilder("diff", suite=suite, timezone=timezone)
         data = dict(zip(_SIDES, (source, target), strict=True))
         dataset_keys = _by_side(data, given)
         keys = {name: value for name, value in given.items() if name in _CHECK_KEYS}
         keys |= {"use_primary_key": True} if key is None else {"key": key}
         how = Options(samples=samples, rows=Path(rows) if rows else None, jobs=jobs, progress=progress)
         if all(is_schema(data[side]) and "query" not in dataset_keys[side] for side in _SIDES):
-            return diff_schemas(adhoc, {side: str(data[side]) for side in _SIDES}, dataset_keys, keys, exclude, how)
+            return diff_schemas(builder, {side: str(data[side]) for side in _SIDES}, dataset_keys, keys, exclude, how)
         if exclude:
             raise SuiteError("`exclude` leaves tables out of two schemas; to leave a column out, use `ignore`")
-        labels = {side: adhoc.dataset(side, data[side], dataset_keys[side]) for side in _SIDES}
-        run = run_suite(adhoc.check("diff", "compare", {"source": "source", "target": "target", **keys}), how)
+        labels = {side: builder.dataset(side, data[side], dataset_keys[side]) for side in _SIDES}
+        run = run_suite(builder.check("diff", "compare", {"source": "source", "target": "target", **keys}), how)
         named = [replace(check, **labels) if isinstance(check, CompareResult) else check for check in run.checks]  # type: ignore[arg-type]
         return replace(run, checks=named)
 

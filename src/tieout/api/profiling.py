@@ -6,9 +6,9 @@ from pathlib import PurePath
 from typing import Any
 
 from tieout.api.result import CheckError, Result, result_of
-from tieout.authoring.arguments import Adhoc, as_typed, is_database, split_table
+from tieout.authoring.arguments import SuiteBuilder, as_typed, is_database, split_table
 from tieout.core.errors import SuiteError, TieoutError
-from tieout.core.results.base import RunResult, unjudged
+from tieout.core.results.base import RunResult, error_result
 from tieout.files.locate import takes_key
 from tieout.runner import Options, run_suite
 from tieout.suite.files import FileOptions
@@ -37,20 +37,20 @@ def profile(
     def work() -> RunResult:
         if rows:
             raise SuiteError("--rows is for rules and compares; a profile has no failing rows")
-        adhoc = Adhoc("profile", suite=suite, timezone=timezone)
+        builder = SuiteBuilder("profile", suite=suite, timezone=timezone)
         own = {key.removeprefix("against_"): value for key, value in options.items() if key.startswith("against_")}
         shared = {key: value for key, value in options.items() if not key.startswith("against_")}
         keys = {"dataset": "data", "columns": columns or None, "top": top, "allow_empty": allow_empty}
         if against is None:
             if own:
                 raise SuiteError(f"`against_{next(iter(own))}` needs `against`")
-            label = adhoc.dataset("data", data, shared)
+            label = builder.dataset("data", data, shared)
         else:
             here, there = _names(data, against)
-            label = adhoc.dataset(here, data, _suited(shared, data, against))
-            adhoc.dataset(there, against, _suited(shared, against, data) | own)
+            label = builder.dataset(here, data, _suited(shared, data, against))
+            builder.dataset(there, against, _suited(shared, against, data) | own)
             keys |= {"dataset": as_typed(here), "against": as_typed(there)}
-        one_check = adhoc.check(label, "profile", {key: value for key, value in keys.items() if value is not None})
+        one_check = builder.check(label, "profile", {key: value for key, value in keys.items() if value is not None})
         return run_suite(one_check, Options(samples=samples, progress=progress))
 
     return result_of("profile", work, samples=samples)
@@ -63,9 +63,9 @@ def suggest(
     from tieout.authoring.suggest import suggested_suite
 
     try:
-        return suggested_suite(Adhoc("suggest", suite=suite, timezone=timezone), data, options)
+        return suggested_suite(SuiteBuilder("suggest", suite=suite, timezone=timezone), data, options)
     except TieoutError as error:
-        failure = unjudged("suggest", str(error))
+        failure = error_result("suggest", str(error))
     raise CheckError(result_of("suggest", lambda: failure, samples=True))
 
 

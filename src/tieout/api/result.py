@@ -10,8 +10,8 @@ from tieout.core.results.base import (
     CheckResult,
     RunResult,
     Status,
+    error_result,
     plain,
-    unjudged,
     with_values,
     without_values,
 )
@@ -97,6 +97,6 @@ def result_of(suite: str, work: Callable[[], RunResult], *, samples: bool) -> Re
     try:
         run = work()
     except TieoutError as error:
-        run = unjudged(suite, without_passwords(str(error)))
+        run = error_result(suite, without_passwords(str(error)))
     bare = without_values(run)
     return Result(with_values(run) if samples else bare, bare)

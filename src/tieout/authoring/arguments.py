@@ -15,13 +15,13 @@ from tieout.suite.fields import LoadContext, scalar
 from tieout.suite.load import load_suite
 from tieout.suite.model import Suite, check_model
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
-from tieout.suite.validation import Mistakes, S, validate
+from tieout.suite.validation import S, ValidationErrors, validate
 from tieout.suite.variables import Variables
 
 _FILE_URL = re.compile(r"(s3a?|gs|gcs|abfss?)://", re.IGNORECASE)
 
 
-class Adhoc:
+class SuiteBuilder:
     def __init__(self, name: str, *, suite: str | os.PathLike[str] | None = None, timezone: str | None = None) -> None:
         """`suite` is where CONNECTION#table is looked up; by default, tieout.yml."""
         self._connections_file = Path(suite or "tieout.yml")
@@ -79,12 +79,12 @@ class Adhoc:
 
     def _valid(self, model: type[S], keys: Any) -> S:
         secrets = self.suite.secrets
-        mistakes: list[SuiteError] = []
+        errors: list[SuiteError] = []
         variables = Variables({}, {}, self.suite.now.astimezone(self.suite.zone), secrets)
-        filled = variables.fill_all(_document(keys), mistakes)
+        filled = variables.fill_all(_document(keys), errors)
         try:
-            if mistakes:
-                raise Mistakes(mistakes)
+            if errors:
+                raise ValidationErrors(errors)
             return validate(model, filled, LoadContext(Path(), secrets, self.suite.inputs))
         except SuiteError as error:
             raise SuiteError(secrets.scrub(str(error))) from None

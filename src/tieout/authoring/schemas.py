@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, cast
 
-from tieout.authoring.arguments import Adhoc, as_typed, is_database, split_table
+from tieout.authoring.arguments import SuiteBuilder, as_typed, is_database, split_table
 from tieout.core.errors import SuiteError, TieoutError, did_you_mean, unknown
 from tieout.core.results.base import CheckResult, RunResult, Status
 from tieout.core.results.compare import CompareResult
@@ -40,7 +40,7 @@ def is_schema(data: object) -> bool:
 
 
 def diff_schemas(
-    adhoc: Adhoc,
+    builder: SuiteBuilder,
     data: Mapping[str, str],
     dataset_keys: Mapping[str, dict[str, Any]],
     check_keys: dict[str, Any],
@@ -53,7 +53,7 @@ def diff_schemas(
         raise SuiteError("`columns` is for one table: name it, or write a suite")
     ignored = _listed(check_keys.get("ignore"))
     masked = [column for keys in dataset_keys.values() for column in _listed(keys.get("mask"))]
-    source, target = _read_schemas(adhoc, data, _listed(exclude), with_columns=bool(ignored or masked))
+    source, target = _read_schemas(builder, data, _listed(exclude), with_columns=bool(ignored or masked))
     known = {column for schema in (source, target) for columns in schema.columns.values() for column in columns}
     for column in (*ignored, *masked):
         if column.casefold() not in known:
@@ -63,20 +63,20 @@ def diff_schemas(
     for name, partner in pairs.items():
         for schema, table in ((source, name), (target, partner)):
             keys = {**dataset_keys[schema.side], "mask": schema.having(table, masked)}
-            adhoc.table(f"{schema.side} {name}", schema.side, schema.table(table), keys)
+            builder.table(f"{schema.side} {name}", schema.side, schema.table(table), keys)
         ignore = list({*source.having(name, ignored), *target.having(partner, ignored)})
         sides = {side: as_typed(f"{side} {name}") for side in data}
-        adhoc.check(name, "compare", {**check_keys, **sides, "ignore": ignore, "allow_empty": True})
-        adhoc.suite.checks[name] = cast(CompareSpec, adhoc.suite.checks[name]).for_many_tables()
+        builder.check(name, "compare", {**check_keys, **sides, "ignore": ignore, "allow_empty": True})
+        builder.suite.checks[name] = cast(CompareSpec, builder.suite.checks[name]).for_many_tables()
     compared = [
         replace(check, source=check.name, target=pairs[check.name]) if isinstance(check, CompareResult) else check
-        for check in run_checks(adhoc.suite, list(pairs), options, Baselines())
+        for check in run_checks(builder.suite, list(pairs), options, Baselines())
     ]
     _drop_unused_settings(compared)
     all_empty = all(isinstance(c, CompareResult) and not c.source_rows + c.target_rows for c in compared)
     if all_empty and not check_keys.get("allow_empty"):
         compared = [replace(check, status=Status.FAIL, message="every table is empty") for check in compared]
-    run = run_result(adhoc.suite, [*compared, *_unpaired(source, target, pairs), *_unasked(source, target)], started)
+    run = run_result(builder.suite, [*compared, *_unpaired(source, target, pairs), *_unasked(source, target)], started)
     run.scope.tables_left_out = sorted({*source.tables_left_out, *target.tables_left_out})
     run.scope.schemas_left_out = sorted({*source.schemas_left_out, *target.schemas_left_out})
     return run
@@ -99,18 +99,18 @@ def _listed(names: str | Sequence[str] | None) -> list[str]:
 
 
 def _read_schemas(
-    adhoc: Adhoc, data: Mapping[str, str], exclude: Sequence[str], *, with_columns: bool
+    builder: SuiteBuilder, data: Mapping[str, str], exclude: Sequence[str], *, with_columns: bool
 ) -> list[_Schema]:
     def read(side: str, sessions: Sessions) -> _Schema:
         with sessions.open(side) as session:
             try:
                 return _read_schema(session, side, split_table(data[side])[1], exclude, with_columns)
             except TieoutError as error:
-                raise TieoutError(adhoc.suite.secrets.scrub(f"the {side}: {error}")) from None
+                raise TieoutError(builder.suite.secrets.scrub(f"the {side}: {error}")) from None
 
     for side, given in data.items():
-        adhoc.connection(side, split_table(given)[0])
-    schemas = run_tasks(adhoc.suite, {side: partial(read, side) for side in data}, 2, lambda _: None)
+        builder.connection(side, split_table(given)[0])
+    schemas = run_tasks(builder.suite, {side: partial(read, side) for side in data}, 2, lambda _: None)
     if not schemas[0].columns:
         raise SuiteError("the source has no tables to compare; name a schema as in URL#sales.*")
     return schemas

@@ -14,7 +14,7 @@ import click
 from tieout.cli.outputs import Outputs, even_if_the_reader_leaves
 from tieout.core.errors import fault
 from tieout.core.privacy import conceal
-from tieout.core.results.base import RunResult, Status, unjudged
+from tieout.core.results.base import RunResult, Status, error_result
 
 if TYPE_CHECKING:
     from tieout.api import Result
@@ -58,17 +58,17 @@ def reported(command: "Callable[..., Result]") -> Callable[..., int]:
             raise click.UsageError("--rows writes data values, which --no-samples forbids")
         outputs = Outputs(targets, arguments)
         if outputs.refusals:
-            return publish(unjudged("", "\n".join(outputs.refusals)), outputs).exit_status()
+            return publish(error_result("", "\n".join(outputs.refusals)), outputs).exit_status()
         try:
             with _progress() as progress:
                 result = command(**arguments, samples=not no_samples, progress=progress).run
             return publish(result.failing_on(fail_on), outputs).exit_status()
         except KeyboardInterrupt:
-            result = unjudged("", "interrupted")
+            result = error_result("", "interrupted")
         except click.ClickException:
             raise
         except Exception as error:  # exit status 1 is for bad data alone
-            result = unjudged("", conceal(fault(error)))
+            result = error_result("", conceal(fault(error)))
         return publish(result, outputs).exit_status()
 
     for flag in reversed(_FLAGS):
@@ -111,7 +111,7 @@ def report_usage_error(command: click.Command, words: list[str], message: str) -
     targets = {name: target for name in FORMATS if (target := arguments.get(name)) and not target.startswith("--")}
     if "rows" in arguments and list(targets.values()).count("-") < 2:
         outputs = Outputs(targets, arguments)
-        _write(unjudged("", message), outputs, list(outputs.targets))
+        _write(error_result("", message), outputs, list(outputs.targets))
 
 
 @contextmanager

@@ -18,7 +18,7 @@ TREND_RUNS = 20
 WHOLE_SUITE = "(suite)"  # in what an alert has told, stands for the checks of a run that never got to them
 
 
-class Ledger:
+class Repository:
     """Every method raises `HistoryError` if the store fails it."""
 
     def __init__(self, suite: Suite, location: Location) -> None:

@@ -9,9 +9,9 @@ from tieout.core.results.freshness import FreshnessResult, StageResult
 from tieout.core.results.profile import ProfileResult
 from tieout.core.results.rules import RulesResult
 from tieout.core.units import say_duration
-from tieout.report import words
-from tieout.report.pairing import pairs
+from tieout.report import messages
 from tieout.report.scope import Line, run_scope_lines, scope_lines
+from tieout.report.side_by_side import side_by_side
 from tieout.report.visible import cell, visible
 
 LARGEST = 60_000  # bytes; a comment on GitHub takes 65,536 characters
@@ -37,18 +37,20 @@ def markdown_report(run: RunResult) -> str:
 
 
 def _lines(run: RunResult) -> Iterator[str]:
-    checks = words.worst_first(run.checks)
-    yield f"## {_MARKS[words.tone(run, run)]} {words.headline(run)}"
+    checks = messages.worst_first(run.checks)
+    yield f"## {_MARKS[messages.tone(run, run)]} {messages.headline(run)}"
     yield ""
-    yield f"tieout{f' · {_code(run.suite)}' if run.suite else ''} · as of {words.say_moment(run.now)}"
+    yield f"tieout{f' · {_code(run.suite)}' if run.suite else ''} · as of {messages.format_moment(run.now)}"
     yield from _table(["What stood in the way"], [[_text(error)] for error in run.errors])
-    rows = [[_status(words.tone(check, run), run), _code(check.name), _text(words.summary(check))] for check in checks]
+    rows = [
+        [_status(messages.tone(check, run), run), _code(check.name), _text(messages.summary(check))] for check in checks
+    ]
     # Every check that did not pass has its line, however many there are.
     yield from _table(["Status", "Check", "Result"], rows, MOST_ROWS + sum(c.status is not Status.PASS for c in checks))
     yield from _scope(run_scope_lines(run.scope))
     for check in checks:
         if details := list(_details(check, run)):
-            yield from ["", f"### {_MARKS[words.tone(check, run)]} {_code(check.name)}", *details]
+            yield from ["", f"### {_MARKS[messages.tone(check, run)]} {_code(check.name)}", *details]
 
 
 def _scope(lines: Sequence[Line]) -> Iterator[str]:
@@ -64,7 +66,7 @@ def _details(check: CheckResult, run: RunResult) -> Iterator[str]:
             yield from ["", f"Owner: {_text(check.owner)}"]
     match check:
         case RulesResult():
-            broken = words.worst_first(rule for rule in check.rules if rule.status is not Status.PASS)
+            broken = messages.worst_first(rule for rule in check.rules if rule.status is not Status.PASS)
             rows = [[_status(rule.status, run), _code(rule.name), _text(rule.message)] for rule in broken]
             yield from _table(["Status", "Rule", "Result"], rows)
         case CompareResult() if check.status is not Status.PASS or check.within_tolerance:
@@ -72,7 +74,7 @@ def _details(check: CheckResult, run: RunResult) -> Iterator[str]:
         case FreshnessResult() if check.status is not Status.PASS:
             yield from _table(["Stage", "Run that was read ended", "Slack"], list(map(_stage, check.stages)))
         case ProfileResult():
-            rows = [[_code(pair.name), _text(text)] for pair in pairs(check) for text in pair.findings]
+            rows = [[_code(pair.name), _text(text)] for pair in side_by_side(check) for text in pair.findings]
             yield from _table(["Column", "Worth a look"], rows)
     yield from _scope(scope_lines(check.scope))
     for note in check.notes:
@@ -94,7 +96,7 @@ def _differences(check: CompareResult) -> Iterator[str]:
 def _stage(stage: StageResult) -> list[str]:
     slack = "" if stage.slack_s is None else say_duration(stage.slack_s)
     flag = " (race)" if stage.race else " (thin)" if stage.thin else ""
-    return [_code(stage.name), words.say_moment(stage.ended_at) if stage.ended_at else "none", slack + flag]
+    return [_code(stage.name), messages.format_moment(stage.ended_at) if stage.ended_at else "none", slack + flag]
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], most: int = MOST_ROWS) -> Iterator[str]:
@@ -108,7 +110,7 @@ def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], most: int = MO
 
 
 def _status(tone: str, run: RunResult) -> str:
-    return f"{_MARKS[tone]} {words.label(tone, run)}".replace(" ", "&nbsp;")
+    return f"{_MARKS[tone]} {messages.label(tone, run)}".replace(" ", "&nbsp;")
 
 
 def _one_line(text: str, longest: int = LONGEST_TEXT) -> str:

@@ -10,7 +10,7 @@ from tieout.core.errors import TieoutError
 from tieout.core.privacy import conceal
 from tieout.core.results.base import RunResult
 from tieout.history.location import locate
-from tieout.history.repository import Ledger
+from tieout.history.repository import Repository
 from tieout.history.store import HistoryError
 from tieout.report.visible import visible
 from tieout.runner.checks import Baselines, Options
@@ -20,11 +20,11 @@ from tieout.suite.model import Suite
 class Keeper:
     def __init__(self, suite: Suite, options: Options) -> None:
         self.suite, self.options = suite, options
-        self.ledger: Ledger | None = None
+        self.ledger: Repository | None = None
         self.mistake: str | None = None  # in where the history is
         try:
             location = locate(suite, options.history)
-            self.ledger = Ledger(suite, location) if location else None
+            self.ledger = Repository(suite, location) if location else None
         except TieoutError as error:
             self.mistake = error.message
         self.baselines = Baselines(self._past if self.ledger or self.mistake else None)
@@ -57,7 +57,7 @@ class Keeper:
         self.tell(result, memory)
         return result
 
-    def tell(self, result: RunResult, memory: Ledger | None) -> None:
+    def tell(self, result: RunResult, memory: Repository | None) -> None:
         if self.suite.alerts and self.options.alerts and not self.options.dry_run:
             from tieout.alerts import tell
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from tieout.core.errors import SuiteError
-from tieout.core.results.base import CheckResult, RunResult, Status, unjudged
+from tieout.core.results.base import CheckResult, RunResult, Status, error_result
 from tieout.core.units import say_duration
 from tieout.runner.checks import Options, run_checks, run_result, selected
 from tieout.runner.publish import Keeper
@@ -52,7 +52,7 @@ def _loaded(load: Callable[[], Suite], options: Options) -> tuple[Suite, list[st
     except SuiteError as error:
         if sound := error.suite if isinstance(error, BrokenSuite) else suite:
             with closing(Keeper(sound, options)) as keeper:
-                keeper.tell(unjudged(sound.name, str(error)), keeper.ledger)
+                keeper.tell(error_result(sound.name, str(error)), keeper.ledger)
         raise
 
 

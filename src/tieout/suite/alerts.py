@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from tieout.suite.fields import Duration, Location, Secret, Several, Spec, Text, Url, load_context, mistake, scalar
+from tieout.suite.fields import Duration, Location, Secret, Several, Spec, Text, Url, invalid, load_context, scalar
 
 _KEYS = {
     "smtp": {"from", "to", "cc", "subject", "attach", "password", "starttls", "ca_file", "timeout"},
@@ -115,9 +115,9 @@ class AlertSpec(Spec):
             if _CREDENTIAL.search(name):
                 load_context(info).secrets.add(value)
             if not re.fullmatch(r"[A-Za-z0-9_-]+", name):  # not quoted, as its value may have run into it
-                raise mistake("a header's name has only letters, digits, `-` and `_`; put a space after its colon")
+                raise invalid("a header's name has only letters, digits, `-` and `_`; put a space after its colon")
             if not re.fullmatch(r"[ -~]*", value.strip()):
-                raise mistake(f"the header `{name}` must be one line of ASCII", name)
+                raise invalid(f"the header `{name}` must be one line of ASCII", name)
         return {name: value.strip() for name, value in headers.items()}
 
     @model_validator(mode="wrap")
@@ -125,16 +125,16 @@ class AlertSpec(Spec):
     def _check(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
         alert = handler(data)
         if sum(getattr(alert, kind) is not None for kind in _KEYS) != 1:
-            raise mistake("an alert needs exactly one of `smtp`, `webhook` and `notify`")
+            raise invalid("an alert needs exactly one of `smtp`, `webhook` and `notify`")
         if extra := sorted(data.keys() - _KEYS[alert.kind] - {alert.kind, "when", "tags"}):
-            raise mistake(f"`{extra[0]}` does not go with `{alert.kind}`", extra[0])
+            raise invalid(f"`{extra[0]}` does not go with `{alert.kind}`", extra[0])
         alert._check_url()
         if alert.smtp is not None and not (alert.sender and alert.to):
-            raise mistake(f"`{'to' if alert.sender else 'from'}` is missing")
+            raise invalid(f"`{'to' if alert.sender else 'from'}` is missing")
         if re.search("@.*,.*@", alert.sender or ""):
-            raise mistake("`from` is one address", "from")
+            raise invalid("`from` is one address", "from")
         if not alert.timeout:
-            raise mistake("`timeout` must be more than zero", "timeout")
+            raise invalid("`timeout` must be more than zero", "timeout")
         alert._channel = alert._name_channel(data)
         return alert
 
@@ -142,7 +142,7 @@ class AlertSpec(Spec):
         """No message here quotes the URL."""
         if self.kind == "notify":
             if "://" not in self.url:
-                raise mistake("`notify` is an Apprise URL, such as slack://...", "notify")
+                raise invalid("`notify` is an Apprise URL, such as slack://...", "notify")
             return
         schemes = _SCHEMES[self.kind]
         try:
@@ -153,18 +153,18 @@ class AlertSpec(Spec):
             sound = False
         if not sound:
             shape = f"{schemes[0]}://host or {schemes[1]}://host"
-            raise mistake(f"`{self.kind}` is a URL such as {shape}; give a password in it as a variable", self.kind)
+            raise invalid(f"`{self.kind}` is a URL such as {shape}; give a password in it as a variable", self.kind)
         if self.password is not None and not url.username:
-            raise mistake("`password` needs a user in the URL: smtp://user@host", "password")
+            raise invalid("`password` needs a user in the URL: smtp://user@host", "password")
         if "starttls" in self.model_fields_set and url.scheme == "smtps":
-            raise mistake("`starttls` does not go with smtps://, which has TLS from the start", "starttls")
+            raise invalid("`starttls` does not go with smtps://, which has TLS from the start", "starttls")
         if self.ca_file and (url.scheme == "http" or not self.starttls):
-            raise mistake("`ca_file` does nothing without TLS", "ca_file")
+            raise invalid("`ca_file` does nothing without TLS", "ca_file")
         if url.username is not None and "authorization" in map(str.lower, self.headers):
-            raise mistake("give a login in the URL or an Authorization header, not both", "headers")
+            raise invalid("give a login in the URL or an Authorization header, not both", "headers")
         has_login = url.username is not None or any(map(_CREDENTIAL.search, self.headers))
         if url.scheme == "http" and has_login and not is_this_machine(url.hostname):
-            raise mistake("http:// would send the login in the clear to another machine; use https://", "webhook")
+            raise invalid("http:// would send the login in the clear to another machine; use https://", "webhook")
 
     def _name_channel(self, data: Any) -> str:
         """From the URL and headers as typed, less the login, so that a new password, token or date leaves it alone."""

@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from tieout.core.units import parse_rate
 from tieout.suite.document import Scalar
-from tieout.suite.fields import CheckSpec, Several, Spec, Sql, Text, Tolerance, Value, mistake, parsed
+from tieout.suite.fields import CheckSpec, Several, Spec, Sql, Text, Tolerance, Value, invalid, parsed
 
 Normalize = Literal["trim", "case", "empty_is_null"]
 
@@ -75,7 +75,7 @@ class CompareSpec(CheckSpec):
     @model_validator(mode="after")
     def _one_way_to_a_key(self) -> Self:
         if self.key and self.use_primary_key:
-            raise mistake("give `key` or `use_primary_key`, not both", "use_primary_key")
+            raise invalid("give `key` or `use_primary_key`, not both", "use_primary_key")
         return self
 
     @property

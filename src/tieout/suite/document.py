@@ -57,8 +57,8 @@ def place_of(value: object) -> Place | None:
     return getattr(value, "at", None)
 
 
-def read_document(path: Path, label: str, mistakes: list[SuiteError]) -> Mapping:
-    """The file's top mapping. Repeated keys are added to `mistakes`; what stops the reading is raised."""
+def read_document(path: Path, label: str, errors: list[SuiteError]) -> Mapping:
+    """The file's top mapping. Repeated keys are added to `errors`; what stops the reading is raised."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise SuiteError(f"{label} is larger than {MAX_BYTES // 2**20} MB; split it with `include`")
@@ -72,7 +72,7 @@ def read_document(path: Path, label: str, mistakes: list[SuiteError]) -> Mapping
         raise SuiteError("this is not UTF-8 text; save the suite as UTF-8", at) from None
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, content, label) from None
-    document = _Builder(label, mistakes).build(root, 0) if root else Mapping()
+    document = _Builder(label, errors).build(root, 0) if root else Mapping()
     if not isinstance(document, Mapping):
         raise SuiteError("a suite is a mapping with keys such as `datasets` and `checks`", Place(label, 1))
     return document
@@ -115,7 +115,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: bytes, label: str) -> Su
 @dataclass
 class _Builder:
     label: str
-    mistakes: list[SuiteError]
+    errors: list[SuiteError]
     values: int = 0
     length: int = 0
 
@@ -137,15 +137,15 @@ class _Builder:
         for key_node, value_node in node.value:
             key, value = self.build(key_node, depth + 1), self.build(value_node, depth + 1)
             if not isinstance(key, Scalar):
-                self.mistakes.append(SuiteError("a key must be plain text", at))
+                self.errors.append(SuiteError("a key must be plain text", at))
             elif getattr(node, "flow_style", False) and mapping and _is_bare(key_node, value_node):
                 # It is not quoted, as it may be the second half of a password.
                 cut = f"a comma ends the value of `{[*mapping][-1]}`, and what follows has no value"
-                self.mistakes.append(SuiteError(f"{cut}; put quotes around a value that holds a comma", key.at))
+                self.errors.append(SuiteError(f"{cut}; put quotes around a value that holds a comma", key.at))
             elif key == "<<" and isinstance(value, Mapping | list):
                 merged += value if isinstance(value, list) else [value]
             elif key in mapping:
-                self.mistakes.append(SuiteError(f"`{key}` is given twice", key.at))
+                self.errors.append(SuiteError(f"`{key}` is given twice", key.at))
             else:
                 mapping[key] = value
         for defaults in merged:

@@ -92,9 +92,9 @@ def _hint(key: str, keys: list[str]) -> str:
     return did_you_mean(str(key), keys)
 
 
-def mistake(message: str, key: str = "") -> PydanticCustomError:
+def invalid(message: str, key: str = "") -> PydanticCustomError:
     """For a model's own validator to raise: the error gets the line of `key`."""
-    return PydanticCustomError("mistake", "{message}", {"message": message, "key": key})
+    return PydanticCustomError("invalid", "{message}", {"message": message, "key": key})
 
 
 def scalar(value: Any) -> Scalar:

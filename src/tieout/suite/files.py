@@ -11,7 +11,7 @@ from tieout.core.errors import did_you_mean
 from tieout.core.types import MAX_COLUMNS
 from tieout.suite.date_formats import check_format
 from tieout.suite.document import Scalar
-from tieout.suite.fields import Count, Secret, Several, Spec, Text, mistake, parsed, scalar
+from tieout.suite.fields import Count, Secret, Several, Spec, Text, invalid, parsed, scalar
 
 MAX_LINE_BYTES = 8 * 2**20
 
@@ -144,15 +144,15 @@ class FileOptions(Spec):
     @model_validator(mode="after")
     def _check_file_keys(self) -> Self:
         if self.format == "fixed" and not self.layout:
-            raise mistake("a fixed-width file needs a `layout`, such as {id: 1-6, name: 7-26}", "format")
+            raise invalid("a fixed-width file needs a `layout`, such as {id: 1-6, name: 7-26}", "format")
         if self.layout and self.format not in (None, "fixed"):
-            raise mistake(f"`layout` is for fixed-width files, not {self.format}", "layout")
+            raise invalid(f"`layout` is for fixed-width files, not {self.format}", "layout")
         if self.decimal and self.decimal == self.thousands:
-            raise mistake("`decimal` and `thousands` must differ", "thousands")
+            raise invalid("`decimal` and `thousands` must differ", "thousands")
         if self.delimiter and self.quote and self.quote in self.delimiter:
-            raise mistake("`quote` and `delimiter` must differ", "quote")
+            raise invalid("`quote` and `delimiter` must differ", "quote")
         if self.delimiter and self.escape and self.escape in self.delimiter:
-            raise mistake("`escape` and `delimiter` must differ", "escape")
+            raise invalid("`escape` and `delimiter` must differ", "escape")
         if self.layout and (self.record_length or MAX_LINE_BYTES) < max(f.at.stop for f in self.layout.values()):
-            raise mistake("`record_length` is shorter than the layout", "record_length")
+            raise invalid("`record_length` is shorter than the layout", "record_length")
         return self

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from tieout.core.times import parse_moment
 from tieout.suite.document import Scalar
-from tieout.suite.fields import CheckSpec, Duration, NonEmpty, Several, Spec, Text, mistake, parsed
+from tieout.suite.fields import CheckSpec, Duration, NonEmpty, Several, Spec, Text, invalid, parsed
 
 Outcome = Literal["success", "failed", "running", "skipped"]
 
@@ -53,7 +53,7 @@ class WatermarkSpec(Spec):
     def _check(self) -> Self:
         given = [key for key in ("dataset", "connection", "model", "table") if getattr(self, key) is not None]
         if given not in (["dataset"], ["connection", "model", "table"]):
-            raise mistake("a watermark needs a `dataset`, or else a Power BI `connection`, `model` and `table`")
+            raise invalid("a watermark needs a `dataset`, or else a Power BI `connection`, `model` and `table`")
         return self
 
 
@@ -77,9 +77,9 @@ class StageSpec(Spec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.runs is None) == (self.connection is None):
-            raise mistake("a stage needs either `runs`, a dataset, or a `connection` and its `job`")
+            raise invalid("a stage needs either `runs`, a dataset, or a `connection` and its `job`")
         if self.runs is not None and self.job is not None:
-            raise mistake("`job` is for a `connection`; pick a job's rows with the dataset's `where`", "job")
+            raise invalid("`job` is for a `connection`; pick a job's rows with the dataset's `where`", "job")
         return self
 
 
@@ -113,28 +113,28 @@ class FreshnessSpec(CheckSpec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not self.watermark and not self.stages:
-            raise mistake("give a `watermark`, `stages`, or both")
+            raise invalid("give a `watermark`, `stages`, or both")
         for key, needed in (("whole_days", "watermark"), ("allow_empty", "watermark"), ("statuses", "stages")):
             if getattr(self, key) and not getattr(self, needed):
-                raise mistake(f"`{key}` does nothing without `{needed}`", key)
+                raise invalid(f"`{key}` does nothing without `{needed}`", key)
         if (
             self.watermark
             and self.watermark.whole_days != self.whole_days
             and "whole_days" in self.model_fields_set & self.watermark.model_fields_set
         ):
-            raise mistake("`whole_days` says one thing here and another in `watermark`", "whole_days")
+            raise invalid("`whole_days` says one thing here and another in `watermark`", "whole_days")
         if self.at is None:
             if daily := sorted(self.model_fields_set & {"days", "holidays"}):
-                raise mistake(f"`{daily[0]}` is for a daily promise, so it needs `at`", daily[0])
+                raise invalid(f"`{daily[0]}` is for a daily promise, so it needs `at`", daily[0])
         elif not self.stages and not (self.watermark and self.watermark.loaded_at):
-            raise mistake("`at` needs `stages` or the watermark's `loaded_at`, to tell what was visible then", "at")
+            raise invalid("`at` needs `stages` or the watermark's `loaded_at`, to tell what was visible then", "at")
         if self.warn_age is not None and self.warn_age >= self.max_age:
-            raise mistake("`warn_age` is not less than `max_age`, so it would never warn", "warn_age")
+            raise invalid("`warn_age` is not less than `max_age`, so it would never warn", "warn_age")
         if self.min_slack is not None and len(self.stages) < 2:
-            raise mistake("`min_slack` is the time between stages, so it needs two or more", "min_slack")
+            raise invalid("`min_slack` is the time between stages, so it needs two or more", "min_slack")
         names = [stage.name for stage in self.stages]
         if twice := [name for name in names if names.count(name) > 1]:
-            raise mistake(f"two stages are named `{twice[0]}`", "stages")
+            raise invalid(f"two stages are named `{twice[0]}`", "stages")
         return self
 
     def datasets(self) -> list[Scalar]:

@@ -1,4 +1,4 @@
-"""From a suite's files to a `Suite`, or to all of its mistakes at once."""
+"""From a suite's files to a `Suite`, or to all of its errors at once."""
 
 import os
 from collections.abc import Mapping as AnyMapping
@@ -18,7 +18,7 @@ from tieout.suite.fields import LoadContext, Several, Spec, Text, Url, Zone
 from tieout.suite.inputs import Inputs
 from tieout.suite.model import KINDS, Suite, check_model
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
-from tieout.suite.validation import Mistakes, S, explain
+from tieout.suite.validation import S, ValidationErrors, explain
 from tieout.suite.variables import Variables
 
 MAX_FILES = 200
@@ -55,8 +55,8 @@ class Settings(Spec):
 class BrokenSuite(SuiteError):
     """`suite` holds the parts that were sound, so that its alerts can still tell of the rest."""
 
-    def __init__(self, mistakes: str, suite: Suite | None) -> None:
-        super().__init__(mistakes)
+    def __init__(self, errors: str, suite: Suite | None) -> None:
+        super().__init__(errors)
         self.suite = suite
 
 
@@ -79,13 +79,13 @@ def load_suite(
     try:
         suite = loader.load(dict(frames or {}), only_connections)
     except SuiteError as error:
-        loader.mistakes.append(error)
-    if loader.mistakes or not suite:
+        loader.errors.append(error)
+    if loader.errors or not suite:
         for file in loader.files:
             with suppress(OSError):
                 if file.is_file() and file.stat().st_size <= MAX_BYTES:
                     loader.inputs.add_mentioned(file.read_text("utf-8", "replace"), file.parent)
-        raise BrokenSuite(without_passwords(loader.secrets.scrub(str(Mistakes(loader.mistakes)))), suite)
+        raise BrokenSuite(without_passwords(loader.secrets.scrub(str(ValidationErrors(loader.errors)))), suite)
     return suite
 
 
@@ -96,7 +96,7 @@ class _Loader:
     now: datetime
     secrets: Secrets
     inputs: Inputs
-    mistakes: list[SuiteError] = field(default_factory=list)
+    errors: list[SuiteError] = field(default_factory=list)
     top: Mapping = field(default_factory=Mapping)
     files: set[Path] = field(default_factory=set)
     scopes: list[Variables] = field(default_factory=list)
@@ -120,7 +120,7 @@ class _Loader:
         suite.now = instant(self.now, suite.zone).astimezone(suite.zone)
         variables = self._variables(suite.now)
         for name in sorted((only_connections or set()) - self.top["connections"].keys()):
-            self.mistakes.append(unknown(f"connection in {self.path.name} named", name, self.top["connections"]))
+            self.errors.append(unknown(f"connection in {self.path.name} named", name, self.top["connections"]))
         for name, item in self.top["connections"].items():
             if only_connections is None or name in only_connections:
                 self._connection(suite, name, item, variables)
@@ -139,17 +139,17 @@ class _Loader:
         """A slip in the name of a variable or dataframe would have other data judged in its place."""
         used = {name: None for variables in self.scopes for name in variables.used}
         for name in self.given:
-            if name in used or self.mistakes:
+            if name in used or self.errors:
                 continue
             unused = f"the suite does not use the variable `{name}`"
             if meant := did_you_mean(name, used.keys() - self.given.keys()):  # which would keep its default
-                self.mistakes.append(SuiteError(unused + meant))
+                self.errors.append(SuiteError(unused + meant))
             else:
                 suite.warnings.append(unused)
         known = [*self.top["datasets"], *(name for check in suite.checks.values() for name in check.datasets())]
-        for name in [] if self.mistakes else suite.frames:
+        for name in [] if self.errors else suite.frames:
             if name not in known:
-                self.mistakes.append(unknown("dataset for the dataframe", name, dict.fromkeys(known)))
+                self.errors.append(unknown("dataset for the dataframe", name, dict.fromkeys(known)))
 
     def _variables(self, now: datetime) -> Variables:
         declared = {name: text for name, text in self.top["vars"].items() if isinstance(text, Scalar)}
@@ -166,7 +166,7 @@ class _Loader:
             raise SuiteError(f"a suite may include at most {MAX_FILES} files", at)
         if not file.exists():
             raise SuiteError(f"there is no suite file `{file}`", at)
-        document = read_document(file, os.path.normpath(relative), self.mistakes)
+        document = read_document(file, os.path.normpath(relative), self.errors)
         includes = document.pop("include", [])
         for key, value in document.items():
             self._merge_key(key, value)
@@ -181,32 +181,32 @@ class _Loader:
         elif not isinstance(value, type(self.top[key])):
             if value:
                 shape = "a list" if key == "alerts" else "a mapping from names to their definitions"
-                self.mistakes.append(SuiteError(f"`{key}` must be {shape}", place_of(key)))
+                self.errors.append(SuiteError(f"`{key}` must be {shape}", place_of(key)))
         elif key == "alerts":
             self.top[key] += value
         else:
             for name, item in value.items():
                 if key == "vars" and not isinstance(item, Scalar):
-                    self.mistakes.append(SuiteError(f"`{name}` must be a single value", name.at))
+                    self.errors.append(SuiteError(f"`{name}` must be a single value", name.at))
                 self._define(self.top[key], name, item)
 
     def _define(self, section: Mapping, name: str, item: Any) -> None:
         if name in section:
             first = place_of(next(key for key in section if key == name))
-            self.mistakes.append(SuiteError(f"`{name}` is already defined at {first}", place_of(name)))
+            self.errors.append(SuiteError(f"`{name}` is already defined at {first}", place_of(name)))
         section.setdefault(name, item)
 
     def _item(self, model: type[S], data: Any, variables: Variables) -> S | None:
         unset: list[SuiteError] = []
         filled = variables.fill_all(data, unset)
-        self.mistakes += unset
+        self.errors += unset
         try:
             return model.model_validate(filled, context=LoadContext(self.path.parent, self.secrets, self.inputs))
         except ValidationError as error:
-            # A value with an unset variable in it is one mistake, not two.
-            lines = {mistake.at for mistake in unset}
+            # A value with an unset variable in it is one error, not two.
+            lines = {error.at for error in unset}
             found = explain(error, filled)
-            self.mistakes += [m for m in found if m.at not in lines or m.message.startswith("unknown key")]
+            self.errors += [m for m in found if m.at not in lines or m.message.startswith("unknown key")]
             return None
 
     def _connection(self, suite: Suite, name: str, item: Any, variables: Variables) -> None:
@@ -217,7 +217,7 @@ class _Loader:
         from tieout.suite.services import SERVICES
 
         if (kind := str(item["type"])) not in SERVICES:
-            self.mistakes.append(unknown("service type", kind, SERVICES, place_of(item["type"])))
+            self.errors.append(unknown("service type", kind, SERVICES, place_of(item["type"])))
         elif service := self._item(SERVICES[kind], item, variables):
             suite.services[str(name)] = service
             if service.type == "dbt":
@@ -232,20 +232,20 @@ class _Loader:
                     self._refer(dataset.connection, "connection", self.top["connections"])
                     if dataset.connection in suite.services:
                         message = f"`{dataset.connection}` is a service, not a database"
-                        self.mistakes.append(SuiteError(message, dataset.connection.at))
+                        self.errors.append(SuiteError(message, dataset.connection.at))
                 elif dataset.file is None and name not in suite.frames:
-                    self.mistakes.append(SuiteError(f"`{name}` needs a `file` or a `connection`", name.at))
+                    self.errors.append(SuiteError(f"`{name}` needs a `file` or a `connection`", name.at))
 
     def _checks(self, suite: Suite, variables: Variables) -> None:
         if not self.top["checks"]:
-            self.mistakes.append(SuiteError("the suite has no `checks`", Place(self.path.name, 1)))
+            self.errors.append(SuiteError("the suite has no `checks`", Place(self.path.name, 1)))
         datasets = [*self.top["datasets"], *suite.frames]
         for name, item in self.top["checks"].items():
             kind = item.get("kind") if isinstance(item, dict) else None
             if kind is None:
-                self.mistakes.append(SuiteError(f"`{name}` needs a `kind`: {', '.join(KINDS)}", name.at))
+                self.errors.append(SuiteError(f"`{name}` needs a `kind`: {', '.join(KINDS)}", name.at))
             elif str(kind).lower() not in KINDS:
-                self.mistakes.append(unknown("kind", str(kind), KINDS, place_of(kind)))
+                self.errors.append(unknown("kind", str(kind), KINDS, place_of(kind)))
             elif check := self._item(check_model(kind.lower()), item, variables):
                 suite.checks[str(name)] = check
                 for dataset in check.datasets():
@@ -253,7 +253,7 @@ class _Loader:
                 for service in check.services():
                     self._refer(service, "connection", self.top["connections"])
                     if service in suite.connections:
-                        self.mistakes.append(SuiteError(f"`{service}` is a database, not a service", service.at))
+                        self.errors.append(SuiteError(f"`{service}` is a database, not a service", service.at))
             else:
                 for key in ("dataset", "source", "target"):
                     if isinstance(item.get(key), Scalar) and "${" not in item[key]:
@@ -271,4 +271,4 @@ class _Loader:
 
     def _refer(self, name: Scalar, what: str, known: Any) -> None:
         if name not in known:
-            self.mistakes.append(unknown(what, name, known, name.at))
+            self.errors.append(unknown(what, name, known, name.at))

@@ -19,7 +19,7 @@ from tieout.suite.fields import (
     Text,
     Tolerance,
     Value,
-    mistake,
+    invalid,
     parsed,
 )
 from tieout.suite.sources import ColumnOf
@@ -149,7 +149,7 @@ class RuleSpec(Spec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len(subjects := sorted(self.given & {"column", "columns", "each"})) > 1:
-            raise mistake(f"give either `{subjects[0]}` or `{subjects[1]}`", subjects[1])
+            raise invalid(f"give either `{subjects[0]}` or `{subjects[1]}`", subjects[1])
         if self.has_columns is not None:
             self._only(_ANY_RULE | {"has_columns"}, "`has_columns`")
         elif self.metric:
@@ -160,28 +160,28 @@ class RuleSpec(Spec):
 
     def _only(self, allowed: set[str], what: str) -> None:
         for key in sorted(self.given - allowed):
-            raise mistake(f"`{key.rstrip('_')}` does not go with {what}", key.rstrip("_"))
+            raise invalid(f"`{key.rstrip('_')}` does not go with {what}", key.rstrip("_"))
 
     def _check_metric(self, has_column: bool) -> None:
         self._only(_ANY_RULE | _SUBJECT | _METRIC | COMPARISONS, "a metric")
         if has_column == (self.metric in _OF_NO_COLUMN):
-            raise mistake(f"`metric: {self.metric}` {'takes no' if has_column else 'needs a'} `column`")
+            raise invalid(f"`metric: {self.metric}` {'takes no' if has_column else 'needs a'} `column`")
         if self.type and (not has_column or (self.metric in ("sum", "avg", "median") and self.type not in NUMBERS)):
-            raise mistake(f"`type: {self.type}` does not go with `metric: {self.metric}`", "type")
+            raise invalid(f"`type: {self.type}` does not go with `metric: {self.metric}`", "type")
         if (self.sql is None) == (self.metric == "sql"):
-            raise mistake("`metric: sql` and `sql` go together")
+            raise invalid("`metric: sql` and `sql` go together")
         if not self.given & (COMPARISONS | {"same_as", "baseline"}):
-            raise mistake("this metric is not judged: add a comparison such as `gte`, `same_as` or `baseline`")
+            raise invalid("this metric is not judged: add a comparison such as `gte`, `same_as` or `baseline`")
         if self.same_as and self.baseline:
-            raise mistake("give either `same_as` or `baseline`", "baseline")
+            raise invalid("give either `same_as` or `baseline`", "baseline")
         if self.tolerance and not (self.same_as or self.baseline or "eq" in self.given):
-            raise mistake("`tolerance` goes with `eq`, `same_as` or `baseline`", "tolerance")
+            raise invalid("`tolerance` goes with `eq`, `same_as` or `baseline`", "tolerance")
         if self.baseline not in (None, "auto") and not self.tolerance:
-            raise mistake("a baseline needs a `tolerance`, such as 20%; `baseline: auto` learns one", "baseline")
+            raise invalid("a baseline needs a `tolerance`, such as 20%; `baseline: auto` learns one", "baseline")
         if self.baseline and self.tolerance and self.tolerance.unit == "s":
-            raise mistake("a baseline is for numbers, so its `tolerance` is an amount or a share", "tolerance")
+            raise invalid("a baseline is for numbers, so its `tolerance` is an amount or a share", "tolerance")
         if any(None in values for values in self.allowed):
-            raise mistake("a metric with no value fails, so it cannot be asked to be null")
+            raise invalid("a metric with no value fails, so it cannot be asked to be null")
         if self.same_as:
             self._check_same_as(self.same_as, has_column)
 
@@ -189,40 +189,40 @@ class RuleSpec(Spec):
         metric = other.metric or self.metric
         if other.column and metric in _OF_NO_COLUMN:
             hint = f"to read `{other.column}`, give `same_as` a `metric` of its own, such as `metric: sum`"
-            raise mistake(f"`{metric}` takes no `column`; {hint}", "same_as")
+            raise invalid(f"`{metric}` takes no `column`; {hint}", "same_as")
         if not (other.column or has_column or metric in _OF_NO_COLUMN):
-            raise mistake(f"`same_as` needs a `column` for `metric: {metric}`", "same_as")
+            raise invalid(f"`same_as` needs a `column` for `metric: {metric}`", "same_as")
         if metric == "sql" and not self.sql:
-            raise mistake("`same_as` has no SQL of its own; put it in that dataset's `query`", "same_as")
+            raise invalid("`same_as` has no SQL of its own; put it in that dataset's `query`", "same_as")
 
     def _check_row_rule(self, has_column: bool) -> None:
         self._only(_ANY_RULE | _SUBJECT | _LEVELS | TESTS | {"columns", "ignore_case"}, "a row rule")
         tests = self.given & TESTS
         if not tests:
-            raise mistake("this rule tests nothing: add a key such as `not_null: true`, `gt` or `in`")
+            raise invalid("this rule tests nothing: add a key such as `not_null: true`, `gt` or `in`")
         if self.columns and (tests - {"sql"} != {"unique"}):
-            raise mistake("`columns` is for `unique: true` alone; `each` makes a rule for each", "columns")
+            raise invalid("`columns` is for `unique: true` alone; `each` makes a rule for each", "columns")
         if not has_column and tests != {"sql"}:
-            raise mistake("`column` is missing")
+            raise invalid("`column` is missing")
         if self.ignore_case and not (tests & _MEET_TEXT and (self.type in (None, Kind.TEXT) or tests & TEXT_TESTS)):
-            raise mistake("`ignore_case` needs a test of text, such as `in`, `matches` or `unique`", "ignore_case")
+            raise invalid("`ignore_case` needs a test of text, such as `in`, `matches` or `unique`", "ignore_case")
         if self.length and self.length[0] > self.length[-1]:
-            raise mistake("`length` takes the lower bound first", "length")
+            raise invalid("`length` takes the lower bound first", "length")
         self._check_levels()
 
     def _check_levels(self) -> None:
         if self.rate is not None and self.max_failures is not None:
-            raise mistake("give either `rate` or `max_failures`", "max_failures")
+            raise invalid("give either `rate` or `max_failures`", "max_failures")
         if self.rate is not None and self.warn_rate is not None and self.warn_rate <= self.rate:
-            raise mistake("`warn_rate` must be above `rate`, or it would never warn", "warn_rate")
+            raise invalid("`warn_rate` must be above `rate`, or it would never warn", "warn_rate")
         if self.warn_rate is not None and self.rate is None and self.max_failures is None:
-            raise mistake("`warn_rate` is a second level: add the `rate` below which it fails", "warn_rate")
+            raise invalid("`warn_rate` is a second level: add the `rate` below which it fails", "warn_rate")
         if self.warn_rate is not None and (self.max_failures == 0 or not self.warn_rate):
-            raise mistake("this `warn_rate` would never warn", "warn_rate")
+            raise invalid("this `warn_rate` would never warn", "warn_rate")
         if self.optional and self.is_combination:
-            raise mistake("in `columns` NULL is a value like any other; leave such rows out with `where`", "optional")
+            raise invalid("in `columns` NULL is a value like any other; leave such rows out with `where`", "optional")
         if self.optional and (self.not_null or self.not_empty):
-            raise mistake("`optional` lets NULLs pass, so this rule could never fail on them", "optional")
+            raise invalid("`optional` lets NULLs pass, so this rule could never fail on them", "optional")
 
 
 class RulesSpec(CheckSpec):
@@ -235,7 +235,7 @@ class RulesSpec(CheckSpec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.optional and not any(rule.is_row_rule for rule in self.rules):
-            raise mistake("`optional` is for row rules, and this check has none", "optional")
+            raise invalid("`optional` is for row rules, and this check has none", "optional")
         return self
 
     def datasets(self) -> list[Scalar]:

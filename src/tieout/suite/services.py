@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from tieout.suite.fields import Count, Duration, Location, NonEmpty, Secret, Spec, Text, Url, Zone, mistake
+from tieout.suite.fields import Count, Duration, Location, NonEmpty, Secret, Spec, Text, Url, Zone, invalid
 
 Logins = tuple[tuple[str, ...], ...]  # the sets of keys that sign in
 
@@ -57,15 +57,15 @@ class WebSpec(ServiceSpec):
         given = {key for keys in self.logins for key in keys if getattr(self, key)}
         if given not in map(set, self.logins):
             ways = "; or ".join(" and ".join(f"`{key}`" for key in keys) for keys in self.logins)
-            raise mistake(f"to sign in, give {ways}")
+            raise invalid(f"to sign in, give {ways}")
         if self.token and not (self.token.isascii() and self.token.strip().isprintable()):
-            raise mistake("`token` holds a character that no token has", "token")
+            raise invalid("`token` holds a character that no token has", "token")
         if not self.timeout:
-            raise mistake("`timeout` must be more than zero", "timeout")
+            raise invalid("`timeout` must be more than zero", "timeout")
         if self.ca_file and urlsplit(self.url).scheme == "http" and not self.asks_azure:
-            raise mistake("`ca_file` is for https://, and `url` has no TLS", "ca_file")
+            raise invalid("`ca_file` is for https://, and `url` has no TLS", "ca_file")
         if not self.asks_azure and (unused := sorted(self.model_fields_set & {"authority", "scope"})):
-            raise mistake(f"`{unused[0]}` is for signing in with `tenant_id` or `default_credential`", unused[0])
+            raise invalid(f"`{unused[0]}` is for signing in with `tenant_id` or `default_credential`", unused[0])
         return self
 
     @property

@@ -21,8 +21,8 @@ from tieout.suite.fields import (
     Url,
     Zone,
     folder_of,
+    invalid,
     load_context,
-    mistake,
 )
 from tieout.suite.files import FileOptions
 from tieout.suite.jdbc import jdbc_advice
@@ -84,9 +84,9 @@ class ConnectionSpec(Spec):
         for secret in self._secrets():
             load_context(info).secrets.add(secret)
         if self.url.lower().startswith("jdbc:"):
-            raise mistake(jdbc_advice(self.url), "url")
+            raise invalid(jdbc_advice(self.url), "url")
         if not re.match(r"[\w+.-]+://", self.url):
-            raise mistake("a connection is a URL such as postgresql://user@host/db or duckdb:///file", "url")
+            raise invalid("a connection is a URL such as postgresql://user@host/db or duckdb:///file", "url")
         self._folder = folder_of(self.place(), info)
         return self
 
@@ -110,23 +110,23 @@ class DatasetSpec(FileOptions):
         given = self.model_fields_set
         if self.file is not None:
             if extra := sorted(given & {"connection", "table", "query"}):
-                raise mistake(f"`{extra[0]}` does not go with `file`", extra[0])
+                raise invalid(f"`{extra[0]}` does not go with `file`", extra[0])
             self._check_location(self.file)
         elif extra := sorted(given & FileOptions.model_fields.keys()):
-            raise mistake(f"`{extra[0]}` is for files", extra[0])
+            raise invalid(f"`{extra[0]}` is for files", extra[0])
         elif given & {"connection", "table", "query"}:
             if self.connection is None:
-                raise mistake("`connection` is missing")
+                raise invalid("`connection` is missing")
             if (self.table is None) == (self.query is None):
-                raise mistake("give either `table` or `query`")
+                raise invalid("give either `table` or `query`")
         return self
 
     def _check_location(self, file: str) -> None:
         """Reports and errors name the file, so its URL may hold no secret."""
         if re.match(r"\w\w+://[^/]*:|(?!abfs)\w\w+://[^/]*@", file, re.IGNORECASE):
-            raise mistake("a file's URL takes no login or port; give them in `storage`", "file")
+            raise invalid("a file's URL takes no login or port; give them in `storage`", "file")
         if re.match(r"(?is)\w\w+://.*\?(?:.*&)?[\w-]*(?:sig|token|key|credential|secret|passw)[\w-]*=", file):
-            raise mistake("a file's URL takes no signature or key; give a SAS `token` or the keys in `storage`", "file")
+            raise invalid("a file's URL takes no signature or key; give a SAS `token` or the keys in `storage`", "file")
 
 
 class ColumnOf(Spec):

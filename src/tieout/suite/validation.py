@@ -1,4 +1,4 @@
-"""Validation that reports every mistake, each in plain words and with its line."""
+"""Validation that reports every error, each in plain words and with its line."""
 
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -24,19 +24,19 @@ _MUST_BE = {
 }
 
 
-class Mistakes(SuiteError):
+class ValidationErrors(SuiteError):
     """All that is wrong with a suite."""
 
-    def __init__(self, mistakes: Iterable[SuiteError]) -> None:
-        ordered = sorted(mistakes, key=lambda mistake: mistake.at or Place("", 0))
+    def __init__(self, errors: Iterable[SuiteError]) -> None:
+        ordered = sorted(errors, key=lambda error: error.at or Place("", 0))
         super().__init__("\n".join(dict.fromkeys(map(str, ordered))))
 
 
-def validate(model: type[S], data: Any, surroundings: LoadContext) -> S:
+def validate(model: type[S], data: Any, context: LoadContext) -> S:
     try:
-        return model.model_validate(data, context=surroundings)
+        return model.model_validate(data, context=context)
     except ValidationError as error:
-        raise Mistakes(explain(error, data)) from None
+        raise ValidationErrors(explain(error, data)) from None
 
 
 def explain(error: ValidationError, data: Any) -> list[SuiteError]:
@@ -55,7 +55,7 @@ def _explain(item: ErrorDetails, data: Any) -> SuiteError:
     kind, context = item["type"], item.get("ctx", {})
     at, key = _follow(data, (*item["loc"], context.get("key", "")))
     subject = f"`{key}`" if key else "this"
-    if kind == "mistake":
+    if kind == "invalid":
         message = item["msg"]
     elif kind == "extra_forbidden":
         message = f"unknown key `{item['loc'][-1]}`{item['input']}"

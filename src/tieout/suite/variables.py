@@ -31,16 +31,16 @@ class Variables:
     clock: dict[str, str] = field(default_factory=dict)  # the values of `today`, `now-10m` and so on that were used
     _length: int = 0  # of all that was filled in
 
-    def fill_all(self, value: Any, mistakes: list[SuiteError]) -> Any:
+    def fill_all(self, value: Any, errors: list[SuiteError]) -> Any:
         if isinstance(value, Scalar):
             try:
                 return self.fill(value)
             except SuiteError as error:
-                mistakes.append(error)
+                errors.append(error)
                 return value
         if isinstance(value, list):
-            return [self.fill_all(item, mistakes) for item in value]
-        filled = Mapping({key: self.fill_all(item, mistakes) for key, item in value.items()})
+            return [self.fill_all(item, errors) for item in value]
+        filled = Mapping({key: self.fill_all(item, errors) for key, item in value.items()})
         filled.at = value.at
         return filled
 

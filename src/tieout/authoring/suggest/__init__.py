@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from tieout.authoring.arguments import Adhoc
+from tieout.authoring.arguments import SuiteBuilder
 from tieout.authoring.suggest.origin import Origin
 from tieout.authoring.suggest.rules import rules_for
 from tieout.authoring.suggest.survey import Survey, survey
@@ -19,18 +19,18 @@ from tieout.core.units import say_count
 _DATA = "data"
 
 
-def suggested_suite(adhoc: Adhoc, data: object, options: Mapping[str, Any]) -> str:
+def suggested_suite(builder: SuiteBuilder, data: object, options: Mapping[str, Any]) -> str:
     options = {key: value for key, value in options.items() if value is not None}
-    label = adhoc.dataset(_DATA, data, options)
-    found, comments = survey(adhoc.suite, _DATA), {}
+    label = builder.dataset(_DATA, data, options)
+    found, comments = survey(builder.suite, _DATA), {}
     if found.markers:
-        known = adhoc.suite.datasets[_DATA].null_values
+        known = builder.suite.datasets[_DATA].null_values
         options = {**options, "null_values": [*known, *found.markers]}
         comments["null_values"] = "found among numbers or dates; this holds for every column"
-        adhoc.dataset(_DATA, data, options)
-        found = survey(adhoc.suite, _DATA)
+        builder.dataset(_DATA, data, options)
+        found = survey(builder.suite, _DATA)
 
-    suite, origin = adhoc.suite, Origin(adhoc.suite.secrets)
+    suite, origin = builder.suite, Origin(builder.suite.secrets)
     spec = suite.datasets[_DATA]
     head = [f"timezone: {flow(suite.timezone.key)}"] if suite.timezone else []
     keys: dict[str, Any]

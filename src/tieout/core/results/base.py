@@ -79,7 +79,7 @@ class RunResult:
         return replace(self, fail_on=level)
 
 
-def unjudged(suite: str, reasons: str) -> RunResult:
+def error_result(suite: str, reasons: str) -> RunResult:
     """The result of a run that never got to its checks. `reasons` has one on each line."""
     errors, now = reasons.splitlines(), datetime.now(UTC)
     count = f" ({len(errors)} mistakes), first" if len(errors) > 1 else ""

@@ -4,13 +4,13 @@ from functools import partial
 from html import escape
 
 from tieout.core.results.base import RunResult
-from tieout.report import pairing, scope
+from tieout.report import scope
 from tieout.report.html import compare, freshness, profile, rules
 from tieout.report.html.pages import render
+from tieout.report.side_by_side import side_by_side
 
 LARGEST = 2_500_000  # bytes
-_HELPERS = {"rules": rules, "compare": compare, "profile": profile, "pairing": pairing, "freshness": freshness}
-_HELPERS["scope"] = scope
+_HELPERS = {"rules": rules, "compare": compare, "profile": profile, "freshness": freshness, "scope": scope}
 
 
 def html_report(run: RunResult) -> str:
@@ -29,6 +29,6 @@ def notebook_report(run: RunResult) -> str:
 
 def _page(run: RunResult, *, framed: bool) -> str:
     """A page that is too large to mail is drawn again in brief: every verdict, and fewer values and examples."""
-    draw = partial(render, "run.html", run=run, framed=framed, **_HELPERS)
+    draw = partial(render, "run.html", run=run, framed=framed, side_by_side=side_by_side, **_HELPERS)
     page = draw(brief=False)
     return page if len(page.encode()) <= LARGEST else draw(brief=True)

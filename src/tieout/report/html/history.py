@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from tieout.core.results.base import Status, worst
 from tieout.core.results.history import CheckHistory, History, SeriesHistory, Trend, figure_label
 from tieout.report.html.pages import render
-from tieout.report.words import STATUSES
+from tieout.report.messages import STATUSES
 
 OPEN_CHARTS = 6  # of one check; the rest are folded away
 

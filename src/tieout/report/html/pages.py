@@ -9,7 +9,7 @@ from markupsafe import Markup
 from tieout.core.results.base import CheckResult
 from tieout.core.units import say_count, say_duration, say_percent, say_share
 from tieout.core.version import VERSION
-from tieout.report import words
+from tieout.report import messages
 from tieout.report.html.sparkline import sparkline
 from tieout.report.visible import cell, visible
 
@@ -32,13 +32,13 @@ def _environment() -> Environment:
         cell=cell,
         counted=say_count,
         duration=say_duration,
-        moment=words.say_moment,
-        number=words.say_number,
+        moment=messages.format_moment,
+        number=messages.format_number,
         percent=say_percent,
-        worst_first=words.worst_first,
+        worst_first=messages.worst_first,
     )
     environment.tests["judged"] = lambda check: type(check) is not CheckResult
-    environment.globals.update(version=VERSION, words=words, say_share=say_share, sparkline_of=sparkline)
+    environment.globals.update(version=VERSION, messages=messages, say_share=say_share, sparkline_of=sparkline)
     return environment
 
 

@@ -5,8 +5,8 @@ import re
 from tieout.core.results.profile import ColumnProfile
 from tieout.core.types import MOMENTS
 from tieout.core.units import NUMBER
-from tieout.report.pairing import Pair
-from tieout.report.words import say_figure
+from tieout.report.messages import format_figure
+from tieout.report.side_by_side import SideBySide
 
 # With no more distinct values than this, listing them says more than a histogram.
 FEW_VALUES = 6
@@ -22,33 +22,33 @@ _TYPES = {
 }
 
 
-def say_type(column: ColumnProfile) -> str:
+def format_type(column: ColumnProfile) -> str:
     if column.reads_as:
         return f"{_TYPES.get(column.reads_as, column.reads_as)}, as text"
     return _TYPES.get(column.type, column.type)
 
 
-def say_extremes(column: ColumnProfile) -> tuple[str, str]:
+def format_extremes(column: ColumnProfile) -> tuple[str, str]:
     kind = column.reads_as or column.type
     if kind in MOMENTS:
         return "Earliest", "Latest"
     return ("Sorts first", "Sorts last") if kind == "text" else ("Lowest", "Highest")
 
 
-def tallest(pair: Pair) -> float:
+def tallest(pair: SideBySide) -> float:
     """The largest share of a side's values that one bin holds, so that both histograms have one scale."""
     return max((bin.count / side.filled for side in pair.sides for bin in side.histogram if bin.count), default=1)
 
 
-def ends(column: ColumnProfile, pair: Pair) -> tuple[str, str]:
+def ends(column: ColumnProfile, pair: SideBySide) -> tuple[str, str]:
     """The labels under a histogram: real values where they can be, or months would seem to run to 13."""
     bins = [bin for bin in column.histogram if not bin.apart]
     below = "under" if re.fullmatch(NUMBER, bins[0].low) else "before"
-    low, high = say_figure(bins[0].low), f"{below} {say_figure(bins[-1].high)}"
+    low, high = format_figure(bins[0].low), f"{below} {format_figure(bins[-1].high)}"
     if (column.reads_as or column.type) == "text":  # mostly numbers or dates, but its extremes are those of text
         return low, high
     if column.min and not column.histogram[0].apart and all(side.min == column.min for side in pair.sides):
-        low = say_figure(column.min)
+        low = format_figure(column.min)
     if column.max and not column.histogram[-1].apart and all(side.max == column.max for side in pair.sides):
-        high = say_figure(column.max)
+        high = format_figure(column.max)
     return low, high

@@ -21,7 +21,7 @@ def required_share(rule: RowRuleResult) -> float | None:
     return rule.required_rate
 
 
-def say_limit(rule: RowRuleResult) -> str:
+def format_limit(rule: RowRuleResult) -> str:
     """With the reason, where a rule's bar can reach its mark and yet the rule does not pass."""
     each = " in each segment" if rule.segments else ""
     if rule.required_rate is None:

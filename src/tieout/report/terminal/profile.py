@@ -8,9 +8,9 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from tieout.core.results.profile import Bin, ColumnProfile, ProfileResult, Remark
+from tieout.report.messages import format_figure
 from tieout.report.terminal.parts import hanging, table, text, value
 from tieout.report.visible import cell
-from tieout.report.words import say_figure
 
 IN_FULL = 3  # at most this many columns
 
@@ -76,7 +76,7 @@ def _figures(label: Text, column: ColumnProfile, longest: int) -> dict[str, Text
         "distinct": text("unique" if column.unique else f"{column.distinct:,}"),
         "min": _end(column.min, column, longest),
         "max": _end(column.max, column, longest),
-        "avg": text(say_figure(column.avg) if column.avg else ""),
+        "avg": text(format_figure(column.avg) if column.avg else ""),
     }
 
 
@@ -84,7 +84,7 @@ def _end(shown: str | None, column: ColumnProfile, longest: int) -> Text:
     if shown is None:
         return Text()
     if column.avg is not None:
-        return text(say_figure(shown) if len(shown) > 12 and "." in shown else shown)
+        return text(format_figure(shown) if len(shown) > 12 and "." in shown else shown)
     is_time = column.histogram and (column.reads_as or column.type) != "text"
     return text(shown[:longest] if is_time else cell(shown, longest))
 

@@ -8,8 +8,8 @@ from rich.text import Text
 from tieout.core.results.base import Status
 from tieout.core.results.rules import OUTCOMES, MetricResult, RowRuleResult, RuleResult, RulesResult
 from tieout.core.units import say_count
+from tieout.report.messages import worst_first
 from tieout.report.terminal.parts import COLOURS, badge, hanging, table, text, value
-from tieout.report.words import worst_first
 
 _SAMPLES = 3
 _SEGMENTS = 4

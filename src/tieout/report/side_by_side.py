@@ -6,7 +6,7 @@ from tieout.core.results.profile import ColumnProfile, ProfileResult
 
 
 @dataclass(frozen=True)
-class Pair:
+class SideBySide:
     """A column and its partner in `against`. Either may be absent."""
 
     name: str
@@ -24,7 +24,7 @@ class Pair:
         return [remark.kind for remark in self.own.moved if not remark.minor] if self.own else []
 
 
-def pairs(result: ProfileResult) -> list[Pair]:
+def side_by_side(result: ProfileResult) -> list[SideBySide]:
     """Those with findings first, and otherwise in the data's order."""
     others = result.against.columns if result.against else {}
     taken = {column.partner for column in result.columns.values()}
@@ -36,18 +36,18 @@ def pairs(result: ProfileResult) -> list[Pair]:
     return sorted(found, key=lambda pair: not pair.findings)
 
 
-def _pair(result: ProfileResult, name: str, own: ColumnProfile | None, other: ColumnProfile | None) -> Pair:
+def _pair(result: ProfileResult, name: str, own: ColumnProfile | None, other: ColumnProfile | None) -> SideBySide:
     here, there = _grave_remarks(own), _grave_remarks(other)
     if not result.against:
-        return Pair(name, own, None, here)
+        return SideBySide(name, own, None, here)
     if not (own and other):
-        return Pair(
+        return SideBySide(
             name, own, other, [f"is only in {result.dataset if own else result.against.dataset}", *here, *there]
         )
     findings = [remark.text for remark in own.moved if not remark.minor]
     findings += [f"in {'both' if text in there else result.dataset}: {text}" for text in here]
     findings += [f"in {result.against.dataset}: {text}" for text in there if text not in here]
-    return Pair(name, own, other, findings)
+    return SideBySide(name, own, other, findings)
 
 
 def _grave_remarks(column: ColumnProfile | None) -> list[str]:

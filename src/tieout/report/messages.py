@@ -67,8 +67,8 @@ def headline(run: RunResult) -> str:
 def tone(result: CheckResult | RunResult, run: RunResult) -> str:
     """A dry run and a profile judge no value, so they must not look as if they vouched for any."""
     checks = result.checks if isinstance(result, RunResult) else [result]
-    unjudged = run.dry_run or all(check.kind == "profile" for check in checks)
-    return "info" if result.status is Status.PASS and unjudged else result.status
+    judges_nothing = run.dry_run or all(check.kind == "profile" for check in checks)
+    return "info" if result.status is Status.PASS and judges_nothing else result.status
 
 
 def label(tone: str, run: RunResult) -> str:
@@ -93,11 +93,11 @@ def tally(results: Iterable[Judged]) -> list[tuple[Status, int]]:
     return [(status, statuses.count(status)) for status in reversed(Status) if status in statuses]
 
 
-def say_number(number: float) -> str:
+def format_number(number: float) -> str:
     return f"{int(number):,}" if number % 1 == 0 else f"{number:,.10g}"
 
 
-def say_figure(value: str) -> str:
+def format_figure(value: str) -> str:
     """A number to two decimals or four digits, and a time to the minute."""
     if not re.fullmatch(NUMBER, value):
         return re.sub(r"(?<=\d\d-\d\d)[T ]00:00:00.*|(?<=[T ]\d\d:\d\d):\d\d.*", "", value)
@@ -108,19 +108,19 @@ def say_figure(value: str) -> str:
     return f"{number:{grouping}.{max(2, 3 - number.adjusted())}f}".rstrip("0").rstrip(".")
 
 
-def say_day(moment: datetime) -> str:
+def format_day(moment: datetime) -> str:
     return f"{moment.day} {moment:%b %Y}"
 
 
-def say_zone(moment: datetime) -> str:
+def format_zone(moment: datetime) -> str:
     """An offset, since readers may be anywhere."""
     offset = f"{moment:%z}"
     return "UTC" if offset == "+0000" else f"UTC{offset[:3]}:{offset[3:5]}"
 
 
-def say_moment(moment: datetime) -> str:
-    return f"{say_day(moment)}, {moment:%H:%M} {say_zone(moment)}"
+def format_moment(moment: datetime) -> str:
+    return f"{format_day(moment)}, {moment:%H:%M} {format_zone(moment)}"
 
 
-def say_more(count: int, noun: str) -> str:
+def format_more(count: int, noun: str) -> str:
     return say_count(count, f"more {noun}")
