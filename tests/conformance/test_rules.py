@@ -1,25 +1,31 @@
-"""The oracle's trials, for any engine. `load(sql)` gives the URL of a database that has run the SQL."""
+"""Random rules and metrics on every engine, against the oracle."""
 
-import json
 from fractions import Fraction
 from random import Random
 
-import rules_oracle as oracle
+import pytest
+from conformance import rules_oracle as oracle
+from conformance.harnesses import TYPED, seeded
 
 
-def _run(checks, url, rules):
-    datasets = {name: {"connection": "db", "table": name} for name in ("child", "parent")}
-    check = {"kind": "rules", "dataset": "child", "show": ["id"], "rules": rules}
-    text = f"datasets: {json.dumps(datasets)}\nchecks: {json.dumps({'c': check}, ensure_ascii=False)}"
-    return checks(text, db=url)["c"]["rules"]
+def store(trial, engine, **tables):
+    """Store the columns that the engine can hold, and return their names."""
+    held = [name for name, (type, values) in oracle.COLUMNS.items() if engine.holds(type, values)]
+    trial.store(engine, **{name: oracle.table(rows, held) for name, rows in tables.items()})
+    return held
 
 
-def row_rules_agree(checks, load, seed, rules=120):
+def judge(trial, rules, **keys):
+    return trial.run({"c": {"kind": "rules", "dataset": "child", "rules": rules, **keys}})["c"]["rules"]
+
+
+@pytest.mark.parametrize(("engine", "seed"), seeded(TYPED, 3))
+def test_row_rules_agree_with_plain_python(trial, engine, seed):
     random = Random(seed)
     rows, parents = oracle.random_rows(random, 70), oracle.random_rows(random, 6)
-    url = load(oracle.table_sql("child", rows) + oracle.table_sql("parent", parents))
-    rules = [oracle.random_row_rule(random) for _ in range(rules)]
-    for rule, result in zip(rules, _run(checks, url, rules), strict=True):
+    held = store(trial, engine, child=rows, parent=parents)
+    rules = [rule for _ in range(120) if (rule := oracle.random_row_rule(random))["column"] in held]
+    for rule, result in zip(rules, judge(trial, rules, show=["id"]), strict=True):
         expected = oracle.buckets(rule, rows, parents)
         counts = oracle.counts(expected)
         assert {name: result.get(name) for name in counts} == counts, (rule, result["message"])
@@ -30,19 +36,21 @@ def row_rules_agree(checks, load, seed, rules=120):
             assert sample["bucket"] == expected[int(sample["row"]["id"])] != "match", rule
 
 
-def metrics_agree(checks, load, seed):
+@pytest.mark.parametrize(("engine", "seed"), seeded(TYPED, 2))
+def test_metrics_agree_with_plain_python(trial, engine, seed):
     rows = oracle.random_rows(Random(seed), 60)
-    url = load(oracle.table_sql("child", rows) + oracle.table_sql("parent", rows))
+    held = store(trial, engine, child=rows, parent=rows)
     subjects = [(m, c) for m in ("sum", "avg", "median", "min", "max", "distinct") for c in ("whole", "amount")]
     subjects += [(m, c) for m in ("min", "max", "distinct") for c in ("born", "seen", "ratio")]
     subjects += [("distinct", "word"), ("median", "ratio")]
     rules = [
         {"metric": metric, "column": column, "same_as": {"dataset": "parent", **where}, **where}
         for metric, column in subjects
+        if column in held
         for where in ({}, {"where": "id < 25 or id > 50"})
     ]
     by_word = [{"metric": m, "column": "amount", "by": ["word"], "gt": 5} for m in ("sum", "median")]
-    results = _run(checks, url, rules + by_word)
+    results = judge(trial, rules + by_word)
     for rule, result in zip(rules, results, strict=False):
         expected = oracle.metric(rule["metric"], [row[rule["column"]] for row in oracle.seen(rule, rows)])
         assert result["status"] == "pass", (rule, result["message"])

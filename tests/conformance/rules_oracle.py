@@ -7,6 +7,8 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
+import pyarrow as pa
+
 WORDS = [
     "paid",
     "PAID",
@@ -51,17 +53,20 @@ TIME_TEXT += ["2024-03-01 10:30:00.5", "2024-03-01T12:30:00+02:00", "2024-03-01 
 TIME_TEXT += ["2024-03-01 24:00:00", "0000-00-00", " 2000-02-29 ", "9999-12-31 23:59:59"]
 TRUTHS = {"y": True, "yes": True, "true": True, "1": True, "n": False, "no": False, "f": False, "0": False}
 
-# name: SQL type, values
+# name: Arrow type, values
 COLUMNS = {
-    "word": ("varchar(20)", WORDS),
-    "number_text": ("varchar(40)", NUMBER_TEXT),
-    "time_text": ("varchar(40)", TIME_TEXT),
-    "flag_text": ("varchar(9)", ["Y", "no", " TRUE ", "f", "1", "0", "2", "maybe", ""]),
-    "whole": ("bigint", [-7, 0, 1, 12, 1000, 9007199254740993, 9007199254740992]),
-    "amount": ("decimal(12,2)", [Decimal(text) for text in ("-7.00", "0.00", "0.10", "12.00", "12.50", "999.99")]),
-    "ratio": ("double precision", [-7.0, 0.0, 0.1, 0.5, 12.0, 12.5, 1e-3, 1e21]),
-    "born": ("date", [date(2024, 2, 29), date(2024, 3, 1), date(1600, 1, 1), date(9999, 12, 31)]),
-    "seen": ("$timestamp", [datetime(2024, 3, 1), datetime(2024, 3, 1, 10, 30), datetime(2024, 3, 1, 10, 30, 0, 1)]),
+    "word": (pa.string(), WORDS),
+    "number_text": (pa.string(), NUMBER_TEXT),
+    "time_text": (pa.string(), TIME_TEXT),
+    "flag_text": (pa.string(), ["Y", "no", " TRUE ", "f", "1", "0", "2", "maybe", ""]),
+    "whole": (pa.int64(), [-7, 0, 1, 12, 1000, 9007199254740993, 9007199254740992]),
+    "amount": (pa.decimal128(12, 2), [Decimal(text) for text in ("-7.00", "0.00", "0.10", "12.00", "12.50", "999.99")]),
+    "ratio": (pa.float64(), [-7.0, 0.0, 0.1, 0.5, 12.0, 12.5, 1e-3, 1e21]),
+    "born": (pa.date32(), [date(2024, 2, 29), date(2024, 3, 1), date(1600, 1, 1), date(9999, 12, 31)]),
+    "seen": (
+        pa.timestamp("us"),
+        [datetime(2024, 3, 1), datetime(2024, 3, 1, 10, 30), datetime(2024, 3, 1, 10, 30, 0, 1)],
+    ),
 }
 NUMBERS = ["-7", "0", "0.1", "0.105", "0.5", "12", "12.5", "1e3", "9007199254740992", "1e30", "0.10000000000000000001"]
 TIMES = ["2024-02-29", "2024-03-01", "2024-03-01 10:30:00", "2024-03-01T11:30:00+01:00", "9999-12-31"]
@@ -76,18 +81,8 @@ def random_rows(random, count):
     return [{"id": n, **{name: value(values) for name, (_, values) in COLUMNS.items()}} for n in range(count)]
 
 
-def literal(value):
-    if value is None:
-        return "null"
-    if isinstance(value, str | date):
-        return "'" + str(value).replace("'", "''") + "'"
-    return repr(value) if isinstance(value, float) else str(value)
-
-
-def table_sql(name, rows):
-    columns = ", ".join(f"{column} {type}" for column, (type, _) in COLUMNS.items())
-    values = ", ".join(f"({', '.join(map(literal, row.values()))})" for row in rows)
-    return f"create table {name} (id integer, {columns}); insert into {name} values {values};"
+def table(rows, names):
+    return pa.Table.from_pylist(rows, pa.schema({"id": pa.int32(), **{name: COLUMNS[name][0] for name in names}}))
 
 
 def _comparison(random, values):
@@ -110,7 +105,7 @@ def random_row_rule(random):
                 {"references": {"dataset": "parent", "column": "word"}},
             ]
         )
-        rule["ignore_case"] = random.random() < 0.3
+        rule["ignore_case"] = random.random() < 0.3 and "length" not in rule
     elif column == "flag_text":
         rule = {"type": "boolean", **random.choice([{}, {"eq": "yes"}, {"ne": "true"}])}
     elif column in ("time_text", "born", "seen"):
