@@ -5,7 +5,7 @@ import pytest
 from tieout.authoring.arguments import SuiteBuilder
 from tieout.datasets.session import Session
 from tieout.datasets.workspace import Workspace
-from tieout.sql.printing import tidy
+from tieout.sql.display import display_text
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def streamed():
         local = dataset.session.localize(dataset.select(column.name for column in dataset.columns))
         rows = local.engine.rows(f"SELECT {', '.join(map(local.to_text, local.types))} FROM {local.sql} t")
         return {
-            name: (type.kind + "*" * type.as_text, [tidy(row[n], type) for row in rows])
+            name: (type.kind + "*" * type.as_text, [display_text(row[n], type) for row in rows])
             for n, (name, type) in enumerate(local.types.items())
         }
 

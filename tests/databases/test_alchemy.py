@@ -22,7 +22,7 @@ from tieout.engines.sqlalchemy.oracle import Oracle, oracle_type
 from tieout.engines.sqlalchemy.urls import open_url
 from tieout.engines.worker import Worker
 from tieout.local.load import land
-from tieout.sql.printing import tidy
+from tieout.sql.display import display_text
 from tieout.suite.sources import ConnectionSpec
 
 TYPES = [
@@ -168,7 +168,8 @@ def test_what_oracle_and_sql_server_print_keeps_its_digits(reader, type, text, k
     relation = land([[pa.array([text, None], pa.large_string())]], [Column("x", type)], engine)
     landed = relation.types["x"]
     values = [
-        tidy(printed, landed) for (printed,) in engine.rows(f"SELECT {relation.to_text('x')} FROM {relation.sql}")
+        display_text(printed, landed)
+        for (printed,) in engine.rows(f"SELECT {relation.to_text('x')} FROM {relation.sql}")
     ]
     assert (landed.kind + "*" * landed.as_text, values) == (kind, [value, None])
 

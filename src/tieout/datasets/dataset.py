@@ -14,11 +14,11 @@ from tieout.core.privacy import MASK
 from tieout.core.types import MAX_COLUMNS, Column, Kind, Type, find_column
 from tieout.engines.base import Database, Engine, Relation, TableColumns, select_list, sql_names
 from tieout.files.loaded import Loaded
-from tieout.sql.casts import Reading, read
-from tieout.sql.fragments import embed, holds_subquery
+from tieout.sql.casts import Cast, safe_cast
+from tieout.sql.display import display_text
+from tieout.sql.expressions import only_if
 from tieout.sql.mentions import mentions
-from tieout.sql.printing import tidy
-from tieout.sql.syntax import only_if
+from tieout.sql.user_sql import embed, holds_subquery
 from tieout.suite.document import place_of
 from tieout.suite.fields import UserSql
 from tieout.suite.sources import DatasetSpec
@@ -186,9 +186,11 @@ class Dataset:
         values[Column("tieout_value", self.type_of(sql))] = self._computed(sql)
         return self._relation(values, self._where(where) + (f" GROUP BY {', '.join(groups)}" if by else ""))
 
-    def read(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> Reading:
+    def read(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> Cast:
         """A column of `relation`, which came from this dataset, as a type. A file's own spelling is undone."""
-        return read(relation.dialect, self.portable(relation, name, wanted, value=value), relation.types[name], wanted)
+        return safe_cast(
+            relation.dialect, self.portable(relation, name, wanted, value=value), relation.types[name], wanted
+        )
 
     def portable(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> str:
         """SQL for a column (`value`, if it goes by another name there) in the spelling of `sql.reading`."""
@@ -200,7 +202,7 @@ class Dataset:
 
     def shown(self, column: Column, printed: str | None) -> str | None:
         """A value that `Dialect.to_text` gave, as a result may hold it."""
-        return MASK if column.name in self.masked else tidy(printed, column.type)
+        return MASK if column.name in self.masked else display_text(printed, column.type)
 
     def _refuse_unreadable(self, names: Iterable[str]) -> None:
         for name in names:

@@ -11,7 +11,7 @@ from tieout.core.types import TEXT, Kind
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.loaded import Loaded
-from tieout.sql.casts import read
+from tieout.sql.casts import safe_cast
 
 _ORDERING = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.Min, exp.Max, exp.Least, exp.Greatest)
 _EQUALITY = (exp.EQ, exp.NEQ, exp.In)
@@ -62,7 +62,7 @@ def _typed(value: str, name: str, kinds: list[Kind], loaded: Loaded, engine: Duc
     values = f"SELECT {value} AS v FROM {loaded.relation.sql} t WHERE {column} IS NOT NULL"
     for kind in kinds:
         spelling = loaded.spelling(engine, name, kind)
-        fits = f"coalesce({read(DUCKDB, spelling.rewrite('v'), TEXT, kind).fits}, false)"
+        fits = f"coalesce({safe_cast(DUCKDB, spelling.rewrite('v'), TEXT, kind).fits}, false)"
         in_order = f"bool_and({DUCKDB.matches('v', _ISO_DAY)} OR NOT {fits})"
         try:
             ((share, as_text),) = engine.execute(f"SELECT coalesce(avg({fits}::INT), 0), {in_order} FROM ({values})")

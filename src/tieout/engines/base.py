@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from tieout.core.errors import Place, QueryError, unknown
 from tieout.core.types import Column, Type, find_name
+from tieout.sql.basic_dialect import BasicDialect
 from tieout.sql.dialect import Dialect
-from tieout.sql.syntax import TRUE, Syntax
+from tieout.sql.expressions import TRUE
 
 if TYPE_CHECKING:
     from tieout.engines.duckdb.connection import DuckDB
@@ -36,7 +37,7 @@ class Database(ABC):
     is a `DataError`. Drivers' words go through `privacy.driver_message`.
     """
 
-    syntax: Syntax
+    syntax: BasicDialect
     log: list[str]  # every statement that reads rows, for the result's `sql`
     probe = "*"  # what is selected to see whether a table exists
     holds_tables = False  # whether it needs `hold`
@@ -134,7 +135,7 @@ def sql_names(names: Iterable[str]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Relation:
-    """Rows in an engine. Its values have been through `Syntax.normal`."""
+    """Rows in an engine. Its values have been through `BasicDialect.normal`."""
 
     engine: Engine
     sql: str  # a table, a table function or a SELECT in parentheses: write `FROM {sql} t`
@@ -169,6 +170,6 @@ class Relation:
         return Relation(self.engine, f"(SELECT {items} FROM {self.sql} t{condition})", tuple(values))
 
 
-def select_list(syntax: Syntax, values: Mapping[str, str]) -> str:
+def select_list(syntax: BasicDialect, values: Mapping[str, str]) -> str:
     names = {name: syntax.quote(called) for name, called in sql_names(values).items()}
     return ", ".join(sql if sql == names[name] else f"{sql} AS {names[name]}" for name, sql in values.items())

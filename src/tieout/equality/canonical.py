@@ -2,7 +2,7 @@
 
 from tieout.core.types import TEXT, Kind
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.sql.casts import read
+from tieout.sql.casts import safe_cast
 
 
 def _let(name: str, value: str, body: str) -> str:
@@ -47,7 +47,7 @@ _AS_YESTERDAY = f"{_utc('wall - INTERVAL 1 DAY')} + INTERVAL 1 DAY"
 _TO_UTC = f"""CASE WHEN zone = 'UTC' THEN wall WHEN {_AS_YESTERDAY} >= {_utc("wall")} THEN {_utc("wall")}
     WHEN tieout_wall({_AS_YESTERDAY}, zone) = wall THEN {_AS_YESTERDAY} ELSE {_utc("wall")} END"""
 
-_READ = read(DUCKDB, "v", TEXT, Kind.TIMESTAMP)
+_READ = safe_cast(DUCKDB, "v", TEXT, Kind.TIMESTAMP)
 _NANOS = r"rtrim(regexp_extract(v, '\.[0-9]{6}([0-9]+)', 1), '0')"
 # In UTC, the first and the last day of the calendar may fall outside it. This is how PostgreSQL prints those.
 _FAR = r"""CASE WHEN regexp_full_match(v, '1[0-9]{4}-[0-9: .-]+(?:[+]00:00)?|[0-9][0-9: .-]+ BC') THEN

@@ -24,7 +24,7 @@ from tieout.files.header import column_names, filled, named, note_title, note_to
 from tieout.files.source import Part, Source, scratch
 from tieout.files.title import header_index, is_title_in_doubt
 from tieout.files.workbook.sheet_xml import DAY, UNCALCULATED
-from tieout.sql.syntax import all_of
+from tieout.sql.expressions import all_of
 
 MAX_MEMORY = 2 * 10**9
 _HEAD_ROWS = 200

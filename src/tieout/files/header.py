@@ -8,7 +8,7 @@ from tieout.core.privacy import private
 from tieout.core.types import MAX_COLUMNS, Column
 from tieout.core.units import say_count
 from tieout.files.source import Part, Source
-from tieout.sql.syntax import all_of
+from tieout.sql.expressions import all_of
 
 Cells = Sequence[str]
 VALUE = re.compile(r"[-+(]?[0-9][-0-9.,/: T)]*")

@@ -8,8 +8,8 @@ from tieout.core.units import NUMBER
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB, type_named
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.sql.casts import CLOCK, DATE, OFFSET, number_size, read
-from tieout.sql.syntax import only_if
+from tieout.sql.casts import CLOCK, DATE, OFFSET, number_size, safe_cast
+from tieout.sql.expressions import only_if
 
 _CLOCK = CLOCK.replace("{1,9}", "{1,6}0*")  # DuckDB keeps microseconds
 _ENDLESS = "|-?infinity"
@@ -69,7 +69,7 @@ def _tests(text: str, type: Type) -> list[str]:
     if type.kind in (Kind.INTEGER, Kind.DECIMAL):
         # Nearly all numbers are plain, and those are measured far more cheaply.
         plain = DUCKDB.matches(text, r"-?[0-9]+(?:\.[0-9]+)?")
-        other = read(DUCKDB, only_if(f"NOT {plain}", text), Type(Kind.TEXT), Kind.DECIMAL)
+        other = safe_cast(DUCKDB, only_if(f"NOT {plain}", text), Type(Kind.TEXT), Kind.DECIMAL)
         digits, places = number_size(replace(other, fits=f"CASE WHEN {plain} THEN FALSE ELSE {other.fits} END"))
         point = f"strpos({text} || '.', '.')"
         whole = f"{point} - 1 - starts_with({text}, '-')::INTEGER"

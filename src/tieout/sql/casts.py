@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind, Type
 from tieout.core.units import FALSE_WORDS, NUMBER, TRUE_WORDS
 from tieout.sql.dialect import NO_NANOS, Dialect
-from tieout.sql.syntax import FALSE, TRUE, all_of, any_of, only_if
+from tieout.sql.expressions import FALSE, TRUE, all_of, any_of, only_if
 
 # The calendar is in the pattern, so that a cast behind it cannot fail.
 _YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
@@ -22,7 +22,7 @@ _ZERO = r"[+-]?[0.]+[eE].*"
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Cast:
     dialect: Dialect
     type: Type  # of `value`; a number that no type of the engine is sure to hold stays `as_text`
     value: str  # safe to evaluate only where `fits` holds
@@ -67,32 +67,32 @@ class Reading:
         return self.dialect.partition_key(self.key) if self.type.kind in (Kind.TEXT, Kind.JSON) else self.key
 
 
-def read(dialect: Dialect, value: str, stored: Type, wanted: Kind) -> Reading:
+def safe_cast(dialect: Dialect, value: str, stored: Type, wanted: Kind) -> Cast:
     """Read `value`, of type `stored`, as `wanted`. Asking for a timestamp accepts instants too."""
     have = stored.kind
     if wanted is Kind.TEXT:
         if have is Kind.TEXT:
-            return Reading(dialect, TEXT, value)
+            return Cast(dialect, TEXT, value)
         if have in (Kind.UUID, Kind.JSON):
-            return Reading(dialect, TEXT, dialect.to_text(value, stored))
+            return Cast(dialect, TEXT, dialect.to_text(value, stored))
     elif stored.is_text:
         return _read_text(dialect, value, wanted)
     elif have in NUMBERS and wanted in (*NUMBERS, Kind.BOOLEAN):
-        return _read_number(Reading(dialect, stored, value), wanted)
+        return _read_number(Cast(dialect, stored, value), wanted)
     elif have in MOMENTS and wanted in MOMENTS and (have is Kind.DATE) == (wanted is Kind.DATE):
         value, nanos = dialect.split_nanos(value, stored)
-        return Reading(dialect, stored, value, dialect.valid_moment(value, stored), nanos=nanos)
+        return Cast(dialect, stored, value, dialect.valid_moment(value, stored), nanos=nanos)
     elif wanted is Kind.TIME and stored.native == "time_ns":  # it cannot be compared with a TIME
         return _read_text(dialect, dialect.to_text(value, stored), wanted)
     elif have is wanted:
-        return Reading(dialect, stored, value)
-    return Reading(dialect, Type(wanted), "NULL", FALSE)
+        return Cast(dialect, stored, value)
+    return Cast(dialect, Type(wanted), "NULL", FALSE)
 
 
-def _read_number(number: Reading, wanted: Kind) -> Reading:
+def _read_number(number: Cast, wanted: Kind) -> Cast:
     value, stored = number.value, number.type
     if wanted is Kind.BOOLEAN:
-        return Reading(number.dialect, Type(wanted), f"({value} = 1)", f"{value} IN (0, 1)")
+        return Cast(number.dialect, Type(wanted), f"({value} = 1)", f"{value} IN (0, 1)")
     if wanted is Kind.FLOAT:
         return number
     finite = number.dialect.finite(value, stored)
@@ -104,7 +104,7 @@ def _read_number(number: Reading, wanted: Kind) -> Reading:
     return replace(number, fits=all_of(finite, whole))
 
 
-def _read_text(dialect: Dialect, text: str, wanted: Kind) -> Reading:
+def _read_text(dialect: Dialect, text: str, wanted: Kind) -> Cast:
     trimmed = f"TRIM({text})"
 
     def spells(pattern: str) -> str:
@@ -112,31 +112,31 @@ def _read_text(dialect: Dialect, text: str, wanted: Kind) -> Reading:
 
     if wanted in NUMBERS:
         fits = spells(NUMBER)
-        if dialect.decimal_digits is None:
-            number = Reading(dialect, Type(Kind.DECIMAL), dialect.cast(trimmed, "NUMERIC"))
+        if dialect.capabilities.decimal_digits is None:
+            number = Cast(dialect, Type(Kind.DECIMAL), dialect.cast(trimmed, "NUMERIC"))
             whole = f"{number.value} = FLOOR({number.value})"
         else:
-            number = Reading(dialect, Type(wanted, as_text=True), trimmed)
+            number = Cast(dialect, Type(wanted, as_text=True), trimmed)
             whole = any_of(spells(_ZERO), f"{places_of(dialect, trimmed, significant=True)} <= 0")
         if wanted is Kind.INTEGER:
             fits = f"CASE WHEN {spells(_WHOLE)} THEN TRUE WHEN {fits} THEN {whole} ELSE FALSE END"
         return replace(number, fits=fits)
     if wanted is Kind.BOOLEAN:
         true, either = (_any_case(words) for words in (TRUE_WORDS, TRUE_WORDS + FALSE_WORDS))
-        return Reading(dialect, Type(wanted), f"({spells(true)})", spells(either))
+        return Cast(dialect, Type(wanted), f"({spells(true)})", spells(either))
     if wanted is Kind.DATE:
         day = dialect.cast(dialect.extract(text, "[0-9]+-[0-9]+-[0-9]+"), "DATE")
-        return Reading(dialect, Type(wanted), day, spells(f"{DATE}(?:{_MIDNIGHT})?"))
+        return Cast(dialect, Type(wanted), day, spells(f"{DATE}(?:{_MIDNIGHT})?"))
     if wanted is Kind.TIME:
         moment = f"CONCAT('2000-01-01 ', {trimmed})"
         wall = _wall(dialect, moment)
-        return Reading(dialect, Type(wanted, as_text=True), wall, spells(CLOCK), nanos=_nanos(dialect, text))
+        return Cast(dialect, Type(wanted, as_text=True), wall, spells(CLOCK), nanos=_nanos(dialect, text))
     if wanted in MOMENTS:
         wall = _wall(dialect, text)
         utc = dialect.plus_seconds(wall, _seconds_behind_utc(dialect, trimmed))
         has_offset = spells(f".*:[0-9.]+{OFFSET}")
-        return Reading(dialect, Type(Kind.TIMESTAMP), wall, spells(TIMESTAMP), has_offset, utc, _nanos(dialect, text))
-    return Reading(dialect, TEXT, text)
+        return Cast(dialect, Type(Kind.TIMESTAMP), wall, spells(TIMESTAMP), has_offset, utc, _nanos(dialect, text))
+    return Cast(dialect, TEXT, text)
 
 
 def _any_case(words: tuple[str, ...]) -> str:
@@ -181,7 +181,7 @@ def mantissa(dialect: Dialect, number: str) -> str:
     return f"REPLACE({dialect.extract(number, '[0-9.]+')}, '.', '')"
 
 
-def number_size(number: Reading) -> tuple[str, str]:
+def number_size(number: Cast) -> tuple[str, str]:
     """For a number `as_text`: aggregates of the most digits before and after the point. See `sized`."""
     dialect = number.dialect
     whole = f"{dialect.length(dialect.extract(number.value, '^[+-]?[0-9]*'))} + {_exponent(dialect, number.value)}"
@@ -191,12 +191,12 @@ def number_size(number: Reading) -> tuple[str, str]:
     )
 
 
-def sized(number: Reading, digits: int | None, places: int | None) -> Reading:
+def sized(number: Cast, digits: int | None, places: int | None) -> Cast:
     """A number `as_text` in a type that can be summed: a decimal if one holds every value, else a double."""
     dialect = number.dialect
     places = max(places or 0, 0)
     precision = max(digits or 1, 1) + places
-    if precision > (dialect.decimal_digits or precision) or places > dialect.decimal_places:
+    if precision > (dialect.capabilities.decimal_digits or precision) or places > dialect.capabilities.decimal_places:
         return replace(
             number, type=Type(Kind.FLOAT, precision=64), value=dialect.cast(number.value, dialect.double_type)
         )

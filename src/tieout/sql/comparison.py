@@ -13,11 +13,11 @@ from typing import Literal
 
 from tieout.core.times import INFINITIES, instant, to_zone
 from tieout.core.types import NUMBERS, Kind
-from tieout.sql.casts import Reading
+from tieout.sql.casts import Cast
 from tieout.sql.dialect import NO_NANOS
 from tieout.sql.digits import order_against
-from tieout.sql.printing import as_single, shortest
-from tieout.sql.syntax import FALSE, TRUE, all_of, any_of, only_if
+from tieout.sql.display import as_single, shortest
+from tieout.sql.expressions import FALSE, TRUE, all_of, any_of, only_if
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ _WIDE = Context(prec=1000)
 _SURE_DIGITS = 15  # two numbers with no more digits than this never share a double
 
 
-def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo, *, folded: bool = False) -> str:
+def compare(reading: Cast, operator: Operator, operand: Operand, zone: tzinfo, *, folded: bool = False) -> str:
     """A condition for the rows where `reading` fits.
 
     `zone` is that of the column's zoneless times. If `folded`, letter case does not count in text.
@@ -62,20 +62,20 @@ def compare(reading: Reading, operator: Operator, operand: Operand, zone: tzinfo
     if isinstance(operand, timedelta):
         return f"{value} {operator} {dialect.interval(operand)}"
     if isinstance(operand, bool):
-        return f"{value} {operator} {TRUE if operand else FALSE}"
+        return f"{value} {operator} {dialect.boolean(operand)}"
     if folded:
-        left, right = (dialect.binary_collate(dialect.fold(text)) for text in (value, dialect.text(operand)))
+        left, right = (dialect.binary_collate(dialect.casefold(text)) for text in (value, dialect.text(operand)))
         return f"{left} {operator} {right}"
     return f"{dialect.binary_collate(value)} {operator} {dialect.text(operand)}"
 
 
-def is_in(reading: Reading, operands: Sequence[Operand], zone: tzinfo, *, folded: bool = False) -> str:
+def is_in(reading: Cast, operands: Sequence[Operand], zone: tzinfo, *, folded: bool = False) -> str:
     """Like `compare` with `=` for each operand, as one IN where the engine can have that."""
     dialect = reading.dialect
     if reading.nanos != NO_NANOS and operands and not any(isinstance(operand, FineTime) for operand in operands):
         return all_of(f"{reading.nanos} = 0", is_in(replace(reading, nanos=NO_NANOS), operands, zone))
     if reading.has_offset != FALSE and operands:
-        in_utc = is_in(Reading(dialect, reading.type, reading.utc, nanos=reading.nanos), operands, UTC)
+        in_utc = is_in(Cast(dialect, reading.type, reading.utc, nanos=reading.nanos), operands, UTC)
         zoneless = is_in(replace(reading, has_offset=FALSE), operands, zone)
         return f"CASE WHEN {reading.has_offset} THEN {in_utc} ELSE {zoneless} END"
     if reading.type.kind in NUMBERS and reading.type.as_text and len(operands) > 1:
@@ -83,14 +83,14 @@ def is_in(reading: Reading, operands: Sequence[Operand], zone: tzinfo, *, folded
         return f"{dialect.number_key(reading.value)} IN ({', '.join(keys)})"
     equalities = [compare(reading, "=", operand, zone, folded=folded) for operand in operands]
     equalities = [condition for condition in equalities if condition != FALSE]
-    plain = dialect.fold(reading.value) if folded else reading.value
+    plain = dialect.casefold(reading.value) if folded else reading.value
     plain = dialect.binary_collate(plain) if reading.type.kind is Kind.TEXT else plain
     if len(equalities) > 1 and all(condition.startswith(f"{plain} = ") for condition in equalities):
         return f"{plain} IN ({', '.join(condition.removeprefix(f'{plain} = ') for condition in equalities)})"
     return any_of(*equalities)
 
 
-def _to_the_nanosecond(reading: Reading, operator: Operator, operand: Operand, nanos: int, zone: tzinfo) -> str:
+def _to_the_nanosecond(reading: Cast, operator: Operator, operand: Operand, nanos: int, zone: tzinfo) -> str:
     """The nanoseconds decide whether a tie in microseconds counts."""
     coarse, tie_counts = replace(reading, nanos=NO_NANOS), f"{reading.nanos} {operator} {nanos}"
     if operator == "=":
@@ -115,7 +115,7 @@ def _out_of_range(operator: Operator, operand: Decimal) -> str:
     return TRUE if operator[0] == ("<" if operand > 0 else ">") else FALSE
 
 
-def _number(reading: Reading, operator: Operator, operand: Decimal) -> str:
+def _number(reading: Cast, operator: Operator, operand: Decimal) -> str:
     dialect, value, type = reading.dialect, reading.value, reading.type
     assert type.kind in NUMBERS
     if type.as_text:
@@ -135,7 +135,7 @@ def _number(reading: Reading, operator: Operator, operand: Decimal) -> str:
     return _snapped(value, operator, literal, above=nearest > operand, below=nearest < operand)
 
 
-def _number_in_text(reading: Reading, operator: Operator, operand: Decimal) -> str:
+def _number_in_text(reading: Cast, operator: Operator, operand: Decimal) -> str:
     """Doubles decide wherever they differ. Where they tie, the digits do."""
     dialect, text = reading.dialect, reading.value
     double, literal = dialect.cast(text, dialect.double_type), dialect.double(float(operand))
@@ -148,7 +148,7 @@ def _number_in_text(reading: Reading, operator: Operator, operand: Decimal) -> s
     return f"CASE WHEN {double} = {literal} THEN {order} {operator} 0 ELSE {apart} END"
 
 
-def _moment(reading: Reading, operator: Operator, operand: datetime, zone: tzinfo) -> str:
+def _moment(reading: Cast, operator: Operator, operand: datetime, zone: tzinfo) -> str:
     dialect, value = reading.dialect, reading.value
     if operand in INFINITIES.values():  # not every engine has a literal for it
         printed, end = dialect.cast(value, dialect.text_type), 1 if operand.year > 1 else -1

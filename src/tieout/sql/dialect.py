@@ -1,28 +1,53 @@
 """What an engine must be able to say. Conditions that these methods return are safe inside AND and OR."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 from tieout.core.types import Kind, Type
-from tieout.sql.syntax import FALSE, TRUE, Syntax
+from tieout.sql.basic_dialect import BasicDialect
+from tieout.sql.capabilities import Capabilities
+from tieout.sql.expressions import FALSE, TRUE, Condition, Value, flag, only_if
 
 NO_NANOS = "0"
 
 
-class Dialect(Syntax):
+class Dialect(BasicDialect):
     """The spelling that most engines share. A subclass states only how its engine differs, and why."""
 
     text_type = "VARCHAR"
     integer_type = "BIGINT"
     double_type = "DOUBLE"
     timestamp_type = "TIMESTAMP"
-    decimal_digits: int | None = 38  # None: no limit
-    decimal_places = 38
-    max_outputs = 1000  # columns in one SELECT
+    capabilities: Capabilities
+
+    # Conditions
+
+    def boolean(self, value: bool) -> Value:
+        """A literal to compare with a column of `Kind.BOOLEAN`."""
+        return str(value).upper() if self.capabilities.boolean_values else str(int(value))
+
+    def as_value(self, condition: str) -> Value:
+        """A condition as a value of `Kind.BOOLEAN`, which is NULL where the condition is unknown."""
+        if self.capabilities.boolean_values:
+            return f"({condition})"
+        return f"CASE WHEN {condition} THEN 1 WHEN NOT ({condition}) THEN 0 END"
+
+    def as_condition(self, boolean: Value) -> Condition:
+        return Condition(boolean if self.capabilities.boolean_values else f"{boolean} = 1")
+
+    def if_else(self, guard: str, then: str, otherwise: str | None = None) -> Condition:
+        """The condition `then` where `guard` holds, else `otherwise` or unknown. `guard` is evaluated first."""
+        if guard == TRUE:
+            return Condition(then)
+        rest = "" if otherwise is None else f" ELSE {self.as_value(otherwise)}"
+        return self.as_condition(f"CASE WHEN {guard} THEN {self.as_value(then)}{rest} END")
+
+    def is_not_true(self, condition: str) -> Condition:
+        return Condition(f"({condition}) IS NOT TRUE" if self.capabilities.boolean_values else f"{flag(condition)} = 0")
 
     def count_where(self, condition: str) -> str:
         # COUNT_IF is absent or NULL on no rows, and many FILTERs are slow in DuckDB.
-        return {TRUE: "COUNT(*)", FALSE: "0"}.get(condition, f"COUNT(CASE WHEN {condition} THEN 1 END)")
+        return "0" if condition == FALSE else f"COUNT({'*' if condition == TRUE else only_if(condition, '1')})"
 
     def cast(self, value: str, type_name: str) -> str:
         return f"CAST({value} AS {type_name})"
@@ -41,6 +66,17 @@ class Dialect(Syntax):
         """`text` with every match of a pattern replaced. `by` is plain letters or digits."""
         return f"REGEXP_REPLACE({self.binary_collate(text)}, {self.text(pattern)}, {self.text(by)}, 'g')"
 
+    def concat(self, *texts: Value) -> Value:
+        """Engines disagree on whether a NULL part makes the result NULL, so callers must not depend on it."""
+        return f"CONCAT({', '.join(texts)})"
+
+    def trim(self, text: Value, character: str = " ") -> Value:
+        return f"TRIM({text})" if character == " " else f"TRIM(BOTH {self.text(character)} FROM {text})"
+
+    def substring(self, text: Value, start: int, length: int) -> Value:
+        """`start` counts from 1."""
+        return f"SUBSTRING({text}, {start}, {length})"
+
     def length(self, text: str) -> str:
         return f"CHAR_LENGTH({text})"
 
@@ -53,7 +89,7 @@ class Dialect(Syntax):
     def lower(self, text: str) -> str:
         return f"LOWER({text})"
 
-    def fold(self, text: str) -> str:
+    def casefold(self, text: str) -> str:
         """Without letter case. Engines disagree on the dotted I and the final sigma, so those are set here."""
         lowered = self.lower(f"REPLACE({text}, {self.text('İ')}, 'i')")
         return f"REPLACE({lowered}, {self.text('ς')}, {self.text('σ')})"
@@ -96,6 +132,10 @@ class Dialect(Syntax):
         """A 4-byte float becomes the double that it prints as: 15.1, not 15.100000381."""
         return self.cast(self.cast(number, self.text_type) if type.single else number, self.double_type)
 
+    def remainder(self, number: Value, divisor: Value) -> Value:
+        """Of integers or decimals."""
+        return f"MOD({number}, {divisor})"
+
     def floor(self, double: str) -> str:
         return f"FLOOR({double})"
 
@@ -109,7 +149,7 @@ class Dialect(Syntax):
 
     def times(self, number: str, count: str, precision: int, scale: int) -> str:
         """The exact product of a decimal of this size and a count, if it has fewer than `decimal_digits` digits."""
-        room = self.decimal_digits
+        room = self.capabilities.decimal_digits
         return f"{self.cast(number, f'DECIMAL({room}, {scale})' if room else 'NUMERIC')} * {count}"
 
     def sum(self, number: str, type: Type) -> str:
@@ -125,6 +165,12 @@ class Dialect(Syntax):
     def split_nanos(self, moment: str, type: Type) -> tuple[str, str]:
         """A stored time cut to the microsecond, and the nanoseconds that were cut off."""
         return moment, NO_NANOS
+
+    def date(self, day: date) -> Value:
+        return f"DATE '{day.isoformat()}'"
+
+    def time(self, clock: time) -> Value:
+        return f"TIME '{clock.isoformat()}'"
 
     def timestamp(self, wall: datetime) -> str:
         return self.cast(self.text(wall.replace(tzinfo=None).isoformat(" ")), self.timestamp_type)

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from tieout.core.errors import SuiteError
 from tieout.core.types import TEXT
-from tieout.sql.casts import Reading, mantissa, places_of
+from tieout.sql.casts import Cast, mantissa, places_of
 from tieout.sql.dialect import Dialect
 
 CHUNK = 18  # digits
@@ -35,7 +35,7 @@ def chunks(dialect: Dialect, number: str, digits: int, places: int) -> list[tupl
     ]
 
 
-def sortable(number: Reading, digits: int, places: int) -> Reading:
+def sortable(number: Cast, digits: int, places: int) -> Cast:
     """Text that sorts as the numbers do, under any collation. The number itself follows a space."""
     rising = falling = aligned(number.dialect, number.value, digits, places)
     for digit, letter in enumerate("jihgfedcba"):

@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from tieout.sql.fragments import holds_subquery, tokens_of
-from tieout.sql.syntax import Syntax
+from tieout.sql.basic_dialect import BasicDialect
+from tieout.sql.user_sql import holds_subquery, tokens_of
 from tieout.suite.fields import UserSql
 
 # Functions that find columns by a pattern, by a name in a string, or by running a query.
@@ -21,7 +21,7 @@ class Mentions:
     is_indirect: bool  # it may read any other column too
 
 
-def mentions(sql: UserSql, syntax: Syntax, columns: Mapping[str, str], tables: Iterable[str]) -> Mentions:
+def mentions(sql: UserSql, syntax: BasicDialect, columns: Mapping[str, str], tables: Iterable[str]) -> Mentions:
     """`columns` gives what SQL calls each column, in their order. `tables` are names for the whole row."""
     tokens = tokens_of(sql, syntax)
     texts = [_folded(token.text) for token in tokens]

@@ -12,7 +12,7 @@ from tieout.checks.compare.column_mapping import Pair
 from tieout.checks.compare.forms import ADDRESSES, UNLISTED, Family, family_of
 from tieout.core.types import TEXT, Kind, Type
 from tieout.sql.dialect import Dialect
-from tieout.sql.syntax import TRUE, negated, only_if
+from tieout.sql.expressions import TRUE, negated, only_if
 
 _FIRST, _LAST = datetime(1973, 1, 1), datetime(2050, 1, 1)  # no zone's offset has had seconds since 1972
 
@@ -57,7 +57,11 @@ def _normalized(dialect: Dialect, pair: Pair, term: Term) -> Term:
     if term.type.kind is not Kind.TEXT:
         return term
     text = f"TRIM({term.sql})" if "trim" in pair.normalize else term.sql
-    text = dialect.from_binary_collate(dialect.binary_collate(dialect.fold(text))) if "case" in pair.normalize else text
+    text = (
+        dialect.from_binary_collate(dialect.binary_collate(dialect.casefold(text)))
+        if "case" in pair.normalize
+        else text
+    )
     if "empty_is_null" in pair.normalize:
         text = only_if(f"NOT ({dialect.is_empty(text)})", text)
     return Term(text, term.type)
@@ -114,7 +118,7 @@ def _numbers(dialect: Dialect, first: Term, second: Term) -> Identity | None:
         doubles = dialect.as_double(first.sql, first.type), dialect.as_double(second.sql, second.type)
         return Identity([doubles], is_complete=True) if digits <= 15 else None
     # Short of its limit, an engine widens the two halves of a UNION without rounding.
-    fits = first.type == second.type or digits <= (dialect.decimal_digits or digits)
+    fits = first.type == second.type or digits <= (dialect.capabilities.decimal_digits or digits)
     return Identity([(first.sql, second.sql)], is_complete=True) if fits else None
 
 

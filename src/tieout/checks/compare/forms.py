@@ -18,7 +18,7 @@ from tieout.core.units import CODE
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.sql.casts import read
+from tieout.sql.casts import safe_cast
 
 UNLISTED = "\x01unlisted "  # before a code that `map` lacks, which must not equal itself in the target
 WHITESPACE = " \t\n\r\v\f\u0085\u00a0\u2007\u202f\u3000"
@@ -150,7 +150,7 @@ def _tidied(text: str, normalize: frozenset[str]) -> str:
     if "trim" in normalize:
         text = f"trim({text}, {DUCKDB.text(WHITESPACE)})"
     if "case" in normalize:
-        text = DUCKDB.fold(text)
+        text = DUCKDB.casefold(text)
     return f"nullif({text}, '')" if "empty_is_null" in normalize else text
 
 
@@ -276,7 +276,7 @@ def _reading(family: Family, text: str, wanted: Type, value: Value, other: Value
     if family is Family.JSON:
         return f"tieout_json({_as_json(text, wanted, value, other)})"
     if wanted.kind is Kind.BOOLEAN:
-        return f"{read(DUCKDB, text, TEXT, Kind.BOOLEAN).guarded}::INTEGER::VARCHAR"
+        return f"{safe_cast(DUCKDB, text, TEXT, Kind.BOOLEAN).guarded}::INTEGER::VARCHAR"
     if family is Family.MOMENT:
         if in_utc(value, other):
             return f"tieout_instant({text}, {DUCKDB.text(value.zone)})"

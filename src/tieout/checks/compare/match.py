@@ -9,7 +9,7 @@ from tieout.checks.compare.tolerance import differs, unequal
 from tieout.core.units import Tolerance
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.sql.syntax import any_of
+from tieout.sql.expressions import any_of
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class _Grouping:
 
     def select(self, having: str) -> str:
         dialect = self.dialect
-        if len({*self.groups, *self.outputs.values()}) + 3 > dialect.max_outputs:
+        if len({*self.groups, *self.outputs.values()}) + 3 > dialect.capabilities.max_columns:
             raise DataError("the tables are too wide for their server to compare; split the check with `ignore`")
         halves = []
         for number, side in enumerate(self.sides):

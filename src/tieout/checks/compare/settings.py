@@ -8,7 +8,7 @@ from tieout.checks.compare.tolerance import is_plain_text, tolerances_of
 from tieout.core.errors import SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, Kind
 from tieout.core.units import Tolerance
-from tieout.sql.syntax import any_of
+from tieout.sql.expressions import any_of
 from tieout.suite.compare import CompareSpec
 
 _DURATION = " *[+-]?[0-9]+(?::[0-9]{2}| (?:week|day|hour|min|sec)).*"

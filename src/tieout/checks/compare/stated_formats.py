@@ -11,7 +11,7 @@ from tieout.checks.compare.column_mapping import Pair
 from tieout.checks.compare.sides import Side
 from tieout.core.types import TEXT, Kind
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.sql.casts import read
+from tieout.sql.casts import safe_cast
 from tieout.suite.date_formats import SERIAL
 
 _WORDLESS = "[^A-Za-z]*[0-9](?:[eE][+-]?[0-9]+)?[^A-Za-z]*"
@@ -70,7 +70,7 @@ def _fitting(side: Side, other: Side, indexes: Sequence[int], kind: Kind) -> Seq
 
 
 def _fits(side: Side, speller: Side, index: int, kind: Kind) -> str:
-    return read(DUCKDB, speller.portable(index, kind, side.value(index)), TEXT, kind).fits
+    return safe_cast(DUCKDB, speller.portable(index, kind, side.value(index)), TEXT, kind).fits
 
 
 def _mostly(side: Side, conditions: dict[int, str]) -> list[int]:

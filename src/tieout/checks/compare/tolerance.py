@@ -7,7 +7,7 @@ from tieout.checks.compare.forms import Family, Form, is_code, read_as
 from tieout.core.types import Kind
 from tieout.core.units import Tolerance
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.sql.syntax import FALSE, all_of, any_of, negated, only_if
+from tieout.sql.expressions import FALSE, all_of, any_of, negated, only_if
 
 _PADDED = "^ *[+-]?0[0-9]"
 

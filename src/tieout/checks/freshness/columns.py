@@ -9,9 +9,9 @@ from tieout.core.types import MOMENTS, Column, Kind, Type
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.services.runs import moment
-from tieout.sql.casts import Reading, read
+from tieout.sql.casts import Cast, safe_cast
 from tieout.sql.comparison import Operator, compare
-from tieout.sql.syntax import FALSE, TRUE, all_of, negated, only_if
+from tieout.sql.expressions import FALSE, TRUE, all_of, negated, only_if
 from tieout.suite.document import place_of
 
 _WALL = Type(Kind.TIMESTAMP)
@@ -21,7 +21,7 @@ _WALL = Type(Kind.TIMESTAMP)
 class Times:
     dataset: Dataset
     name: str
-    reading: Reading  # safe to evaluate in every row
+    reading: Cast  # safe to evaluate in every row
     stored: str
     unreadable: str
 
@@ -93,7 +93,7 @@ def open_times(
 
 def _typed(dataset: Dataset, stored: Relation, name: str, alias: str) -> tuple[dict[Column, str], Times]:
     type, value = stored.types[name], stored.dialect.quote(alias)
-    reading = read(stored.dialect, value, type, type.kind)
+    reading = safe_cast(stored.dialect, value, type, type.kind)
     times = Times(dataset, name, reading, value, negated(reading.fits))
     if type.kind is not Kind.INSTANT:
         times.need_zone()
@@ -108,6 +108,6 @@ def _from_text(dataset: Dataset, stored: Relation, name: str, alias: str) -> tup
         Column(f"{alias}_utc", _WALL): only_if(text.fits, only_if(text.has_offset, text.utc)),
     }
     typed, wall, utc = (dialect.quote(column.name) for column in values)
-    reading = Reading(dialect, _WALL, wall, has_offset=f"{utc} IS NOT NULL", utc=utc)
+    reading = Cast(dialect, _WALL, wall, has_offset=f"{utc} IS NOT NULL", utc=utc)
     filled = negated(dialect.is_empty(f"TRIM({typed})"))
     return values, Times(dataset, name, reading, typed, all_of(f"{wall} IS NULL", filled))

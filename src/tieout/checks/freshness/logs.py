@@ -12,8 +12,8 @@ from tieout.core.units import say_count
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.services.runs import Listed, Pages, meanings, spelling, unknown_status, zoneless_end
-from tieout.sql.printing import tidy
-from tieout.sql.syntax import TRUE, all_of, any_of, only_if
+from tieout.sql.display import display_text
+from tieout.sql.expressions import TRUE, all_of, any_of, only_if
 from tieout.suite.freshness import Outcome
 
 MAX_RUNS = 200_000  # in one stretch of time
@@ -84,7 +84,7 @@ def _check_statuses(relation: Relation, end: Times, known: Mapping[str, Outcome]
     if len(rows) > _MAX_STATUSES:
         raise DataError(f"`status` of `{dataset.name}` has more than {_MAX_STATUSES:,} different values")
     masked = _column(dataset, "status") in dataset.masked
-    for word in sorted(tidy(word, relation.types["status"]) or "" for word, ended, _ in rows if ended):
+    for word in sorted(display_text(word, relation.types["status"]) or "" for word, ended, _ in rows if ended):
         if spelling(word) in known:
             continue
         if not word.strip():
@@ -94,7 +94,7 @@ def _check_statuses(relation: Relation, end: Times, known: Mapping[str, Outcome]
 
 
 def _listed(row: tuple[Any, ...], relation: Relation, start: Times, end: Times, known: Mapping[str, Outcome]) -> Listed:
-    status = tidy(row[0], relation.types["status"]) or ""
+    status = display_text(row[0], relation.types["status"]) or ""
     started, ended = start.newest(*row[1:3]), end.newest(*row[3:5])
     if ended is None and known.get(spelling(status)) != "skipped":
         return Listed(status, started, None, "running" if started or status.strip() else "skipped")

@@ -11,7 +11,7 @@ from tieout.core.errors import DataError, SuiteError
 from tieout.core.times import instant, to_zone
 from tieout.datasets.dataset import Dataset
 from tieout.services import Services
-from tieout.sql.syntax import all_of, any_of
+from tieout.sql.expressions import all_of, any_of
 from tieout.suite.freshness import FreshnessSpec, WatermarkSpec
 
 # Rows keep arriving while the check runs, and no two clocks quite agree.

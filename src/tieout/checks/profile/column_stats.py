@@ -14,8 +14,8 @@ from tieout.core.types import MOMENTS, NUMBERS, Column, Kind
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
-from tieout.sql.casts import read
-from tieout.sql.syntax import FALSE, all_of, negated
+from tieout.sql.casts import safe_cast
+from tieout.sql.expressions import FALSE, all_of, negated
 
 _ORDERED_AS_PRINTED = (Kind.BOOLEAN, Kind.UUID, Kind.TIME)
 
@@ -90,7 +90,7 @@ def _list_values(study: Study, tally: Tally, source: Relation, top: int) -> None
     dialect, type = tally.dialect, source.types[study.column.name]
     by_size = []
     if type.as_text and type.kind in NUMBERS:  # so that 9 precedes 10, as it does on any other engine
-        by_size = [dialect.cast(read(dialect, "v", type, Kind.DECIMAL).guarded, dialect.double_type)]
+        by_size = [dialect.cast(safe_cast(dialect, "v", type, Kind.DECIMAL).guarded, dialect.double_type)]
     study.profile.values = tally.commonest(
         ALL_VALUES if study.profile.distinct <= ALL_VALUES else top, *by_size, type=type
     )

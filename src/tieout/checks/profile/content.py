@@ -12,8 +12,8 @@ from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.files.loaded import Spelling
-from tieout.sql.casts import Reading, number_size, read, sized
-from tieout.sql.syntax import FALSE, all_of, any_of, negated
+from tieout.sql.casts import Cast, number_size, safe_cast, sized
+from tieout.sql.expressions import FALSE, all_of, any_of, negated
 
 MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", ".", "?", ""})
 _MISFITS_LISTED = 5
@@ -58,7 +58,7 @@ def content_of(
         if doubt := spelling(dataset, name, kind).doubt:
             return Doubt(doubt)
         text = dataset.portable(source, name, kind, value="v")
-        reading = read(tally.dialect, text, tally.type, kind)
+        reading = safe_cast(tally.dialect, text, tally.type, kind)
         content = _moments(tally, reading, dataset) if kind in MOMENTS else _numbers(tally, reading, text)
         if content and not content.misfit_rows:
             return content
@@ -95,7 +95,7 @@ def _candidates(declared: Kind, commonest: Sequence[ValueCount], *, has_format: 
         yield Kind.DECIMAL
 
 
-def _numbers(tally: Tally, number: Reading, text: str) -> Content | None:
+def _numbers(tally: Tally, number: Cast, text: str) -> Content | None:
     dialect = tally.dialect
     sizes = dict(zip(("digits", "places"), number_size(number), strict=True)) if number.type.as_text else {}
     has_decimals = any_of(*(dialect.contains(text, dialect.text(sign)) for sign in (".", "e-", "E-")))
@@ -117,7 +117,7 @@ def _exact_ends(spelt: Tally) -> tuple[str, str]:
     return say_number(min(numbers)), say_number(max(numbers))
 
 
-def _moments(tally: Tally, moment: Reading, dataset: Dataset) -> Content | None:
+def _moments(tally: Tally, moment: Cast, dataset: Dataset) -> Content | None:
     found = tally.figures({**_fit(tally, moment), "offsets": tally.rows_where(all_of(moment.has_offset, moment.fits))})
     kind = Kind.INSTANT if found["offsets"] or tally.type.kind is Kind.INSTANT else moment.type.kind
     if 0 < found["offsets"] < found["fits"] and dataset.zone.key != "UTC":
@@ -127,11 +127,11 @@ def _moments(tally: Tally, moment: Reading, dataset: Dataset) -> Content | None:
     return _content(tally, moment, kind, found)
 
 
-def _fit(tally: Tally, reading: Reading) -> dict[str, str]:
+def _fit(tally: Tally, reading: Cast) -> dict[str, str]:
     return {"rows": "SUM(n)", "fits": tally.rows_where(reading.fits)}
 
 
-def _content(tally: Tally, reading: Reading, kind: Kind, found: dict[str, int]) -> Content | None:
+def _content(tally: Tally, reading: Cast, kind: Kind, found: dict[str, int]) -> Content | None:
     if not found["fits"]:
         return None
     misfit_rows = int(found["rows"] - found["fits"])

@@ -9,10 +9,10 @@ from tieout.checks.profile.bins import UNITS, position, say_moment, say_number, 
 from tieout.checks.profile.spread import PLACEHOLDER_DAYS, Cell, Spread, merged, spread_of
 from tieout.checks.profile.tally import Tally, shown
 from tieout.core.types import MOMENTS, Kind, Type
-from tieout.sql.casts import Reading, read
+from tieout.sql.casts import Cast, safe_cast
 from tieout.sql.comparison import Operand, compare
 from tieout.sql.digits import CHUNK, chunks
-from tieout.sql.syntax import FALSE, TRUE, all_of, only_if
+from tieout.sql.expressions import FALSE, TRUE, all_of, only_if
 
 DOUBLE = Type(Kind.FLOAT, precision=64)
 _EXACT_DIGITS, _FLOAT_DIGITS = 15, 12  # of an average; a sum of floats depends a little on the order of its rows
@@ -74,7 +74,7 @@ def number_range(tally: Tally, *, as_stored: bool) -> Range:
 def moment_range(tally: Tally, kind: Kind) -> Range:
     """Zero dates are left out. Infinities and years outside 1 to 9999 count only as the ends. Instants are in UTC."""
     dialect = tally.dialect
-    moment = read(dialect, "v", tally.type, tally.type.kind)
+    moment = safe_cast(dialect, "v", tally.type, tally.type.kind)
     wall = dialect.utc(moment.value) if tally.type.kind is Kind.INSTANT else moment.value
     tally = tally.mapped(wall, Type(Kind.DATE if kind is Kind.DATE else Kind.TIMESTAMP), moment.fits)
     on_calendar = _between(tally, datetime.min, datetime.max)
@@ -101,7 +101,7 @@ def moment_range(tally: Tally, kind: Kind) -> Range:
 def _average(tally: Tally, rows: int, digits: int) -> str:
     """From a sum that is exact, floats aside. `digits` are before the point."""
     dialect, type = tally.dialect, tally.type
-    places, room, kept = type.scale or 0, dialect.decimal_digits, None
+    places, room, kept = type.scale or 0, dialect.capabilities.decimal_digits, None
     if type.kind is Kind.FLOAT:
         value, shift, kept = dialect.cast("v", dialect.double_type), 0, _FLOAT_DIGITS
         if digits > 250:  # the sum could overflow, and PostgreSQL refuses an underflow too
@@ -137,7 +137,7 @@ def _spread(line: _Line, low: str, high: str) -> Spread:
 
 
 def _between(tally: Tally, low: Operand, high: Operand) -> str:
-    reading = Reading(tally.dialect, tally.type, "v")
+    reading = Cast(tally.dialect, tally.type, "v")
     low, high = (end.replace(tzinfo=UTC) if isinstance(end, datetime) else end for end in (low, high))
     return all_of(compare(reading, ">=", low, UTC), compare(reading, "<=", high, UTC))
 

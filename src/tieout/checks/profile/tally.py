@@ -14,8 +14,8 @@ from tieout.datasets.session import Session
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.sql.dialect import Dialect
-from tieout.sql.printing import tidy
-from tieout.sql.syntax import TRUE
+from tieout.sql.display import display_text
+from tieout.sql.expressions import TRUE
 
 FETCHED_VALUES = 10_000  # a tally up to this long is fetched, which spares its server all further scans
 LONGEST_VALUE = 1000  # characters that a result keeps of one value
@@ -124,5 +124,5 @@ def _columns(type: Type) -> tuple[Column, Column]:
 
 def shown(printed: str, type: Type) -> str:
     """What `Tally.to_text` gave, as a result holds it."""
-    text = tidy(printed, type) or ""
+    text = display_text(printed, type) or ""
     return f"{text[:LONGEST_VALUE]}…" if len(printed) > LONGEST_VALUE else text

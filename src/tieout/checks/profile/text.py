@@ -45,7 +45,7 @@ def describe_text(tally: Tally, filled: int) -> Text:
     for space in _WIDE_SPACES:
         spaced = f"REPLACE({spaced}, {dialect.text(space)}, ' ')"
     trimmed = f"TRIM(BOTH ' ' FROM {spaced})"
-    length, plain = dialect.length("v"), dialect.binary_collate(dialect.fold(trimmed))
+    length, plain = dialect.length("v"), dialect.binary_collate(dialect.casefold(trimmed))
     padded = f"{length} <> {dialect.length(trimmed)}"
     garbled = f"{dialect.length(dialect.extract('v', _GARBLED))} > 0"
     found = tally.figures(

@@ -14,8 +14,8 @@ from tieout.core.units import CODE
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.sql.casts import Reading, read
-from tieout.sql.syntax import FALSE, TRUE, all_of, negated, only_if
+from tieout.sql.casts import Cast, safe_cast
+from tieout.sql.expressions import FALSE, TRUE, all_of, negated, only_if
 
 _COPIES = Column("tieout_copies", Type(Kind.INTEGER))
 _FOUND = Column("tieout_found", Type(Kind.INTEGER))
@@ -58,13 +58,13 @@ def _with(relation: Relation, column: Column, value: str, join: str = "") -> Rel
     return Relation(relation.engine, sql, (*relation.columns, column))
 
 
-def _own(rule: Rule, relation: Relation, name: str) -> Reading:
+def _own(rule: Rule, relation: Relation, name: str) -> Cast:
     if rule.spec.type:
         reading = rule.dataset.read(relation, name, rule.spec.type)
         zone_of(rule.dataset, relation, name, reading)
     else:
         stored = relation.types[name]
-        reading = Reading(relation.dialect, TEXT if stored.is_text else stored, relation.ref(name))
+        reading = Cast(relation.dialect, TEXT if stored.is_text else stored, relation.ref(name))
     return without_case(reading) if rule.spec.ignore_case else reading
 
 
@@ -118,7 +118,7 @@ def _references(rule: Rule, relation: Relation, other: Dataset, values: Relation
             raise SuiteError(f"{kinds}, so no value could be found; cast one in its dataset's `query`")
         if ours.fits == FALSE:
             return relation, Test(FALSE, FALSE)
-        theirs = read(values.dialect, values.to_text(parent.name), TEXT, kind)
+        theirs = safe_cast(values.dialect, values.to_text(parent.name), TEXT, kind)
     if kind in MOMENTS and {ours.type.kind, theirs.type.kind} != {Kind.DATE}:
         zones = zone_of(rule.dataset, relation, name, ours), zone_of(other, values, parent.name, theirs)
         if all(zones) and zones[0] != zones[1]:
@@ -160,16 +160,16 @@ def _common_kind(ours: Type, theirs: Type) -> Kind:
     return Kind.FLOAT if kind in NUMBERS else Kind.TEXT if kind in (Kind.UUID, Kind.JSON) else kind
 
 
-def _as_moment(dataset: Dataset, relation: Relation, name: str) -> Reading:
+def _as_moment(dataset: Dataset, relation: Relation, name: str) -> Cast:
     """A date equals its midnight."""
     return dataset.read(relation, name, Kind.DATE if relation.types[name].kind is Kind.DATE else Kind.TIMESTAMP)
 
 
-def _zoneless(moment: Reading) -> Reading:
+def _zoneless(moment: Cast) -> Cast:
     return replace(moment, value=moment.dialect.utc(moment.value)) if moment.type.kind is Kind.INSTANT else moment
 
 
-def _as_interval(reading: Reading) -> Reading:
+def _as_interval(reading: Cast) -> Cast:
     if not reading.type.is_text:
         return reading
     value = reading.dialect.cast(f"NULLIF({reading.value}, '')", "INTERVAL")
@@ -180,10 +180,10 @@ def _is_exact(type: Type) -> bool:
     return type.kind is not Kind.FLOAT and not type.as_text
 
 
-def _as_printed(number: Reading) -> Reading:
+def _as_printed(number: Cast) -> Cast:
     """Floats, text and decimals have one thing in common: the digits that they print as."""
     dialect = number.dialect
     value = dialect.as_double(number.value, number.type) if number.type.single else number.value
     printed = dialect.to_text(value, number.type)
     fits = number.fits if number.type.as_text else all_of(number.fits, dialect.finite(number.value, number.type))
-    return Reading(dialect, Type(Kind.DECIMAL, as_text=True), printed, fits)
+    return Cast(dialect, Type(Kind.DECIMAL, as_text=True), printed, fits)

@@ -6,8 +6,8 @@ from tieout.checks.rules.keys import Subject, Test, tests_of
 from tieout.checks.rules.rule import Rule
 from tieout.core.types import Kind
 from tieout.engines.base import Relation
-from tieout.sql.casts import Reading
-from tieout.sql.syntax import FALSE, TRUE, all_of, any_of, negated, only_if
+from tieout.sql.casts import Cast
+from tieout.sql.expressions import FALSE, TRUE, all_of, any_of, negated, only_if
 from tieout.suite.rules import TESTS
 
 
@@ -107,5 +107,7 @@ def _rejects_empty(rule: Rule) -> bool:
     return bool(spec.allowed or spec.contains or (spec.length and spec.length[0]))
 
 
-def without_case(reading: Reading) -> Reading:
-    return replace(reading, value=reading.dialect.fold(reading.value)) if reading.type.kind is Kind.TEXT else reading
+def without_case(reading: Cast) -> Cast:
+    return (
+        replace(reading, value=reading.dialect.casefold(reading.value)) if reading.type.kind is Kind.TEXT else reading
+    )

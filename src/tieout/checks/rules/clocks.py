@@ -4,11 +4,11 @@ from tieout.core.errors import SuiteError
 from tieout.core.types import Kind
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
-from tieout.sql.casts import Reading
-from tieout.sql.syntax import FALSE, all_of, negated
+from tieout.sql.casts import Cast
+from tieout.sql.expressions import FALSE, all_of, negated
 
 
-def zone_of(dataset: Dataset, relation: Relation, name: str, times: Reading) -> str | None:
+def zone_of(dataset: Dataset, relation: Relation, name: str, times: Cast) -> str | None:
     """The zone of `times.key`, or None if there are no times. Text with an offset is read in UTC.
 
     A column that is in two zones is refused.

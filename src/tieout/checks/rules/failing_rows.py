@@ -12,7 +12,7 @@ from tieout.core.results.rules import FailingRow, RowRuleResult
 from tieout.core.types import TEXT, Column
 from tieout.engines.base import Relation
 from tieout.local.export import write_rows
-from tieout.sql.syntax import any_of, only_if
+from tieout.sql.expressions import any_of, only_if
 
 SAMPLES = 5
 _ROWS_AT_ONCE = 200

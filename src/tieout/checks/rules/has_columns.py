@@ -7,7 +7,7 @@ from tieout.core.results.rules import RuleResult
 from tieout.core.types import NUMBERS, Column, Kind
 from tieout.core.units import say_count
 from tieout.datasets.dataset import Dataset
-from tieout.sql.syntax import TRUE, all_of, negated
+from tieout.sql.expressions import TRUE, all_of, negated
 
 
 def judge_columns(rule: Rule) -> RuleResult:

@@ -9,9 +9,9 @@ from tieout.checks.rules.operands import kind_wanted, operand, refuse_bits, valu
 from tieout.core.types import Kind
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
-from tieout.sql.casts import Reading
+from tieout.sql.casts import Cast
 from tieout.sql.comparison import Operand, Operator, compare, is_in
-from tieout.sql.syntax import FALSE, TRUE, all_of, negated
+from tieout.sql.expressions import FALSE, TRUE, all_of, negated
 from tieout.suite.document import Scalar
 from tieout.suite.rules import TESTS, RuleSpec
 from tieout.suite.sources import ColumnOf
@@ -58,7 +58,7 @@ class Subject:
 
     def contains(self, part: Scalar) -> Test:
         dialect = self.relation.dialect
-        fold = dialect.fold if self.spec.ignore_case else str
+        fold = dialect.casefold if self.spec.ignore_case else str
         return self._of_text(lambda text: dialect.contains(fold(text), fold(dialect.text(part))))
 
     def length(self, ends: Sequence[int]) -> Test:
@@ -86,7 +86,7 @@ class Subject:
         return kind_wanted(self.spec, self.relation.types[self.columns[0]])
 
     @cached_property
-    def _value(self) -> Reading:
+    def _value(self) -> Cast:
         refuse_bits(self.dataset, self.columns[0], self._kind)
         return self.dataset.read(self.relation, self.columns[0], self._kind)
 

@@ -18,10 +18,10 @@ from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
 from tieout.core.units import NUMBER, parse_boolean, say_count
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
-from tieout.sql.casts import Reading, sized
+from tieout.sql.casts import Cast, sized
 from tieout.sql.digits import MOST_DIGITS, sortable
-from tieout.sql.printing import tidy
-from tieout.sql.syntax import FALSE, TRUE, all_of, negated, only_if
+from tieout.sql.display import display_text
+from tieout.sql.expressions import FALSE, TRUE, all_of, negated, only_if
 
 # Beyond these digits a float holds the noise of how it was computed: three thirds of 100 are 100.000000000000008.
 FLOAT_DIGITS = 15
@@ -57,7 +57,7 @@ def number(value: Fraction, least_places: int = 0) -> Measured:
 
 
 def from_printed(printed: str | None, type: Type, dataset: Dataset) -> Measured:
-    text = tidy(printed, type)
+    text = display_text(printed, type)
     if text is None:
         return _NOTHING
     try:
@@ -90,7 +90,7 @@ def of_column(
     refuse_bits(dataset, name, kind)
     reading = dataset.read(relation, name, kind)
     if metric == "distinct" and kind is stored.kind:
-        reading = Reading(dialect, TEXT if stored.is_text else stored, relation.ref(name))
+        reading = Cast(dialect, TEXT if stored.is_text else stored, relation.ref(name))
     if reading.fits == FALSE or (metric in ("min", "max") and kind not in _ORDERED):
         wanted = f" as {kind}" if metric in ("min", "max") and kind is not stored.kind else ""
         raise SuiteError(f"`{name}` is {stored.kind}, so it has no {metric}{wanted}")
@@ -136,7 +136,7 @@ def _filled(relation: Relation, name: str, seen: str) -> str:
     return all_of(seen, f"{value} IS NOT NULL", not_empty)
 
 
-def _total(metric: str, relation: Relation, values: Reading) -> Measure:
+def _total(metric: str, relation: Relation, values: Cast) -> Measure:
     parts = parts_of(relation, values)
 
     def finish(row: Sequence[Any]) -> Measured:
@@ -154,7 +154,7 @@ def _total(metric: str, relation: Relation, values: Reading) -> Measure:
     return Measure(relation, Kind.DECIMAL, [f"COUNT({values.guarded})", *(part.aggregate for part in parts)], finish)
 
 
-def _ordered(dataset: Dataset, relation: Relation, values: Reading) -> tuple[Reading, Callable[[Any], Measured]]:
+def _ordered(dataset: Dataset, relation: Relation, values: Cast) -> tuple[Cast, Callable[[Any], Measured]]:
     """`values` such that the engine orders them exactly, and how to read one of them once it is printed."""
     type = values.type
     if type.kind in NUMBERS and type.as_text:
@@ -165,7 +165,7 @@ def _ordered(dataset: Dataset, relation: Relation, values: Reading) -> tuple[Rea
     return values, lambda text: from_printed(text, values.type, dataset)
 
 
-def _extreme(metric: str, dataset: Dataset, relation: Relation, stored: Reading) -> Measure:
+def _extreme(metric: str, dataset: Dataset, relation: Relation, stored: Cast) -> Measure:
     values, measured = _ordered(dataset, relation, stored)
     dialect, function, type = relation.dialect, metric.upper(), values.type
     if type.kind is Kind.TEXT:
@@ -187,7 +187,7 @@ def _extreme(metric: str, dataset: Dataset, relation: Relation, stored: Reading)
     return Measure(relation, stored.type.kind, printed, finish)
 
 
-def _median(dataset: Dataset, relation: Relation, values: Reading, by: list[str], seen: str, unread: str) -> Measure:
+def _median(dataset: Dataset, relation: Relation, values: Cast, by: list[str], seen: str, unread: str) -> Measure:
     """The middle one or two by position, as not every engine has an exact median."""
     values, measured = _ordered(dataset, relation, values)
     dialect, type = relation.dialect, values.type

@@ -25,7 +25,7 @@ from tieout.core.times import instant
 from tieout.core.types import NUMBERS
 from tieout.core.units import say_count
 from tieout.sql.comparison import FineTime
-from tieout.sql.fragments import words_of
+from tieout.sql.user_sql import words_of
 from tieout.suite.document import Scalar
 from tieout.suite.rules import COMPARISONS
 

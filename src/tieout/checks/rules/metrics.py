@@ -16,7 +16,7 @@ from tieout.core.errors import SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
-from tieout.sql.syntax import TRUE
+from tieout.sql.expressions import TRUE
 from tieout.suite.fields import UserSql
 
 MAX_SEGMENTS = 100_000

@@ -11,7 +11,7 @@ from tieout.checks.rules.tally import Level, Tally
 from tieout.core.results.base import Status
 from tieout.core.results.rules import RowRuleResult, Segment
 from tieout.core.units import say_count, say_share
-from tieout.sql.syntax import all_of
+from tieout.sql.expressions import all_of
 
 
 def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> tuple[RowRuleResult, Level | None]:

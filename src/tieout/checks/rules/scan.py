@@ -22,7 +22,7 @@ class Scan:
         answers = self._answers[relation]
         if aggregate not in answers:
             waiting = [sql for sql in {**self._asked[relation], aggregate: None} if sql not in answers]
-            size = relation.dialect.max_outputs
+            size = relation.dialect.capabilities.max_columns
             for batch in (waiting[start : start + size] for start in range(0, len(waiting), size)):
                 answers |= zip(batch, relation.engine.rows(statement(relation, batch))[0], strict=True)
         return answers[aggregate]

@@ -6,8 +6,8 @@ from tieout.core.privacy import MASK, private
 from tieout.core.results.rules import Segment
 from tieout.core.types import TEXT
 from tieout.engines.base import Relation
-from tieout.sql.casts import Reading
-from tieout.sql.printing import tidy
+from tieout.sql.casts import Cast
+from tieout.sql.display import display_text
 
 LISTED = 10
 
@@ -17,11 +17,11 @@ Labels = tuple[str | None, ...]  # a segment's values, as its engine printed the
 def segment_keys(relation: Relation, names: Sequence[str]) -> list[str]:
     """What to group by."""
     types = [TEXT if relation.types[name].is_text else relation.types[name] for name in names]
-    return [Reading(relation.dialect, type, relation.ref(name)).key for name, type in zip(names, types, strict=True)]
+    return [Cast(relation.dialect, type, relation.ref(name)).key for name, type in zip(names, types, strict=True)]
 
 
 def tidied(relation: Relation, names: Sequence[str], labels: Sequence[str | None]) -> Labels:
-    return tuple(tidy(label, relation.types[name]) for name, label in zip(names, labels, strict=True))
+    return tuple(display_text(label, relation.types[name]) for name, label in zip(names, labels, strict=True))
 
 
 def segment_of(names: Sequence[str], labels: Labels, masked: Collection[str], finding: str) -> Segment:

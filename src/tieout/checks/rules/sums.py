@@ -9,9 +9,9 @@ from fractions import Fraction
 
 from tieout.core.types import Kind, Type
 from tieout.engines.base import Relation
-from tieout.sql.casts import Reading, number_size, sized
+from tieout.sql.casts import Cast, number_size, sized
 from tieout.sql.digits import chunks
-from tieout.sql.syntax import FALSE, all_of, negated, only_if
+from tieout.sql.expressions import FALSE, all_of, negated, only_if
 
 _SPARE = 10  # digits that a sum may have more than its values
 # Between these sizes, all 17 digits of a double fit a decimal of 28 digits with so many places.
@@ -25,39 +25,42 @@ class Part:
     unit: Fraction = Fraction(1)
 
 
-def parts_of(relation: Relation, values: Reading) -> list[Part]:
+def parts_of(relation: Relation, values: Cast) -> list[Part]:
     """The sum of the finite numbers where `values` fits."""
     dialect, type = values.dialect, values.type
     if type.as_text:
         return _of_text(relation, values)
     if type.kind is Kind.FLOAT:
         return _of_floats(relation, values)
-    if dialect.decimal_digits is None or (type.precision or 0) + _SPARE <= dialect.decimal_digits:
+    if (
+        dialect.capabilities.decimal_digits is None
+        or (type.precision or 0) + _SPARE <= dialect.capabilities.decimal_digits
+    ):
         return [_part(values, values.value, type)]
     assert type.precision
     places = type.scale or 0
-    limit = dialect.decimal_digits - _SPARE - places
+    limit = dialect.capabilities.decimal_digits - _SPARE - places
     small = f"{values.value} BETWEEN -{10**limit - 1} AND {10**limit - 1}" if limit > 0 else f"{values.value} = 0"
     large = _as_text(_where(values, negated(small)))
     return [_part(_where(values, small), values.value, type), *_by_digits(large, type.precision - places, places)]
 
 
-def size_of(relation: Relation, text: Reading) -> tuple[int, int]:
+def size_of(relation: Relation, text: Cast) -> tuple[int, int]:
     """The most digits before and after the point, of numbers `as_text`. With no numbers, both are 0."""
     ((digits, places),) = relation.engine.rows(f"SELECT {', '.join(number_size(text))} FROM {relation.sql} t")
     return (0, 0) if digits is None else (max(int(digits), 1), max(int(places), 0))
 
 
-def _of_text(relation: Relation, text: Reading) -> list[Part]:
+def _of_text(relation: Relation, text: Cast) -> list[Part]:
     digits, places = size_of(relation, text)
     held = sized(text, digits, places)
     return _by_digits(text, digits, places) if held.type.kind is Kind.FLOAT else parts_of(relation, held)
 
 
-def _of_floats(relation: Relation, floats: Reading) -> list[Part]:
+def _of_floats(relation: Relation, floats: Cast) -> list[Part]:
     dialect, value = floats.dialect, floats.value
     text = _as_text(floats)
-    if dialect.decimal_digits is None:
+    if dialect.capabilities.decimal_digits is None:
         return [_part(floats, dialect.cast(text.value, "NUMERIC"), _DECIMAL)]
     # Printing is slow. Most doubles are amounts with few decimals, which arithmetic can tell.
     double = dialect.cast(value, dialect.double_type)
@@ -73,20 +76,20 @@ def _of_floats(relation: Relation, floats: Reading) -> list[Part]:
     return [*parts, *_by_digits(rest, *size_of(relation, rest))]
 
 
-def _by_digits(text: Reading, digits: int, places: int) -> list[Part]:
+def _by_digits(text: Cast, digits: int, places: int) -> list[Part]:
     return [_part(text, chunk, _WHOLE, power) for chunk, power in chunks(text.dialect, text.value, digits, places)]
 
 
-def _part(rows: Reading, value: str, type: Type, power: int = 0) -> Part:
+def _part(rows: Cast, value: str, type: Type, power: int = 0) -> Part:
     total = rows.dialect.sum(only_if(rows.fits, value), type)
     return Part(rows.dialect.to_text(total, _DECIMAL), Fraction(10) ** power)
 
 
-def _where(values: Reading, condition: str) -> Reading:
+def _where(values: Cast, condition: str) -> Cast:
     return replace(values, fits=only_if(values.fits, condition))
 
 
-def _as_text(number: Reading) -> Reading:
+def _as_text(number: Cast) -> Cast:
     dialect, type = number.dialect, number.type
     value = dialect.as_double(number.value, type) if type.single else number.value
     return replace(number, type=Type(Kind.DECIMAL, as_text=True), value=dialect.to_text(value, type))

@@ -3,13 +3,14 @@
 from datetime import timedelta
 
 from tieout.core.types import Kind, Type
+from tieout.sql.capabilities import Capabilities
 from tieout.sql.dialect import Dialect
 
 
 class DuckDBDialect(Dialect):
     tokenizer = "duckdb"
     writers = frozenset({"checkpoint", "force_checkpoint", "enable_logging", "enable_profiling", "write_log"})
-    max_outputs = 4000
+    capabilities = Capabilities(boolean_values=True, decimal_digits=38, decimal_places=38, max_columns=4000)
 
     def text(self, value: str) -> str:
         # A NUL would end the statement.

@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 
 from tieout.core.times import to_zone
 from tieout.core.types import Kind, Type
+from tieout.sql.capabilities import Capabilities
 from tieout.sql.dialect import Dialect
-from tieout.sql.syntax import TRUE
+from tieout.sql.expressions import TRUE
 
 
 class MySQLDialect(Dialect):
@@ -13,8 +14,7 @@ class MySQLDialect(Dialect):
     text_type = "CHAR"
     integer_type = "SIGNED"
     timestamp_type = "DATETIME(6)"
-    decimal_digits = 65
-    decimal_places = 30
+    capabilities = Capabilities(boolean_values=True, decimal_digits=65, decimal_places=30, max_columns=1000)
 
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"

@@ -4,8 +4,9 @@ from datetime import datetime
 
 from tieout.core.errors import QueryError
 from tieout.core.types import Kind, Type
+from tieout.sql.capabilities import Capabilities
 from tieout.sql.dialect import Dialect
-from tieout.sql.syntax import FALSE, TRUE
+from tieout.sql.expressions import FALSE, TRUE
 
 
 class PostgresDialect(Dialect):
@@ -16,8 +17,7 @@ class PostgresDialect(Dialect):
     )
     text_type = "TEXT"
     double_type = "DOUBLE PRECISION"
-    decimal_digits = None
-    max_outputs = 1600
+    capabilities = Capabilities(boolean_values=True, decimal_digits=None, decimal_places=38, max_columns=1600)
 
     def text(self, value: str) -> str:
         if "\0" in value:
@@ -66,9 +66,9 @@ class PostgresDialect(Dialect):
         # Under "C" only ASCII letters have a case.
         return f'LOWER({text} COLLATE "und-x-icu")'
 
-    def fold(self, text: str) -> str:
+    def casefold(self, text: str) -> str:
         # REPLACE refuses a column with a nondeterministic collation.
-        return super().fold(self.binary_collate(text))
+        return super().casefold(self.binary_collate(text))
 
     def matches(self, text: str, pattern: str) -> str:
         whole = rf"\A(?:{pattern})\Z"

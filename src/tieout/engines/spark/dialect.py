@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from tieout.core.times import to_zone
 from tieout.core.types import Kind, Type
+from tieout.sql.capabilities import Capabilities
 from tieout.sql.dialect import Dialect
 
 # By default TO_JSON leaves out null fields, and cuts times to milliseconds.
@@ -25,6 +26,7 @@ class SparkDialect(Dialect):
     writers = frozenset({"reflect", "try_reflect", "java_method"})
     text_type = "STRING"
     timestamp_type = "TIMESTAMP_NTZ"
+    capabilities = Capabilities(boolean_values=True, decimal_digits=38, decimal_places=38, max_columns=1000)
 
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"

@@ -5,12 +5,12 @@ from sqlglot import exp
 from sqlglot.dialects import Dialects
 
 from tieout.core.types import Type
-from tieout.sql.syntax import Syntax
+from tieout.sql.basic_dialect import BasicDialect
 
 _TOKENIZERS = {"mssql": "tsql", "postgresql": "postgres", "cockroachdb": "postgres", "awsathena": "athena"}
 
 
-class AlchemySyntax(Syntax):
+class AlchemySyntax(BasicDialect):
     # A sequence moves even in a transaction that is read-only or rolled back.
     writers = frozenset({"nextval", "setval", "gen_id"})
 

@@ -18,7 +18,7 @@ from tieout.engines.base import Database, Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.rows import PEEK, guessed, load_rows
 from tieout.engines.time_literals import TimeLiteral, clock_with_fold, parse_time, with_times
-from tieout.sql.syntax import Syntax
+from tieout.sql.basic_dialect import BasicDialect
 from tieout.suite.sources import ConnectionSpec
 
 # SQLite takes any words for a type. The first pattern that they hold decides.
@@ -38,7 +38,7 @@ _KINDS = {
 }
 
 
-class SQLiteSyntax(Syntax):
+class SQLiteSyntax(BasicDialect):
     tokenizer = "sqlite"
 
     def quote(self, name: str) -> str:

@@ -11,7 +11,7 @@ from tieout.checks.compare.forms import Family, Form, is_code
 from tieout.checks.compare.tolerance import number_text
 from tieout.core.types import Kind
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.sql.syntax import all_of, any_of
+from tieout.sql.expressions import all_of, any_of
 
 RATIO = "printf('%.9g', y / nullif(x, 0))"
 SHIFT = "(epoch_us(q) - epoch_us(p))"
@@ -91,7 +91,7 @@ def certain(form: Form) -> list[Symptom]:
     return [
         *found,
         Symptom("whitespace", f"{_solid('a')} = {_solid('b')}", _WHICH_SPACE),
-        Symptom("case", f"{DUCKDB.fold('a')} = {DUCKDB.fold('b')}", _WHICH_CASE),
+        Symptom("case", f"{DUCKDB.casefold('a')} = {DUCKDB.casefold('b')}", _WHICH_CASE),
         Symptom("leading_zeros", f"{_unpadded('a')} = {_unpadded('b')}", "if(length(b) < length(a), 'lost', 'added')"),
         Symptom("encoding", _MISENCODED, _WHICH_ENCODING),
     ]
@@ -156,7 +156,7 @@ def cut_unit(usual: str | None = None) -> str:
 
 def _of_times(form: Form, habits: Habits) -> list[Symptom]:
     cut_to = cut_unit(habits.unit)
-    cut = any_of(
+    cut: str = any_of(
         *(f"q = date_trunc('{unit}', p)" for unit in _UNITS), "q = p" if form.family is not Family.TEXT else "FALSE"
     )
     if form.stored[1].kind is Kind.DATE:  # in UTC, another zone's midnight does not look like one

@@ -11,7 +11,7 @@ from tieout.checks.compare.forms import Family, Form
 from tieout.checks.compare.match import Differences
 from tieout.core.types import Kind
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.sql.printing import tidy
+from tieout.sql.display import display_text
 
 _SAMPLE = 2000
 _MANY = 100_000  # among more changed cells, a swap is looked for only if the sample shows it
@@ -155,6 +155,11 @@ def _count(found: Differences, form: Form, cells: str, tried: Sequence[Symptom])
         ") ORDER BY cells DESC, symptom, particular"
     )
     return [
-        Finding(tried[n].cause, particular, count, (tidy(before, form.stored[0]), tidy(after, form.stored[1])))
+        Finding(
+            tried[n].cause,
+            particular,
+            count,
+            (display_text(before, form.stored[0]), display_text(after, form.stored[1])),
+        )
         for n, particular, count, before, after in groups
     ]

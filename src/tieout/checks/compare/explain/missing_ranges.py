@@ -15,9 +15,9 @@ from tieout.core.times import instant, parse_moment
 from tieout.core.types import MOMENTS, Kind
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.sql.casts import DATE, read
+from tieout.sql.casts import DATE, safe_cast
 from tieout.sql.comparison import Operand, Operator, compare
-from tieout.sql.printing import tidy
+from tieout.sql.display import display_text
 
 _MOST_COLUMNS = 200
 _MOST_PATTERNS = 2
@@ -69,7 +69,7 @@ def _candidates(found: Differences, side: Side, kind: str, masked: Collection[in
         stored, wanted = form.stored[number], _read_as(form, side)
         assert wanted
         raw = f"{side.prefix}{form.index}"
-        reading = read(DUCKDB, side.portable(form.index, wanted), stored, wanted)
+        reading = safe_cast(DUCKDB, side.portable(form.index, wanted), stored, wanted)
         value = f"TRY_CAST({reading.guarded} AS BIGINT)" if reading.type.as_text else reading.guarded
         ends = (DUCKDB.to_text(f"{end}({value})", reading.type) + "::VARCHAR" for end in ("min", "max"))
         figures += [*ends, f"count({value}) = count(*)", f"count({raw}) = 0"]
@@ -98,7 +98,7 @@ def _bounded(form: Form, side: Side, least: str, most: str, key_columns: int) ->
     if is_dated or (wanted is Kind.INTEGER and form.pair.is_key and key_columns == 1):
         bounds |= {">=": least, "<=": most}
     for operator, printed in bounds.items():
-        shown = tidy(printed, reading.type)
+        shown = display_text(printed, reading.type)
         assert shown is not None
         try:
             operand = _operand(shown, wanted, side)

@@ -23,10 +23,10 @@ def _unpadded(text: str) -> str:
 
 
 _SLIPS = {
-    "key_case": ("letter case", DUCKDB.fold),
+    "key_case": ("letter case", DUCKDB.casefold),
     "key_padding": ("padding", _trimmed),
     "key_leading_zeros": ("leading zeros", _unpadded),
-    "key_spelling": ("case, padding and leading zeros", lambda text: _unpadded(DUCKDB.fold(_trimmed(text)))),
+    "key_spelling": ("case, padding and leading zeros", lambda text: _unpadded(DUCKDB.casefold(_trimmed(text)))),
 }
 
 

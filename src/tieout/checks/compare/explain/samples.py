@@ -12,7 +12,7 @@ from tieout.core.types import TEXT, Column
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.local.export import write_rows
-from tieout.sql.printing import tidy
+from tieout.sql.display import display_text
 
 SAMPLES = 10  # of each kind
 _KINDS: dict[Literal["changed", "missing", "extra"], tuple[int, ...]] = {
@@ -55,7 +55,7 @@ def _printed(form: Form, side: int) -> str:
 
 def _shown(forms: Sequence[Form], side: int, values: Sequence[Any], masked: Collection[int]) -> dict[str, str | None]:
     return {
-        form.pair.name: MASK if form.index in masked else tidy(value, form.stored[side])
+        form.pair.name: MASK if form.index in masked else display_text(value, form.stored[side])
         for form, value in zip(forms, values, strict=True)
     }
 

@@ -26,7 +26,7 @@ def shortest(number: float, *, single: bool = False) -> str:
     return repr(number + 0.0).removesuffix(".0")
 
 
-def tidy(printed: str | None, type: Type) -> str | None:
+def display_text(printed: str | None, type: Type) -> str | None:
     """Finish what `Dialect.to_text` gave."""
     if printed is None or type.is_text:
         return printed

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from tieout.core.errors import SuiteError
 from tieout.core.privacy import Secrets
-from tieout.sql.syntax import Syntax
+from tieout.sql.basic_dialect import BasicDialect
 from tieout.suite.document import Filled
 from tieout.suite.fields import UserSql
 
@@ -23,7 +23,7 @@ _QUERIES = {"FROM", "TABLE", "WITH", "PIVOT", "UNPIVOT", "SUMMARIZE"}
 
 def embed(
     sql: UserSql,
-    syntax: Syntax,
+    syntax: BasicDialect,
     zone: tzinfo,
     secrets: Secrets,
     *,
@@ -60,12 +60,12 @@ def embed(
     return f"({real}\n)" if re.search(r"--|#|//", real) else f"({real})"
 
 
-def words_of(sql: UserSql, syntax: Syntax) -> list[str]:
+def words_of(sql: UserSql, syntax: BasicDialect) -> list[str]:
     """The tokens of `sql` but for its strings, in order and without letter case."""
     return [token.text.casefold() for token in tokens_of(sql, syntax) if token.token_type.name != "STRING"]
 
 
-def tokens_of(sql: UserSql, syntax: Syntax) -> "list[Token]":
+def tokens_of(sql: UserSql, syntax: BasicDialect) -> "list[Token]":
     return _tokens(_marked(sql), syntax, sql)
 
 
@@ -74,7 +74,7 @@ def _marked(sql: UserSql) -> str:
     return "".join(part if isinstance(part, str) else f"tieout_variable_{next(numbers)}_" for part in sql.parts)
 
 
-def _tokens(text: str, syntax: Syntax, sql: UserSql) -> "list[Token]":
+def _tokens(text: str, syntax: BasicDialect, sql: UserSql) -> "list[Token]":
     from sqlglot import TokenError, tokenize
 
     try:
@@ -87,13 +87,13 @@ def _tokens(text: str, syntax: Syntax, sql: UserSql) -> "list[Token]":
     return tokens
 
 
-def holds_subquery(sql: UserSql, syntax: Syntax) -> bool:
+def holds_subquery(sql: UserSql, syntax: BasicDialect) -> bool:
     kinds = [token.token_type.name for token in tokens_of(sql, syntax)]
     # DuckDB's queries may also start with FROM, PIVOT and the like.
     return "SELECT" in kinds or any(before == "L_PAREN" and kind in _QUERIES for before, kind in pairwise(kinds))
 
 
-def _check(tokens: "list[Token]", text: str, syntax: Syntax, sql: UserSql, *, query: bool) -> None:
+def _check(tokens: "list[Token]", text: str, syntax: BasicDialect, sql: UserSql, *, query: bool) -> None:
     if not tokens:
         raise SuiteError("this SQL is empty", sql.at)
     if query and tokens[0].text.upper() in _WRITING:
@@ -118,11 +118,11 @@ def _check(tokens: "list[Token]", text: str, syntax: Syntax, sql: UserSql, *, qu
         raise SuiteError("the parentheses in this SQL do not pair up", sql.at)
 
 
-def _text(variable: Filled, zone: tzinfo, syntax: Syntax) -> str:
+def _text(variable: Filled, zone: tzinfo, syntax: BasicDialect) -> str:
     return syntax.clock_text(variable.moment.astimezone(zone)) if variable.moment else variable.text
 
 
-def _literal(token: "Token", source: str, texts: list[str], syntax: Syntax, sql: UserSql) -> str:
+def _literal(token: "Token", source: str, texts: list[str], syntax: BasicDialect, sql: UserSql) -> str:
     if bare := _MARKER.fullmatch(source):
         text = texts[int(bare[1])]
         if not _PLAIN_NUMBER.fullmatch(text):
@@ -136,7 +136,7 @@ def _literal(token: "Token", source: str, texts: list[str], syntax: Syntax, sql:
     raise SuiteError("in SQL a variable is a value: it stands alone or inside '...', not in a name", sql.at)
 
 
-def _inside_quotes(text: str, syntax: Syntax, sql: UserSql) -> str:
+def _inside_quotes(text: str, syntax: BasicDialect, sql: UserSql) -> str:
     if "\0" in text:
         raise SuiteError("a variable in SQL cannot hold a NUL character", sql.at)
     literal = syntax.text(text)
