@@ -5,8 +5,7 @@ import json
 import pytest
 
 import tieout
-from tieout.checks.rules.keys import KEYS
-from tieout.suite.rules import TESTS
+from tieout.suite.rule_keys import KEYS, RuleKeys
 
 
 @pytest.fixture
@@ -26,7 +25,7 @@ def run(tmp_path, suite):
 
 
 def test_every_test_has_its_record():
-    assert set(KEYS) == TESTS
+    assert list(KEYS) == list(RuleKeys.model_fields)
 
 
 def same_as(**keys):
@@ -63,8 +62,9 @@ def test_a_key_that_would_do_nothing_is_refused(run, rule, says):
     assert says in json.dumps(result.to_dict())
 
 
-def test_an_optional_check_needs_a_row_rule(run):
-    assert "is for row rules" in json.dumps(run({"metric": "row_count", "gt": 0}, optional=True).to_dict())
+@pytest.mark.parametrize("key", [{"optional": True}, {"show": ["id"]}])
+def test_keys_for_row_rules_need_a_row_rule(run, key):
+    assert "is for row rules" in json.dumps(run({"metric": "row_count", "gt": 0}, **key).to_dict())
 
 
 @pytest.mark.parametrize(

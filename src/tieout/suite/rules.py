@@ -4,7 +4,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from tieout.core.errors import did_you_mean
 from tieout.core.types import NUMBERS, Kind
 from tieout.suite.document import Scalar
 from tieout.suite.fields import (
@@ -14,32 +13,14 @@ from tieout.suite.fields import (
     OnFail,
     Rate,
     Several,
-    Spec,
     Sql,
     Text,
     Tolerance,
-    Value,
     invalid,
     parsed,
 )
+from tieout.suite.rule_keys import KEYS, RuleKeys, Sign, TypeName
 from tieout.suite.sources import ColumnOf
-
-_TYPES = {
-    **dict.fromkeys(("integer", "int", "bigint", "long"), Kind.INTEGER),
-    **dict.fromkeys(("decimal", "numeric", "number"), Kind.DECIMAL),
-    **dict.fromkeys(("float", "double"), Kind.FLOAT),
-    **dict.fromkeys(("text", "varchar", "char", "string"), Kind.TEXT),
-    **dict.fromkeys(("timestamp", "datetime"), Kind.TIMESTAMP),
-    **dict.fromkeys(("boolean", "bool"), Kind.BOOLEAN),
-    "date": Kind.DATE,
-}
-
-
-def _type(name: str) -> Kind:
-    if name.lower() not in _TYPES:
-        hint = "; the types are integer, decimal, float, text, date, timestamp and boolean"
-        raise ValueError(f"`{name}` is not a type{did_you_mean(name, _TYPES) or hint}")
-    return _TYPES[name.lower()]
 
 
 def _baseline(text: str) -> str:
@@ -48,78 +29,72 @@ def _baseline(text: str) -> str:
     return str(text)
 
 
-TypeName = Annotated[Kind, parsed(_type)]
 Columns = Annotated[
     Annotated[Several[Text], Field(min_length=1), Tag("[names]")]
     | Annotated[dict[str, TypeName], Field(min_length=1), Tag("{types}")],
     Discriminator(lambda value: "{types}" if isinstance(value, dict) else "[names]"),
 ]
 
-COMPARISONS = {"eq", "ne", "gt", "gte", "lt", "lte", "between", "in_", "not_in"}
-TEXT_TESTS = {"contains", "not_contains", "matches", "length"}
-_FLAGS = {"not_null", "not_empty", "unused", "unique"}
-TESTS = COMPARISONS | TEXT_TESTS | _FLAGS | {"type", "references", "sql"}
+COMPARISONS = {name for name, key in KEYS.items() if key.tests == "value"}
 _ANY_RULE = {"name", "on_fail"}
 _LEVELS = {"rate", "warn_rate", "max_failures", "optional"}
 _SUBJECT = {"column", "each", "where", "by"}
 _METRIC = {"metric", "sql", "same_as", "baseline", "tolerance", "type"}
-_MEET_TEXT = COMPARISONS | {"contains", "not_contains", "matches", "unique", "references"}
 _OF_NO_COLUMN = ("row_count", "sql")
 
 MetricName = Literal["row_count", "sum", "avg", "median", "distinct", "min", "max", "sql"]
 
 
 class SameAs(ColumnOf):
-    metric: MetricName | None = None  # default: the rule's own
-    where: Sql | None = None  # the rule's own `where` is for its own dataset
+    metric: MetricName | None = Field(None, description="The metric to measure there; by default, the rule's own.")
+    where: Sql | None = Field(
+        None, description="An SQL condition for the rows to measure there; the rule's own `where` does not apply."
+    )
 
 
-class RuleSpec(Spec):
-    name: Text | None = None
-    on_fail: OnFail | None = None
-    column: NonEmpty | None = None
-    columns: Annotated[Several[Text], Field(min_length=1)] | None = None
-    each: Annotated[Several[Text], Field(min_length=1)] | None = None
-    where: Sql | None = None
-    by: Several[Text] = Field(default_factory=list)
+class RuleSpec(RuleKeys):
+    name: Text | None = Field(None, description="The rule's name in reports; by default it is made from its keys.")
+    on_fail: OnFail | None = Field(None, description="`warn` makes this rule warn where it would fail.")
+    column: NonEmpty | None = Field(None, description="The column to test or measure.")
+    columns: Annotated[Several[Text], Field(min_length=1)] | None = Field(
+        None, description="With `unique`: the columns whose combination must be unique, where NULL equals NULL."
+    )
+    each: Annotated[Several[Text], Field(min_length=1)] | None = Field(
+        None, description="In place of `column`: the same rule is made for each of these columns."
+    )
+    where: Sql | None = Field(None, description="An SQL condition for the rows that this rule sees.")
+    by: Several[Text] = Field(
+        default_factory=list, description="Columns that split the rows into segments, each of which must pass."
+    )
+    ignore_case: bool = Field(False, description="Letter case does not count in text.")
 
-    type: TypeName | None = None
-    eq: Value = None
-    ne: Text | None = None
-    gt: NonEmpty | None = None
-    gte: NonEmpty | None = None
-    lt: NonEmpty | None = None
-    lte: NonEmpty | None = None
-    between: Annotated[list[NonEmpty], Field(min_length=2, max_length=2)] | None = None
-    in_: Annotated[list[Value], Field(min_length=1)] | None = Field(None, alias="in")
-    not_in: Annotated[list[Text], Field(min_length=1)] | None = None
-    contains: NonEmpty | None = None
-    not_contains: NonEmpty | None = None
-    matches: Text | None = None
-    length: Annotated[Several[Count], Field(min_length=1, max_length=2)] | None = None
-    not_null: bool = False
-    not_empty: bool = False
-    unused: bool = False
-    unique: bool = False
-    references: ColumnOf | None = None
-    sql: Sql | None = None
-    ignore_case: bool = False
+    rate: Rate | None = Field(None, description="The least share of rows that must match; by default 100%.")
+    warn_rate: Rate | None = Field(None, description="A share above `rate`, below which the rule warns.")
+    max_failures: Count | None = Field(None, description="In place of `rate`: the most rows that may fail.")
+    optional: bool | None = Field(None, description="Rows whose value is NULL or empty are left out of the rate.")
 
-    rate: Rate | None = None
-    warn_rate: Rate | None = None
-    max_failures: Count | None = None
-    optional: bool | None = None
-
-    metric: MetricName | None = None
-    same_as: SameAs | None = None
-    baseline: Annotated[str, parsed(_baseline)] | None = None
-    tolerance: Tolerance | None = None
-    has_columns: Columns | None = None
+    metric: MetricName | None = Field(None, description="Judge this one measurement of the rows, in place of each row.")
+    same_as: SameAs | None = Field(None, description="The metric must equal the one measured on this other dataset.")
+    baseline: Annotated[str, parsed(_baseline)] | None = Field(
+        None, description="The metric must be near its values on earlier days: `auto`, or a window such as 7d or 4w."
+    )
+    tolerance: Tolerance | None = Field(
+        None, description="How far the metric may be from `eq`, `same_as` or `baseline`: an amount, share or duration."
+    )
+    has_columns: Columns | None = Field(
+        None, description="The columns that the dataset must have: a list of names, or names with their types."
+    )
 
     @property
     def given(self) -> set[str]:
-        """The keys that ask for something."""
-        return {key for key in self.model_fields_set if key not in _FLAGS or getattr(self, key)}
+        """The keys that are set, without tests that are switched off, as in `unique: false`."""
+        return {key for key in self.model_fields_set if key not in KEYS or getattr(self, key) is not False}
+
+    @property
+    def tests(self) -> list[str]:
+        """The given keys that have a record in `KEYS`, in its order."""
+        given = self.given
+        return [key for key in KEYS if key in given]
 
     @property
     def is_row_rule(self) -> bool:
@@ -131,9 +106,9 @@ class RuleSpec(Spec):
         return len(self.columns or []) > 1 and not self.sql
 
     @property
-    def bounds(self) -> list[tuple[Literal["<", "<=", ">", ">="], Scalar]]:
+    def bounds(self) -> list[tuple[Sign, Scalar]]:
         low, high = self.between or (None, None)
-        limits: list[tuple[Literal["<", "<=", ">", ">="], Scalar | None]]
+        limits: list[tuple[Sign, Scalar | None]]
         limits = [(">", self.gt), (">=", self.gte), (">=", low), ("<", self.lt), ("<=", self.lte), ("<=", high)]
         return [(operator, limit) for operator, limit in limits if limit is not None]
 
@@ -196,15 +171,16 @@ class RuleSpec(Spec):
             raise invalid("`same_as` has no SQL of its own; put it in that dataset's `query`", "same_as")
 
     def _check_row_rule(self, has_column: bool) -> None:
-        self._only(_ANY_RULE | _SUBJECT | _LEVELS | TESTS | {"columns", "ignore_case"}, "a row rule")
-        tests = self.given & TESTS
+        self._only(_ANY_RULE | _SUBJECT | _LEVELS | {*KEYS, "columns", "ignore_case"}, "a row rule")
+        tests = set(self.tests)
         if not tests:
             raise invalid("this rule tests nothing: add a key such as `not_null: true`, `gt` or `in`")
         if self.columns and (tests - {"sql"} != {"unique"}):
             raise invalid("`columns` is for `unique: true` alone; `each` makes a rule for each", "columns")
         if not has_column and tests != {"sql"}:
             raise invalid("`column` is missing")
-        if self.ignore_case and not (tests & _MEET_TEXT and (self.type in (None, Kind.TEXT) or tests & TEXT_TESTS)):
+        reads_text = self.type in (None, Kind.TEXT) or any(KEYS[key].tests == "text" for key in tests)
+        if self.ignore_case and not (reads_text and any(KEYS[key].heeds_case for key in tests)):
             raise invalid("`ignore_case` needs a test of text, such as `in`, `matches` or `unique`", "ignore_case")
         if self.length and self.length[0] > self.length[-1]:
             raise invalid("`length` takes the lower bound first", "length")
@@ -226,16 +202,20 @@ class RuleSpec(Spec):
 
 
 class RulesSpec(CheckSpec):
-    kind: Literal["rules"]
-    dataset: Text
-    rules: list[RuleSpec] = Field(min_length=1)
-    optional: bool = False
-    show: Several[Text] | None = None  # the columns that tell which row a sample is
+    kind: Literal["rules"] = Field(description="`rules` tests the values of one dataset.")
+    dataset: Text = Field(description="The name of the dataset to test.")
+    rules: list[RuleSpec] = Field(min_length=1, description="The rules, each of which gets its own verdict.")
+    optional: bool = Field(False, description="Makes every row rule `optional`, except `not_null` and `not_empty`.")
+    show: Several[Text] | None = Field(
+        None, description="The columns that identify a sample row; by default the primary key, or else the first three."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.optional and not any(rule.is_row_rule for rule in self.rules):
-            raise invalid("`optional` is for row rules, and this check has none", "optional")
+        if not any(rule.is_row_rule for rule in self.rules):
+            for key in ("optional", "show"):
+                if getattr(self, key):
+                    raise invalid(f"`{key}` is for row rules, and this check has none", key)
         return self
 
     def datasets(self) -> list[Scalar]:

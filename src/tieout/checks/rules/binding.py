@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from tieout.checks.rules.buckets import Buckets, buckets_of, seen_by, without_case
 from tieout.checks.rules.clocks import zone_of
-from tieout.checks.rules.keys import Test
 from tieout.checks.rules.operands import refuse_bits
 from tieout.checks.rules.rule import Rule
+from tieout.checks.rules.subject import Test
 from tieout.core.errors import QueryError, SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
 from tieout.core.units import CODE

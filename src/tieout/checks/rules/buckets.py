@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from tieout.checks.rules.keys import Subject, Test, tests_of
 from tieout.checks.rules.rule import Rule
+from tieout.checks.rules.subject import Subject, Test
 from tieout.core.types import Kind
 from tieout.engines.base import Relation
 from tieout.sql.casts import Cast
 from tieout.sql.expressions import FALSE, TRUE, all_of, any_of, negated, only_if
-from tieout.suite.rules import TESTS
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def buckets_of(rule: Rule, relation: Relation, bound: dict[str, Test]) -> Bucket
     if rule.spec.sql:
         bound = {**bound, "sql": Test(f"{relation.ref(rule.sql_flag)} = 1")}
         unknown = f"{relation.ref(rule.sql_flag)} IS NULL"
-    by_key = tests_of(Subject(rule.spec, rule.dataset, relation, rule.columns, bound))
+    by_key = Subject(rule.spec, rule.dataset, relation, rule.columns, bound).tests()
     tests, own = by_key.values(), [test for key, test in by_key.items() if key not in bound]
     null_matches, empty_matches = _asks_for_blanks(rule)
     fits = all_of(*(test.fits for test in tests))
@@ -93,7 +92,7 @@ def buckets_of(rule: Rule, relation: Relation, bound: dict[str, Test]) -> Bucket
 def _asks_for_blanks(rule: Rule) -> tuple[bool, bool]:
     """Whether NULL, and whether '', is a match: it is if every key of the rule asks for it."""
     spec = rule.spec
-    keys = spec.given & TESTS
+    keys = set(spec.tests)
     if spec.type is Kind.TEXT or keys & {"unused", "eq", "in_"}:
         keys.discard("type")
     nulls = {None, ""} if rule.dataset.blank_is_null else {None}

@@ -11,7 +11,8 @@ from functools import cached_property
 from typing import Any
 
 from tieout.checks.context import Context
-from tieout.checks.rules import baseline, keys
+from tieout.checks.rules import baseline
+from tieout.checks.rules.labels import describe_tests
 from tieout.checks.rules.measures import Measured, number
 from tieout.checks.rules.metrics import Metric
 from tieout.checks.rules.operands import operand
@@ -27,7 +28,6 @@ from tieout.core.units import say_count
 from tieout.sql.comparison import FineTime
 from tieout.sql.user_sql import words_of
 from tieout.suite.document import Scalar
-from tieout.suite.rules import COMPARISONS
 
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _PICK_A_ROW = {"min", "max", "median", "mode", "any_value", "first", "last", "arg_min", "arg_max", "min_by", "max_by"}
@@ -129,9 +129,7 @@ class MetricJudge:
     def _needs(self) -> str:
         """The limits, where the rule's name does not give them."""
         rule = self.ours.rule
-        limits = " and ".join(
-            keys.labels(rule.spec, COMPARISONS, lambda v: v.typed if v and v.from_environment else str(v))
-        )
+        limits = " and ".join(describe_tests(rule.spec, lambda v: v.typed if v.from_environment else str(v)))
         limits += f" within {rule.spec.tolerance}" if rule.spec.tolerance and rule.spec.allowed else ""
         return "" if limits in rule.name else f", needs {limits}"
 

@@ -1,15 +1,14 @@
 """A rule of the suite with its name and its real columns. `each` has become one rule for each column."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from tieout.checks.rules.keys import labels, say_column, say_list, say_sql
+from tieout.checks.rules.labels import rule_name
 from tieout.core.results.base import Status
 from tieout.datasets.dataset import Condition, Dataset
 from tieout.suite.document import Scalar
-from tieout.suite.rules import COMPARISONS, TESTS, RuleSpec, RulesSpec
+from tieout.suite.rules import RuleSpec, RulesSpec
 
 
 @dataclass(eq=False)
@@ -56,7 +55,7 @@ def expand(check: RulesSpec, dataset: Dataset) -> list[Rule]:
     for spec in check.rules:
         groups = [[name] for name in spec.each or []] or [spec.columns or ([spec.column] if spec.column else [])]
         for subjects in groups:
-            name = _name(spec, subjects)
+            name = rule_name(spec, subjects)
             seen[name] += 1
             name += f" ({seen[name]})" if seen[name] > 1 else ""
             optional = check.optional and not (spec.not_null or spec.not_empty)
@@ -65,32 +64,3 @@ def expand(check: RulesSpec, dataset: Dataset) -> list[Rule]:
             own = spec.model_copy(update={"column": subjects[0], "each": None}) if spec.each else spec
             rules.append(Rule(len(rules) + 1, name, own, dataset, subjects, failure, optional))
     return rules
-
-
-def _name(spec: RuleSpec, subjects: list[Scalar]) -> str:
-    """Variables stay as typed, so that a rule keeps its name, and its history, from day to day."""
-    subject = ", ".join(subjects)
-    if spec.name:
-        name = spec.name.typed if spec.name.from_environment else str(spec.name)
-        return f"{name}: {subject}" if spec.each else name
-    if spec.has_columns:
-        return f"has columns {say_list(list(spec.has_columns))}"
-    if spec.metric:
-        subject = say_sql(spec.sql) if spec.sql else f"{spec.metric}({subject})" if subject else spec.metric
-    words = [subject, " and ".join(_tests(spec))]
-    words += ["ignoring case"] * spec.ignore_case
-    words += [f"where {say_sql(spec.where)}"] if spec.where else []
-    words += [f"by {', '.join(spec.by)}"] if spec.by else []
-    return " ".join(filter(None, words))
-
-
-def _tests(spec: RuleSpec) -> Iterator[str]:
-    yield from labels(spec, COMPARISONS if spec.metric else TESTS, _value)
-    if other := spec.same_as:
-        yield f"same as {other.metric}({say_column(other)})" if other.metric else f"same as {say_column(other)}"
-    if spec.baseline:
-        yield f"near its {spec.baseline} baseline"
-
-
-def _value(value: Scalar | None) -> str:
-    return "null" if value is None else value.typed or "''"

@@ -1,0 +1,115 @@
+"""The column that a row rule tests, with the SQL that the records in `suite.rule_keys` build on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from tieout.checks.rules.operands import kind_wanted, operand, refuse_bits, values_of
+from tieout.core.types import Kind
+from tieout.datasets.dataset import Dataset
+from tieout.engines.base import Relation
+from tieout.sql.casts import Cast
+from tieout.sql.comparison import Operand, Operator, compare, is_in
+from tieout.sql.expressions import FALSE, TRUE, all_of, negated
+from tieout.suite.document import Scalar
+from tieout.suite.rule_keys import KEYS
+from tieout.suite.rules import RuleSpec
+
+
+@dataclass(frozen=True)
+class Test:
+    """A condition on values that are neither NULL nor ''. `holds` is evaluated only where they fit."""
+
+    holds: str
+    fits: str = TRUE
+
+    def __and__(self, other: Self) -> Self:
+        return replace(self, holds=all_of(self.holds, other.holds), fits=all_of(self.fits, other.fits))
+
+    def __invert__(self) -> Self:
+        return replace(self, holds=negated(self.holds))
+
+
+@dataclass(frozen=True)
+class Subject:
+    spec: RuleSpec
+    dataset: Dataset
+    relation: Relation
+    columns: Sequence[str]
+    flags: Mapping[str, Test]  # by key
+
+    def tests(self) -> dict[str, Any]:
+        """The `Test` of each key that the rule has."""
+        return {key: KEYS[key].test(self, getattr(self.spec, key)) for key in self.spec.tests}
+
+    def any_value(self) -> Test:
+        """True of every value. Rows that are NULL or '' are put in their buckets before any test is made."""
+        return Test(TRUE)
+
+    def has_type(self) -> Test:
+        """The value fits the rule's `type`."""
+        return Test(TRUE, self._value.fits)
+
+    def compare(self, sign: Operator, limit: Scalar) -> Test:
+        """An exact comparison with a value from the suite."""
+        holds = compare(self._value, sign, self._operand(limit), self.dataset.zone, folded=self._is_folded)
+        return Test(holds, self._value.fits)
+
+    def is_in(self, values: Sequence[Scalar | None]) -> Test:
+        """The value equals one of these."""
+        if not (self.spec.type or values_of(self.spec)):  # only NULL or '' is named, whatever the type
+            return Test(FALSE)
+        operands = [self._operand(value) for value in values if value]
+        return Test(is_in(self._value, operands, self.dataset.zone, folded=self._is_folded), self._value.fits)
+
+    def text(self, condition: Callable[..., Any], *arguments: Scalar) -> Test:
+        """`condition(dialect, text, *literals)`. With `ignore_case`, a text and its literals lose their case."""
+        dialect = self.relation.dialect
+        text = self.dataset.read(self.relation, self.columns[0], Kind.TEXT)
+        if text.fits == FALSE:
+            return Test(FALSE, FALSE)
+        texts = [text.value, *map(dialect.text, arguments)]
+        return Test(
+            condition(dialect, *(map(dialect.casefold, texts) if arguments and self.spec.ignore_case else texts))
+        )
+
+    def flag(self, key: str) -> Test:
+        """The test of a key whose outcome is already a column of the relation."""
+        return self.flags[key]
+
+    def matches(self, typed: Scalar) -> Test:
+        """The whole text matches a pattern in RE2's syntax."""
+        dialect = self.relation.dialect
+        pattern = dialect.users_pattern(typed, ignore_case=self.spec.ignore_case)
+        assert pattern is not None
+
+        def holds(_: object, text: str) -> str:
+            if typed.from_environment:  # the pattern is respelt, and would not be known for what it is
+                secrets = self.dataset.session.suite.secrets
+                secrets.add(dialect.matches(text, pattern), dialect.matches(text, typed.typed))
+            return dialect.matches(text, pattern)
+
+        return self.text(holds)
+
+    @cached_property
+    def _kind(self) -> Kind:
+        return kind_wanted(self.spec, self.relation.types[self.columns[0]])
+
+    @cached_property
+    def _value(self) -> Cast:
+        refuse_bits(self.dataset, self.columns[0], self._kind)
+        return self.dataset.read(self.relation, self.columns[0], self._kind)
+
+    @property
+    def _is_uuid(self) -> bool:
+        return self.relation.types[self.columns[0]].kind is Kind.UUID
+
+    @property
+    def _is_folded(self) -> bool:
+        return self._kind is Kind.TEXT and (self.spec.ignore_case or self._is_uuid)
+
+    def _operand(self, value: Scalar) -> Operand:
+        # A UUID is read as it prints, and so must the rule's values be.
+        kind = Kind.UUID if self._is_uuid and not self.spec.type else self._kind
+        return operand(value, kind, self.dataset.session.suite.zone)
