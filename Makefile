@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo flights test lint bench picture
+.PHONY: demo flights test test-all test-external lint bench picture
 
 demo: .venv/.product
 	@$(BIN)/tieout demo
@@ -10,14 +11,21 @@ demo: .venv/.product
 flights: .venv/.flights
 	@$(BIN)/python examples/flights/run.py
 
-test: .venv/.dev .cache/envs/dbt/.ready .cache/envs/airflow/.ready
-	$(BIN)/pytest -n 2 --dist loadgroup
+# The quick tier: no server, Spark, browser, dbt or Airflow.
+test: .venv/.dev
+	$(PYTEST) -m 'not external'
+
+test-all: test test-external
+
+test-external: .venv/.dev .cache/envs/dbt/.ready .cache/envs/airflow/.ready
+	$(PYTEST) -m external
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/import_cycles.py
 
 bench: .venv/.dev
 	$(BIN)/python benchmarks/all.py
