@@ -1,152 +1,112 @@
-"""One spelling for each value, as DuckDB macros. Each takes text, and gives NULL for what it cannot read."""
+"""Canonical text: SQL that gives equal values the same text, such as `1.5` for both 1.50 and 15e-1.
 
-from tieout.core.types import TEXT, Kind
+Text that cannot be read as the other side's type stays as it is, and so differs from every value that can.
+"""
+
+import re
+
+from tieout.core.types import NUMBERS, TEXT, Kind, Type
+from tieout.core.units import CODE
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.equality.operand import Family, Operand
 from tieout.sql.casts import safe_cast
 
-
-def _let(name: str, value: str, body: str) -> str:
-    """A macro repeats its argument wherever it is used; this computes it once."""
-    return f"list_transform([{value}], lambda {name}: {body})[1]"
-
-
-_SPELT_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"  # to the very ends of a double
-_PARTS = r"regexp_extract(v, '^ *([+-]?)([0-9]*)\.?([0-9]*)[eE]?([+-]?[0-9]*)', ['sign', 'whole', 'part', 'power'])"
-_DIGITS = """{
-    'sign': replace(p.sign, '+', ''),
-    'digits': trim(p.whole || p.part, '0'),
-    'point': length(ltrim(p.whole || p.part, '0')) - length(p.part) + coalesce(nullif(p.power, '')::INTEGER, 0)}"""
-_PLAIN = """CASE WHEN n.digits = '' THEN '0'
-    WHEN n.point <= 0 THEN n.sign || '0.' || repeat('0', -n.point) || n.digits
-    WHEN n.point >= length(n.digits) THEN n.sign || n.digits || repeat('0', n.point - length(n.digits))
-    ELSE n.sign || left(n.digits, n.point) || '.' || substring(n.digits, n.point + 1) END"""
-# No exponent and no needless zero, however many digits there are.
-_NUMBER = rf"""CASE WHEN regexp_full_match(v, '-?[1-9][0-9]*(?:\.[0-9]*[1-9])?|-?0\.[0-9]*[1-9]|0') THEN v
-    WHEN regexp_full_match(v, '-?[1-9][0-9]*\.[0-9]*') THEN rtrim(rtrim(v, '0'), '.')
-    WHEN regexp_full_match(v, ' *{_SPELT_NUMBER} *') THEN {_let("n", _let("p", _PARTS, _DIGITS), _PLAIN)}
-    WHEN regexp_full_match(v, '(?i) *[+-]?nan *') THEN 'NaN'
-    WHEN regexp_full_match(v, '(?i) *[+-]?inf(?:inity)? *') THEN if(contains(v, '-'), '-Infinity', 'Infinity') END"""
-
-_SIGNIFICANT = "length(trim(replace(replace(v, '-', ''), '.', ''), '0'))"
+ADDRESSES = frozenset({"inet", "cidr"})
+_TIME_FIELDS = re.compile(r'(?:\(|, )"?([^"(),]+?)"? timestamp')  # of a struct
+_BARE_ITEMS = re.compile(
+    r"[a-z]*int(?!erval)|numeric|decimal|float|double|bool"
+)  # arrays whose items JSON does not quote
 
 
-def _float(type: str, sure_digits: int) -> str:
-    """Text is a float if it is that float printed to some length: 0.10000000000000001 is the double 0.1."""
-    held = f"TRY_CAST(v AS {type})"
-    printed = f"tieout_number(printf('%.' || ({_SIGNIFICANT} - 1) || 'e', {held}::DOUBLE))"
-    longer = f"CASE WHEN {printed} = v THEN tieout_number({held}::VARCHAR) ELSE v END"
-    return _let("v", "tieout_number(x)", f"CASE WHEN {_SIGNIFICANT} > {sure_digits} THEN {longer} ELSE v END")
+def is_code(text: str) -> str:
+    # The first test spares most numbers the second.
+    return f"CASE WHEN {text} < '1' THEN {DUCKDB.matches(text, f' *(?:{CODE}) *')} ELSE false END"
 
 
-def _utc(wall: str) -> str:
-    return DUCKDB.utc(f"timezone(zone, {wall})")
+def cast(value: Operand, native: str) -> str:
+    return value.sql if value.type.native == native else DUCKDB.cast(value.sql, native.upper())
 
 
-# In the repeated hour DuckDB takes the later instant. The offset of the day before gives the earlier one.
-_AS_YESTERDAY = f"{_utc('wall - INTERVAL 1 DAY')} + INTERVAL 1 DAY"
-_TO_UTC = f"""CASE WHEN zone = 'UTC' THEN wall WHEN {_AS_YESTERDAY} >= {_utc("wall")} THEN {_utc("wall")}
-    WHEN tieout_wall({_AS_YESTERDAY}, zone) = wall THEN {_AS_YESTERDAY} ELSE {_utc("wall")} END"""
-
-_READ = safe_cast(DUCKDB, "v", TEXT, Kind.TIMESTAMP)
-_NANOS = r"rtrim(regexp_extract(v, '\.[0-9]{6}([0-9]+)', 1), '0')"
-# In UTC, the first and the last day of the calendar may fall outside it. This is how PostgreSQL prints those.
-_FAR = r"""CASE WHEN regexp_full_match(v, '1[0-9]{4}-[0-9: .-]+(?:[+]00:00)?|[0-9][0-9: .-]+ BC') THEN
-    TRY_CAST(regexp_replace(replace(v, '+00:00', ''), '^([0-9-]+)(.*) BC', '\1 (BC)\2') AS TIMESTAMP)::VARCHAR END"""
+def in_utc(first: Operand, second: Operand) -> bool:
+    """Whether two moments must become instants to be compared. A date is its midnight on its partner's clock."""
+    kinds = {first.type.kind, second.type.kind}
+    return Kind.INSTANT in kinds or (first.zone != second.zone and Kind.DATE not in kinds)
 
 
-def _moment(zoned: str, zoneless: str, mark: str = "''") -> str:
-    chosen = (
-        f"CASE WHEN {_READ.has_offset} THEN {_let('u', _READ.utc, zoned)} ELSE {_let('w', _READ.value, zoneless)} END"
-    )
-    spelt = f"CASE WHEN {_NANOS} = '' THEN m::VARCHAR ELSE strftime(m, '%Y-%m-%d %H:%M:%S.%f') || {_NANOS} END"
-    return _let("v", "x", f"CASE WHEN {_READ.fits} THEN {_let('m', chosen, spelt)} || {mark} ELSE {_FAR} END")
+def as_timestamp(value: Operand, other: Operand) -> str:
+    if value.type.kind is Kind.INSTANT:
+        return DUCKDB.utc(value.sql)
+    wall = cast(value, "timestamp")
+    return f"tieout_utc({wall}, {DUCKDB.text(value.zone)})" if in_utc(value, other) and value.zone != "UTC" else wall
 
 
-# No zoneless time stands for the second pass through the repeated hour.
-_SECOND_PASS = _let("u", _READ.utc, "if(tieout_utc(tieout_wall(u, clock), clock) = u, '', ' again')")
-
-_INTERVAL = "to_months(12 * year(x) + month(x)) + to_microseconds(epoch_us(x - to_months(12 * year(x) + month(x))))"
-_SPAN = r"(?i) *(?:[+-]?[0-9]+ [a-z]+,? *)*(?:[+-]?[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?)? *"
-_WITH_NANOS = f"if({_NANOS} = '', d, regexp_replace(d, '[.].*', '') || regexp_extract(v, '[.][0-9]*[1-9]'))"
-_SPELT_SPAN = _let("d", "tieout_interval(TRY_CAST(replace(v, '+', '') AS INTERVAL))", _WITH_NANOS)
-_ISO_DAYS = "".join(f"(?:(-?[0-9]+){unit})?" for unit in "YMWD")
-_ISO_SPAN = rf" *(-?)P{_ISO_DAYS}(?:T(?:(-?[0-9]+)H)?(?:(-?[0-9]+)M)?(?:(-?[0-9]+(?:\.[0-9]{{1,6}})?)0*S)?)? *"
-_UNITS = ["years", "months", "weeks", "days", "hours", "minutes", "seconds"]
-_IN_WORDS = ", ".join(f"nullif(i.{unit}, '') || ' {unit}'" for unit in _UNITS)
-_FROM_ISO = _let(
-    "i",
-    f"regexp_extract(v, '^{_ISO_SPAN}$', {['sign', *_UNITS]})",
-    f"TRY_CAST(nullif(concat_ws(' ', {_IN_WORDS}), '') || if(i.sign = '-', ' ago', '') AS INTERVAL)",
-)
-_DURATION = f"""CASE WHEN regexp_full_match(v, '{_SPAN}') THEN {_SPELT_SPAN}
-    WHEN regexp_full_match(v, '{_ISO_SPAN}') THEN {_let("d", _FROM_ISO, "tieout_interval(d)")} END"""
-
-# IPv6 gets all of its eight groups, with no leading zeros. A mask that covers the whole address is left out.
-_GROUPS = "len(regexp_extract_all(h, '[0-9a-f]+(?:[.][0-9.]+)?')) + contains(h, '.')::INTEGER"
-_FILLED = f"trim(replace(h, '::', ':' || repeat('0:', greatest(8 - ({_GROUPS}), 0))), ':')"
-_IPV6 = _let("h", "lower(split_part(v, '/', 1))", rf"regexp_replace({_FILLED}, '(^|:)0+([0-9a-f])', '\1\2', 'g')")
-_ADDRESS = f"""CASE WHEN regexp_full_match(v, '[0-9.]+/32') THEN split_part(v, '/', 1)
-    WHEN regexp_full_match(v, '(?i)(?:[0-9a-f]+|:)(?::[0-9a-f]*)*:(?:[0-9a-f.]+|:)?(?:/[0-9]+)?')
-    THEN {_IPV6} || replace(regexp_extract(v, '/.*'), '/128', '') END"""
-
-# DuckDB would read JSON's numbers as doubles, so each becomes a string first. A letter keeps them from real strings.
-_TOKENS = r"""regexp_extract_all(v, '"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*|[^"0-9-]+|-')"""
-_TAGGED = """CASE WHEN regexp_matches(k, '^-?[0-9]') THEN '"n' || coalesce(tieout_number(k), k) || '"'
-    WHEN starts_with(k, '"') THEN '"s' || substring(k, 2) ELSE k END"""
-_JSON = f"""CASE WHEN json_valid(v)
-    THEN json_normalize(array_to_string(list_transform({_TOKENS}, lambda k: {_TAGGED}), ''))::VARCHAR END"""
+def canonical_text(family: Family, value: Operand, other: Operand) -> str:
+    """A value as text in its family's one spelling."""
+    if family is Family.TEXT:
+        is_address = {value.declared, other.declared} & ADDRESSES
+        return f"coalesce(tieout_address({value.printed}), {value.printed})" if is_address else value.printed
+    wanted = (other if value.type.kind is Kind.TEXT else value).type
+    if not value.type.is_text and family is not Family.JSON and (direct := _from_typed(family, value, other)):
+        return direct
+    text = value.text(wanted.kind)
+    # A file's own spelling may make nothing of a value; that is not the same as NULL.
+    unread = [text, f"'?' || {value.printed}"] if text != value.printed else [text]
+    if family is Family.MOMENT:  # a date that no calendar has, such as 0000-00-00, is its midnight too
+        unread[0] = rf"regexp_replace({text}, '^([0-9-]+) 00:00:00$', '\1')"
+    readings = [_parsed(family, text, wanted, value, other)]
+    if other.is_boolean and value.type.kind is Kind.TEXT and wanted.kind is Kind.INTEGER:
+        readings.append(_parsed(family, text, Type(Kind.BOOLEAN), value, other))
+    sql = f"coalesce({', '.join([*readings, *unread])})"
+    if wanted.kind in NUMBERS and value.type.kind is Kind.TEXT and not value.is_padded:
+        return f"CASE WHEN {is_code(value.sql)} THEN {value.sql} ELSE {sql} END"
+    return sql
 
 
-def _each_string(respelt: str) -> str:
-    """JSON with its strings respelt: `k` is one, in quotes, and token `i` of `tokens`. NULL leaves it as it is."""
-    each = f"""list_transform(tokens, lambda k, i: if(starts_with(k, '"'), coalesce('"' || {respelt} || '"', k), k))"""
-    return _let("v", "x", _let("tokens", _TOKENS, f"array_to_string({each}, '')"))
+def _from_typed(family: Family, value: Operand, other: Operand) -> str | None:
+    kind = value.type.kind
+    if kind in (Kind.INTEGER, Kind.TIME):
+        return value.printed
+    if kind is Kind.BOOLEAN:
+        return f"{value.sql}::INTEGER::VARCHAR"
+    if kind is Kind.INTERVAL:
+        return f"tieout_interval({value.sql})"
+    if family is Family.NUMBER:
+        return f"tieout_number({value.printed})"
+    if family is Family.BYTES:
+        return f"lower(replace({value.printed}, '-', ''))"
+    if family is Family.MOMENT and not value.type.native.endswith("ns"):
+        return DUCKDB.cast(as_timestamp(value, other), "VARCHAR")
+    return None
 
 
-# PostgreSQL exports an array as {a,"b c",NULL}. Whether 1 is a number there depends on the array's type.
-_ITEMS = r"""regexp_extract_all(v, '"(?:[^"\\]|\\.)*"|[^{},]+|.')"""
-_ITEM = r"""CASE WHEN k IN ('{', '}', ',') THEN translate(k, '{}', '[]') WHEN k = 'NULL' THEN 'null'
-    WHEN starts_with(k, '"') THEN to_json(regexp_replace(k[2:-2], '\\(.)', '\1', 'g'))::VARCHAR
-    WHEN NOT bare THEN to_json(k)::VARCHAR WHEN k = 't' THEN 'true' WHEN k = 'f' THEN 'false' ELSE k END"""
-_ARRAY = f"if(starts_with(v, '{{'), array_to_string(list_transform({_ITEMS}, lambda k: {_ITEM}), ''), v)"
+def _parsed(family: Family, text: str, wanted: Type, value: Operand, other: Operand) -> str:
+    if family is Family.JSON:
+        return f"tieout_json({_as_json(text, wanted, value, other)})"
+    if wanted.kind is Kind.BOOLEAN:
+        return f"{safe_cast(DUCKDB, text, TEXT, Kind.BOOLEAN).guarded}::INTEGER::VARCHAR"
+    if family is Family.MOMENT:
+        if in_utc(value, other):
+            return f"tieout_instant({text}, {DUCKDB.text(value.zone)})"
+        clock = (other if other.type.kind is Kind.DATE else value).zone
+        return f"tieout_zoneless({text}, {DUCKDB.text(clock)})"
+    if wanted.kind is Kind.FLOAT:
+        return f"tieout_{'single' if wanted.single else 'double'}({text})"
+    return f"tieout_{'uuid' if wanted.kind is Kind.UUID else family.name.lower()}({text})"
 
-MACROS = {
-    "tieout_number(x)": _let("v", "x", _NUMBER),
-    "tieout_double(x)": _float("DOUBLE", 15),
-    "tieout_single(x)": _float("FLOAT", 6),
-    "tieout_wall(instant, zone)": "if(zone = 'UTC', instant, timezone(zone, timezone('UTC', instant)))",
-    "tieout_utc(wall, zone)": _TO_UTC,
-    "tieout_instant(x, clock)": _moment("u", "tieout_utc(w, clock)"),
-    "tieout_zoneless(x, clock)": _moment(
-        "tieout_wall(u, clock)", "w", f"CASE WHEN {_READ.has_offset} THEN {_SECOND_PASS} ELSE '' END"
-    ),
-    # A day is 24 hours, but a month is no number of days.
-    "tieout_interval(x)": f"CAST({_INTERVAL} AS VARCHAR)",
-    "tieout_duration(x)": _let("v", "x", _DURATION),
-    "tieout_uuid(x)": """CASE WHEN regexp_full_match(x, '(?i) *[{]?[0-9a-f]{8}(?:-?[0-9a-f]{4}){4}[0-9a-f]{8}[}]? *')
-        THEN lower(regexp_replace(x, '[ {}-]', '', 'g')) END""",
-    "tieout_bytes(x)": r"""CASE WHEN regexp_full_match(x, '[0\\]x(?:[0-9a-fA-F]{2})*') THEN lower(substring(x, 3))
-        ELSE lower(hex(x)) END""",
-    "tieout_json(x)": _let("v", "x", _JSON),
-    "tieout_address(x)": _let("v", "x", _ADDRESS),
-    # These give JSON, for `tieout_json` to spell.
-    "tieout_array(x, bare)": _let("v", "x", _ARRAY),
-    "tieout_set(x)": "if(x = '', '[]', to_json(string_split(x, ','))::VARCHAR)",
-    "tieout_times(x, clock)": _each_string("tieout_instant(k[2:-2], clock)"),
-    "tieout_time_fields(x, names, clock)": _each_string(
-        "if(list_contains(names, lower(tokens[i - 2])) AND contains(tokens[i - 1], ':'),"
-        " tieout_instant(k[2:-2], clock), NULL)"
-    ),
-    "tieout_durations(x)": _each_string("tieout_duration(k[2:-2])"),
-    "tieout_unpadded(x)": _each_string("rtrim(k[2:-2], ' ')"),
-    # Of what `tieout_instant`, `tieout_zoneless` or `tieout_duration` gave.
-    "tieout_nanoseconds(x)": r"""1000::HUGEINT * CASE
-        WHEN regexp_full_match(x, '[0-9]{4,}-[0-9]{2}-[0-9]{2}(?: (?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9.]+)?')
-            THEN epoch_us(TRY_CAST(x AS TIMESTAMP))
-        WHEN regexp_full_match(x, '(?:-?[0-9]+ days? ?)?(?:-?[0-9]+:[0-9:.]+)?')
-            THEN epoch_us(TRY_CAST(x AS INTERVAL)) END
-        + if(starts_with(x, '-'), -1, 1) * rpad(regexp_extract(x, '\.[0-9]{6}([0-9]+)', 1), 3, '0')::INTEGER""",
-    # Of what `tieout_number` gave: its decimal places, and its digits with the point moved right.
-    "tieout_places(x)": "length(split_part(x, '.', 2))",
-    "tieout_shifted(x, places)": "replace(x, '.', '') || repeat('0', places - tieout_places(x))",
-}
+
+def _as_json(text: str, wanted: Type, value: Operand, other: Operand) -> str:
+    """JSON in which what is nested has its one spelling too."""
+    if wanted.kind is Kind.ARRAY and value.type.kind is Kind.TEXT:
+        is_bare = bool(_BARE_ITEMS.match(wanted.native))
+        text = f"tieout_set({text})" if value.declared == "set" else f"tieout_array({text}, {is_bare})"
+    natives, zone = [value.type.native, other.type.native], DUCKDB.text(value.zone)
+    if any(native.startswith("timestamp") for native in natives):
+        return f"tieout_times({text}, {zone})"
+    if any(native.startswith("interval") for native in natives):
+        return f"tieout_durations({text})"
+    if any(re.match(r"(?:float|double|numeric).*\[", native) for native in natives):
+        return f"""regexp_replace({text}, '"(NaN|-?Infinity)"', '\\1', 'g')"""
+    if wanted.native == "bpchar[]":
+        return f"tieout_unpadded({text})"
+    fields = [DUCKDB.text(f'"{name}"') for native in sorted(natives) for name in _TIME_FIELDS.findall(native)]
+    return f"tieout_time_fields({text}, [{', '.join(fields)}], {zone})" if fields else text

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tieout.checks.compare.checksum import sift
 from tieout.checks.compare.column_mapping import Pair, Pairing, pair_up
-from tieout.checks.compare.forms import forms_of
+from tieout.checks.compare.columns import forms_of
 from tieout.checks.compare.match import Differences, match
 from tieout.checks.compare.self_comparison import check_self_comparison
 from tieout.checks.compare.settings import unused_settings
@@ -15,7 +15,7 @@ from tieout.core.results.base import Status
 from tieout.core.results.compare import CompareResult
 from tieout.core.units import say_count
 from tieout.datasets.session import Session
-from tieout.equality.canonical import MACROS
+from tieout.equality.macros import install_macros
 from tieout.suite.compare import CompareSpec
 
 
@@ -46,7 +46,7 @@ def _differences(
 ) -> tuple[Differences, list[str]]:
     """With the settings that suit no column."""
     engine = local_engine(session, sides[0])
-    engine.execute("; ".join(f"CREATE TEMP MACRO {name} AS {body}" for name, body in MACROS.items()))
+    install_macros(engine)
     rows = [side.numbered() for side in sides]
     forms = forms_of(engine, pairs, sides, rows)
     unused = unused_settings(spec, forms, sides[0])

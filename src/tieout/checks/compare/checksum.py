@@ -6,7 +6,7 @@ Rows fall into buckets by their key. A bucket whose count and checksum agree on 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tieout.checks.compare.forms import Form
+from tieout.checks.compare.columns import Form
 from tieout.checks.compare.hashing import bucket_hashes, key_hash, own_value, row_hashes
 from tieout.checks.compare.sides import Side
 from tieout.core.errors import DataChanged

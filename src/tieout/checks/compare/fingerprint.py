@@ -9,8 +9,10 @@ from functools import cache
 from zoneinfo import ZoneInfo
 
 from tieout.checks.compare.column_mapping import Pair
-from tieout.checks.compare.forms import ADDRESSES, UNLISTED, Family, family_of
+from tieout.checks.compare.columns import UNLISTED
 from tieout.core.types import TEXT, Kind, Type
+from tieout.equality.canonical import ADDRESSES
+from tieout.equality.operand import Family, family_of
 from tieout.sql.dialect import Dialect
 from tieout.sql.expressions import TRUE, negated, only_if
 

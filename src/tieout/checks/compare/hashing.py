@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from tieout.checks.compare.forms import Family, Form, in_utc
+from tieout.checks.compare.columns import Form
 from tieout.core.types import Kind
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.equality.canonical import in_utc
+from tieout.equality.operand import Family
 
 _SAMPLE = 2000
 _SHORT = {"boolean", "tinyint", "smallint", "integer", "date"}  # they print in fewer than two words of the hash
@@ -48,7 +50,7 @@ def bucket_hashes(keys: Sequence[Form]) -> list[str]:
 
     def column(key: Form, side: int) -> str:
         typed = _typed_side(key)
-        if typed is None or key.values[typed].type.kind is not Kind.INTEGER or key.values[typed].is_flag:
+        if typed is None or key.values[typed].type.kind is not Kind.INTEGER or key.values[typed].is_boolean:
             return _as_values(key)[side]
         return f"TRY_CAST({key.values[side].sql} AS DOUBLE)"
 
@@ -62,7 +64,7 @@ def _as_values(form: Form) -> list[str]:
 def _as_printed(form: Form) -> list[str]:
     # Identical JSON is equal, and so is text that is its typed partner's own printing. Neither needs parsing.
     is_short = any(type.native in _SHORT for type in form.stored)
-    return [value.to_text if is_short else hashable(value.to_text, "VARCHAR") for value in form.values]
+    return [value.printed if is_short else hashable(value.printed, "VARCHAR") for value in form.values]
 
 
 def _typed_side(form: Form) -> int | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tieout.checks.compare.checksum import Sifted, changed_meanwhile
-from tieout.checks.compare.forms import Form
+from tieout.checks.compare.columns import Form
 from tieout.checks.compare.tolerance import differs, unequal
 from tieout.core.units import Tolerance
 from tieout.engines.duckdb.connection import DuckDB

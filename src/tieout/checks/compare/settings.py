@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from tieout.checks.compare.forms import Family, Form
+from tieout.checks.compare.columns import Form
 from tieout.checks.compare.sides import Side
 from tieout.checks.compare.tolerance import is_plain_text, tolerances_of
 from tieout.core.errors import SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, Kind
 from tieout.core.units import Tolerance
+from tieout.equality.operand import Family
 from tieout.sql.expressions import any_of
 from tieout.suite.compare import CompareSpec
 

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
-from tieout.checks.compare.forms import Family, Form, is_code, read_as
+from tieout.checks.compare.columns import Form
 from tieout.core.types import Kind
 from tieout.core.units import Tolerance
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.equality.canonical import is_code
+from tieout.equality.keys import text_as
+from tieout.equality.operand import Family
 from tieout.sql.expressions import FALSE, all_of, any_of, negated, only_if
 
 _PADDED = "^ *[+-]?0[0-9]"
@@ -33,7 +36,7 @@ def tolerances_of(form: Form, general: Sequence[Tolerance]) -> list[Tolerance]:
     given = [pair.tolerance] if pair.tolerance else list(general)
     if is_plain_text(form):
         return given
-    if form.family is Family.NUMBER and not any(value.is_flag for value in form.values):
+    if form.family is Family.NUMBER and not any(value.is_boolean for value in form.values):
         return [tolerance for tolerance in given if tolerance.unit != "s"]
     is_time = form.family in (Family.MOMENT, Family.DURATION)
     return [tolerance for tolerance in given if is_time and tolerance.unit == "s"]
@@ -74,7 +77,7 @@ def _time(form: Form, side: int) -> str:
         return f"tieout_duration({form.column(side)}::VARCHAR)"
     if form.family is Family.MOMENT:
         return f"{form.column(side)}::VARCHAR"
-    moment = read_as(Kind.TIMESTAMP, form.values[side], form.values[1 - side])
+    moment = text_as(Kind.TIMESTAMP, form.values[side], form.values[1 - side])
     return f"CASE WHEN regexp_matches({moment}, '^[0-9]+-') THEN {moment} ELSE tieout_duration({moment}) END"
 
 

@@ -7,10 +7,12 @@ m, n   as numbers in their one spelling                p, q   as timestamps
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tieout.checks.compare.forms import Family, Form, is_code
+from tieout.checks.compare.columns import Form
 from tieout.checks.compare.tolerance import number_text
 from tieout.core.types import Kind
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.equality.canonical import is_code
+from tieout.equality.operand import Family
 from tieout.sql.expressions import all_of, any_of
 
 RATIO = "printf('%.9g', y / nullif(x, 0))"
@@ -156,7 +158,7 @@ def cut_unit(usual: str | None = None) -> str:
 
 def _of_times(form: Form, habits: Habits) -> list[Symptom]:
     cut_to = cut_unit(habits.unit)
-    cut: str = any_of(
+    cut = any_of(
         *(f"q = date_trunc('{unit}', p)" for unit in _UNITS), "q = p" if form.family is not Family.TEXT else "FALSE"
     )
     if form.stored[1].kind is Kind.DATE:  # in UTC, another zone's midnight does not look like one

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tieout.checks.compare.columns import Form
 from tieout.checks.compare.explain import cause_rules
 from tieout.checks.compare.explain.cause_rules import Habits, Symptom
-from tieout.checks.compare.forms import Family, Form
 from tieout.checks.compare.match import Differences
 from tieout.core.types import Kind
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.equality.operand import Family
 from tieout.sql.display import display_text
 
 _SAMPLE = 2000

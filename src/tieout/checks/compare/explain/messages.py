@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from tieout.checks.compare.columns import Form
 from tieout.checks.compare.explain.causes import Finding
-from tieout.checks.compare.forms import Family, Form
 from tieout.core.privacy import private
 from tieout.core.results.compare import Cause, shared_start
 from tieout.core.units import say_count, shortened
+from tieout.equality.operand import Family
 
 _LONGEST_QUOTE = 40
 _MOST_PARTS = 3

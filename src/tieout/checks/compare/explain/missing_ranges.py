@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from tieout.checks.compare.columns import Form
 from tieout.checks.compare.explain.messages import quoted
-from tieout.checks.compare.forms import Family, Form
 from tieout.checks.compare.match import Differences
 from tieout.checks.compare.sides import Side
 from tieout.core.privacy import private
@@ -15,6 +15,7 @@ from tieout.core.times import instant, parse_moment
 from tieout.core.types import MOMENTS, Kind
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.equality.operand import Family
 from tieout.sql.casts import DATE, safe_cast
 from tieout.sql.comparison import Operand, Operator, compare
 from tieout.sql.display import display_text

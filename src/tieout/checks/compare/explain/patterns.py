@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 
 from tieout.checks.compare.explain.messages import AS_NUMBER, quoted
-from tieout.checks.compare.forms import WHITESPACE, Family
 from tieout.checks.compare.hashing import hashable
 from tieout.checks.compare.match import Differences
 from tieout.core.privacy import private
 from tieout.core.results.compare import Pattern
 from tieout.core.units import say_count
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.equality.operand import WHITESPACE, Family
 
 _MOST_COLUMNS = 3
 

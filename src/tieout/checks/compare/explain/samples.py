@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
-from tieout.checks.compare.forms import Form
+from tieout.checks.compare.columns import Form
 from tieout.checks.compare.match import Differences
 from tieout.checks.context import Context
 from tieout.core.privacy import MASK
