@@ -23,7 +23,7 @@ PEERS = {
 NO_TELEMETRY = {"SODA_CORE_TELEMETRY_ENABLED": "false", "GX_ANALYTICS_ENABLED": "false", "DO_NOT_TRACK": "1"}
 
 
-def floor_command(rules: list, data: str) -> list:
+def floor_command(rules: list, data: str, *, statistics: bool = True) -> list:
     """One scan for the same counts: each rule's matches, and each column's NULLs and empty texts."""
     engine = "postgresql" if "://" in data else "duckdb"
     count = "count(*) filter (where {})" if engine == "postgresql" else "count(case when {} then 1 end)"
@@ -33,6 +33,7 @@ def floor_command(rules: list, data: str) -> list:
     module, table = ("psycopg", "source") if engine == "postgresql" else ("duckdb", repr(data))
     connect = f"import {module}; c = {module}.connect({data if engine == 'postgresql' else ''!r})"
     connect += f"; c.execute('set {'jit = off' if engine == 'postgresql' else 'enable_progress_bar = false'}')"
+    connect += "" if statistics else "; c.execute('set disabled_optimizers = statistics_propagation')"
     select = f"select {', '.join(counts)} from {table}"
     return [product() / "python", "-c", f"{connect}; print(list(c.execute({select!r}).fetchone()[:{len(rules)}]))"]
 
@@ -55,6 +56,8 @@ def contenders(rules: list, data: str, folder: Path, *, peers: bool) -> list[Con
 
     run = [product() / "tieout", "run", "--json", "-"]
     found = [Contender("floor", floor, is_right), Contender("tieout", run, tieout_is_right)]
+    if "://" not in data:  # the floor answers some rules from the file's statistics, which tieout does not trust
+        found.append(Contender("floor, reading every value", floor_command(rules, data, statistics=False), is_right))
     if any(failures):
         found.append(Contender("tieout --no-samples", [*run, "--no-samples"], tieout_is_right))
     for name, (script, requirements) in PEERS.items() if peers else []:
@@ -81,7 +84,8 @@ def main(peers: bool) -> None:
         start = Contender(
             "floor", [product() / "python", "-c", "import duckdb; duckdb.sql('select 1')"], lambda _: True
         )
-        print_table("20 rules on 5 rows", race([start, *contenders(PASSING, five, folder, peers=peers)[1:]], folder))
+        others = [each for each in contenders(PASSING, five, folder, peers=peers) if not each.name.startswith("floor")]
+        print_table("20 rules on 5 rows", race([start, *others], folder))
 
 
 if __name__ == "__main__":
