@@ -27,14 +27,15 @@ def is_external(item):
     arguments, attributes = _written_in(item.function)
     if any(map(_is_server_class, attributes)):
         return True
-    if "load" in item.fixturenames and any(value in SERVERS for value in _texts([*parameters, *arguments])):
-        return True
-    fixtures = [definitions[-1].func for definitions in item._fixtureinfo.name2fixturedefs.values()]
+    definitions = [found[-1] for found in item._fixtureinfo.name2fixturedefs.values()]
+    fixtures = [definition.func for definition in definitions]
+    if "load" in item.fixturenames or "request" in item._fixtureinfo.argnames:
+        # A fixture with parameters may name a server that only some of them use.
+        loaders = [each.func for each in definitions if "load" in each.argnames and not each.params]
+        named = [*parameters, *arguments, *(value for loader in loaders for value in _written_in(loader)[0])]
+        if any(isinstance(value, str) and value.partition(" ")[0] in SERVERS for value in named):
+            return True
     return any(map(_uses_another_environment, [item.function, *fixtures]))
-
-
-def _texts(values):
-    return [value for value in values if isinstance(value, str)]
 
 
 def _is_server_class(value):
