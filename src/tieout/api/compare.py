@@ -12,10 +12,10 @@ from tieout.authoring.schemas import diff_schemas, is_schema
 from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import RunResult
 from tieout.core.results.compare import CompareResult
-from tieout.files.locate import takes_key
 from tieout.runner import Options, run_suite
 from tieout.suite.compare import CompareSpec
 from tieout.suite.files import FileOptions
+from tieout.suite.formats import takes_key
 
 _SIDES = ("source", "target")
 _DATASET_KEYS = {*FileOptions.model_fields, "query", "where", "mask"}
@@ -84,8 +84,8 @@ def _suits(name: str, side: str, data: object, options: Mapping[str, Any]) -> bo
     if name in FileOptions.model_fields:
         if not isinstance(data, str | os.PathLike) or in_database:
             return False
-        layout, format = (options.get(f"{side}_{key}") or options.get(key) for key in ("layout", "format"))
-        return takes_key(os.fspath(data), name, format or ("fixed" if layout else None))
+        own = {key: options.get(f"{side}_{key}") or options.get(key) for key in FileOptions.model_fields}
+        return takes_key(os.fspath(data), name, own)
     # A mask spreads to the column's partner, whatever that is called.
     return {"query": in_database, "mask": side == "source"}.get(name, True)
 

@@ -9,9 +9,9 @@ from tieout.api.result import CheckError, Result, result_of
 from tieout.authoring.arguments import SuiteBuilder, as_typed, is_database, split_table
 from tieout.core.errors import SuiteError, TieoutError
 from tieout.core.results.base import RunResult, error_result
-from tieout.files.locate import takes_key
 from tieout.runner import Options, run_suite
 from tieout.suite.files import FileOptions
+from tieout.suite.formats import takes_key
 
 
 def profile(
@@ -86,8 +86,7 @@ def _suited(options: Mapping[str, Any], data: object, other: object) -> dict[str
 
     def suits(key: str, side: object) -> bool:
         if key in FileOptions.model_fields:
-            format = options.get("format") or ("fixed" if options.get("layout") else None)
-            return _is_file(side) and takes_key(str(side), key, format)
+            return _is_file(side) and takes_key(str(side), key, options)
         return key != "query" or not _is_file(side)
 
     return {key: value for key, value in options.items() if suits(key, data) or not suits(key, other)}

@@ -19,7 +19,15 @@ LARGEST_STORED = 64 * 2**20
 _numbers = itertools.count(1)
 
 
-def read_delimited(source: Source, usual: str = ",") -> Part:
+def read_csv(sources: list[Source]) -> list[Part]:
+    return [_read(source, ",") for source in sources]
+
+
+def read_tsv(sources: list[Source]) -> list[Part]:
+    return [_read(source, "\t") for source in sources]
+
+
+def _read(source: Source, usual: str) -> Part:
     table, names = find_table(source, usual)
     delimiter = table.punctuation.delimiter
     if table.wraps or table.punctuation.escapes_bare_fields or (table.width == 1 and _is_irregular(source, table)):
@@ -97,7 +105,7 @@ def _select(table: Table, *, parallel: bool = True) -> str:
         "quote": DUCKDB.text(marks.quote),
         "escape": DUCKDB.text(marks.quote if marks.escape is None else marks.escape),
         # With '' as its NULL, DuckDB drops extra empty fields unasked. No bare field can be a line end.
-        # In one column, only '' keeps the blank lines, and `read_delimited` has looked for extra fields.
+        # In one column, only '' keeps the blank lines, and `_is_irregular` has looked for extra fields.
         "nullstr": "chr(10)" if table.width > 1 else "''",
         "allow_quoted_nulls": "false",
         "max_line_size": str(MAX_LINE_BYTES),

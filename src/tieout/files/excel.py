@@ -34,7 +34,11 @@ _MOMENT = "[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.][0-9]+)?"
 _RECALCULATE = "that was never calculated; open the workbook in a spreadsheet program and save it"
 
 
-def read_excel(source: Source) -> Part:
+def read_excel(sources: list[Source]) -> list[Part]:
+    return list(map(_read, sources))
+
+
+def _read(source: Source) -> Part:
     cells, spans = _cells(source)
     width = cells.num_columns // 4
     if not cells.num_rows:

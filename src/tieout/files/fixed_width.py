@@ -9,7 +9,11 @@ from tieout.files.source import Part, Source
 from tieout.suite.files import FileOptions, FixedField
 
 
-def read_fixed_width(source: Source) -> Part:
+def read_fixed_width(sources: list[Source]) -> list[Part]:
+    return list(map(_read, sources))
+
+
+def _read(source: Source) -> Part:
     layout = source.spec.layout or {}
     raw = store_lines(source, Cutter(source, layout).rows(), len(layout) + 1)
     trimmed = ", ".join(f"{_trimmed(f'c{n}')} AS c{n}" for n in range(len(layout)))

@@ -19,7 +19,11 @@ _UP_TO_NUMBER = r'((?:"(?:[^"\\]|\\.)*"|[^"0-9-]|-[^0-9])*)(-?[0-9][0-9.eE+-]*)'
 _MARKED = rf"""regexp_replace(c1 || ' 0', '{_UP_TO_NUMBER}', '\1"{_MARK}\2"', 'g')[:-6]"""
 
 
-def read_json_lines(source: Source) -> Part:
+def read_json_lines(sources: list[Source]) -> list[Part]:
+    return list(map(_read, sources))
+
+
+def _read(source: Source) -> Part:
     engine = source.engine
     lines = store_lines(source, _numbered(source), 2)
     objects = rf"(FROM {lines} WHERE regexp_matches(c1, '[^ \t]'))"

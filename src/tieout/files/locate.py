@@ -1,4 +1,4 @@
-"""From a path, glob or URL to files, and what format they are in."""
+"""Find the files that a path, glob or URL names."""
 
 import glob
 import os
@@ -10,26 +10,7 @@ from tieout.core.errors import DataError, SuiteError, did_you_mean
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.files.globs import data_files, refuse_tables
 from tieout.files.source import Source, scratch
-from tieout.suite.files import FileOptions, Format
 from tieout.suite.sources import DatasetSpec
-
-_BY_SUFFIX: dict[str, Format] = {
-    **dict.fromkeys((".tsv", ".tab"), "tsv"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
-}
-_ANYWHERE = {"format", "null_values", "decimal", "thousands", "date_format", "storage"}
-_LINES = {"encoding", "skip", "skip_footer"}
-_DELIMITED = {*_LINES, "header", "empty_rows", "delimiter", "quote", "escape"}
-_KEYS: dict[Format, set[str]] = {
-    "csv": _DELIMITED,
-    "tsv": _DELIMITED,
-    "parquet": set(),
-    "jsonl": _LINES,
-    "excel": {"skip", "skip_footer", "header", "empty_rows", "sheet"},
-    "fixed": {*_LINES, "layout", "unit", "record_length", "pad"},
-}
 
 
 def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[str]) -> list[Source]:
@@ -87,29 +68,3 @@ def _regular(source: Source) -> Source:
     with source.writing(copy) as out, source.path.open("rb") as pipe:
         out.writelines(source.chunks(pipe))
     return Source(source.name, copy, source.spec, source.engine, source.notes)
-
-
-def format_of(sources: list[Source]) -> Format:
-    spec, first = sources[0].spec, sources[0]
-    format = spec.format or ("fixed" if spec.layout else _by_name(first))
-    if not spec.format and not spec.layout:
-        for other in sources[1:]:
-            if _by_name(other) != format:
-                raise DataError(f"{first.name} and {other.name} differ in format; narrow the glob, or set `format`")
-    for key in sorted(spec.model_fields_set & FileOptions.model_fields.keys() - _ANYWHERE - _KEYS[format]):
-        if not (key == "header" and spec.header is False and format == "fixed"):
-            raise SuiteError(f"`{key}` does not apply to {first.name}, which is read as {format}", spec.place(key))
-    return format
-
-
-def takes_key(file: str, key: str, format: str | None) -> bool:
-    """Whether a file key means something for this file, going by the stated `format` or else by its name."""
-    read_as = format or _BY_SUFFIX.get(Path(file.lower().removesuffix(".gz")).suffix, "csv")
-    return key in _ANYWHERE or key == "layout" or next((key in keys for f, keys in _KEYS.items() if f == read_as), True)
-
-
-def _by_name(source: Source) -> Format:
-    if format := _BY_SUFFIX.get(Path(source.name.lower().removesuffix(".gz")).suffix):
-        return format
-    with source.open() as file:  # some systems write Parquet files with no suffix
-        return "parquet" if file.read(5) == b"PAR1\x15" else "csv"

@@ -1,52 +1,52 @@
 """From a dataset's `file` to rows in DuckDB."""
 
 import os
+import pkgutil
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from tieout.core.errors import DataError
+from tieout.core.errors import DataError, SuiteError
 from tieout.core.types import NUMBERS, TEXT, Column, Kind
 from tieout.core.units import say_count
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.files.dates import formats_by_column
 from tieout.files.loaded import Loaded
-from tieout.files.locate import format_of, locate
+from tieout.files.locate import locate
 from tieout.files.source import Part, Source
 from tieout.files.spelling import Speller
 from tieout.files.union import unite
-from tieout.suite.files import Format
+from tieout.suite.files import FileOptions
+from tieout.suite.formats import DEFAULT_FORMAT, FORMATS, Format, format_by_suffix, stated_format
 from tieout.suite.sources import DatasetSpec
-
-__all__ = ["read_file"]
 
 
 def read_file(spec: DatasetSpec, engine: DuckDB) -> Loaded:
     remarks: list[str] = []
     left_out: list[str] = []
     sources = locate(spec, engine, remarks, left_out)
-    format = format_of(sources)
+    format = _format(spec, sources)
     versions = {source.name: source.version for source in sources}
-    parts = _parts(sources, format)
+    parts: list[Part] = pkgutil.resolve_name(format.reader)(sources)
     _refuse_changed(sources, versions)
     union = unite(engine, parts, spec.null_values, remarks)
     relation = _with_dates_as_text(union.relation, spec)
     stored = all(part.stored for part in parts)
-    copied = stored and format != "parquet"
+    copied = stored and not format.in_place
     if copied and len(parts) > 1:
         relation = _as_one_table(engine, relation)
     notes = _gathered(remarks)
-    if spec.skip and format != "parquet":
+    if spec.skip:
         notes.insert(0, f"{sources[0].name}: skipped {say_count(spec.skip, 'line')} at the top")
     # Numbers among text say nothing of how the text is spelt. Once that is settled, they are written its way.
     text_alone = _with_fractions(relation, union.flags, lambda name: "NULL")
-    speller = Speller(spec, text_alone, parts, notes, guess=format != "parquet")
+    speller = Speller(spec, text_alone, parts, notes, guess=not format.typed)
     relation = _with_fractions(relation, union.flags, partial(_respelt, relation, speller, engine))
     return Loaded(
         relation,
         notes,
-        blank_is_null=format not in ("parquet", "jsonl"),
+        blank_is_null=format.blank_is_null,
         respell=speller.respell,
         spelling=speller.spelling,
         stored=stored,
@@ -60,22 +60,26 @@ def read_file(spec: DatasetSpec, engine: DuckDB) -> Loaded:
     )
 
 
-def _parts(sources: list[Source], format: Format) -> list[Part]:
-    if format == "parquet":
-        from tieout.files.parquet import read_parquet
+def _format(spec: DatasetSpec, sources: list[Source]) -> Format:
+    """The one format of these files. Raise if a key of the dataset does not apply to it."""
+    first, *others = sources
+    stated = stated_format(dict(spec))
+    format = stated or _detect_format(first)
+    for other in () if stated else others:
+        if _detect_format(other) is not format:
+            raise DataError(f"{first.name} and {other.name} differ in format; narrow the glob, or set `format`")
+    for key in sorted(spec.model_fields_set & FileOptions.model_fields.keys() - format.keys):
+        if key != "header" or spec.header is not False:  # `header: false` is true of a format without one
+            raise SuiteError(f"`{key}` does not apply to {first.name}, which is read as {format.name}", spec.place(key))
+    return format
 
-        return read_parquet(sources)
-    if format == "jsonl":
-        from tieout.files.json_lines import read_json_lines as read
-    elif format == "excel":
-        from tieout.files.excel import read_excel as read
-    elif format == "fixed":
-        from tieout.files.fixed_width import read_fixed_width as read
-    else:
-        from tieout.files.delimited import read_delimited
 
-        return [read_delimited(source, "\t" if format == "tsv" else ",") for source in sources]
-    return [read(source) for source in sources]
+def _detect_format(source: Source) -> Format:
+    if format := format_by_suffix(source.name):
+        return format
+    with source.open() as file:
+        start = file.read(16)
+    return next((format for format in FORMATS.values() if start.startswith(format.signatures)), DEFAULT_FORMAT)
 
 
 def _decode_rest(parts: list[Part], engine: DuckDB, read: Collection[str]) -> None:

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
@@ -12,22 +12,27 @@ from tieout.core.types import MAX_COLUMNS
 from tieout.suite.date_formats import check_format
 from tieout.suite.document import Scalar
 from tieout.suite.fields import Count, Secret, Several, Spec, Text, invalid, parsed, scalar
+from tieout.suite.formats import FORMATS, stated_format
 
 MAX_LINE_BYTES = 8 * 2**20
 
-Format = Literal["csv", "tsv", "parquet", "jsonl", "excel", "fixed"]
-_NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|", "none": ""}
+if TYPE_CHECKING:
+    FormatName = str
+else:
+    FormatName = Literal[tuple(FORMATS)]
+
+_CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|", "none": ""}
 
 
 def _delimiter(typed: str) -> str:
-    text = _NAMED.get(typed.lower(), str(typed))
+    text = _CHARACTER_NAMES.get(typed.lower(), str(typed))
     if not 1 <= len(text.encode()) <= 4 or re.search('[\r\n"\0]', text):
         raise ValueError("must be one to four characters other than a quote or a line end, or `tab`")
     return text
 
 
-def _mark(typed: str) -> str:
-    text = _NAMED.get(typed.lower(), str(typed))
+def _character(typed: str) -> str:
+    text = _CHARACTER_NAMES.get(typed.lower(), str(typed))
     if len(text.encode()) > 1 or text.isalnum() or text in ("\r", "\n", "\0"):
         raise ValueError("must be one punctuation mark, or `none`")
     return text
@@ -69,7 +74,7 @@ def _date_formats(value: Any) -> str | dict[Scalar, str]:
 
 
 def _positions(text: str) -> range:
-    """Counted from 0, as Python does."""
+    """Parse `7-26`, which counts from 1 and includes both ends, into range(6, 26)."""
     found = re.fullmatch(r" *([0-9]{1,9})(?: *- *([0-9]{1,9}))? *", text)
     if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]) <= MAX_LINE_BYTES:
         raise ValueError(f"`{text}` is not a first and last position such as 7-26, counted from 1")
@@ -77,7 +82,7 @@ def _positions(text: str) -> range:
 
 
 Delimiter = Annotated[str, parsed(_delimiter)]
-Mark = Annotated[str, parsed(_mark)]
+Character = Annotated[str, parsed(_character)]
 Encoding = Annotated[str, parsed(_encoding)]
 Header = Annotated[bool | tuple[str, ...], PlainValidator(_header, json_schema_input_type=bool | list[str])]
 DateFormats = Annotated[
@@ -86,11 +91,17 @@ DateFormats = Annotated[
 
 
 class FixedField(Spec):
+    """A column of a fixed-width file."""
+
     shorthand = "at"
 
-    at: Annotated[range, parsed(_positions)]
-    scale: Annotated[int, Field(ge=0, le=38)] | None = None
-    overpunch: bool = False  # the last digit carries the sign, as COBOL writes it
+    at: Annotated[range, parsed(_positions)] = Field(
+        description="The field's first and last position, counted from 1, such as 7-26."
+    )
+    scale: Annotated[int, Field(ge=0, le=38)] | None = Field(
+        None, description="The number of implied decimal places: with 2, 001234 is 12.34."
+    )
+    overpunch: bool = Field(False, description="true if the last digit also holds the sign, as in COBOL's 012C.")
 
     @property
     def is_number(self) -> bool:
@@ -98,55 +109,67 @@ class FixedField(Spec):
 
 
 class Storage(Spec):
-    """How object storage is reached. What is left out is found as the cloud's own tools find it."""
+    """How to reach object storage. Keys that are left out are found as the cloud's own tools find them."""
 
-    endpoint: str | None = None
-    region: str | None = None
-    access_key: Secret | None = None
-    secret_key: Secret | None = None
-    token: Secret | None = None
-    anonymous: bool = False
+    endpoint: str | None = Field(None, description="The server's URL, if it is not the cloud's own, as with MinIO.")
+    region: str | None = Field(None, description="The S3 bucket's region, such as eu-west-1.")
+    access_key: Secret | None = Field(None, description="The S3 access key ID.")
+    secret_key: Secret | None = Field(None, description="The S3 secret access key, or the Azure account's key.")
+    token: Secret | None = Field(None, description="An S3 session token or an Azure SAS token.")
+    anonymous: bool = Field(False, description="true to read a public S3 or Google Cloud bucket without a login.")
 
 
 class FileOptions(Spec):
     """Each key is also a flag of `diff`, `profile` and `suggest`; its description is the flag's help."""
 
-    format: Format | None = Field(None, description="csv, tsv, parquet, jsonl, excel or fixed (default: by name).")
-    encoding: Encoding = Field("utf-8", description="A Python codec, such as cp1252 or cp950 (default UTF-8).")
-    delimiter: Delimiter | None = Field(None, description="What parts the fields, or `tab` (default: found).")
-    quote: Mark = Field('"', description='What encloses a field (default "), or `none`.')
-    escape: Mark | None = Field(None, description="What precedes a quote inside a field (default: a second quote).")
-    skip: Count | None = Field(None, description="Lines above the header to pass over (default: a title).")
-    skip_footer: Count = Field(0, description="Lines at the end to leave out.")
-    header: Header = Field(True, description="false if no line names the columns, or their names: [id, name].")
+    format: FormatName | None = Field(
+        None, description=f"The file's format: {', '.join(FORMATS)} (default: from the file's name)."
+    )
+    encoding: Encoding = Field("utf-8", description="The text encoding: any Python codec, such as cp1252 or cp950.")
+    delimiter: Delimiter | None = Field(None, description="The text between fields, or `tab` (default: detected).")
+    quote: Character = Field('"', description="The character around a quoted field, or `none`.")
+    escape: Character | None = Field(
+        None, description="The character before a quote inside a field (default: a second quote)."
+    )
+    skip: Count | None = Field(None, description="How many lines to skip at the top (default: a detected title).")
+    skip_footer: Count = Field(0, description="How many lines to skip at the end, not counting blank ones.")
+    header: Header = Field(True, description="false if the file has no header, or the names to use, as in [id, name].")
     empty_rows: Literal["keep", "skip"] | None = Field(
-        None, description="keep or skip rows whose fields are all empty (default: skip those below the data)."
+        None, description="Whether to keep or skip rows whose fields are all empty (default: skip those at the end)."
     )
-    null_values: Several[str] = Field(default_factory=list, description="Text that means NULL; repeatable.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark (default: from the values).")
-    thousands: Mark | None = Field(None, description="The thousands separator, or `none` (default: from the values).")
+    null_values: Several[str] = Field(default_factory=list, description="Values that mean NULL, such as NA or -999.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal separator (default: detected).")
+    thousands: Character | None = Field(None, description="The thousands separator, or `none` (default: detected).")
     date_format: DateFormats | None = Field(
-        None, description="Such as %d/%m/%Y, or {column: format, ...} (default: from the values)."
+        None, description="The format of dates, such as %d/%m/%Y, or {column: format, ...} (default: detected)."
     )
-    sheet: Text | None = Field(None, description="The Excel sheet, by name or by number from 1.")
+    sheet: Text | None = Field(
+        None, description="The sheet's name, or its number from 1 (default: the first visible one with data)."
+    )
     layout: dict[str, FixedField] | None = Field(
-        None, min_length=1, max_length=MAX_COLUMNS, description="Fixed-width columns: {id: 1-6, name: 7-26}."
+        None,
+        min_length=1,
+        max_length=MAX_COLUMNS,
+        description="The columns of a fixed-width file and their positions, such as {id: 1-6, name: 7-26}.",
     )
-    unit: Literal["bytes", "chars"] = Field("bytes", description="What a layout counts: bytes (default) or chars.")
+    unit: Literal["bytes", "chars"] = Field("bytes", description="Whether a layout's positions count bytes or chars.")
     record_length: Annotated[int, Field(ge=1, le=MAX_LINE_BYTES)] | None = Field(
-        None, description="Of fixed-width records with no line ends (default: the layout's last position)."
+        None, description="The length of fixed-width records that have no line ends (default: where the layout ends)."
     )
-    pad: bool = Field(False, description="true if fixed-width lines have lost their blank last fields.")
+    pad: bool = Field(False, description="true if fixed-width lines may end early, because their spaces were trimmed.")
     storage: Storage | None = Field(
-        None, description="For s3:// and the like: {endpoint: ..., region: ..., access_key: ..., secret_key: ...}."
+        None, description="How to reach object storage: {endpoint: ..., region: ..., access_key: ..., secret_key: ...}."
     )
 
     @model_validator(mode="after")
     def _check_file_keys(self) -> Self:
-        if self.format == "fixed" and not self.layout:
-            raise invalid("a fixed-width file needs a `layout`, such as {id: 1-6, name: 7-26}", "format")
-        if self.layout and self.format not in (None, "fixed"):
-            raise invalid(f"`layout` is for fixed-width files, not {self.format}", "layout")
+        stated = stated_format(dict(self))
+        for format in FORMATS.values():
+            if stated and (key := format.required_key):
+                if format is stated and not getattr(self, key):
+                    raise invalid(f"`format: {format.name}` needs a `{key}`", "format")
+                if getattr(self, key) and key not in stated.keys:
+                    raise invalid(f"`{key}` is for `format: {format.name}`, not {stated.name}", key)
         if self.decimal and self.decimal == self.thousands:
             raise invalid("`decimal` and `thousands` must differ", "thousands")
         if self.delimiter and self.quote and self.quote in self.delimiter:
