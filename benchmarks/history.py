@@ -34,21 +34,21 @@ def write_suite(path: Path, all_rules: list[str], checks: int) -> None:
 def fill(path: Path, runs: int) -> None:
     """Record one real result as `runs` hourly runs, with noise on the metrics."""
     from tieout.runner.checks import Options, run_checks, run_result
-    from tieout.runner.publish import Keeper
+    from tieout.runner.publish import Publisher
     from tieout.suite.load import load_suite
 
     suite, options, noise = load_suite(path, now=NOW), Options(), random.Random(1)
-    with closing(Keeper(suite, options)) as keeper:
-        checks = run_checks(suite, list(suite.checks), options, keeper.baselines)
-        ledger = keeper.ledger
-        ledger.store.rows("PRAGMA synchronous = OFF")  # for this connection only
+    with closing(Publisher(suite, options)) as publisher:
+        checks = run_checks(suite, list(suite.checks), options, publisher.baselines)
+        repository = publisher.repository
+        repository.store.rows("PRAGMA synchronous = OFF")  # for this connection only
         for hours in range(runs, 0, -1):
             suite.now = NOW - timedelta(hours=hours)
             metrics = {
                 check: {name: value + Fraction(noise.randint(-300, 300), 100) for name, value in figures.items()}
-                for check, figures in keeper.baselines.metrics.items()
+                for check, figures in publisher.baselines.metrics.items()
             }
-            ledger.record(run_result(suite, checks, suite.now), metrics)
+            repository.record(run_result(suite, checks, suite.now), metrics)
 
 
 def measure(tieout: Path, runs: int, checks: int) -> None:

@@ -15,7 +15,7 @@ from tieout.checks.context import Context
 from tieout.checks.rules import baseline
 from tieout.core.results.base import CheckResult, Status
 from tieout.runner.checks import Options, run_result
-from tieout.runner.publish import Keeper
+from tieout.runner.publish import Publisher
 from tieout.suite.load import load_suite
 
 WEEK = "{metric: row_count, baseline: 7d, tolerance: 20%}"
@@ -122,15 +122,15 @@ def replay(path, counts, instead):
     suite = load_suite(path)
     [rule] = suite.checks["volume"].rules
     held = {}
-    with closing(Keeper(suite, Options())) as keeper:
+    with closing(Publisher(suite, Options())) as publisher:
         for day, count in sorted(counts.items()):
             suite.now = datetime.combine(day, time(23), UTC)
             context = Context(name="volume", suite=suite, data=None, real_now=suite.now)
-            context.past = lambda first: keeper.baselines.past("volume", lambda: None, first)
+            context.past = lambda first: publisher.repository.past("volume", first)
             other = baseline.judge(context, rule, Fraction(instead(count))).held
             held[day] = baseline.judge(context, rule, Fraction(count)).held, other
             check = CheckResult(name="volume", status=Status.PASS, message="")
-            keeper.ledger.record(run_result(suite, [check], suite.now), {"volume": context.figures})
+            publisher.repository.record(run_result(suite, [check], suite.now), {"volume": context.figures})
     return [held[day] for day in sorted(held)[28:]]
 
 

@@ -29,7 +29,7 @@ from tieout.suite.model import Suite
 
 suite = Suite(name="sales", path=Path("tieout.yml"), now=datetime.now(UTC))
 checks = [CheckResult(name=name, status=Status.PASS, message="x" * 5000) for name in "abc"]
-ledger = Repository(suite, locate(suite, sys.argv[1]))
+repository = Repository(suite, locate(suite, sys.argv[1]))
 if "://" in sys.argv[1]:
     import psycopg
 for _ in range(int(sys.argv[3]) - 1):
@@ -38,7 +38,7 @@ for _ in range(int(sys.argv[3]) - 1):
 os.write(1, b"ready\\n")
 sys.stdin.read()
 for _ in range(int(sys.argv[2])):
-    ledger.record(replace(error_result("sales", "none"), checks=checks), {})
+    repository.record(replace(error_result("sales", "none"), checks=checks), {})
     os.write(1, b"recorded\\n")
 """
 
@@ -152,7 +152,7 @@ def test_a_mistyped_url_is_no_path_and_keeps_its_password(one_rule, orders, tmp_
 def test_a_server_that_stops_answering_is_given_up_once(load, monkeypatch):
     store = stores.Store.at(Server(load("postgresql", "select 1")))
     with store.transaction():
-        monkeypatch.setattr(stores, "PATIENCE_S", 0.1)
+        monkeypatch.setattr(stores, "TIMEOUT_S", 0.1)
         monkeypatch.setattr(stores, "GRACE_S", 0)
     with pytest.raises(stores.HistoryError, match="no answer within"), store.transaction():
         store.rows("SET LOCAL statement_timeout = 0; SELECT pg_sleep(1)")
@@ -181,7 +181,7 @@ def test_a_store_that_is_busy_for_too_long_leaves_the_verdict_and_its_baselines(
     path = one_rule("{metric: row_count, baseline: 7d, tolerance: 20%}")
     for day in (1, 2, 3):
         night(path, 10, f"2026-03-0{day}")
-    monkeypatch.setattr(stores, "PATIENCE_S", 0.05)
+    monkeypatch.setattr(stores, "TIMEOUT_S", 0.05)
     with closing(sqlite3.connect(tmp_path / ".tieout/history.db")) as other:
         other.execute("begin immediate")
         assert night(path, 1, "2026-03-04")["status"] == "fail"

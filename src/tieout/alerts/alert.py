@@ -1,4 +1,4 @@
-"""What an alert has to say, whichever channel carries it."""
+"""The content of an alert, which is the same for every channel."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,14 +20,14 @@ class Change:
 
 
 @dataclass(frozen=True)
-class News:
-    marked: RunResult  # with its data values; only an attached report may use it
+class Alert:
+    full_result: RunResult  # with its data values; only an attached report may use it
     subject: str | None
     changes: list[Change] = field(default_factory=list)
 
     @cached_property
     def result(self) -> RunResult:
-        return without_values(self.marked)
+        return without_values(self.full_result)
 
     @property
     def label(self) -> str:

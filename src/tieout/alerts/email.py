@@ -1,19 +1,18 @@
-"""The e-mail itself: the same verdict and tables as plain text and as HTML."""
+"""Builds the e-mail: the same verdict and tables as plain text and as HTML."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass
 from email import policy, utils
 from email.message import EmailMessage
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from rich.cells import cell_len
 
-from tieout.alerts.alert import News
+from tieout.alerts.alert import Alert
 from tieout.core.results.base import CheckResult, Status, with_values
 from tieout.core.results.rules import BUCKETS, RowRuleResult, RuleResult
 from tieout.core.units import say_percent
-from tieout.report.scope import scope_sentence
+from tieout.report.scope import run_scope_sentence, scope_sentence
 from tieout.report.visible import visible
 from tieout.suite.alerts import AlertSpec
 
@@ -31,44 +30,44 @@ class Table:
 @dataclass(frozen=True)
 class Section:
     check: CheckResult
-    remarks: list[str]
+    lines: list[str]
     table: Table | None
     other_rules: list[RuleResult]  # those whose verdict the table does not explain, such as metrics
 
 
-def letter(alert: AlertSpec, news: News) -> EmailMessage:
+def build_email(spec: AlertSpec, alert: Alert) -> EmailMessage:
     message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
-    message["Subject"] = _subject(news)
-    message["From"] = alert.sender
-    message["To"] = ", ".join(alert.to)
-    if alert.cc:
-        message["Cc"] = ", ".join(alert.cc)
+    message["Subject"] = _subject(alert)
+    message["From"] = spec.sender
+    message["To"] = ", ".join(spec.to)
+    if spec.cc:
+        message["Cc"] = ", ".join(spec.cc)
     message["Date"] = utils.formatdate(usegmt=True)
     message["Message-ID"] = utils.make_msgid(domain="tieout.invalid")
     message["Auto-Submitted"] = "auto-generated"  # so that no out-of-office reply comes back
-    sections = [_section(check) for check in news.worst_first]
-    message.set_content("\n".join(map(visible, _lines(news, sections))) + "\n")
-    message.add_alternative(_html(news, sections), subtype="html")
-    if alert.attach:
+    sections = [_section(check) for check in alert.worst_first]
+    message.set_content("\n".join(map(visible, _lines(alert, sections))) + "\n")
+    message.add_alternative(_html(alert, sections), subtype="html")
+    if spec.attach:
         from tieout.report.html import html_report
 
-        report = html_report(with_values(news.marked))
-        message.add_attachment(report, subtype="html", filename=f"tieout-{news.result.now:%Y-%m-%d}.html")
+        report = html_report(with_values(alert.full_result))
+        message.add_attachment(report, subtype="html", filename=f"tieout-{alert.result.now:%Y-%m-%d}.html")
     return message
 
 
-def _subject(news: News) -> str:
+def _subject(alert: Alert) -> str:
     # `=?` would start an encoded word, which can hold a line break and so a header of its own.
-    subject = f"{news.title}: {visible(news.result.message)}".replace("=?", "= ?")
+    subject = f"{alert.title}: {visible(alert.result.message)}".replace("=?", "= ?")
     return subject if len(subject) <= LONGEST_SUBJECT else f"{subject[: LONGEST_SUBJECT - 3]}..."
 
 
 def _section(check: CheckResult) -> Section:
-    remarks = check.message.splitlines()
+    lines = check.message.splitlines()
     if check.status is not Status.PASS:
-        remarks += filter(None, [check.description, check.owner and f"Owner: {check.owner}"])
-    if covered := scope_sentence(_without_sql(check.scope)):
-        remarks.append(f"Scope: {covered}")
+        lines += filter(None, [check.description, check.owner and f"Owner: {check.owner}"])
+    if covered := scope_sentence(check.scope, sql=False):
+        lines.append(f"Scope: {covered}")
     rules: list[RuleResult] = getattr(check, "rules", [])
     table = None
     if rows := [_buckets(rule) for rule in rules if isinstance(rule, RowRuleResult)]:
@@ -76,23 +75,7 @@ def _section(check: CheckResult) -> Section:
     elif all(hasattr(check, count) for count in _COMPARED):
         table = Table(list(_COMPARED), [[f"{getattr(check, count):,}" for count in _COMPARED]])
     others = [rule for rule in rules if not isinstance(rule, RowRuleResult) or rule.segments]
-    return Section(check, remarks, table, others)
-
-
-def _without_sql(part: Any) -> Any:
-    """A scope that says where there is a filter or an expression, but not what it is."""
-    if isinstance(part, list):
-        return [*map(_without_sql, part)]
-    if isinstance(part, dict):
-        return {key: _without_sql(item) for key, item in part.items()}
-    if not is_dataclass(part) or isinstance(part, type):
-        return part
-    changes: dict[str, Any] = {}
-    for item in fields(part):
-        held = getattr(part, item.name)
-        hidden = {"...": "..."} if isinstance(held, dict) else ["..."] if isinstance(held, list) else "..."
-        changes[item.name] = hidden if held and item.metadata.get("sql") else _without_sql(held)
-    return replace(part, **changes)
+    return Section(check, lines, table, others)
 
 
 def _buckets(rule: RowRuleResult) -> list[str]:
@@ -102,21 +85,22 @@ def _buckets(rule: RowRuleResult) -> list[str]:
     return [rule.status.upper(), visible(rule.name), *counts, rate, required]
 
 
-def _footer(news: News) -> str:
-    result = news.result
-    return f"{result.suite}, as of {result.now:%Y-%m-%d %H:%M %Z}. Run {result.run_id}, tieout {result.version}."
+def _footer(alert: Alert) -> str:
+    result = alert.result
+    about = "; ".join(filter(None, [f"as of {result.now:%Y-%m-%d %H:%M %Z}", run_scope_sentence(result.scope)]))
+    return f"{result.suite}, {about}. Run {result.run_id}, tieout {result.version}."
 
 
-def _lines(news: News, sections: list[Section]) -> Iterator[str]:
-    yield news.result.message
-    yield from news.result.errors[1:]
-    yield from (f"- {change}" for change in news.changes)
+def _lines(alert: Alert, sections: list[Section]) -> Iterator[str]:
+    yield alert.result.message
+    yield from alert.result.errors[1:]
+    yield from (f"- {change}" for change in alert.changes)
     for section in sections:
-        yield from ("", f"{section.check.status.upper()}  {section.check.name}", *section.remarks)
+        yield from ("", f"{section.check.status.upper()}  {section.check.name}", *section.lines)
         if section.table:
             yield from ("", *_aligned(section.table))
         yield from (f"{rule.status.upper():6}  {rule.name}: {rule.message}" for rule in section.other_rules)
-    yield from ("", _footer(news))
+    yield from ("", _footer(alert))
 
 
 def _aligned(table: Table) -> Iterator[str]:
@@ -127,7 +111,7 @@ def _aligned(table: Table) -> Iterator[str]:
         yield "  ".join(text + pad if index < table.labels else pad + text for index, (text, pad) in enumerate(cells))
 
 
-def _html(news: News, sections: list[Section]) -> str:
+def _html(alert: Alert, sections: list[Section]) -> str:
     templates = Environment(
         loader=PackageLoader("tieout.alerts", ""),
         autoescape=True,
@@ -136,4 +120,4 @@ def _html(news: News, sections: list[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template("email.html").render(news=news, sections=sections, footer=_footer(news))
+    return templates.get_template("email.html").render(alert=alert, sections=sections, footer=_footer(alert))

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from tieout.alerts.alert import News
+from tieout.alerts.alert import Alert
 from tieout.alerts.transport import Undelivered, unlogged, without_url
 from tieout.core.errors import missing_extra
 from tieout.core.network import in_time, why
 from tieout.core.results.base import Status
+from tieout.report.scope import run_scope_sentence, scope_sentence
 from tieout.report.visible import visible
 from tieout.suite.alerts import AlertSpec, is_this_machine
 
@@ -14,46 +15,51 @@ MOST_LINES = 12
 _TYPES = {Status.PASS: "success", Status.WARN: "warning", Status.FAIL: "failure", Status.ERROR: "failure"}
 
 
-def send(alert: AlertSpec, news: News) -> None:
+def send(spec: AlertSpec, alert: Alert) -> None:
     try:
         import apprise
     except ImportError:
         raise missing_extra("`notify`", "notify") from None
 
     with unlogged("apprise"):
-        service = apprise.Apprise.instantiate(alert.url, asset=apprise.AppriseAsset(async_mode=False))
+        service = apprise.Apprise.instantiate(spec.url, asset=apprise.AppriseAsset(async_mode=False))
     if service is None:
         raise Undelivered("Apprise does not accept this URL")
     if _exposes_password(service):
         raise Undelivered("it would send a password in the clear to another machine; use the scheme with TLS")
 
     def post() -> None:
-        kind = _TYPES[news.result.status]
+        kind = _TYPES[alert.result.status]
         with unlogged("apprise") as warnings, unlogged("urllib3.connectionpool"):
-            delivered = apprise.Apprise(service).notify(_body(news), news.title, notify_type=kind, body_format="text")
+            delivered = apprise.Apprise(service).notify(_body(alert), alert.title, notify_type=kind, body_format="text")
         if not delivered:
-            raise Undelivered(without_url(warnings[0].rstrip("."), alert.url) if warnings else "the service refused it")
+            raise Undelivered(without_url(warnings[0].rstrip("."), spec.url) if warnings else "the service refused it")
 
     try:
-        in_time(post, alert.timeout.total_seconds())
+        in_time(post, spec.timeout.total_seconds())
     except TimeoutError as error:
         raise Undelivered(why(error)) from None
 
 
 def _exposes_password(service: Any) -> bool:
-    """A service with a scheme for each, as json:// and jsons://, uses TLS only with the second."""
+    """Whether a password would be sent without TLS, as by json:// where jsons:// exists."""
     in_clear = service.protocol and service.secure_protocol and not service.secure
     return bool(in_clear and service.password and not is_this_machine(service.host.strip("[]")))
 
 
-def _body(news: News) -> str:
-    troubles = [
+def _body(alert: Alert) -> str:
+    problems = [
         f"{check.status.upper()} {check.name}: {' '.join(check.message.splitlines())}"
-        for check in news.worst_first
+        for check in alert.worst_first
         if check.status is not Status.PASS
     ]
-    # The verdict gives the first trouble already.
-    lines = [news.result.message, *troubles[1:], *map(str, news.changes)]
+    # The verdict gives the first problem already.
+    lines = [alert.result.message, *problems[1:], *map(str, alert.changes)]
     if len(lines) > MOST_LINES:
         lines[MOST_LINES - 1 :] = [f"and {len(lines) - MOST_LINES + 1:,} more"]
+    # The scope of the check that the verdict names, or of the only one.
+    named = alert.worst_first[:1] if problems or len(alert.result.checks) == 1 else []
+    lines += [f"Scope of {check.name}: {scope_sentence(check.scope, sql=False)}" for check in named if check.scope.data]
+    if scope := run_scope_sentence(alert.result.scope):
+        lines.append(scope[0].upper() + scope[1:])
     return "\n".join(map(visible, lines))

@@ -6,18 +6,18 @@ from contextlib import closing, suppress
 from email.message import EmailMessage
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from tieout.alerts.alert import News
-from tieout.alerts.email import letter
+from tieout.alerts.alert import Alert
+from tieout.alerts.email import build_email
 from tieout.alerts.transport import Undelivered, tls
 from tieout.core.network import in_time, why
 from tieout.suite.alerts import AlertSpec, is_this_machine
 
 
-def send(alert: AlertSpec, news: News) -> str | None:
-    """Returns a complaint if the server took the message for only some of its recipients."""
-    message = letter(alert, news)
+def send(spec: AlertSpec, alert: Alert) -> str | None:
+    """Send the e-mail. Returns a warning if the server took the message for only some of its recipients."""
+    message = build_email(spec, alert)
     try:
-        refused = in_time(lambda: _hand_over(alert, message), alert.timeout.total_seconds())
+        refused = in_time(lambda: _submit(spec, message), spec.timeout.total_seconds())
     except smtplib.SMTPRecipientsRefused as error:
         raise Undelivered(f"the server refused {_refusals(error.recipients)}") from None
     except smtplib.SMTPAuthenticationError as error:
@@ -25,36 +25,36 @@ def send(alert: AlertSpec, news: News) -> str | None:
     except smtplib.SMTPResponseException as error:
         raise Undelivered(f"the server said {_reply(error.smtp_code, error.smtp_error)}") from None
     except OSError as error:
-        raise Undelivered(f"{urlsplit(alert.url).netloc.rpartition('@')[2]}: {why(error)}") from None
+        raise Undelivered(f"{urlsplit(spec.url).netloc.rpartition('@')[2]}: {why(error)}") from None
     return f"did not reach {_refusals(refused)}" if refused else None
 
 
-def _hand_over(alert: AlertSpec, message: EmailMessage) -> dict[str, tuple[int, bytes]]:
-    url = urlsplit(alert.url)
-    with closing(_connect(alert, url)) as server:
+def _submit(spec: AlertSpec, message: EmailMessage) -> dict[str, tuple[int, bytes]]:
+    url = urlsplit(spec.url)
+    with closing(_connect(spec, url)) as server:
         encrypted = url.scheme == "smtps"
         server.ehlo_or_helo_if_needed()
-        if not encrypted and alert.starttls and server.has_extn("starttls"):
-            server.starttls(context=tls(alert))
+        if not encrypted and spec.starttls and server.has_extn("starttls"):
+            server.starttls(context=tls(spec))
             server.ehlo()
             encrypted = True
-        if not encrypted and alert.starttls and (asked := sorted(alert.model_fields_set & {"ca_file", "starttls"})):
+        if not encrypted and spec.starttls and (asked := sorted(spec.model_fields_set & {"ca_file", "starttls"})):
             raise Undelivered(f"the server offers no STARTTLS, and `{asked[0]}` asks for TLS")
         if url.username:
             if not (encrypted or is_this_machine(url.hostname)):
-                cause = "the server offers no STARTTLS" if alert.starttls else "`starttls` is off"
+                cause = "the server offers no STARTTLS" if spec.starttls else "`starttls` is off"
                 raise Undelivered(f"{cause}, and a password is never sent in the clear to another machine")
-            _log_in(server, unquote(url.username), alert.password or unquote(url.password or ""))
+            _log_in(server, unquote(url.username), spec.password or unquote(url.password or ""))
         refused = server.send_message(message)
         with suppress(OSError):  # the message is delivered, so the answer is not waited for
             server.putcmd("quit")
         return refused
 
 
-def _connect(alert: AlertSpec, url: SplitResult) -> smtplib.SMTP:
-    host, timeout = url.hostname or "", alert.timeout.total_seconds()
+def _connect(spec: AlertSpec, url: SplitResult) -> smtplib.SMTP:
+    host, timeout = url.hostname or "", spec.timeout.total_seconds()
     if url.scheme == "smtps":
-        return smtplib.SMTP_SSL(host, url.port or 465, timeout=timeout, context=tls(alert))
+        return smtplib.SMTP_SSL(host, url.port or 465, timeout=timeout, context=tls(spec))
     return smtplib.SMTP(host, url.port or (587 if url.username else 25), timeout=timeout)
 
 

@@ -16,15 +16,15 @@ class Undelivered(TieoutError):
     """The alert reached nobody."""
 
 
-def tls(alert: AlertSpec) -> ssl.SSLContext:
+def tls(spec: AlertSpec) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=alert.ca_file)
+        return ssl.create_default_context(cafile=spec.ca_file)
     except OSError as error:
-        raise Undelivered(f"cannot read certificates from {alert.ca_file}: {error.strerror}") from None
+        raise Undelivered(f"cannot read certificates from {spec.ca_file}: {error.strerror}") from None
 
 
 def without_url(text: str, url: str) -> str:
-    """Libraries quote a URL in pieces, and any piece may be its token."""
+    """Mask every piece of `url` in `text`, since libraries quote pieces and any may be a token."""
     secrets = Secrets()
     for piece in re.findall(r"[^/:@?&=#]{4,}", url.partition("://")[2]):
         secrets.add(piece)

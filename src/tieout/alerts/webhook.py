@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from tieout.alerts.alert import News
+from tieout.alerts.alert import Alert
 from tieout.alerts.transport import Undelivered, tls, unlogged, without_url
 from tieout.core.network import Busy, in_time, retried, retry_after, why
 from tieout.core.results.base import plain
@@ -17,29 +17,29 @@ PAUSES = (0.5, 2.0)  # seconds before the second and the third try
 LONGEST_PAUSE = 10  # whatever Retry-After asks for
 
 
-def send(alert: AlertSpec, news: News) -> None:
-    body = _body(news)
+def send(spec: AlertSpec, alert: Alert) -> None:
+    body = _body(alert)
     headers = httpx.Headers({"Content-Type": "application/json", "User-Agent": f"tieout/{VERSION}"})
-    headers.update(alert.headers)
+    headers.update(spec.headers)
     # A proxy is another machine, so what is meant for this one does not go through it.
-    proxied = not is_this_machine(urlsplit(alert.url).hostname)
-    client = httpx.Client(headers=headers, verify=tls(alert), timeout=alert.timeout.total_seconds(), trust_env=proxied)
+    proxied = not is_this_machine(urlsplit(spec.url).hostname)
+    client = httpx.Client(headers=headers, verify=tls(spec), timeout=spec.timeout.total_seconds(), trust_env=proxied)
     with unlogged("httpx"), client:
-        retried(lambda: _try(client, alert, body), PAUSES, _pause)
+        retried(lambda: _try(client, spec, body), PAUSES, _pause)
 
 
-def _try(client: httpx.Client, alert: AlertSpec, body: bytes) -> None:
+def _try(client: httpx.Client, spec: AlertSpec, body: bytes) -> None:
     def post() -> httpx.Response:
-        with client.stream("POST", alert.url, content=body) as reply:  # streamed, to leave its body unread
+        with client.stream("POST", spec.url, content=body) as reply:  # streamed, to leave its body unread
             return reply
 
     tried = f"(tried {len(PAUSES) + 1} times)"
     try:
-        reply = in_time(post, alert.timeout.total_seconds())
+        reply = in_time(post, spec.timeout.total_seconds())
     except (TimeoutError, httpx.TimeoutException):
         raise Undelivered(why(TimeoutError())) from None
     except httpx.TransportError as error:
-        raise Busy(Undelivered(f"{without_url(why(error), alert.url)} {tried}")) from None
+        raise Busy(Undelivered(f"{without_url(why(error), spec.url)} {tried}")) from None
     problem = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
     if reply.is_server_error or reply.status_code in (408, 429):
         raise Busy(Undelivered(f"{problem} {tried}"), retry_after(reply.headers.get("Retry-After", "")))
@@ -52,8 +52,8 @@ def _pause(seconds: float) -> bool:
     return True
 
 
-def _body(news: News) -> bytes:
-    document = plain(news.result, sql=False)
-    if news.changes:
-        document["changes"] = plain(news.changes)
+def _body(alert: Alert) -> bytes:
+    document = plain(alert.result, sql=False)
+    if alert.changes:
+        document["changes"] = plain(alert.changes)
     return json.dumps(document, allow_nan=False).encode()

@@ -14,7 +14,7 @@ from tieout.core.results.base import RunResult
 from tieout.core.times import parse_moment
 from tieout.core.units import parse_duration
 from tieout.runner import Options
-from tieout.runner.retry import run_and_keep
+from tieout.runner.retry import run_and_publish
 from tieout.suite.load import load_suite
 
 
@@ -60,7 +60,7 @@ def run(
             raise unknown("`fail_on` level", fail_on, ("fail", "warn"))
         given = {name: str(value) for name, value in (vars or {}).items() if value is not None}
         load = partial(load_suite, Path(path), given=given, now=_moment(now), frames=data)
-        return run_and_keep(load, options, _duration(wait))
+        return run_and_publish(load, options, _duration(wait))
 
     return result_of(Path(without_passwords(os.fspath(path))).name, work, samples=samples)
 

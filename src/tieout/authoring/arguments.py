@@ -33,7 +33,7 @@ class SuiteBuilder:
         self.suite = Suite(name=name, now=datetime.now(zone or UTC), timezone=zone)
 
     def dataset(self, name: str, data: object, options: AnyMapping[str, Any]) -> str:
-        """Add a file, glob, URL#table, CONNECTION#table or dataframe. Returns how a report may call it."""
+        """Add a file, glob, URL#table, CONNECTION#table or dataframe. Returns its label for reports."""
         keys = {key: value for key, value in options.items() if value is not None}
         if not isinstance(data, str | os.PathLike):
             self.suite.frames[name] = data
@@ -82,6 +82,7 @@ class SuiteBuilder:
         errors: list[SuiteError] = []
         variables = Variables({}, {}, self.suite.now.astimezone(self.suite.zone), secrets)
         filled = variables.fill_all(_document(keys), errors)
+        self.suite.clock_variables |= variables.clock
         try:
             if errors:
                 raise ValidationErrors(errors)
@@ -91,7 +92,7 @@ class SuiteBuilder:
 
 
 def as_typed(text: str) -> str:
-    """Text in which `${` is not a variable."""
+    """Escape `${`, so that it is not read as a variable."""
     return text.replace("${", "$${")
 
 
@@ -112,7 +113,7 @@ def split_table(data: str) -> tuple[str, str]:
 
 
 def _document(value: Any) -> Any:
-    """Python's values as the suite's reader would give them."""
+    """Convert Python values to what `read_document` gives for YAML."""
     if isinstance(value, AnyMapping):
         return Mapping({_document(key): _document(item) for key, item in value.items()})
     if isinstance(value, list | tuple):

@@ -14,7 +14,8 @@ from tieout.core.results.base import CheckResult, RunResult, Status
 from tieout.core.results.compare import CompareResult
 from tieout.core.types import find_name
 from tieout.datasets.session import Session
-from tieout.runner.checks import Baselines, Options, run_checks, run_result
+from tieout.runner.baselines import Baselines
+from tieout.runner.checks import Options, run_checks, run_result
 from tieout.runner.threads import Sessions, run_tasks
 from tieout.suite.compare import CompareSpec
 
@@ -47,7 +48,7 @@ def diff_schemas(
     exclude: str | Sequence[str],
     options: Options,
 ) -> RunResult:
-    """`data` and `dataset_keys` are by side. A column that is ignored or masked need not be in every table."""
+    """Compare each pair of tables. `data` and `dataset_keys` are by side."""
     started = datetime.now(UTC)
     if "columns" in check_keys:
         raise SuiteError("`columns` is for one table: name it, or write a suite")
@@ -76,14 +77,16 @@ def diff_schemas(
     all_empty = all(isinstance(c, CompareResult) and not c.source_rows + c.target_rows for c in compared)
     if all_empty and not check_keys.get("allow_empty"):
         compared = [replace(check, status=Status.FAIL, message="every table is empty") for check in compared]
-    run = run_result(builder.suite, [*compared, *_unpaired(source, target, pairs), *_unasked(source, target)], started)
+    run = run_result(
+        builder.suite, [*compared, *_unpaired(source, target, pairs), *_other_schemas(source, target)], started
+    )
     run.scope.tables_left_out = sorted({*source.tables_left_out, *target.tables_left_out})
     run.scope.schemas_left_out = sorted({*source.schemas_left_out, *target.schemas_left_out})
     return run
 
 
 def _drop_unused_settings(checks: Sequence[CheckResult]) -> None:
-    """Take out of each table's scope what did not suit it. A setting that suits no table is a mistake."""
+    """Take out of each table's scope what did not suit it. A setting that suits no table is an error."""
     judged = [check for check in checks if isinstance(check, CompareResult)]
     for setting in judged[0].unused_settings if judged and len(judged) == len(checks) else []:
         if all(setting in check.unused_settings for check in judged):
@@ -134,7 +137,7 @@ def _read_schema(session: Session, side: str, pattern: str, exclude: Sequence[st
 
 
 def _pairs(sources: list[str], targets: list[str]) -> dict[str, str]:
-    """By name, in any letter case where that leaves no doubt."""
+    """Pair tables by name, ignoring letter case where that is unambiguous."""
     pairs = {name: name for name in set(sources) & set(targets)}
     alike: defaultdict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for side, names in enumerate((sources, targets)):
@@ -163,8 +166,8 @@ def _unpaired(source: _Schema, target: _Schema, pairs: Mapping[str, str]) -> lis
     ]
 
 
-def _unasked(*schemas: _Schema) -> list[CheckResult]:
-    """A warning for each schema that holds tables and was passed over only because none was named."""
+def _other_schemas(*schemas: _Schema) -> list[CheckResult]:
+    """A warning for each schema that holds tables and was left out only because none was named."""
     sides: defaultdict[str, list[str]] = defaultdict(list)
     for schema in schemas:
         for name in schema.schemas_left_out:

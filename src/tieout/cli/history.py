@@ -43,7 +43,7 @@ def command(
 ) -> int:
     """Show a suite's past runs and trends (default: tieout.yml)."""
     from tieout.core.errors import TieoutError
-    from tieout.history.reading import Wanted, read_history
+    from tieout.history.reading import Selection, read_history
     from tieout.report.terminal.history import print_history
     from tieout.suite.load import load_suite
 
@@ -58,7 +58,7 @@ def command(
         raise TieoutError("\n".join(outputs.refusals))
     settings = load_suite(Path(suite), given=given, only_connections=set())  # so no password need be set
     try:
-        found = read_history(settings, history, Wanted(variables=given, only=only, runs=runs, days=days))
+        found = read_history(settings, history, Selection(variables=given, only=only, runs=runs, days=days))
     except TieoutError as error:
         raise TieoutError(settings.secrets.scrub(str(error))) from None
     if json:

@@ -18,7 +18,13 @@ _LOGINS = (
     r"^[\w+]+:/+[^:/\[@]{2,}:(?!\d*(?:[/?#;,:.]\D|/|.?$))([^/]+)",  # scheme://user:password/db, which lacks its @host
 )
 _SECRET_OPTION = r"(?i)(?:^|(?<=[?&;\s`]))[\w.-]{0,40}(?:password|pwd|token|secret|signature|sig)(?:_\w+)?=([^&;\s`]+)"
+_SECRET_NAME = r"(?i)passw|pwd|passphrase|secret|token|credential|(?:api|access|account|private)_?key"
 _WORD_WITH_COLON = r"(?<![^\s`])[^\s`:]*:[^\s`]*"
+
+
+def is_secret_name(variable: str) -> bool:
+    """Whether a variable's name says that it holds a secret, as `api_token` does."""
+    return bool(re.search(_SECRET_NAME, variable))
 
 
 def private(text: str, instead: str = MASK) -> str:

@@ -9,7 +9,6 @@ from tieout.core.results.base import CheckResult, Status
 if TYPE_CHECKING:
     from tieout.core.results.compare import CompareResult
     from tieout.core.results.freshness import FreshnessResult
-    from tieout.core.results.profile import ProfileResult
     from tieout.core.results.rules import RuleResult, RulesResult
 
 # By unit (`number`, `percent` or `seconds`), then by the figure's name.
@@ -46,7 +45,7 @@ def _measured(check: CheckResult) -> dict[str, tuple[str, float | None]]:
         fresh = cast("FreshnessResult", check)
         slacks = {f"slack_s:{stage.name}": ("seconds", stage.slack_s) for stage in fresh.stages}
         return {"age_s": ("seconds", fresh.age_s), **slacks}
-    return {"rows": ("number", cast("ProfileResult", check).rows)}
+    return {"rows": ("number", getattr(check, "rows", None))}
 
 
 def _of_rule(rule: "RuleResult") -> tuple[str, float | None]:

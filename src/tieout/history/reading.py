@@ -1,4 +1,4 @@
-"""From the store to what `tieout history` shows. Each query is bounded, however many runs are stored."""
+"""Reads what `tieout history` shows. Each query is bounded, however many runs are stored."""
 
 import json
 from collections.abc import Container, Mapping, Sequence
@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import Status
-from tieout.core.results.history import CheckHistory, History, PastDay, PastRun, Promise, SeriesHistory, Trend
+from tieout.core.results.history import CheckHistory, History, PastDay, PastRun, SeriesHistory, SlaDays, Trend
 from tieout.history.location import locate
-from tieout.history.series import fingerprint, suite_identity, without_dates
+from tieout.history.series import short_hash, suite_identity, without_dates
 from tieout.history.store import Store
 from tieout.suite.model import Suite
 
@@ -20,25 +20,27 @@ TREND_RUNS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wanted:
+class Selection:
     variables: Mapping[str, str]
     only: tuple[str, ...]
     runs: int
     days: int
 
 
-def read_history(suite: Suite, given: str | None, wanted: Wanted) -> History:
+def read_history(suite: Suite, given: str | None, selection: Selection) -> History:
     location = locate(suite, given)
     if location is None:
         raise SuiteError("history is off; name a store with --history")
     history = History(suite=suite.name, store=str(location))
     if not isinstance(location, Path) or location.exists():
-        names = wanted.only or suite.check_names  # a check that has left the suite is no longer failing
+        names = selection.only or suite.check_names  # a check that has left the suite is no longer failing
         with closing(Store.at(location)) as store, store.transaction():
-            _fill(history, _Reader(store, suite.zone, wanted, names), suite_identity(suite, location), suite.variables)
+            _fill(
+                history, _Reader(store, suite.zone, selection, names), suite_identity(suite, location), suite.variables
+            )
     shown = {check.name for series in history.series for check in series.checks}
-    if history.series and (absent := [name for name in wanted.only if name not in shown]):
-        raise SuiteError(f"no check `{absent[0]}` has run in the last {wanted.days:,} days of this history")
+    if history.series and (absent := [name for name in selection.only if name not in shown]):
+        raise SuiteError(f"no check `{absent[0]}` has run in the last {selection.days:,} days of this history")
     if not history.series:
         history.notes.insert(0, f"No run of {suite.name} is recorded in {location}.")
     elif not shown:
@@ -48,17 +50,17 @@ def read_history(suite: Suite, given: str | None, wanted: Wanted) -> History:
 
 
 def _fill(history: History, reader: "_Reader", identity: str, settings: Container[str]) -> None:
-    """`settings` are the variables that the suite needs to find its history."""
-    store, wanted = reader.store, reader.wanted
+    """Add the selected series to `history`. `settings` are the variables that the suite needs to find its history."""
+    store, selection = reader.store, reader.selection
     sql = "SELECT series, variables, runs FROM tieout_series WHERE suite = ? ORDER BY recorded_at DESC"
     found = [(key, json.loads(variables), runs) for key, variables, runs in store.rows(sql, identity)]
     if not found:
         others = [name for (name,) in store.rows("SELECT DISTINCT suite FROM tieout_series ORDER BY suite LIMIT 8")]
         history.notes += [f"It holds runs of {', '.join(others)}."] if others else []
-    for name, value in wanted.variables.items():
+    for name, value in selection.variables.items():
         if any(name in variables for _, variables, _ in found):
             texts = (without_dates(value), without_dates(value, ()))
-            spellings = (*texts, *map(fingerprint, texts))
+            spellings = (*texts, *map(short_hash, texts))
             found = [series for series in found if series[1].get(name) in spellings]
             history.notes += [] if found else [f"That is, none with this value of `{name}`."]
         elif found and name not in settings:  # a date, for one, is in no series
@@ -75,13 +77,13 @@ def _fill(history: History, reader: "_Reader", identity: str, settings: Containe
 class _Reader:
     store: Store
     zone: tzinfo
-    wanted: Wanted
+    selection: Selection
     names: Sequence[str]  # of the checks to show; all if there are none
 
     def series(self, key: str, variables: dict[str, str], total: int) -> SeriesHistory:
         runs = self._runs(key)
         last = runs[0].now.date()
-        first = last - timedelta(self.wanted.days - 1)
+        first = last - timedelta(self.selection.days - 1)
         days: dict[str, list[PastDay]] = {}
         sql = "SELECT name, day, status, kept FROM tieout_days WHERE series = ? AND day >= ? ORDER BY day"
         # A check is listed if it ran within a month, however few days are counted.
@@ -99,7 +101,7 @@ class _Reader:
         rows = self.store.rows(
             "SELECT run_id, judged_at, started_at, duration_s, status, message FROM tieout_runs WHERE series = ?"
             " ORDER BY judged_at DESC, run DESC LIMIT ?",
-            *(key, self.wanted.runs),
+            *(key, self.selection.runs),
         )
         return [
             PastRun(
@@ -117,7 +119,7 @@ class _Reader:
         rows = self.store.rows(
             "SELECT judged_at, figures, kind, status, message, missed FROM tieout_checks WHERE series = ? AND name = ?"
             " ORDER BY judged_at DESC, run DESC LIMIT ?",
-            *(key, name, max(self.wanted.runs, TREND_RUNS)),
+            *(key, name, max(self.selection.runs, TREND_RUNS)),
         )
         judged_at, _, kind, status, message, missed = rows[0]
         since, runs = self._streak(key, name, Status(status))
@@ -132,7 +134,7 @@ class _Reader:
             last_at=self._moment(judged_at),
             since=since,
             runs=runs,
-            promise=Promise(kept_days=kept, judged_days=len(judged), rate=100 * kept / len(judged)) if judged else None,
+            promise=SlaDays(kept_days=kept, judged_days=len(judged), rate=100 * kept / len(judged)) if judged else None,
             days=days,
             trends=self._trends([(row[0], row[1]) for row in rows]),
         )
@@ -149,7 +151,7 @@ class _Reader:
         return self._moment(since), runs
 
     def _trends(self, newest_first: list[tuple[str, str]]) -> dict[str, Trend]:
-        """Of the figures that the check last gave: a rule that was removed is left out."""
+        """A trend for each figure of the check's latest run, which leaves out rules that were removed."""
         runs = [(self._moment(at), figures) for at, text in newest_first if (figures := json.loads(text))]
         trends = {name: Trend(unit=unit) for _, figures in runs[:1] for unit in figures for name in figures[unit]}
         for at, figures in reversed(runs):
@@ -159,5 +161,5 @@ class _Reader:
                     trend.values.append(value)
         return trends
 
-    def _moment(self, stamp: str) -> datetime:
-        return datetime.fromisoformat(stamp).astimezone(self.zone)
+    def _moment(self, text: str) -> datetime:
+        return datetime.fromisoformat(text).astimezone(self.zone)

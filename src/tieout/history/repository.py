@@ -1,4 +1,4 @@
-"""One run's use of the store: what it reads of earlier runs, and what it adds."""
+"""Reads earlier runs from the history store, and records a run and its alerts there."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -9,17 +9,17 @@ from typing import Any
 from tieout.core.results.base import CheckResult, RunResult, Status, without_values
 from tieout.history.figures import figures_of, flat, missed_rules
 from tieout.history.location import Location
-from tieout.history.schema import stamp
+from tieout.history.schema import to_timestamp
 from tieout.history.series import digest, series_of
 from tieout.history.store import Store
 from tieout.suite.model import Suite
 
 TREND_RUNS = 20
-WHOLE_SUITE = "(suite)"  # in what an alert has told, stands for the checks of a run that never got to them
+WHOLE_SUITE = "(suite)"  # the name under which an alert about a suite that could not run is recorded
 
 
 class Repository:
-    """Every method raises `HistoryError` if the store fails it."""
+    """The history of one series. Every method raises `HistoryError` if the store fails."""
 
     def __init__(self, suite: Suite, location: Location) -> None:
         self.suite, self.store, self.series = suite, Store.at(location), series_of(suite, location)
@@ -36,27 +36,27 @@ class Repository:
             return {date.fromisoformat(day): json.loads(metrics) for day, metrics in rows}
 
     def trends(self, checks: list[CheckResult]) -> dict[str, dict[str, list[float]]]:
-        """By check and figure, ending with these results, which are not yet recorded."""
+        """Recent values by check and figure, ending with those of `checks`, which are not yet recorded."""
         trends = {}
         with self.store.transaction():
             for check in checks:
                 rows = self.store.rows(
                     "SELECT figures FROM tieout_checks WHERE series = ? AND name = ? AND judged_at <= ?"
                     f" ORDER BY judged_at DESC, run DESC LIMIT {TREND_RUNS - 1}",
-                    *(self.series.key, check.name, stamp(self.suite.now)),
+                    *(self.series.key, check.name, to_timestamp(self.suite.now)),
                 )
                 runs = [*(flat(json.loads(figures)) for (figures,) in reversed(rows)), flat(figures_of(check))]
                 trends[check.name] = {name: [run[name] for run in runs if name in run] for name in runs[-1]}
         return trends
 
     def record(self, result: RunResult, metrics: Mapping[str, Mapping[str, Fraction]]) -> None:
-        """All of a run or none of it. `metrics` are what each check's baselines will want on later days."""
-        result, key, judged_at = without_values(result), self.series.key, stamp(result.now)
+        """Record a run in one transaction. `metrics` has each check's values for later baselines."""
+        result, key, judged_at = without_values(result), self.series.key, to_timestamp(result.now)
         with self.store.transaction(write=True):
             run = self._next_run()
             self.store.rows(
                 "INSERT INTO tieout_runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                *(key, run, result.run_id, judged_at, stamp(result.started_at), result.duration_s),
+                *(key, run, result.run_id, judged_at, to_timestamp(result.started_at), result.duration_s),
                 *(result.status.value, result.message, result.version),
             )
             self.store.write(
@@ -69,18 +69,18 @@ class Repository:
                 [(key, check.name, *self._day(check, metrics.get(check.name, {}))) for check in result.checks],
             )
 
-    def told(self, channel: str) -> dict[str, str]:
-        """The status of each check as this channel last heard it."""
+    def last_alerted(self, channel: str) -> dict[str, str]:
+        """The status of each check in the last alert about it on this channel."""
         with self.store.transaction():
             sql = "SELECT name, status FROM tieout_told WHERE series = ? AND channel = ?"
-            told = dict(self.store.rows(sql, self.series.key, digest(channel)))
-            return told | {WHOLE_SUITE: Status.ERROR} if self._breakdowns(channel) else told
+            statuses = dict(self.store.rows(sql, self.series.key, digest(channel)))
+            return statuses | {WHOLE_SUITE: Status.ERROR} if self._suite_errors(channel) else statuses
 
-    def remember(self, channel: str, statuses: Mapping[str, str]) -> None:
+    def record_alerted(self, channel: str, statuses: Mapping[str, str]) -> None:
         rows = {(self.series.key, name): status for name, status in statuses.items() if name != WHOLE_SUITE}
         with self.store.transaction(write=True):
             if status := statuses.get(WHOLE_SUITE):
-                names = self._breakdowns(channel) or [_json(self.series.variables)]
+                names = self._suite_errors(channel) or [_json(self.series.variables)]
                 rows |= {(self.series.suite, name): status for name in names}
             self.store.write(
                 "INSERT INTO tieout_told VALUES (?, ?, ?, ?)"
@@ -88,8 +88,11 @@ class Repository:
                 [(series, digest(channel), name, str(status)) for (series, name), status in sorted(rows.items())],
             )
 
-    def _breakdowns(self, channel: str) -> list[str]:
-        """A broken suite may lack some variables, so it is named by those it has, and is of each series that agrees."""
+    def _suite_errors(self, channel: str) -> list[str]:
+        """The alerts about a broken suite that apply to this series.
+
+        A broken suite may lack some variables, so its alert applies to every series that agrees with those it had.
+        """
         sql = "SELECT name FROM tieout_told WHERE series = ? AND channel = ? AND status = 'error'"
         return [
             name
@@ -98,11 +101,11 @@ class Repository:
         ]
 
     def _next_run(self) -> int:
-        """This also locks the series' row, so its runs are recorded one at a time."""
+        """Number the next run. This locks the series' row, so its runs are recorded one at a time."""
         self.store.rows(
             "INSERT INTO tieout_series VALUES (?, ?, ?, 1, ?) ON CONFLICT (series) DO UPDATE"
             " SET runs = tieout_series.runs + 1, variables = excluded.variables, recorded_at = excluded.recorded_at",
-            *(self.series.key, self.series.suite, _json(self.series.variables), stamp(datetime.now(UTC))),
+            *(self.series.key, self.series.suite, _json(self.series.variables), to_timestamp(datetime.now(UTC))),
         )
         [(run,)] = self.store.rows("SELECT runs FROM tieout_series WHERE series = ?", self.series.key)
         return int(run)
@@ -112,7 +115,7 @@ class Repository:
         return check.kind, check.status.value, check.message, _json(missed_rules(check)), figures
 
     def _day(self, check: CheckResult, metrics: Mapping[str, Fraction]) -> tuple[str, str, int | None, str]:
-        """A day goes by its last run, but an error takes away nothing that was measured."""
+        """The check's row of `tieout_days`. A run replaces the day's earlier ones, but an error keeps their metrics."""
         daily = hasattr(check, "as_of") and getattr(self.suite.checks[check.name], "at", None) is not None
         moment: datetime = getattr(check, "as_of") if daily else self.suite.now  # noqa: B009
         day = moment.astimezone(self.suite.zone).date().isoformat()
@@ -124,12 +127,12 @@ class Repository:
             sql = "SELECT kept, metrics FROM tieout_days WHERE series = ? AND name = ? AND day = ?"
             for kept_before, metrics_before in self.store.rows(sql, self.series.key, check.name, day):
                 exact = json.loads(metrics_before) | exact
-                kept = kept if kept_before is None else kept_before  # a rolling promise holds for the whole day
+                kept = kept if kept_before is None else kept_before  # without `at`, one miss counts for the whole day
         return day, check.status.value, kept, _json(exact)
 
 
 def _kept(check: Any) -> int | None:
-    """Whether a freshness check's promise held. Its status does not say: a miss may only warn."""
+    """Whether a freshness check was within `max_age`. Its status cannot tell, as a miss may only warn."""
     if not hasattr(check, "max_age_s") or check.status is Status.ERROR:
         return None
     return int(check.cause is None)

@@ -1,6 +1,6 @@
 """The stored format, the same in SQLite and PostgreSQL. docs/history.md describes it.
 
-A change that an older tieout would misread needs a new FORMAT, and a way up from tests/history/format_1.db.
+A change that an older tieout would misread needs a new FORMAT, and a migration from tests/history/format_1.db.
 """
 
 from datetime import UTC, datetime
@@ -40,7 +40,7 @@ STATEMENTS = (
         figures TEXT NOT NULL,
         PRIMARY KEY (series, name, judged_at, run))""",
     "CREATE INDEX tieout_checks_by_status ON tieout_checks (series, name, status, judged_at, run)",
-    # A digest of the runs, so that reading a month costs the same however often the suite ran.
+    # A daily summary of the runs, so that reading a month costs the same however often the suite ran.
     """CREATE TABLE tieout_days (
         series TEXT NOT NULL,
         name TEXT NOT NULL,
@@ -59,6 +59,6 @@ STATEMENTS = (
 )
 
 
-def stamp(moment: datetime) -> str:
-    """In UTC and of one width, so that the order of the text is the order in time."""
+def to_timestamp(moment: datetime) -> str:
+    """A time as UTC text of fixed width, which sorts in time order."""
     return moment.astimezone(UTC).isoformat(timespec="microseconds")

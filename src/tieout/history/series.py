@@ -39,23 +39,23 @@ _SECRET_NAME = r"(?i)passw|pwd|secret|token|credential|(?:api|access|private)_?k
 class Series:
     key: str
     suite: str
-    variables: dict[str, str]  # as they may be shown: a value that may be secret is its `fingerprint`
+    variables: dict[str, str]  # as they may be shown: a value that may be secret is its `short_hash`
 
 
 def series_of(suite: Suite, location: Location) -> Series:
     passwords = Secrets()
     for password in suite.secrets.passwords:
         passwords.add(password)
-    texts = {name: _lasting(name, value, passwords, suite.now.date()) for name, value in suite.variables.items()}
-    lasting = {name: text for name, text in sorted(texts.items()) if text}
-    hidden = {name for name in lasting if suite.variables[name].from_environment or re.search(_SECRET_NAME, name)}
-    shown = {name: fingerprint(text) if name in hidden else text for name, text in lasting.items()}
+    texts = {name: _series_value(name, value, passwords, suite.now.date()) for name, value in suite.variables.items()}
+    values = {name: text for name, text in sorted(texts.items()) if text}
+    hidden = {name for name in values if suite.variables[name].from_environment or re.search(_SECRET_NAME, name)}
+    shown = {name: short_hash(text) if name in hidden else text for name, text in values.items()}
     identity = suite_identity(suite, location)
-    return Series(digest(json.dumps([identity, lasting])), identity, shown)
+    return Series(digest(json.dumps([identity, values])), identity, shown)
 
 
 def suite_identity(suite: Suite, location: Location) -> str:
-    """Its `name`, or else its path: from the store's folder if that is a file, so that the two can move together."""
+    """The suite's `name`, or else its path. That is relative to a history file, so the two can move together."""
     assert suite.path
     if suite.name != suite.path.name:
         return suite.name
@@ -76,8 +76,8 @@ def without_dates(text: str, years: Container[int] = range(9999)) -> str:
     return re.sub(_DATE, replaced, text) if re.search(_YEAR, text) else text
 
 
-def _lasting(name: str, value: Filled, passwords: Secrets, today: date) -> str | None:
-    """What of a variable tells one series from another, if anything."""
+def _series_value(name: str, value: Filled, passwords: Secrets, today: date) -> str | None:
+    """The part of a variable's value that identifies a series, or None for a date or a secret."""
     if value.from_clock or (value.text.isdecimal() and re.fullmatch(_DATE_NAME, name)):
         return None
     if value.from_environment and re.search(_SECRET_NAME, name):
@@ -93,7 +93,7 @@ def _lasting(name: str, value: Filled, passwords: Secrets, today: date) -> str |
     return None if text.strip() in ("<date>", "***") else text
 
 
-def fingerprint(text: str) -> str:
+def short_hash(text: str) -> str:
     return f"#{digest(text)[:8]}"
 
 

@@ -14,8 +14,8 @@ from tieout.history.schema import FORMAT, STATEMENTS
 
 T = TypeVar("T")
 
-PATIENCE_S = 30  # for another run's write, which takes milliseconds
-GRACE_S = 2  # more for the store to say so itself, before it is taken to be out of reach
+TIMEOUT_S = 30  # how long to wait for another run's write, which takes milliseconds
+GRACE_S = 2  # extra time for the store to report its own time-out, before it counts as unreachable
 
 
 class HistoryError(DataError):
@@ -31,7 +31,7 @@ class Store(ABC):
         self.location = location
         self._connection: Any = None
         self._lock = threading.Lock()
-        self._refusal: str | None = None
+        self._open_error: str | None = None
         self._stop_if_cancelled: Callable[[], None] = lambda: None
 
     @staticmethod
@@ -45,25 +45,25 @@ class Store(ABC):
     def _begin(self, *, write: bool) -> None: ...
 
     @abstractmethod
-    def _exclude_others(self) -> None:
-        """Until the transaction ends, no other process makes the tables."""
+    def _lock_schema(self) -> None:
+        """Keep other processes from creating the tables until this transaction ends."""
 
-    def _spelt(self, sql: str) -> str:
+    def _with_placeholders(self, sql: str) -> str:
         return sql
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         def fetch(connection: Any) -> list[Any]:
-            cursor = connection.execute(self._spelt(sql), _storable(values))
+            cursor = connection.execute(self._with_placeholders(sql), _storable(values))
             return list(cursor.fetchall()) if cursor.description else []
 
-        return self._ask(fetch)
+        return self._call(fetch)
 
     def write(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         values = [_storable(row) for row in rows]
-        self._ask(lambda connection: connection.cursor().executemany(self._spelt(sql), values))
+        self._call(lambda connection: connection.cursor().executemany(self._with_placeholders(sql), values))
 
-    def _ask(self, work: Callable[[Any], T]) -> T:
-        """No driver hears a signal, or gives up, while it waits for a lock or on a silent link."""
+    def _call(self, work: Callable[[Any], T]) -> T:
+        """Call the driver in a thread, since it ignores signals while it waits on a lock or a dead link."""
         connection, done = self._connection, threading.Event()
 
         def attempt() -> T:
@@ -73,7 +73,7 @@ class Store(ABC):
                 done.set()
 
         try:
-            return in_time(attempt, PATIENCE_S + GRACE_S, self._stop_if_cancelled)
+            return in_time(attempt, TIMEOUT_S + GRACE_S, self._stop_if_cancelled)
         finally:
             if not done.is_set():  # closing it would wait too, so it is left to the thread that has it
                 self._connection = None
@@ -82,10 +82,10 @@ class Store(ABC):
     def transaction(
         self, *, write: bool = False, stop_if_cancelled: Callable[[], None] = lambda: None
     ) -> Iterator[None]:
-        """Whatever goes wrong within, a damaged row included, is a `HistoryError`, and nothing is written."""
+        """Any error inside, even from a damaged row, rolls back and is raised as a `HistoryError`."""
         with self._lock:
-            if self._refusal:  # a dead server is waited for once, not by every check
-                raise HistoryError(self._refusal)
+            if self._open_error:  # a dead server is waited for once, not by every check
+                raise HistoryError(self._open_error)
             opening, self._stop_if_cancelled = self._connection is None, stop_if_cancelled
             try:
                 if opening:
@@ -101,16 +101,16 @@ class Store(ABC):
                 self.close()
                 reason = error.strerror if isinstance(error, OSError) else str(error).strip().partition("\n")[0]
                 if silent := isinstance(error, TimeoutError):
-                    reason = f"no answer within {PATIENCE_S} s"
+                    reason = f"no answer within {TIMEOUT_S} s"
                 message = f"the history in {self.location} cannot be {'written' if write else 'read'}: {reason}"
-                self._refusal = message.replace(" be read:", " be opened:", 1) if opening or silent else None
-                raise HistoryError(self._refusal or message) from error
+                self._open_error = message.replace(" be read:", " be opened:", 1) if opening or silent else None
+                raise HistoryError(self._open_error or message) from error
 
     def _open(self) -> None:
-        self._connection = self._ask(lambda _: self._connect())
+        self._connection = self._call(lambda _: self._connect())
         if not self.rows(self._find_format):
             self._begin(write=True)
-            self._exclude_others()
+            self._lock_schema()
             for statement in () if self.rows(self._find_format) else STATEMENTS:
                 self.rows(statement)
             self.rows("COMMIT")
@@ -136,13 +136,13 @@ class _Sqlite(Store):
         assert isinstance(self.location, Path)
         with suppress(FileExistsError):  # a file in the folder's place, which SQLite will report
             self.location.parent.mkdir(parents=True, exist_ok=True)
-        return sqlite3.connect(self.location.absolute(), PATIENCE_S, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(self.location.absolute(), TIMEOUT_S, isolation_level=None, check_same_thread=False)
 
     def _begin(self, *, write: bool) -> None:
         self.rows("BEGIN IMMEDIATE" if write else "BEGIN")
 
-    def _exclude_others(self) -> None:
-        """A writer has the whole file to itself."""
+    def _lock_schema(self) -> None:
+        """Nothing to do: a write transaction locks the whole file."""
 
 
 class _Postgres(Store):
@@ -165,17 +165,17 @@ class _Postgres(Store):
     def _begin(self, *, write: bool) -> None:
         # Writers queue on their series' row, and must then see what the one before them wrote.
         level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
-        self.rows(f"BEGIN ISOLATION LEVEL {level}; SET LOCAL statement_timeout = '{PATIENCE_S}s'")
+        self.rows(f"BEGIN ISOLATION LEVEL {level}; SET LOCAL statement_timeout = '{TIMEOUT_S}s'")
 
-    def _exclude_others(self) -> None:
+    def _lock_schema(self) -> None:
         self.rows("SELECT pg_advisory_xact_lock(hashtext('tieout history'))")
 
-    def _spelt(self, sql: str) -> str:
+    def _with_placeholders(self, sql: str) -> str:
         return sql.replace("?", "%s")
 
 
 def _storable(values: Sequence[object]) -> list[object]:
-    """No database takes half a surrogate pair, as in an undecodable file name, and PostgreSQL takes no NUL."""
+    """Escape what a database refuses: lone surrogates, as in an undecodable file name, and NUL."""
     return [
         value.encode(errors="backslashreplace").decode().replace("\0", r"\0") if isinstance(value, str) else value
         for value in values

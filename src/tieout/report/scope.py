@@ -1,13 +1,15 @@
 """A scope in words: as labelled lines for the reports, and as one line for the terminal."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
 
 from tieout.core.results.scope import ColumnScope, DataScope, RunScope, Scope
 from tieout.core.units import shortened
 
 Line = tuple[str, str]  # a label, and its text
 
-_ROLES = {"data": "Data", "against": "Beside", "other": "Also reads"}
+_ROLES = {"data": "Data", "against": "Against", "other": "Also reads"}
 _LONGEST_ON_TERMINAL = 120
 
 
@@ -19,7 +21,9 @@ def scope_lines(scope: Scope) -> list[Line]:
     return [*lines, *((what[0].upper() + what[1:], text) for what, text in _terms(scope) if text)]
 
 
-def scope_sentence(scope: Scope) -> str:
+def scope_sentence(scope: Scope, *, sql: bool = True) -> str:
+    """The scope on one line. Without `sql`, as in alerts, each filter or expression is shown as `...`."""
+    scope = scope if sql else _without_sql(scope)
     parts = []
     for data in scope.data:
         terms = ", ".join(f"{what} {_brief(text)}" for what, text in _data_terms(data) if text)
@@ -40,6 +44,21 @@ def run_scope_lines(scope: RunScope) -> list[Line]:
 
 def run_scope_sentence(scope: RunScope) -> str:
     return "; ".join(f"{label.lower()}: {_brief(text)}" for label, text in run_scope_lines(scope))
+
+
+def _without_sql(part: Any) -> Any:
+    if isinstance(part, list):
+        return [*map(_without_sql, part)]
+    if isinstance(part, dict):
+        return {key: _without_sql(item) for key, item in part.items()}
+    if not is_dataclass(part) or isinstance(part, type):
+        return part
+    changes: dict[str, Any] = {}
+    for item in fields(part):
+        held = getattr(part, item.name)
+        hidden = {"...": "..."} if isinstance(held, dict) else ["..."] if isinstance(held, list) else "..."
+        changes[item.name] = hidden if held and item.metadata.get("sql") else _without_sql(held)
+    return replace(part, **changes)
 
 
 def _place(data: DataScope) -> str:
@@ -74,7 +93,7 @@ def _column(terms: ColumnScope) -> str:
     codes = _listed([f"{code} to {'NULL' if result is None else result}" for code, result in terms.map.items()])
     parts = [
         terms.source and f"from {terms.source}",
-        terms.target and f"against {terms.target}",
+        terms.target and f"compared with {terms.target}",
         terms.read_as and f"read as a {terms.read_as}",
         terms.tolerance and f"tolerance {terms.tolerance}",
         terms.normalize is not None and f"normalized by {_listed(terms.normalize) or 'nothing'}",

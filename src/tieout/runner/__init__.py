@@ -1,4 +1,4 @@
-"""Runs a suite: `checks` once, `waiting` until it passes, and `keeping` what it found, in history and alerts."""
+"""Runs a suite: `checks` runs it once, `retry` until it passes, and `publish` records it and sends its alerts."""
 
 from tieout.runner.checks import Options, run_suite
 

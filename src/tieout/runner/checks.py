@@ -2,12 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime
-from fractions import Fraction
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -19,12 +18,13 @@ from tieout.core.units import say_count
 from tieout.datasets.dataset import NO_ROWS
 from tieout.datasets.session import Session
 from tieout.local.export import rows_file
+from tieout.runner.baselines import Baselines
 from tieout.runner.scope import check_scope, run_scope
 from tieout.runner.threads import Sessions, run_tasks
 from tieout.suite.model import Suite
 
 _TRIES = 3
-_SENTENCES = frozenset({"message", "sql", "notes", "errors", "description", "owner"})
+_TEXT_FIELDS = frozenset({"message", "sql", "notes", "errors", "description", "owner"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,15 +40,6 @@ class Options:
     alerts: bool = True
     fail_on_warn: bool = False  # so warnings are waited out, and alert as failures do
     progress: Callable[[str], None] = lambda _: None
-
-
-@dataclass
-class Baselines:
-    """What checks are told of earlier days, and what they leave for later ones."""
-
-    # Takes a check, a function that raises once the run is cancelled, and the first day that is wanted.
-    past: Callable[[str, Callable[[], None], date], Mapping[date, Mapping[str, str]]] | None = None
-    metrics: dict[str, dict[str, Fraction]] = field(default_factory=dict)  # by check
 
 
 def selected(suite: Suite, options: Options) -> list[str]:
@@ -72,7 +63,7 @@ def selected(suite: Suite, options: Options) -> list[str]:
 
 
 def run_suite(suite: Suite, options: Options) -> RunResult:
-    """One try, with no history or alerts. Pass the result through `with_values` or `without_values`."""
+    """Run the checks once, with no history or alerts. Pass the result through `with_values` or `without_values`."""
     started = datetime.now(UTC)
     checks = run_checks(suite, selected(suite, options), options, Baselines())
     return run_result(suite, checks, started, dry_run=options.dry_run)
@@ -123,12 +114,12 @@ def _run_check(
         samples=options.samples and not options.dry_run,
         rows_folder=None if options.dry_run else options.rows,
         days=options.days,
-        past=cache(partial(baselines.past, name, session.local.stop_if_cancelled)) if baselines.past else None,
+        past=baselines.past(name, session),
     )
     baselines.metrics[name] = context.figures
     restricted: list[str] = []
     try:
-        result = _judged(context)
+        result = _run_and_verify(context)
         restricted = session.restricted_tables()
     except Exception as error:
         while context.row_files:  # they are from data that was not judged
@@ -136,7 +127,7 @@ def _run_check(
         context.figures.clear()
         if isinstance(error, DataChanged) and not is_last_try:
             raise
-        result = CheckResult(status=Status.ERROR, message=_explained(error, context))
+        result = CheckResult(status=Status.ERROR, message=_error_message(error, context))
     if options.dry_run and result.status is not Status.ERROR:
         result = CheckResult(status=Status.PASS, message="can run", sql=result.sql)
     statements = dict.fromkeys(result.sql or session.log)
@@ -155,10 +146,10 @@ def _run_check(
     )
     if any(suite.datasets[dataset].mask for dataset in spec.datasets()):
         result = _without_values_in_errors(result)
-    return rewritten(result, suite.secrets.scrub, only=_SENTENCES)
+    return rewritten(result, suite.secrets.scrub, only=_TEXT_FIELDS)
 
 
-def _judged(context: Context) -> CheckResult:
+def _run_and_verify(context: Context) -> CheckResult:
     spec = context.suite.checks[context.name]
     try:
         result: CheckResult = import_module(f"tieout.checks.{spec.kind}").run(spec, context)
@@ -179,7 +170,7 @@ def _raise_if_changed(session: Session) -> None:
 
 
 def _remove_older_rows(suite: Suite, names: Sequence[str], folder: Path) -> None:
-    """Yesterday's failing rows must not pass for today's."""
+    """Remove the files that an earlier `--rows` wrote for these checks, so they are not taken for this run's."""
     parts = ("failing", "missing", "extra", "changed")
     older = [path for name in names for part in parts if os.path.lexists(path := rows_file(folder, name, part))]
     for path in older:
@@ -192,7 +183,7 @@ def _remove_older_rows(suite: Suite, names: Sequence[str], folder: Path) -> None
             raise SuiteError(f"--rows cannot replace {path}: {error.strerror}") from None
 
 
-def _explained(error: Exception, context: Context) -> str:
+def _error_message(error: Exception, context: Context) -> str:
     if isinstance(error, TieoutError):
         if not isinstance(error, Cancelled):
             error.at = error.at or context.suite.checks[context.name].place()
@@ -203,7 +194,7 @@ def _explained(error: Exception, context: Context) -> str:
 
 
 def _without_values_in_errors(result: CheckResult) -> CheckResult:
-    """An error does not say which column its value is from, so with any mask none is shown."""
+    """Hide every data value in error messages, as an error does not say whether its column is masked."""
     for part in [result, *getattr(result, "rules", [])]:
         if part.status is Status.ERROR:
             part.message = conceal(part.message)

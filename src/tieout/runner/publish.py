@@ -1,10 +1,8 @@
-"""What becomes of a result: it is recorded, and told. Neither ever changes the verdict."""
+"""Saves a run to history and sends its alerts. Neither ever changes the verdict."""
 
 import sys
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
 
 from tieout.core.errors import TieoutError
 from tieout.core.privacy import conceal
@@ -13,61 +11,51 @@ from tieout.history.location import locate
 from tieout.history.repository import Repository
 from tieout.history.store import HistoryError
 from tieout.report.visible import visible
-from tieout.runner.checks import Baselines, Options
+from tieout.runner.baselines import Baselines
+from tieout.runner.checks import Options
 from tieout.suite.model import Suite
 
 
-class Keeper:
+class Publisher:
     def __init__(self, suite: Suite, options: Options) -> None:
         self.suite, self.options = suite, options
-        self.ledger: Repository | None = None
-        self.mistake: str | None = None  # in where the history is
+        self.repository, location_error = None, None
         try:
-            location = locate(suite, options.history)
-            self.ledger = Repository(suite, location) if location else None
+            if location := locate(suite, options.history):
+                self.repository = Repository(suite, location)
         except TieoutError as error:
-            self.mistake = error.message
-        self.baselines = Baselines(self._past if self.ledger or self.mistake else None)
+            location_error = error.message
+        self.baselines = Baselines(self.repository, location_error)
 
-    def _past(self, check: str, stop_if_cancelled: Callable[[], None], first: date) -> Mapping[date, Mapping[str, str]]:
-        try:
-            if not self.ledger:
-                raise HistoryError(str(self.mistake))
-            return {} if self.options.dry_run else self.ledger.past(check, first, stop_if_cancelled)
-        except HistoryError as error:
-            raise HistoryError(f"a baseline needs history, but {error.message}") from None
-
-    def keep(self, result: RunResult) -> RunResult:
-        """The result with its trends."""
+    def publish(self, result: RunResult) -> RunResult:
+        """Record the run, send its alerts, and return it with each check's trends."""
         if self.options.dry_run:
             return result
-        if self.mistake:
-            self.say(f"this run is not recorded: {self.mistake}")
-        memory = self.ledger
-        if self.ledger:
-            trends = {}
-            with suppress(HistoryError):  # recording will say what is wrong, if it matters
-                trends = self.ledger.trends(result.checks)
+        if self.baselines.location_error:
+            self.warn(f"this run is not recorded: {self.baselines.location_error}")
+        if repository := self.repository:
+            with suppress(HistoryError):  # recording will report the error, if it matters
+                trends = repository.trends(result.checks)
+                result = replace(result, checks=[replace(check, trends=trends[check.name]) for check in result.checks])
             try:
-                self.ledger.record(result, self.baselines.metrics)
+                repository.record(result, self.baselines.metrics)
             except HistoryError as error:
-                self.say(f"this run is not recorded: {error}")
-                memory = None
-            result = replace(result, checks=[replace(c, trends=trends.get(c.name, {})) for c in result.checks])
-        self.tell(result, memory)
+                self.warn(f"this run is not recorded: {error}")
+                repository = None
+        self.send_alerts(result, repository)
         return result
 
-    def tell(self, result: RunResult, memory: Repository | None) -> None:
+    def send_alerts(self, result: RunResult, repository: Repository | None) -> None:
         if self.suite.alerts and self.options.alerts and not self.options.dry_run:
-            from tieout.alerts import tell
+            from tieout.alerts import send_alerts
 
-            tell(self.suite, result, memory, self.say)
+            send_alerts(self.suite, result, repository, self.warn)
 
-    def say(self, words: str) -> None:
-        """On standard error, with no data values or secrets."""
+    def warn(self, message: str) -> None:
+        """Print to standard error, without data values or secrets."""
         with suppress(OSError, ValueError):  # it may be closed
-            print(f"tieout: {visible(self.suite.secrets.scrub(conceal(words)))}", file=sys.stderr)
+            print(f"tieout: {visible(self.suite.secrets.scrub(conceal(message)))}", file=sys.stderr)
 
     def close(self) -> None:
-        if self.ledger:
-            self.ledger.store.close()
+        if self.repository:
+            self.repository.store.close()

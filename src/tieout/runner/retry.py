@@ -1,4 +1,4 @@
-"""Tries a suite until it passes or time is up. Only the last try is recorded and told."""
+"""Tries a suite until it passes or time is up. Only the last try is recorded and sends alerts."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -9,55 +9,55 @@ from tieout.core.errors import SuiteError
 from tieout.core.results.base import CheckResult, RunResult, Status, error_result
 from tieout.core.units import say_duration
 from tieout.runner.checks import Options, run_checks, run_result, selected
-from tieout.runner.publish import Keeper
+from tieout.runner.publish import Publisher
 from tieout.suite.load import BrokenSuite
 from tieout.suite.model import Suite
 
 LONGEST_PAUSE_S = 60
 
 
-def run_and_keep(load: Callable[[], Suite], options: Options, wait: timedelta) -> RunResult:
-    """The suite is loaded for each try, since the clock and its date variables move on."""
+def run_and_publish(load: Callable[[], Suite], options: Options, wait: timedelta) -> RunResult:
+    """Run until no check needs another try or `wait` is up. Each try reloads the suite, for its date variables."""
     deadline = time.monotonic() + (0 if options.dry_run else wait.total_seconds())
-    settled: dict[str, CheckResult] = {}
+    final: dict[str, CheckResult] = {}
     pauses = _pauses()
     good_enough = [Status.PASS] if options.fail_on_warn else [Status.PASS, Status.WARN]
     while True:
         started = datetime.now(UTC)
         suite, names = _loaded(load, options)
-        with closing(Keeper(suite, options)) as keeper:
-            tried = run_checks(suite, [name for name in names if name not in settled], options, keeper.baselines)
-            settled |= {check.name: check for check in tried if _is_settled(check, suite)}
-            checks = settled | {check.name: check for check in tried}
+        with closing(Publisher(suite, options)) as publisher:
+            tried = run_checks(suite, [name for name in names if name not in final], options, publisher.baselines)
+            final |= {check.name: check for check in tried if _is_final(check, suite)}
+            checks = final | {check.name: check for check in tried}
             result = run_result(suite, [checks[name] for name in names], started, dry_run=options.dry_run)
-            awaited = [check.name for check in tried if check.name not in settled and check.status not in good_enough]
+            awaited = [check.name for check in tried if check.name not in final and check.status not in good_enough]
             left = deadline - time.monotonic()
             if not awaited or left <= 0:
-                for doubt in suite.warnings:
-                    keeper.say(doubt)
-                return keeper.keep(result.failing_on("warn") if options.fail_on_warn else result)
+                for warning in suite.warnings:
+                    publisher.warn(warning)
+                return publisher.publish(result.failing_on("warn") if options.fail_on_warn else result)
         pause = min(next(pauses), left)
         reason = checks[awaited[0]].message.partition("\n")[0]
-        keeper.say(f"trying again in {say_duration(pause)}, for {awaited[0]}: {reason}")
+        publisher.warn(f"trying again in {say_duration(pause)}, for {awaited[0]}: {reason}")
         options.progress(f"waiting for {', '.join(awaited)}")
         time.sleep(pause)
 
 
 def _loaded(load: Callable[[], Suite], options: Options) -> tuple[Suite, list[str]]:
-    """A mistake, such as an unset password or a renamed check, is not recorded, but the sound alerts tell of it."""
+    """Load the suite and select its checks. If that fails, send those of its alerts that are valid."""
     suite = None
     try:
         suite = load()
         return suite, selected(suite, options)
     except SuiteError as error:
-        if sound := error.suite if isinstance(error, BrokenSuite) else suite:
-            with closing(Keeper(sound, options)) as keeper:
-                keeper.tell(error_result(sound.name, str(error)), keeper.ledger)
+        if valid_part := error.suite if isinstance(error, BrokenSuite) else suite:
+            with closing(Publisher(valid_part, options)) as publisher:
+                publisher.send_alerts(error_result(valid_part.name, str(error)), publisher.repository)
         raise
 
 
-def _is_settled(check: CheckResult, suite: Suite) -> bool:
-    """A daily promise is about a moment that has passed, so waiting cannot change its verdict."""
+def _is_final(check: CheckResult, suite: Suite) -> bool:
+    """Whether waiting cannot change the verdict, as a check with `at` judges a moment that has passed."""
     return getattr(suite.checks[check.name], "at", None) is not None and check.status is not Status.ERROR
 
 

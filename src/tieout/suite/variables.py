@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tieout.core.errors import Place, SuiteError, did_you_mean
-from tieout.core.privacy import Secrets
+from tieout.core.privacy import Secrets, is_secret_name
 from tieout.core.units import parse_duration
 from tieout.suite.document import MAX_EXPANDED, Filled, Mapping, Scalar
 
@@ -81,9 +81,6 @@ class Variables:
             raise SuiteError(f"`{typed}` is not a variable such as ${{day}} or ${{today-7d:%Y%m%d}}", at)
         elif name in os.environ and (os.environ[name] or default is None):
             value = Filled(typed, os.environ[name], from_environment=True)
-            # Shorter values are no secrets, and would blot out counts. Passwords are added whatever their length.
-            if len(value.text) > 3:
-                self.secrets.add(value.text, f"${{{name}}}")
         elif default is not None:
             return self._nested(typed, Scalar.of(default, at=at), chain)
         elif name in chain:
@@ -91,6 +88,10 @@ class Variables:
         else:
             hint = did_you_mean(name, [*self.given, *self.declared, "now", "today", "yesterday"])
             raise SuiteError(f"`{typed}` is not set by --var, `vars` or the environment{hint}", at)
+        # Hiding shorter values would blot out counts. A connection's password is hidden whatever its length.
+        is_from_environment = value.from_environment and value.text == os.environ.get(name)
+        if len(value.text) > 3 and (is_from_environment or is_secret_name(name)):
+            self.secrets.add(value.text, f"${{{name}}}")
         self.used[name] = value
         return value
 

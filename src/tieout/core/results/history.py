@@ -20,13 +20,13 @@ class PastRun:
 
 @dataclass(kw_only=True)
 class Trend:
-    """One figure, oldest first."""
+    """The values of one figure, oldest first."""
 
     unit: str  # `number`, `percent` or `seconds`
     times: list[datetime] = field(default_factory=list)
     values: list[float] = field(default_factory=list)
 
-    def say(self, value: float) -> str:
+    def format(self, value: float) -> str:
         if self.unit == "number":
             return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
         return say_percent(value) if self.unit == "percent" else say_duration(value)
@@ -40,7 +40,9 @@ class PastDay:
 
 
 @dataclass(kw_only=True)
-class Promise:
+class SlaDays:
+    """On how many days a freshness check was within its `max_age`."""
+
     kept_days: int
     judged_days: int
     rate: float  # percent
@@ -56,12 +58,12 @@ class CheckHistory:
     last_at: datetime
     since: datetime  # it has had this status from then on; a run that could not be judged does not end that
     runs: int  # with this status, since then
-    promise: Promise | None
+    promise: SlaDays | None
     days: list[PastDay]  # oldest first
     trends: dict[str, Trend]
 
-    def telling_first(self) -> list[str]:
-        """The figures: those of rules that did not pass, then those that moved, then the steady ones."""
+    def notable_first(self) -> list[str]:
+        """The figures' names: those of rules that did not pass, then those that changed, then the rest."""
         return sorted(self.trends, key=lambda name: (name not in self.missed, len({*self.trends[name].values}) == 1))
 
 

@@ -58,7 +58,7 @@ def _details(check: CheckHistory, console: Console) -> Iterator[Text]:
     if promise := check.promise:
         days = say_count(promise.judged_days, "day")
         yield text(f"promise kept on {promise.kept_days:,} of {days} ({say_percent(promise.rate)})")
-    figures = check.telling_first()
+    figures = check.notable_first()
     yield from _trends(check, figures[:MAX_FIGURES], console)
     if len(figures) > MAX_FIGURES:
         yield text(f"and {say_count(len(figures) - MAX_FIGURES, 'more figure')}; --json and --html have all", "dim")
@@ -66,7 +66,7 @@ def _details(check: CheckHistory, console: Console) -> Iterator[Text]:
 
 def _trends(check: CheckHistory, figures: list[str], console: Console) -> Iterator[Text]:
     labels = {figure: text(figure_label(figure)) for figure in figures}
-    latest = {figure: check.trends[figure].say(check.trends[figure].values[-1]) for figure in figures}
+    latest = {figure: check.trends[figure].format(check.trends[figure].values[-1]) for figure in figures}
     label_width = min(max((cell_len(label.plain) for label in labels.values()), default=0), console.width // 3)
     value_width = max(map(len, latest.values()), default=0)
     longest = min(max((len(check.trends[figure].values) for figure in figures), default=0), SPARK_RUNS)
@@ -78,7 +78,7 @@ def _trends(check: CheckHistory, figures: list[str], console: Console) -> Iterat
         style = COLOURS[check.status] if figure in check.missed else ""
         line = Text.assemble(label, "  ", (latest[figure].rjust(value_width), style))
         if len(values) > 1:
-            low, high = trend.say(min(values)), trend.say(max(values))
+            low, high = trend.format(min(values)), trend.format(max(values))
             line.append(f"  {_spark(values, bars).rjust(longest)}", "cyan")
             span = "  steady" if min(values) == max(values) else f"  {low} to {high}"
             line.append(span if INDENT + line.cell_len + len(span) <= console.width else "", "dim")
