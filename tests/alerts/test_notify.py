@@ -13,13 +13,24 @@ def test_a_chat_service_gets_the_verdict(night, hook, monkeypatch):
     assert "cell-value" not in sent["message"]
 
 
+def test_a_chat_message_gives_the_scope_without_sql(night, hook):
+    text = """
+vars: {least: 7}
+datasets: {d: {file: orders.csv, where: "length(id) < ${least}"}}
+checks: {c: {kind: rules, dataset: d, rules: [{column: id, eq: a}]}}
+"""
+    night("fail", {"notify": f"json://{hook.address}"}, text=text)
+    scope = hook.bodies[0]["message"].splitlines()[1]
+    assert scope.startswith("Scope: ") and scope.endswith("orders.csv (where ...); variables: least = 7")
+
+
 def test_many_failures_make_a_short_message(night, hook):
     checks = "".join(f"  c{n}: {{kind: rules, dataset: d, rules: [{{column: id, eq: a}}]}}\n" for n in range(15))
     night(
         "fail", {"notify": f"json://{hook.address}"}, text=f"datasets: {{d: {{file: orders.csv}}}}\nchecks:\n{checks}"
     )
     lines = hook.bodies[0]["message"].splitlines()
-    assert (len(lines), lines[-1]) == (12, "and 4 more")
+    assert (len(lines), lines[-1]) == (12, "and 5 more")
 
 
 def test_a_refusal_is_said_without_the_url(night, hook, caplog):

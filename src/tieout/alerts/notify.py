@@ -54,12 +54,15 @@ def _body(alert: Alert) -> str:
         if check.status is not Status.PASS
     ]
     # The verdict gives the first problem already.
-    lines = [alert.result.message, *problems[1:], *map(str, alert.changes)]
+    lines = [alert.result.message, *_scope(alert), *problems[1:], *map(str, alert.changes)]
     if len(lines) > MOST_LINES:
         lines[MOST_LINES - 1 :] = [f"and {len(lines) - MOST_LINES + 1:,} more"]
-    # The scope of the check that the verdict names, or of the only one.
-    named = alert.worst_first[:1] if problems or len(alert.result.checks) == 1 else []
-    lines += [f"Scope of {check.name}: {scope_sentence(check.scope, sql=False)}" for check in named if check.scope.data]
-    if scope := run_scope_sentence(alert.result.scope):
-        lines.append(scope[0].upper() + scope[1:])
     return "\n".join(map(visible, lines))
+
+
+def _scope(alert: Alert) -> list[str]:
+    """One line for the scope of the check that the verdict names, if it names one, and that of the run."""
+    result = alert.result
+    named = alert.worst_first[:1] if result.status is not Status.PASS or len(result.checks) == 1 else []
+    parts = [*(scope_sentence(check.scope, sql=False) for check in named), run_scope_sentence(result.scope)]
+    return [f"Scope: {'; '.join(filter(None, parts))}"] if any(parts) else []

@@ -77,9 +77,8 @@ def diff_schemas(
     all_empty = all(isinstance(c, CompareResult) and not c.source_rows + c.target_rows for c in compared)
     if all_empty and not check_keys.get("allow_empty"):
         compared = [replace(check, status=Status.FAIL, message="every table is empty") for check in compared]
-    run = run_result(
-        builder.suite, [*compared, *_unpaired(source, target, pairs), *_other_schemas(source, target)], started
-    )
+    checks = [*compared, *_unpaired(source, target, pairs), *_other_schemas(source, target)]
+    run = run_result(builder.suite, checks, started)
     run.scope.tables_left_out = sorted({*source.tables_left_out, *target.tables_left_out})
     run.scope.schemas_left_out = sorted({*source.schemas_left_out, *target.schemas_left_out})
     return run

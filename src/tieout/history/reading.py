@@ -35,9 +35,8 @@ def read_history(suite: Suite, given: str | None, selection: Selection) -> Histo
     if not isinstance(location, Path) or location.exists():
         names = selection.only or suite.check_names  # a check that has left the suite is no longer failing
         with closing(Store.at(location)) as store, store.transaction():
-            _fill(
-                history, _Reader(store, suite.zone, selection, names), suite_identity(suite, location), suite.variables
-            )
+            reader = _Reader(store, suite.zone, selection, names)
+            _fill(history, reader, suite_identity(suite, location), suite.variables)
     shown = {check.name for series in history.series for check in series.checks}
     if history.series and (absent := [name for name in selection.only if name not in shown]):
         raise SuiteError(f"no check `{absent[0]}` has run in the last {selection.days:,} days of this history")
