@@ -80,6 +80,8 @@ def test_encodings_plain_and_gzipped(read, encoding, pack):
         ('a,b\n1,2\n3,"x\n4,y\n', "t.csv:3: a quote that opens in this row is not closed"),
         ('"a,b\n1,2\n', "t.csv:1: a quote"),
         ('a,b\n1,"x"y\n', "t.csv:2: text follows a closing quote"),
+        ('a,b\n1," "\n2,"x" "y"\n', "t.csv:3: text follows a closing quote"),
+        ('a,b\n1, "x\n', "t.csv:2: a quote that opens in this row is not closed"),
         ('a,b\n1,2,"\n"\n', "t.csv:2: this row has 3 fields"),
         ("a\n1\n2,\n", "t.csv:3: this row has 2 fields"),
         ("a\n1,2\n3,4\n", "t.csv:2: this row has 2 fields"),
@@ -107,6 +109,46 @@ def test_encodings_plain_and_gzipped(read, encoding, pack):
 )
 def test_a_fault_is_named_with_its_place(refusal, size, content, said):
     assert said in refusal(content)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"], ids=["by DuckDB", "by Python"])
+@pytest.mark.parametrize("delimiter", [",", "||"])
+def test_spaces_outside_quotes_read_alike_whatever_the_line_ends(read, end, delimiter):
+    meant = {
+        ' "x"': "x",
+        '"x"  ': "x",
+        ' "x,y" ': "x,y",
+        '  "x"': '  "x"',
+        'x "y" ': 'x "y" ',
+        '" x"': " x",
+        '" "': " ",
+    }
+    meant |= {' "x\n ""y"", z" ': 'x\n "y", z', '"x, ""y"" z"': 'x, "y" z'}
+    lines = "".join(f"{typed},{typed}\n" for typed in meant)
+    content = f"a,b\n{lines}1,2{end}".replace(",", delimiter)
+    values = [value.replace(",", delimiter) for value in meant.values()]
+    assert read(content, delimiter=delimiter).rows == [*zip(values, values, strict=True), ("1", "2")]
+
+
+def test_quoted_spaces_are_data_where_a_space_follows_each_delimiter(read):
+    assert read('a, b\n1, " x"\n2,  "y"\n').rows == [("1", " x"), ("2", "y")]
+
+
+@pytest.mark.parametrize(("footer", "keys"), [(b"", {}), (b"end\n", {"skip_footer": 1})])
+def test_bad_bytes_are_found_in_a_column_that_no_rule_reads(checks, tmp_path, size, footer, keys):
+    (tmp_path / "t.csv").write_bytes(b"a,b\n" + b"1,2\n" * 70_000 + b"3,\xe9\n" + footer)
+    rules = "[{column: a, not_null: true}]"
+    dataset = {"file": "t.csv", **keys}
+    [check] = checks(
+        f"{{datasets: {{t: {dataset}}}, checks: {{c: {{kind: rules, dataset: t, rules: {rules}}}}}}}"
+    ).values()
+    assert check["status"] == "error"
+    assert "t.csv:70002: these bytes are not utf-8" in check["message"]
+
+
+def test_bad_bytes_are_found_in_skipped_lines(refusal):
+    assert "t.csv:1: these bytes are not" in refusal(b"\xe9\na,b\n1,2\n", skip=1)
+    assert "t.csv:3: these bytes are not" in refusal(b"a,b\n1,2\n\xe9\n", skip_footer=1)
 
 
 def test_big5_points_to_the_code_page_of_windows(refusal):

@@ -55,8 +55,15 @@ def test_numbers(column, typed, meant, delimiter):
         (["1.250"] * 50, ["1.250"] * 50, ["1,5"]),
     ],
 )
-def test_junk_neither_sways_the_choice_nor_comes_to_fit(column, good, meant, junk):
-    assert column(good + junk).typed("v", "decimal") == meant + [None] * len(junk)
+@pytest.mark.parametrize("times", [1, 50])
+def test_junk_neither_sways_the_choice_nor_comes_to_fit(column, good, meant, junk, times):
+    assert column((good + junk) * times).typed("v", "decimal") == (meant + [None] * len(junk)) * times
+
+
+@pytest.mark.parametrize("times", [1, 50])
+def test_three_different_whole_numbers_in_brackets_are_negative(column, times):
+    assert column(["7", "(1)", "(2)", "(3)"] * times).typed("v", "decimal") == ["7", "-1", "-2", "-3"] * times
+    assert column(["7", "(1)", "(2)", "(2)"] * times).typed("v", "decimal") == ["7", None, None, None] * times
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Delimited text, parsed by DuckDB's strict reader with nothing left to its guessing."""
 
 import itertools
+import re
 import threading
 from dataclasses import replace
 
@@ -9,9 +10,10 @@ from tieout.core.types import TEXT, Column
 from tieout.engines.duckdb.connection import DuckDB, UnreadableText
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.header import named, without_empty_rows
-from tieout.files.records import Table, tidied
+from tieout.files.records import Table, rewrite
 from tieout.files.sniff import find_table
-from tieout.files.source import Part, Source, path_literal
+from tieout.files.source import CHUNK, Part, Source, path_literal
+from tieout.files.text import check_utf8
 from tieout.suite.files import MAX_LINE_BYTES
 
 # Storing a file costs as much as parsing it three times, and more once it spills.
@@ -30,8 +32,8 @@ def read_tsv(sources: list[Source]) -> list[Part]:
 def _read(source: Source, usual: str) -> Part:
     table, names = find_table(source, usual)
     delimiter = table.punctuation.delimiter
-    if table.wraps or table.punctuation.escapes_bare_fields or (table.width == 1 and _is_irregular(source, table)):
-        table = tidied(source, table)
+    if table.wraps or table.punctuation.escapes_bare_fields or _duckdb_misreads(source, table):
+        table = rewrite(source, table)
     stored = table.path.stat().st_size <= LARGEST_STORED
     sql = store_table(source, table) if stored else _View(source, table).name
     values = {Column(f"c{index}", TEXT): f"c{index}" for index in range(table.width)}
@@ -47,6 +49,7 @@ class _View:
         self._source, self._table = source, table
         self._lock, self._mended = threading.Lock(), False
         self._fault: DataError | None = None
+        check_utf8(source, table.path)  # DuckDB checks only the columns that a query reads
         source.engine.execute(f"CREATE VIEW {self.name} AS {_select(table)}")
         source.engine.repair_hooks[self.name] = self._mend
 
@@ -54,7 +57,7 @@ class _View:
         with self._lock:
             if not self._mended and not self._fault:
                 try:
-                    tidy = tidied(replace(self._source, engine=engine), self._table)
+                    tidy = rewrite(replace(self._source, engine=engine), self._table)
                 except DataError as error:
                     self._fault = error
                 else:
@@ -64,17 +67,29 @@ class _View:
             raise DataError(self._fault.message, self._fault.at)
 
 
-def _is_irregular(source: Source, table: Table) -> bool:
-    """In one column, DuckDB overlooks an extra empty field, and miscounts blank lines if line ends are mixed."""
-    delimiter = table.punctuation.delimiter.encode()[:1]
+def _duckdb_misreads(source: Source, table: Table) -> bool:
+    """Search the bytes for what DuckDB reads wrongly without an error.
+
+    It joins `"a" "b"` into one value. Where spaces follow delimiters, trimming them would also trim quoted ones.
+    In one column, it overlooks an extra empty field, and miscounts blank lines if line ends are mixed.
+    """
+    delimiter, quote = table.punctuation.delimiter.encode(), table.punctuation.quote.encode()
+    d, q = re.escape(delimiter[-1:]), re.escape(quote)
+    blank_field = b"(?<=[%b\r\n]%b ) *%b[%b\r\n]" % (d, q, q, d)
+    suspect = b"%b |  %b" % (q, q) if table.punctuation.spaced else b"%b (?!%b) *%b" % (q, blank_field, q)
+    has_quotes = bool(quote) and delimiter != b" "
     returns = feeds = pairs = 0
-    previous = b""
     with table.path.open("rb") as file:
         for chunk in source.chunks(file):
-            if delimiter in chunk:
+            lines = chunk + file.readline(CHUNK)
+            if has_quotes and quote in lines and re.search(suspect, lines):
                 return True
-            returns, feeds = returns + chunk.count(b"\r"), feeds + chunk.count(b"\n")
-            pairs, previous = pairs + (previous + chunk).count(b"\r\n"), chunk[-1:]
+            if table.width == 1:
+                if delimiter[:1] in lines:
+                    return True
+                returns += lines.count(b"\r")
+                feeds += lines.count(b"\n")
+                pairs += lines.count(b"\r\n")
     return bool(returns and feeds) and not returns == feeds == pairs
 
 
@@ -82,7 +97,7 @@ def store_table(source: Source, table: Table) -> str:
     try:
         name = source.engine.store(_select(table))
     except UnreadableText:
-        tidy = tidied(source, table)
+        tidy = rewrite(source, table)
         name = source.engine.store(_select(tidy, parallel=False))
         source.discard(tidy.path)
     source.discard(table.path)
@@ -105,7 +120,7 @@ def _select(table: Table, *, parallel: bool = True) -> str:
         "quote": DUCKDB.text(marks.quote),
         "escape": DUCKDB.text(marks.quote if marks.escape is None else marks.escape),
         # With '' as its NULL, DuckDB drops extra empty fields unasked. No bare field can be a line end.
-        # In one column, only '' keeps the blank lines, and `_is_irregular` has looked for extra fields.
+        # In one column, only '' keeps the blank lines, and `_duckdb_misreads` has looked for extra fields.
         "nullstr": "chr(10)" if table.width > 1 else "''",
         "allow_quoted_nulls": "false",
         "max_line_size": str(MAX_LINE_BYTES),

@@ -14,6 +14,7 @@ ONLY_COMMA = r" *[+-]?[0-9][0-9. ]*,(?:[0-9]{1,2}|[0-9]{4,}) *"  # reads with a 
 _ALIKE = {" ": " \u00a0\u202f\u2009", "'": "'’"}
 _NEGATIVES = {"a minus after": "{}-", "brackets around": r"\({}\)", "a typographic minus before": "−{}"}
 _WHOLE = " *[(+−-]?[0-9]+[)-]? *"
+_WITH_COMMA = " *[(+−-]?[0-9]*,[0-9]*(?:[eE][+-]?[0-9]+)?[)-]? *"
 _TWO_WAYS = r" *[(+−-]?[1-9][0-9]{0,2}MARK[0-9]{3}[)-]? *"
 
 
@@ -57,7 +58,7 @@ def settle(engine: DuckDB, values: str, options: FileOptions, commas_likely: Cal
     patterns: dict[Marks | str, str] = {mark: _TWO_WAYS.replace("MARK", f"[{mark}]") for mark in ".,"}
     patterns |= {marks: marks.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for marks in choices}
     counts = _counts(engine, values, {**patterns, "whole": _WHOLE})
-    marks = _vote(choices, counts, commas_likely)
+    marks = _vote(choices, counts, lambda: _distinct(engine, values, _WITH_COMMA), commas_likely)
     if isinstance(marks, str):
         readings = f"`1{marks}234` may be about one or about a thousand"
         return Spelling(doubt=f'has numbers that read two ways ({readings}); set `decimal: "."` or `decimal: ","`')
@@ -94,7 +95,17 @@ def _counts(engine: DuckDB, values: str, patterns: Mapping[Marks | str, str]) ->
     return dict(zip(patterns, engine.execute(f"SELECT {counts} FROM {values}")[0], strict=True))
 
 
-def _vote(choices: list[Marks], counts: Mapping[Marks | str, int], commas_likely: Callable[[], bool]) -> Marks | str:
+def _distinct(engine: DuckDB, values: str, pattern: str) -> int:
+    """How many different values match. Thresholds use this or a share, so that repeating the rows changes nothing."""
+    return int(engine.execute(f"SELECT count(DISTINCT v) FROM {values} WHERE {DUCKDB.matches('v', pattern)}")[0][0])
+
+
+def _vote(
+    choices: list[Marks],
+    counts: Mapping[Marks | str, int],
+    distinct_commas: Callable[[], int],
+    commas_likely: Callable[[], bool],
+) -> Marks | str:
     """The marks that fit the most values, or else the mark that reads two ways.
 
     `counts` has how many values fit each choice, are whole, and are like `1.234` or `1,234`.
@@ -106,9 +117,11 @@ def _vote(choices: list[Marks], counts: Mapping[Marks | str, int], commas_likely
     rival = max(rivals, key=lambda marks: counts[marks])
     lead = counts[best] - counts[rival]
     with_point = best if best.decimal == "." else rival
-    few = lead <= min(counts[best] / 3, 2 + counts[best] / 20)
-    if best == Marks(",") and rival == _PORTABLE and few and not commas_likely():
-        return rival  # a few values with a comma, among whole numbers, are junk
+    if best == Marks(",") and rival == _PORTABLE and 3 * lead <= counts[best]:
+        # Among whole numbers, a few values with a comma are junk: up to two different ones, plus 5% of the rows.
+        beyond_two = lead * (1 - 2 / max(distinct_commas(), 1))
+        if 20 * beyond_two <= counts[best] and not commas_likely():
+            return rival
     for mark in ",.":
         # Nor may a few odd values turn many others from ones into thousands.
         swayed = mark in (best.thousands, rival.thousands) and 20 * lead <= counts[mark]
@@ -120,19 +133,24 @@ def _vote(choices: list[Marks], counts: Mapping[Marks | str, int], commas_likely
 
 
 def _negatives(engine: DuckDB, values: str, marks: Marks) -> list[str]:
-    """The ways in which this column writes a minus, besides the plain one. A lone `12-` or `(3)` is not enough."""
+    """The ways in which this column writes a minus, besides the plain one.
+
+    `12-` or `(3)` may be a code or a footnote, so among whole numbers it takes three different ones.
+    """
     digits = marks.digits(strictly=False)
     patterns: dict[Marks | str, str] = {"plain": f" *-{digits} *"}
     for way, form in _NEGATIVES.items():
         patterns[way] = f" *{form.format(digits)} *"
         patterns[f"{way} decimals"] = f" *{form.format(f'[^()-]*[0-9][{marks.decimal}][0-9]+')} *"
     counts = _counts(engine, values, patterns)
-    return [
-        way
-        for way in _NEGATIVES
-        if counts[way]
-        and ("typographic" in way or (counts[way] > counts["plain"] and (counts[way] > 2 or counts[f"{way} decimals"])))
-    ]
+    found = []
+    for way in _NEGATIVES:
+        is_usual = counts[way] > counts["plain"]
+        if (counts[way] and "typographic" in way) or (
+            is_usual and (counts[f"{way} decimals"] or _distinct(engine, values, patterns[way]) > 2)
+        ):
+            found.append(way)
+    return found
 
 
 def rewritten(value: str, marks: Marks, negatives: list[str]) -> str:

@@ -1,25 +1,20 @@
-"""The slow, careful reading of delimited text: for its first lines, and for a file that DuckDB refuses."""
+"""Parse delimited text in Python: its first lines, and all of a file that DuckDB refuses or would misread."""
 
 import csv
 import io
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import groupby, islice
-from operator import methodcaller
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
 
-from tieout.core.errors import DataError
 from tieout.core.units import say_count
 from tieout.files.source import Source, scratch
-from tieout.files.text import TOO_LONG
+from tieout.files.text import TOO_LONG, decoding
 from tieout.suite.files import MAX_LINE_BYTES
 
-_STAND_IN = "\udfff"  # for a delimiter of several characters, which `csv` does not take. No text holds it.
-_BATCH = 2**19  # characters
+_STAND_IN = "\udfff"  # replaces a delimiter of several characters, which `csv` does not take
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0"}
 
 
@@ -30,28 +25,12 @@ class Punctuation:
     escape: str | None = None
     spaced: bool = False  # a space follows each delimiter
 
-    def reader(self, lines: Iterable[str], *, strict: bool) -> Any:
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-        long = len(self.delimiter) > 1
-        escape = self.escape if self.escape != self.quote and self.escape else None
-        if escape:
-            lines = map(self._escaped, lines)
-        return csv.reader(
-            map(methodcaller("replace", self.delimiter, _STAND_IN), lines) if long else lines,
-            delimiter=_STAND_IN if long else self.delimiter,
-            quotechar=self.quote or None,
-            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-            escapechar=escape,
-            skipinitialspace=self.spaced,
-            strict=strict,
-        )
-
     @property
     def escapes_bare_fields(self) -> bool:
         """As in the exports of MySQL and PostgreSQL, which quote nothing. DuckDB knows escapes only inside quotes."""
         return bool(self.escape) and not self.quote
 
-    def _escaped(self, line: str) -> str:
+    def escaped(self, line: str) -> str:
         """`csv` drops every escape. One that escapes nothing, as in `\\N` or `C:\\data`, is text."""
         escape = self.escape or ""
         if escape not in line:
@@ -65,8 +44,56 @@ class Punctuation:
 
         return re.sub(f"{re.escape(escape)}(.)", escaped, line, flags=re.DOTALL)
 
-    def restored(self, text: str) -> str:
-        return text.replace(_STAND_IN, self.delimiter)
+
+class RowReader:
+    """Python's `csv` reader, made to read as DuckDB does. It refuses a row that is longer than the limit."""
+
+    def __init__(self, lines: Iterable[str], dialect: Punctuation, *, strict: bool = True) -> None:
+        self._dialect = dialect
+        self._delimiter = dialect.delimiter if len(dialect.delimiter) == 1 else _STAND_IN
+        self._escape = dialect.escape if dialect.escape and dialect.escape != dialect.quote else None
+        self.lines_read = self.characters_read = self._row_start = 0
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+        self._rows = csv.reader(
+            self._prepared(lines),
+            delimiter=self._delimiter,
+            quotechar=dialect.quote or None,
+            quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
+            escapechar=self._escape,
+            skipinitialspace=dialect.spaced,
+            strict=strict,
+        )
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for row in self._rows:
+            self._row_start = self.characters_read
+            if self._delimiter == _STAND_IN:
+                row = [cell.replace(_STAND_IN, self._dialect.delimiter) for cell in row]
+            yield row
+
+    def _prepared(self, lines: Iterable[str]) -> Iterator[str]:
+        quote = self._dialect.quote if self._delimiter != " " else ""
+        for line in lines:
+            in_quotes = self.characters_read > self._row_start  # the row began on an earlier line
+            self.lines_read += 1
+            self.characters_read += len(line)
+            if self.characters_read - self._row_start > MAX_LINE_BYTES:
+                raise csv.Error("line limit" if len(line) > MAX_LINE_BYTES else "row limit")
+            if self._escape:
+                line = self._dialect.escaped(line)
+            line = line.replace(self._dialect.delimiter, self._delimiter)
+            if quote and (f" {quote}" in line or f"{quote} " in line):
+                line = self._quoted_field.sub(r"\1", quote * in_quotes + line)[in_quotes:]
+            yield line
+
+    @cached_property
+    def _quoted_field(self) -> re.Pattern[str]:
+        """Matches a quoted field with the spaces that DuckDB ignores: one before it, and any number after it."""
+        delimiter, quote, escape = map(re.escape, (self._delimiter, self._dialect.quote, self._escape or ""))
+        inside = f"[^{quote}{escape}]++|{quote}{quote}" + (f"|{escape}." if escape else "")
+        before = " *" if self._dialect.spaced else " ?"
+        after = f"(?: +(?![^{delimiter}\r\n]))?"
+        return re.compile(f"(?<![^{delimiter}]){before}({quote}(?:{inside})*+{quote}?){after}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -81,73 +108,39 @@ class Table:
     wraps: bool = False  # its first row holds a line end, which DuckDB would take for that of every row
 
 
-def tidied(source: Source, table: Table) -> Table:
-    """A copy with one kind of line end and no blank lines. If a row is at fault, this raises with its line."""
+def rewrite(source: Source, table: Table) -> Table:
+    """Copy the file with one kind of line end, every field quoted and no blank lines. A bad row raises an error."""
     copy = scratch(source.engine)
-    with table.path.open(encoding="utf-8-sig", newline="") as file, source.writing(copy) as out:
+    with (
+        decoding(source),
+        source.writing(copy) as out,
+        io.TextIOWrapper(out, "utf-8", newline="") as text,  # type: ignore[type-var]
+    ):
+        writer = csv.writer(text, quoting=csv.QUOTE_ALL)
         # DuckDB expects every line to end as the first does, even if that end is inside quotes.
-        out.write(f"{','.join('c' * table.width)}\r\n".encode())
-        reading, done = _Rows(file, table.punctuation), 0
-        try:
-            done = len(list(islice(reading, table.has_header)))
-            for rows in reading.batches():
-                source.engine.stop_if_cancelled()
-                text = io.StringIO()
-                for width, group in groupby(rows, len):
-                    run = list(group)
-                    if width == table.width or (width, table.width) == (0, 1):
-                        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(run if width else [[""]] * len(run))
-                    elif width > 1 or (width and any(cell.strip() for (cell,) in run)):
-                        raise _fault(source, table, done)
-                out.write(table.punctuation.restored(text.getvalue()).encode())
-                done += len(rows)
-        except csv.Error:
-            raise _fault(source, table, done) from None
+        writer.writerow("c" * table.width)
+        writer.writerows(islice(_checked_rows(source, table), table.has_header, None))
     return Table(copy, Punctuation(","), table.width, has_header=True, lines_above=table.lines_above)
 
 
-class _Rows:
-    """Reads rows in bounded memory: neither a row, which may span lines, nor a batch grows far past the limit."""
-
-    def __init__(self, file: TextIO, punctuation: Punctuation) -> None:
-        self._file, self._read, self._row_start = file, 0, 0
-        self.reader = punctuation.reader(self._lines(), strict=True)
-
-    def _lines(self) -> Iterator[str]:
-        for line in iter(partial(self._file.readline, MAX_LINE_BYTES + 1), ""):
-            self._read += len(line)
-            if self._read - self._row_start > MAX_LINE_BYTES:
-                raise csv.Error("line limit" if len(line) > MAX_LINE_BYTES else "row limit")
-            yield line
-
-    def __iter__(self) -> Iterator[list[str]]:
-        for row in self.reader:
-            self._row_start = self._read
-            yield row
-
-    def batches(self) -> Iterator[list[list[str]]]:
-        return (list(rows) for _, rows in groupby(self, lambda _: self._read // _BATCH))
-
-
-def _fault(source: Source, table: Table, sound_rows: int) -> DataError:
-    """The first fault after this many rows, with the line that its row starts on."""
+def _checked_rows(source: Source, table: Table) -> Iterator[list[str]]:
     with table.path.open(encoding="utf-8-sig", newline="") as file:
-        reading = _Rows(file, table.punctuation)
-        rows = iter(reading)
-        deque(islice(rows, sound_rows), maxlen=0)
-        while True:
-            line = reading.reader.line_num + 1
-            try:
-                row = next(rows)
-            except csv.Error as error:
-                return source.error(say_fault(error), table.lines_above + line)
-            if len(row) != table.width and (len(row) > 1 or "".join(row).strip()):
-                return source.error(
-                    _ragged(table, row, line, last=not file.read(200).strip()), table.lines_above + line
-                )
+        reader = RowReader(iter(partial(file.readline, MAX_LINE_BYTES + 1), ""), table.punctuation)
+        line = 1  # on which the row starts
+        try:
+            for row in reader:
+                source.engine.stop_if_cancelled()
+                if len(row) == table.width or (not row and table.width == 1):
+                    yield row or [""]
+                elif len(row) > 1 or "".join(row).strip():
+                    message = _wrong_width(table, row, line, last=not file.read(200).strip())
+                    raise source.error(message, table.lines_above + line)
+                line = reader.lines_read + 1
+        except csv.Error as error:
+            raise source.error(csv_error_message(error), table.lines_above + line) from None
 
 
-def say_fault(error: csv.Error) -> str:
+def csv_error_message(error: csv.Error) -> str:
     if "line limit" in str(error):
         return TOO_LONG
     if "row limit" in str(error):
@@ -157,7 +150,7 @@ def say_fault(error: csv.Error) -> str:
     return "a quote that opens in this row is not closed"
 
 
-def _ragged(table: Table, row: list[str], line: int, *, last: bool) -> str:
+def _wrong_width(table: Table, row: list[str], line: int, *, last: bool) -> str:
     first = "the header" if table.has_header else "the first row"
     message = f"this row has {say_count(len(row), 'field')}, but {first} has {table.width}"
     if table.width == 1:

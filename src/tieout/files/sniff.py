@@ -1,7 +1,6 @@
 """Finds the table in a delimited file: its delimiter, its header, and where it starts and ends."""
 
 import csv
-import io
 import mmap
 import re
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from tieout.core.errors import DataError
 from tieout.core.units import say_count
 from tieout.files import text
 from tieout.files.header import column_names, filled, note_title, note_total
-from tieout.files.records import Punctuation, Table, say_fault
+from tieout.files.records import Punctuation, RowReader, Table, csv_error_message
 from tieout.files.source import CHUNK, Source
 from tieout.files.title import header_index, is_title_in_doubt
 from tieout.suite.files import MAX_LINE_BYTES
@@ -55,7 +54,7 @@ class _Sample:
 def find_table(source: Source, usual: str) -> tuple[Table, list[str]]:
     """The table and the names of its columns. `usual` is the delimiter that the file's format suggests."""
     path, skip = text.as_utf8(source), source.spec.skip or 0
-    with text.mapped(source, path) as data:
+    with text.mapped(source, path) as data, text.decoding(source):
         declared = _SEP_LINE.match(data[text.first_byte(data) : 2**12])
         delimiter = source.spec.delimiter or (declared[1].decode() if declared else None)
         if declared and not skip:
@@ -128,9 +127,9 @@ def _check_quotes(source: Source, lines: list[str], sample: _Sample, skip: int) 
     """DuckDB passes over the header without a look, even if a stray quote makes it swallow rows."""
     above, below = sample.lines_before[sample.first : sample.first + 2]
     try:
-        list(sample.punctuation.reader(lines[above:below], strict=True))
+        list(RowReader(lines[above:below], sample.punctuation))
     except csv.Error as error:
-        raise source.error(say_fault(error), skip + above + 1) from None
+        raise source.error(csv_error_message(error), skip + above + 1) from None
 
 
 def _is_spaced(source: Source, sample: _Sample, data: mmap.mmap, start: int, end: int) -> bool:
@@ -151,12 +150,12 @@ def _is_spaced(source: Source, sample: _Sample, data: mmap.mmap, start: int, end
 
 
 def _sample(source: Source, lines: list[str], punctuation: Punctuation) -> _Sample:
-    reader = punctuation.reader(lines, strict=False)
+    reader = RowReader(lines, punctuation, strict=False)
     rows, lines_before = [], [0]
     try:
         for row in islice(reader, _SAMPLE_ROWS):
-            rows.append([punctuation.restored(cell) for cell in row])
-            lines_before.append(reader.line_num)
+            rows.append(row)
+            lines_before.append(reader.lines_read)
     except csv.Error:
         raise source.error(text.TOO_LONG, (source.spec.skip or 0) + lines_before[-1] + 1) from None
     if source.spec.header is True and source.spec.skip is None:
@@ -175,8 +174,8 @@ def _end_of_rows(source: Source, data: mmap.mmap, start: int, end: int, sample: 
     for position, line in text.lines_backwards(data, start, end):
         source.engine.stop_if_cancelled()
         if line.strip(b" ") not in (b"", empty_row) or position == start:
-            last = sample.punctuation.reader(io.StringIO(line[:200].decode(errors="ignore")), strict=False)
-            note_total(source, next(last, []) if sample.width > 1 else [])
+            last = RowReader([line[:200].decode(errors="ignore")], sample.punctuation, strict=False)
+            note_total(source, next(iter(last), []) if sample.width > 1 else [])
             break
         empty_rows += bool(line.strip(b" "))
         # DuckDB passes over a few other blank lines, which saves a copy.

@@ -1,9 +1,10 @@
-"""A text file as UTF-8 on disk, which is all that DuckDB reads, and the lines at its two ends."""
+"""Get a text file as UTF-8 on disk, which is all that DuckDB reads, and find the lines at its two ends."""
 
 import codecs
 import io
 import mmap
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -17,32 +18,31 @@ from tieout.suite.files import MAX_LINE_BYTES
 TOO_LONG = f"this line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB"
 END_OF_FILE = b"\x1a"  # as DOS programs mark it
 LINE_END = re.compile(rb"\r\n|\r|\n")
-_WIDER = {"big5": "cp950", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
-_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh91AY", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"%PDF-")
+_WINDOWS_VARIANTS = {"big5": "cp950", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
+_BINARY_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh91AY", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"%PDF-")
 
 
 def as_utf8(source: Source) -> Path:
-    """The file itself if it is plain UTF-8, else a copy. Either way, every byte has been decoded."""
+    """The file itself if it is plain UTF-8, or else a decoded copy."""
+    _refuse_binary(source)
     if source.spec.encoding in ("utf-8", "utf-8-sig") and not source.gzipped:
-        for _ in _short_lines(source):
-            pass
         return source.path
     copy = scratch(source.engine)
+    length = 0  # of the last line so far; a small gzip file can hold one of gigabytes
     with source.writing(copy) as out:
-        out.writelines(text.encode(errors="backslashreplace") for text in _short_lines(source))
+        for index, text in enumerate(decoded(source)):
+            last = max(text.rfind("\n"), text.rfind("\r"))
+            length = len(text) - last - 1 + (length if last < 0 else 0)
+            if length > MAX_LINE_BYTES:
+                raise source.error(TOO_LONG, 1 + _line_ends(islice(decoded(source), index)))
+            out.write(text.encode(errors="backslashreplace"))
     return copy
 
 
-def _short_lines(source: Source) -> Iterator[str]:
-    """The decoded text. It stops at a line that is too long, as a small gzip file can hold one of gigabytes."""
-    length = 0  # of the line that is not yet whole
-    for index, text in enumerate(decoded(source)):
-        last = text.rfind("\n")
-        last = max(last, text.rfind("\r", last + 1))
-        length = len(text) - last - 1 + (length if last < 0 else 0)
-        if length > MAX_LINE_BYTES:
-            raise source.error(TOO_LONG, 1 + _line_ends(islice(decoded(source), index)))
-        yield text
+def _refuse_binary(source: Source) -> None:
+    with source.open() as file:
+        if file.read(8).startswith(_BINARY_SIGNATURES):
+            raise DataError(f"{source.name} is not text; set `format` if it is a workbook, or unpack it")
 
 
 def _line_ends(texts: Iterable[str]) -> int:
@@ -54,24 +54,33 @@ def _line_ends(texts: Iterable[str]) -> int:
 
 
 def decoded(source: Source) -> Iterator[str]:
-    decoder = codecs.getincrementaldecoder(source.spec.encoding)()
-    with source.open() as file:
-        if file.read(8).startswith(_PACKED):
-            raise DataError(f"{source.name} is not text; set `format` if it is a workbook, or unpack it")
-        file.seek(0)
-        try:
-            texts = map(decoder.decode, source.chunks(file))
-            yield next(texts, "").removeprefix("\ufeff")
-            yield from texts
-            yield decoder.decode(b"", final=True)
-        except UnicodeError:
-            raise undecodable(source) from None
+    """The file's text in chunks, without its byte order mark."""
+    _refuse_binary(source)
+    with source.open() as file, decoding(source):
+        texts = codecs.iterdecode(source.chunks(file), source.spec.encoding)
+        yield next(texts, "").removeprefix("\ufeff")
+        yield from texts
+
+
+@contextmanager
+def decoding(source: Source) -> Iterator[None]:
+    """Turn a decoding error into one that names the line."""
+    try:
+        yield
+    except UnicodeError:
+        raise undecodable(source) from None
+
+
+def check_utf8(source: Source, path: Path) -> None:
+    """Check the encoding of bytes that DuckDB may never read. A decoded copy needs no check."""
+    if path == source.path:
+        deque(decoded(source), maxlen=0)
 
 
 def undecodable(source: Source, line: int | None = None) -> DataError:
     encoding = source.spec.encoding
-    if encoding in _WIDER:
-        advice = f"`encoding: {_WIDER[encoding]}` also has the characters that Windows adds"
+    if encoding in _WINDOWS_VARIANTS:
+        advice = f"`encoding: {_WINDOWS_VARIANTS[encoding]}` also has the characters that Windows adds"
     else:
         advice = "set `encoding`, such as cp1252, utf-16, cp950, gb18030 or cp932"
     return source.error(f"these bytes are not {encoding}; {advice}", line or _first_bad_line(source))
@@ -95,7 +104,7 @@ def _first_bad_line(source: Source) -> int:
 
 @contextmanager
 def mapped(source: Source, path: Path) -> Iterator[mmap.mmap]:
-    """The file as bytes that are read only where they are looked at."""
+    """Map the file into memory, so that its ends can be read without the rest."""
     if not path.stat().st_size:
         raise DataError(f"{source.name} is empty")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -116,7 +125,7 @@ def after_lines(source: Source, data: mmap.mmap, start: int, lines: int) -> int:
 
 
 def lines_backwards(data: mmap.mmap, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """Where each line starts, and what it holds. A long line comes in pieces, and many blank ones come as one."""
+    """Each line's offset and bytes, last first. A very long line is split, and a long run of blank ones is merged."""
     while end > start:
         window = max(start, end - 2**16)
         if (
@@ -150,9 +159,10 @@ def before_footer(source: Source, data: mmap.mmap, start: int, padding: bytes = 
 
 
 def excerpt(source: Source, path: Path, start: int, end: int) -> Path:
-    """A file of just these bytes. It takes the place of `path`."""
+    """Copy a range of bytes to a new file, and delete `path` if it is a temporary one."""
     if (start, end) == (0, path.stat().st_size):
         return path
+    check_utf8(source, path)  # DuckDB will not see the lines that are left out
     copy = scratch(source.engine)
     with source.writing(copy) as out, path.open("rb") as file:
         file.seek(start)
