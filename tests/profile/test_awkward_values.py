@@ -5,12 +5,12 @@ from decimal import Decimal
 import pytest
 
 import tieout
-from tieout.checks.profile import tally
+from tieout.checks.profile import frequencies
 
 
 @pytest.fixture
 def profiled(load, engine, monkeypatch):
-    """`profiled(type, values)` is the JSON of a column, which is the same whether or not its tally is fetched."""
+    """`profiled(type, values)` is the JSON of a column, which is the same whether or not its frequencies is fetched."""
 
     def profiled(type, values, before="", is_wide=False):
         rows = ", ".join(f"({value})" for value in values)
@@ -20,7 +20,7 @@ def profiled(load, engine, monkeypatch):
         column = check["columns"]["v"]
         if engine not in ("duckdb", "sqlite"):
             with monkeypatch.context() as patch:
-                patch.setattr(tally, "FETCHED_VALUES", 0)
+                patch.setattr(frequencies, "FETCHED_VALUES", 0)
                 (on_the_server,) = tieout.profile(f"{url}#t").to_dict()["checks"]
             assert on_the_server["status"] == "pass", on_the_server["message"]
             other = on_the_server["columns"]["v"]

@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 
 from tieout.core.results.base import RunResult, Status, verdict, worst
 from tieout.core.results.compare import Cause, ChangedColumn, CompareResult, DifferingRow, Pattern
-from tieout.core.results.freshness import Buffer, Day, FreshnessResult, Leg, LookBack, OtherRun, StageResult
+from tieout.core.results.freshness import Buffer, Day, FreshnessResult, Leg, OtherRun, Replay, StageResult
 from tieout.core.results.freshness import Cause as Blame
-from tieout.core.results.profile import ColumnProfile, Profile, ProfileResult, Remark, ValueCount
+from tieout.core.results.profile import ColumnProfile, Finding, Profile, ProfileResult, ValueCount
 from tieout.core.results.rules import FailingRow, MetricResult, RowRuleResult, RulesResult, Segment
 
 SEVEN = datetime.fromisoformat("2026-06-10T07:00:00+02:00")
@@ -64,14 +64,14 @@ def compare(text="amount", **fields):
 
 
 def column(text, **fields):
-    values, remarks = [ValueCount(value=text, count=60)], [Remark(kind="case", text=text)]
+    values, remarks = [ValueCount(value=text, count=60)], [Finding(kind="case", text=text)]
     counts = {"type": "text", "null": 10, "empty": 0, "filled": 90, "distinct": 60, "unique": False}
     shown = {"min": text, "max": text, "values": values, "shapes": values, "remarks": remarks}
     return ColumnProfile(**counts | shown | fields)
 
 
 def profile(text="status", **fields):
-    own = column(text, partner=text, moved=[Remark(kind="values", text=text)])
+    own = column(text, partner=text, moved=[Finding(kind="values", text=text)])
     against = Profile(dataset=text, rows=100, columns={text: column(text, partner=text), "added": column(text)})
     usual = {"dataset": text, "rows": 100, "columns": {text: own, "dropped": column(text)}, "against": against}
     return ProfileResult(**about("profile", text) | usual | fields)
@@ -95,7 +95,7 @@ def freshness(text="report", **fields):
             Leg(kind="wait", stage=text, seconds=28 * HOUR, longest=True),
             Leg(kind="run", stage=text, seconds=1800),
         ],
-        "look_back": LookBack(message=text, held=1, judged=2, days=days, buffers=[slack]),
+        "look_back": Replay(message=text, held=1, judged=2, days=days, buffers=[slack]),
     }
     return FreshnessResult(**about("freshness", text) | usual | fields)
 

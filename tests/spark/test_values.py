@@ -114,7 +114,7 @@ def test_times_with_and_without_zone(judge):
 
 
 def test_a_profile_of_numbers_at_the_ends_of_their_types(server, monkeypatch):
-    monkeypatch.setattr("tieout.checks.profile.tally.FETCHED_VALUES", 0)
+    monkeypatch.setattr("tieout.checks.profile.frequencies.FETCHED_VALUES", 0)
     query = "select * from values (0.000000001BD, 1e300, 15.1F), (0.000000002BD, 3e300, 15.3F) t (tiny, huge, single)"
     (check,) = tieout.profile(server, query=query).to_dict()["checks"]
     assert check["status"] == "pass", check["message"]

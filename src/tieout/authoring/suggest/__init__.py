@@ -9,9 +9,9 @@ from tieout.authoring.arguments import SuiteBuilder
 from tieout.authoring.suggest.origin import Origin
 from tieout.authoring.suggest.rules import rules_for
 from tieout.authoring.suggest.survey import Survey, survey
-from tieout.authoring.suggest.writing import block, comment, flow, item, typed
-from tieout.checks.profile.column_stats import Study
-from tieout.checks.profile.messages import grouped
+from tieout.authoring.suggest.yaml_text import block, comment, flow, item, typed
+from tieout.checks.profile.column_stats import ColumnStats
+from tieout.checks.profile.messages import with_separators
 from tieout.core.privacy import reveal
 from tieout.core.types import MOMENTS, NUMBERS
 from tieout.core.units import say_count
@@ -72,25 +72,25 @@ def _name(label: str) -> str:
 
 def _rules(found: Survey) -> Iterator[str]:
     digits = len(str(found.rows // 2)) - 1
-    yield from item({"has_columns": [study.column.name for study in found.studies]}, 6)
+    yield from item({"has_columns": [stats.column.name for stats in found.all_stats]}, 6)
     yield from item({"metric": "row_count", "gte": max(found.rows // 2 // 10**digits * 10**digits, 1)}, 6)
     if len(found.primary_key) > 1:
         yield from item({"columns": found.primary_key, "unique": True}, 6)
-    for study in found.studies:
+    for stats in found.all_stats:
         yield ""
-        yield f"      {comment(_summary(study))}"
-        for remark in study.profile.remarks:
-            yield f"      {comment(f'Look: it {reveal(remark.text)}')}"
-        is_key = found.primary_key == [study.column.name]
-        for rule in rules_for(study, is_key=is_key, is_first=study is found.studies[0]):
+        yield f"      {comment(_summary(stats))}"
+        for finding in stats.profile.remarks:
+            yield f"      {comment(f'Look: it {reveal(finding.text)}')}"
+        is_key = found.primary_key == [stats.column.name]
+        for rule in rules_for(stats, is_key=is_key, is_first=stats is found.all_stats[0]):
             yield from item(rule, 6)
 
 
-def _summary(study: Study) -> str:
-    profile = study.profile
+def _summary(stats: ColumnStats) -> str:
+    profile = stats.profile
     facts = ["unique" if profile.unique else say_count(profile.distinct, "value")]
-    if study.kind in NUMBERS | MOMENTS and profile.min and profile.max and profile.distinct > 1:
-        facts.append(f"from {grouped(profile.min)} to {grouped(profile.max)}")
-    if blank := study.rows - profile.filled:
+    if stats.kind in NUMBERS | MOMENTS and profile.min and profile.max and profile.distinct > 1:
+        facts.append(f"from {with_separators(profile.min)} to {with_separators(profile.max)}")
+    if blank := stats.rows - profile.filled:
         facts.append(f"blank in {say_count(blank)}")
-    return f"{study.column.name}: {', '.join(facts)}"
+    return f"{stats.column.name}: {', '.join(facts)}"

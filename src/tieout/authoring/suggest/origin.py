@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from tieout.authoring.suggest.writing import Typed
+from tieout.authoring.suggest.yaml_text import Typed
 from tieout.core.privacy import MASK, Secrets
 from tieout.suite.sources import ConnectionSpec
 

@@ -7,9 +7,9 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from itertools import groupby
 from typing import Any
 
-from tieout.checks.profile.bins import moment_at, say_number
-from tieout.checks.profile.column_stats import Study
-from tieout.checks.profile.spread import Cell, merged
+from tieout.checks.profile.bins import format_number, moment_at
+from tieout.checks.profile.column_stats import ColumnStats
+from tieout.checks.profile.distribution import Cell, merged
 from tieout.core.types import MOMENTS, NUMBERS, Kind
 from tieout.core.units import NUMBER
 
@@ -25,16 +25,16 @@ _NATURAL_RANGES |= {"minute": (0, 59), "second": (0, 60)}
 _CLASSES = {"A": "[A-Z]", "a": "[a-z]", "9": "[0-9]"}
 
 
-def rules_for(study: Study, *, is_key: bool, is_first: bool) -> Iterator[Rule]:
-    profile, column = study.profile, {"column": study.column.name}
+def rules_for(stats: ColumnStats, *, is_key: bool, is_first: bool) -> Iterator[Rule]:
+    profile, column = stats.profile, {"column": stats.column.name}
     if not profile.filled:
         yield {**column, "unused": True, "on_fail": "warn"}
         return
-    is_key = profile.unique and profile.filled == study.rows and (is_key or _seems_a_key(study, is_first))
-    tests = {} if profile.masked else _tests(study, is_key)
-    presence = "not_empty" if study.column.type.is_text else "not_null"
-    if profile.filled < study.rows:
-        yield {**column, presence: True, "rate": _rate(profile.filled, study.rows)}
+    is_key = profile.unique and profile.filled == stats.rows and (is_key or _seems_a_key(stats, is_first))
+    tests = {} if profile.masked else _tests(stats, is_key)
+    presence = "not_empty" if stats.column.type.is_text else "not_null"
+    if profile.filled < stats.rows:
+        yield {**column, presence: True, "rate": _rate(profile.filled, stats.rows)}
         if tests:
             yield {**column, **tests, "optional": True}
     else:
@@ -43,42 +43,42 @@ def rules_for(study: Study, *, is_key: bool, is_first: bool) -> Iterator[Rule]:
         yield {**column, "unique": True}
 
 
-def _words(study: Study) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", study.column.name)] or [""]
+def _words(stats: ColumnStats) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", stats.column.name)] or [""]
 
 
-def _seems_a_key(study: Study, is_first: bool) -> bool:
-    if study.kind not in (Kind.INTEGER, Kind.TEXT, Kind.UUID):
+def _seems_a_key(stats: ColumnStats, is_first: bool) -> bool:
+    if stats.kind not in (Kind.INTEGER, Kind.TEXT, Kind.UUID):
         return False
-    is_named = _words(study)[-1] in _KEY_WORDS
+    is_named = _words(stats)[-1] in _KEY_WORDS
     if is_first and is_named:
         return True
-    return study.rows >= (ENOUGH if is_first or study.kind is Kind.UUID else ENOUGH_FOR_A_KEY)
+    return stats.rows >= (ENOUGH if is_first or stats.kind is Kind.UUID else ENOUGH_FOR_A_KEY)
 
 
-def _tests(study: Study, is_key: bool) -> Rule:
-    is_code = study.text and study.text.has_leading_zeros and study.content and study.content.kind is Kind.INTEGER
-    if study.spread and not is_code:
-        return _ranged(study, is_key)
-    if study.text:
-        return _code_list(study) or _form(study)
-    return {"type": "boolean"} if study.kind is Kind.BOOLEAN and not study.column.type.as_text else {}
+def _tests(stats: ColumnStats, is_key: bool) -> Rule:
+    is_code = stats.text and stats.text.has_leading_zeros and stats.content and stats.content.kind is Kind.INTEGER
+    if stats.distribution and not is_code:
+        return _ranged(stats, is_key)
+    if stats.text:
+        return _code_list(stats) or _form(stats)
+    return {"type": "boolean"} if stats.kind is Kind.BOOLEAN and not stats.column.type.as_text else {}
 
 
-def _ranged(study: Study, is_key: bool) -> Rule:
-    spread, filled = study.spread, study.profile.filled
-    assert spread
-    kind = study.content.kind if study.content else study.kind
-    if study.column.type.kind in NUMBERS:
-        kind = study.column.type.kind
-        kind = spread.kind if kind is Kind.INTEGER else kind  # SQLite lets such a column hold fractions
+def _ranged(stats: ColumnStats, is_key: bool) -> Rule:
+    distribution, filled = stats.distribution, stats.profile.filled
+    assert distribution
+    kind = stats.content.kind if stats.content else stats.kind
+    if stats.column.type.kind in NUMBERS:
+        kind = stats.column.type.kind
+        kind = distribution.kind if kind is Kind.INTEGER else kind  # SQLite lets such a column hold fractions
     rule: Rule = {"type": Kind.TIMESTAMP if kind is Kind.INSTANT else kind}
-    inside = spread.cells
-    if kind is Kind.INTEGER and _is_numbered_code(study) and (codes := _code_list(study)):
+    inside = distribution.cells
+    if kind is Kind.INTEGER and _is_numbered_code(stats) and (codes := _code_list(stats)):
         return rule | codes
-    if spread.bulk:
-        bulk = merged(spread.bulk)
-        if kind in MOMENTS:  # dates move on, so only the past has a bound
+    if distribution.bulk:
+        bulk = merged(distribution.bulk)
+        if kind in MOMENTS:  # dates finding on, so only the past has a bound
             inside = [cell for cell in inside if cell.low >= bulk.low]
             first, last = moment_at(bulk.low).year, moment_at(bulk.high).year
             year = first - max((last - first) // 2, 1)
@@ -86,17 +86,17 @@ def _ranged(study: Study, is_key: bool) -> Rule:
         elif is_key:  # and so do keys
             rule |= {"gte": 0} if merged(inside).low >= 0 else {}
         else:
-            inside = spread.bulk
-            bounds = _bounds(bulk, _words(study)[-1], whole=kind is Kind.INTEGER)
+            inside = distribution.bulk
+            bounds = _bounds(bulk, _words(stats)[-1], whole=kind is Kind.INTEGER)
             rule |= {"between": bounds} if all(re.fullmatch(NUMBER, bound) for bound in bounds) else {}
     passing = sum(cell.rows for cell in inside)
     return rule if passing == filled else {**rule, "rate": _rate(passing, filled, slack=0)}
 
 
-def _is_numbered_code(study: Study) -> bool:
-    values = {item.value for item in study.profile.values}
+def _is_numbered_code(stats: ColumnStats) -> bool:
+    values = {item.value for item in stats.profile.values}
     is_plain = all(re.fullmatch("-?[0-9]+", value) for value in values)
-    return is_plain and (values == {"0", "1"} or _words(study)[-1] in _CODE_WORDS)
+    return is_plain and (values == {"0", "1"} or _words(stats)[-1] in _CODE_WORDS)
 
 
 def _bounds(bulk: Cell, word: str, *, whole: bool) -> list[str]:
@@ -112,22 +112,22 @@ def _bounds(bulk: Cell, word: str, *, whole: bool) -> list[str]:
     lower = wide.subtract(low, room).quantize(unit, ROUND_FLOOR, wide)
     upper = wide.add(high, room).quantize(unit, ROUND_CEILING, wide)
     bounds = (max(lower, Decimal(0)) if low >= 0 else lower, min(upper, Decimal(0)) if high < 0 else upper)
-    return [say_number(bound) for bound in bounds]
+    return [format_number(bound) for bound in bounds]
 
 
-def _code_list(study: Study) -> Rule:
+def _code_list(stats: ColumnStats) -> Rule:
     """Values that were seen just once tell how likely it is that the next row brings a new one."""
-    profile = study.profile
+    profile = stats.profile
     once = sum(item.count == 1 for item in profile.values)
     is_settled = profile.filled >= 3 * profile.distinct and once <= max(profile.filled // 500, 1)
-    if study.lists_all and is_settled and all(len(item.value) <= 100 for item in profile.values):
+    if stats.lists_all and is_settled and all(len(item.value) <= 100 for item in profile.values):
         codes = [item.value for item in profile.values]
-        return {"in": sorted(codes, key=lambda code: (len(code), code) if study.kind is Kind.INTEGER else (0, code))}
+        return {"in": sorted(codes, key=lambda code: (len(code), code) if stats.kind is Kind.INTEGER else (0, code))}
     return {}
 
 
-def _form(study: Study) -> Rule:
-    profile, shapes = study.profile, study.profile.shapes
+def _form(stats: ColumnStats) -> Rule:
+    profile, shapes = stats.profile, stats.profile.shapes
     assert profile.lengths
     has_few = len(shapes) <= 3 and sum(shape.count for shape in shapes) == profile.filled
     # Words and counters come in every length, so several shapes must share one.
@@ -153,4 +153,4 @@ def _rate(passing: int, rows: int, *, slack: int = 2) -> str:
     today = Decimal(100 * passing) / rows
     percent = max(2 * today - 100 - slack, today / 2)
     digits = min((100 - percent).adjusted(), percent.adjusted(), 0)
-    return f"{say_number(percent.quantize(Decimal(1).scaleb(digits), ROUND_FLOOR))}%"
+    return f"{format_number(percent.quantize(Decimal(1).scaleb(digits), ROUND_FLOOR))}%"

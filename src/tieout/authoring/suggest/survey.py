@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tieout.checks.profile import study_columns
-from tieout.checks.profile.column_stats import Study
+from tieout.checks.profile import profile_columns
+from tieout.checks.profile.column_stats import ColumnStats
 from tieout.checks.profile.content import spelling
 from tieout.core.errors import DataError, TieoutError
 from tieout.core.privacy import conceal
@@ -18,14 +18,14 @@ from tieout.suite.model import Suite
 
 @dataclass(frozen=True)
 class Survey:
-    studies: list[Study]
+    all_stats: list[ColumnStats]
     primary_key: list[str]
     file_keys: dict[str, Any]  # `date_format`, `decimal` and `thousands`, as the values have them
     markers: list[str]  # words that seem to mean NULL in a file's numbers or dates
 
     @property
     def rows(self) -> int:
-        return self.studies[0].rows
+        return self.all_stats[0].rows
 
 
 def survey(suite: Suite, name: str) -> Survey:
@@ -45,25 +45,25 @@ def survey(suite: Suite, name: str) -> Survey:
 
 def _survey(dataset: Dataset) -> Survey:
     masked = {name.casefold() for name in dataset.masked}
-    studies = list(study_columns(dataset, dataset.columns, 10, masked).values())
-    if not studies[0].rows:
+    all_stats = list(profile_columns(dataset, dataset.columns, 10, masked).values())
+    if not all_stats[0].rows:
         raise DataError("there are no rows to suggest rules from")
-    markers = {marker for study in studies if study.content for marker in study.content.markers}
+    markers = {marker for stats in all_stats if stats.content for marker in stats.content.markers}
     if not dataset.blank_is_null:
         markers.clear()
-    return Survey(studies, dataset.primary_key(), dict(_file_keys(dataset, studies)), sorted(markers))
+    return Survey(all_stats, dataset.primary_key(), dict(_file_keys(dataset, all_stats)), sorted(markers))
 
 
-def _file_keys(dataset: Dataset, studies: list[Study]) -> Iterator[tuple[str, Any]]:
+def _file_keys(dataset: Dataset, all_stats: list[ColumnStats]) -> Iterator[tuple[str, Any]]:
     formats: dict[str, str] = {}
     marks = []
-    for study in studies:
-        if not study.content:
+    for stats in all_stats:
+        if not stats.content:
             continue
-        keys = spelling(dataset, study.column.name, study.content.kind).keys
-        if study.content.kind in MOMENTS:
-            formats |= {study.column.name: keys["date_format"]} if keys else {}
-        elif keys or (study.content.kind is Kind.DECIMAL and dataset.blank_is_null):
+        keys = spelling(dataset, stats.column.name, stats.content.kind).keys
+        if stats.content.kind in MOMENTS:
+            formats |= {stats.column.name: keys["date_format"]} if keys else {}
+        elif keys or (stats.content.kind is Kind.DECIMAL and dataset.blank_is_null):
             marks.append({"decimal": ".", **keys})
     if formats and not isinstance(dataset.spec.date_format, str):
         stated = {dataset.column(name).name: format for name, format in (dataset.spec.date_format or {}).items()}

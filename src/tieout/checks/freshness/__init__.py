@@ -7,11 +7,11 @@ from tieout.checks.context import Context
 from tieout.checks.freshness import messages
 from tieout.checks.freshness.chain import Chain, View, seconds
 from tieout.checks.freshness.history import History, cut_short, open_history
-from tieout.checks.freshness.replay import look_back
+from tieout.checks.freshness.replay import replay
 from tieout.checks.freshness.sla import due
 from tieout.checks.freshness.timeline import legs, stage_result
 from tieout.checks.freshness.trace import latest
-from tieout.checks.freshness.watermark import Found, open_watermark
+from tieout.checks.freshness.watermark import Watermarks, open_watermark
 from tieout.core.errors import Cancelled, DataError, TieoutError
 from tieout.core.results.base import CheckResult, Status
 from tieout.core.results.freshness import FreshnessResult, say_time
@@ -36,17 +36,17 @@ def run(spec: FreshnessSpec, context: Context) -> CheckResult:
             if history.stage.connection is not None:  # a table is taken to be whole
                 raise _too_short(chain, history, moment)
         [view], found = chain.views([as_of])
-        result = _described(chain, view, context)
+        result = _result(chain, view, context)
         _judge(result, chain, view, found)
         for history in histories if result.cause else ():
-            if green := history.discounted(as_of):
+            if green := history.ignored_success(as_of):
                 ended = say_time(chain.local(green[0]), result.as_of)
                 result.notes.append(f"{history.stage.name}'s green run that ended at {ended} is no load: {green[1]}")
         if spec.at is not None and suite.timezone is None:
             result.notes.append("`at` is in UTC, as the suite states no `timezone`")
         if context.days is not None:
             try:
-                result.look_back = look_back(chain, view, context.days)
+                result.look_back = replay(chain, view, context.days)
             except Cancelled:
                 raise
             except TieoutError as error:  # today's verdict stands
@@ -68,7 +68,7 @@ def _too_short(chain: Chain, history: History, moment: datetime) -> DataError:
     return DataError(message, stage.place())
 
 
-def _described(chain: Chain, view: View, context: Context) -> FreshnessResult:
+def _result(chain: Chain, view: View, context: Context) -> FreshnessResult:
     spec = chain.spec
     stages = [stage_result(chain, view, index) for index in range(len(spec.stages))]
     ends = {}  # by whether the stage is a refresh; the last of each sort
@@ -93,7 +93,7 @@ def _described(chain: Chain, view: View, context: Context) -> FreshnessResult:
     )
 
 
-def _judge(result: FreshnessResult, chain: Chain, view: View, found: Found) -> None:
+def _judge(result: FreshnessResult, chain: Chain, view: View, found: Watermarks) -> None:
     """Fill in the status and the message."""
     spec, known = chain.spec, view.age is not None
     if not known and spec.allow_empty and chain.watermark and chain.watermark.is_empty():
@@ -111,7 +111,7 @@ def _judge(result: FreshnessResult, chain: Chain, view: View, found: Found) -> N
     result.message = "\n".join(filter(None, [headline, *more, messages.hours(result)]))
 
 
-def _warnings(result: FreshnessResult, chain: Chain, view: View, found: Found) -> Iterator[str]:
+def _warnings(result: FreshnessResult, chain: Chain, view: View, found: Watermarks) -> Iterator[str]:
     warn_age = chain.spec.warn_age
     if not result.cause and warn_age is not None and view.age is not None and view.age > warn_age:
         yield f"That is past the `warn_age` of {say_duration(warn_age.total_seconds())}."

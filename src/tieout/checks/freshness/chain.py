@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from tieout.checks.freshness.history import History
 from tieout.checks.freshness.trace import Runs, Step, blame, follows, trace
-from tieout.checks.freshness.watermark import Found, Watermark
+from tieout.checks.freshness.watermark import Watermark, Watermarks
 from tieout.core.results.freshness import Cause
 from tieout.core.times import instant, to_zone
 from tieout.suite.freshness import FreshnessSpec
@@ -53,11 +53,11 @@ class Chain:
     def masked(self) -> bool:
         return bool(self.watermark and self.watermark.masked)
 
-    def views(self, moments: Sequence[datetime]) -> tuple[list[View], Found]:
+    def views(self, moments: Sequence[datetime]) -> tuple[list[View], Watermarks]:
         """The histories must have been fetched back to each of `moments`."""
         views = [View(moment, trace(self.stages, moment)) for moment in moments]
         if not self.watermark or not views:
-            found = Found([min(view.steps[0].run.start, view.newest) if view.steps[0] else None for view in views])
+            found = Watermarks([min(view.steps[0].run.start, view.newest) if view.steps[0] else None for view in views])
         else:
             # A broken chain is asked about too, so that a mistake in the watermark does not hide behind it.
             found = self.watermark.find([(view.newest, view.cutoff or view.as_of) for view in views])

@@ -18,34 +18,34 @@ _WALL = Type(Kind.TIMESTAMP)
 
 
 @dataclass(frozen=True)
-class Times:
+class TimeColumn:
     dataset: Dataset
     name: str
-    reading: Cast  # safe to evaluate in every row
+    cast: Cast  # safe to evaluate in every row
     stored: str
     unreadable: str
 
     @property
     def is_text(self) -> bool:
-        return self.reading.has_offset != FALSE
+        return self.cast.has_offset != FALSE
 
     @property
     def zoneless(self) -> str:
         """For text: the rows whose time has no offset."""
-        return all_of(f"{self.reading.value} IS NOT NULL", negated(self.reading.has_offset))
+        return all_of(f"{self.cast.value} IS NOT NULL", negated(self.cast.has_offset))
 
     def compared(self, operator: Operator, other: datetime) -> str:
-        return all_of(compare(self.reading, operator, other, self.dataset.zone), self.reading.fits)
+        return all_of(compare(self.cast, operator, other, self.dataset.zone), self.cast.fits)
 
     def to_text(self, where: str = TRUE, aggregate: str = "") -> list[str]:
         """Two values to select, for `instants`: a time on the dataset's clock, and one in UTC."""
-        reading = self.reading
+        cast = self.cast
         if self.is_text:
-            values = [only_if(negated(reading.has_offset), reading.value), reading.utc]
+            values = [only_if(negated(cast.has_offset), cast.value), cast.utc]
         else:
-            values = ["", reading.guarded] if reading.type.kind is Kind.INSTANT else [reading.guarded, ""]
+            values = ["", cast.guarded] if cast.type.kind is Kind.INSTANT else [cast.guarded, ""]
         return [
-            reading.dialect.to_text(f"{aggregate}({only_if(where, value)})", reading.type) if value else "NULL"
+            cast.dialect.to_text(f"{aggregate}({only_if(where, value)})", cast.type) if value else "NULL"
             for value in values
         ]
 
@@ -59,7 +59,7 @@ class Times:
                 continue
         return max((time for time in found if time and 1 < time.year < 9999), default=None)
 
-    def need_zone(self) -> None:
+    def require_zone(self) -> None:
         if self.dataset.stated_zone is None:
             message = (
                 f"`{self.name}` of `{self.dataset.name}` has times with no zone; "
@@ -68,9 +68,9 @@ class Times:
             raise SuiteError(message, self.dataset.spec.place())
 
 
-def open_times(
+def open_time_columns(
     dataset: Dataset, names: Mapping[str, str], others: Mapping[str, str] | None = None
-) -> tuple[Relation, list[Times]]:
+) -> tuple[Relation, list[TimeColumn]]:
     """A relation in which text has been read once, however often it is compared.
 
     `names` has each column by what it is to be called there. `others` are brought along as they are.
@@ -91,16 +91,16 @@ def open_times(
     return stored.select(values), times
 
 
-def _typed(dataset: Dataset, stored: Relation, name: str, alias: str) -> tuple[dict[Column, str], Times]:
+def _typed(dataset: Dataset, stored: Relation, name: str, alias: str) -> tuple[dict[Column, str], TimeColumn]:
     type, value = stored.types[name], stored.dialect.quote(alias)
-    reading = safe_cast(stored.dialect, value, type, type.kind)
-    times = Times(dataset, name, reading, value, negated(reading.fits))
+    cast = safe_cast(stored.dialect, value, type, type.kind)
+    times = TimeColumn(dataset, name, cast, value, negated(cast.fits))
     if type.kind is not Kind.INSTANT:
-        times.need_zone()
+        times.require_zone()
     return {Column(alias, type): stored.ref(name)}, times
 
 
-def _from_text(dataset: Dataset, stored: Relation, name: str, alias: str) -> tuple[dict[Column, str], Times]:
+def _from_text(dataset: Dataset, stored: Relation, name: str, alias: str) -> tuple[dict[Column, str], TimeColumn]:
     dialect, text = stored.dialect, dataset.read(stored, name, Kind.TIMESTAMP)
     values = {
         Column(alias, stored.types[name]): stored.ref(name),
@@ -108,6 +108,6 @@ def _from_text(dataset: Dataset, stored: Relation, name: str, alias: str) -> tup
         Column(f"{alias}_utc", _WALL): only_if(text.fits, only_if(text.has_offset, text.utc)),
     }
     typed, wall, utc = (dialect.quote(column.name) for column in values)
-    reading = Cast(dialect, _WALL, wall, has_offset=f"{utc} IS NOT NULL", utc=utc)
+    cast = Cast(dialect, _WALL, wall, has_offset=f"{utc} IS NOT NULL", utc=utc)
     filled = negated(dialect.is_empty(f"TRIM({typed})"))
-    return values, Times(dataset, name, reading, typed, all_of(f"{wall} IS NULL", filled))
+    return values, TimeColumn(dataset, name, cast, typed, all_of(f"{wall} IS NULL", filled))

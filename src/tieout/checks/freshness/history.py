@@ -31,7 +31,7 @@ class History:
     _ignored: list[Listed] = field(default_factory=list)
     _fetched: int = 0
 
-    def reach(self, moment: datetime) -> Run | None:
+    def fetch_back_to(self, moment: datetime) -> Run | None:
         """The last successful run by `moment`, with everything since then in `runs`."""
         inspected = 0
         while True:
@@ -48,7 +48,7 @@ class History:
                     )
                 self._add([inspect(replace(self._listed.pop(found), inspect=None))])
 
-    def discounted(self, as_of: datetime) -> tuple[datetime, str] | None:
+    def ignored_success(self, as_of: datetime) -> tuple[datetime, str] | None:
         """The end of the latest green run since the last load, and why it does not count."""
         loads, last = set(self.runs), last_success(self.runs, as_of)
         others = [listed for run, listed in self._listed.items() if run not in loads or listed.status == PARTIAL]
@@ -116,8 +116,8 @@ def cut_short(histories: Sequence[History], as_of: datetime, max_age: timedelta)
     """
     moment = as_of
     for history in reversed(histories):
-        history.reach(as_of)  # a cause looks at each stage's latest run
-        if found := history.reach(moment):
+        history.fetch_back_to(as_of)  # a cause looks at each stage's latest run
+        if found := history.fetch_back_to(moment):
             moment = found.start
             continue
         if not history.oldest or history.oldest > as_of - max_age:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from tieout.checks.freshness.columns import Times, open_times
+from tieout.checks.freshness.columns import TimeColumn, open_time_columns
 from tieout.core.errors import DataError, SuiteError
 from tieout.core.privacy import MASK, private
 from tieout.core.times import to_zone
@@ -34,7 +34,7 @@ def pages(dataset: Dataset, known: Mapping[str, Outcome], now: datetime) -> Page
     names = {name: _column(dataset, name) for name in ("started_at", "ended_at")}
     if masked := [name for name in names.values() if name in dataset.masked]:
         raise SuiteError(f"`{masked[0]}` cannot be masked, as a stage's times are reported", dataset.spec.place("mask"))
-    relation, (start, end) = open_times(dataset, names, {"status": _column(dataset, "status")})
+    relation, (start, end) = open_time_columns(dataset, names, {"status": _column(dataset, "status")})
     _check_times(relation, start)
     _check_times(relation, end)
     left = _check_statuses(relation, end, known)
@@ -54,14 +54,14 @@ def _column(dataset: Dataset, name: str) -> str:
     return alike[0] if len(alike) == 1 else dataset.column(name).name
 
 
-def _windows(start: Times, now: datetime) -> Iterator[str]:
+def _windows(start: TimeColumn, now: datetime) -> Iterator[str]:
     edges = [now - timedelta(days=4**power) for power in range(1, 7)]
-    yield any_of(start.compared(">=", edges[0]), f"{start.reading.guarded} IS NULL")
+    yield any_of(start.compared(">=", edges[0]), f"{start.cast.guarded} IS NULL")
     for later, earlier in zip(edges, [*edges[1:], None], strict=True):
         yield all_of(start.compared("<", later), start.compared(">=", earlier) if earlier else TRUE)
 
 
-def _check_times(relation: Relation, times: Times) -> None:
+def _check_times(relation: Relation, times: TimeColumn) -> None:
     """Only text is refused. A zero date is how MySQL's users write "not yet"."""
     if not times.is_text:
         return
@@ -72,13 +72,13 @@ def _check_times(relation: Relation, times: Times) -> None:
         example = private(f", such as `{example[:60]}`", "")
         raise DataError(f"`{times.name}` of `{times.dataset.name}` is not a time in {say_count(unreadable)}{example}")
     if zoneless:
-        times.need_zone()
+        times.require_zone()
 
 
-def _check_statuses(relation: Relation, end: Times, known: Mapping[str, Outcome]) -> int:
+def _check_statuses(relation: Relation, end: TimeColumn, known: Mapping[str, Outcome]) -> int:
     """Those of the runs that have ended. Returns the number of all runs."""
     dataset, dialect, status = end.dataset, relation.dialect, relation.to_text("status")
-    ended = dialect.count_where(f"{end.reading.guarded} IS NOT NULL")
+    ended = dialect.count_where(f"{end.cast.guarded} IS NOT NULL")
     grouped = f"GROUP BY {status}, {dialect.binary_collate(status)} LIMIT {_MAX_STATUSES + 1}"
     rows = relation.engine.rows(f"SELECT {status}, {ended}, COUNT(*) FROM {relation.sql} t {grouped}")
     if len(rows) > _MAX_STATUSES:
@@ -93,7 +93,9 @@ def _check_statuses(relation: Relation, end: Times, known: Mapping[str, Outcome]
     return sum(count for *_, count in rows)
 
 
-def _listed(row: tuple[Any, ...], relation: Relation, start: Times, end: Times, known: Mapping[str, Outcome]) -> Listed:
+def _listed(
+    row: tuple[Any, ...], relation: Relation, start: TimeColumn, end: TimeColumn, known: Mapping[str, Outcome]
+) -> Listed:
     status = display_text(row[0], relation.types["status"]) or ""
     started, ended = start.newest(*row[1:3]), end.newest(*row[3:5])
     if ended is None and known.get(spelling(status)) != "skipped":

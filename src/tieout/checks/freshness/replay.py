@@ -9,14 +9,14 @@ from tieout.checks.freshness.history import cut_short
 from tieout.checks.freshness.sla import due_in
 from tieout.checks.freshness.trace import Step, step
 from tieout.core.errors import SuiteError
-from tieout.core.results.freshness import Buffer, Day, LookBack
+from tieout.core.results.freshness import Buffer, Day, Replay
 from tieout.core.units import say_count
 
 MAX_DAYS = 366
 _DAY, _MINUTE = timedelta(days=1), timedelta(minutes=1)
 
 
-def look_back(chain: Chain, today: View, days: int) -> LookBack:
+def replay(chain: Chain, today: View, days: int) -> Replay:
     spec = chain.spec
     if spec.at is None:
         raise SuiteError("it replays a daily promise, and this check has no `at`")
@@ -34,7 +34,7 @@ def look_back(chain: Chain, today: View, days: int) -> LookBack:
     if unknown := len(moments) - len(views):
         message += f" The run history does not cover {say_count(unknown, 'earlier day')}."
     buffers = (_buffer(chain, index, list(views)) for index in range(1, len(spec.stages)))
-    return LookBack(message=message, held=held, judged=len(views), days=replayed, buffers=[*filter(None, buffers)])
+    return Replay(message=message, held=held, judged=len(views), days=replayed, buffers=[*filter(None, buffers)])
 
 
 def _day(chain: Chain, moment: datetime, view: View | None) -> Day:
@@ -59,7 +59,7 @@ def _buffer(chain: Chain, index: int, moments: Sequence[datetime]) -> Buffer | N
     )
 
 
-def _on_the_clock(chain: Chain, moment: datetime, as_of: datetime) -> timedelta:
+def _clock_offset(chain: Chain, moment: datetime, as_of: datetime) -> timedelta:
     """How long after `as_of` by the clock, which is what a schedule follows."""
     return chain.local(moment).replace(tzinfo=None) - chain.local(as_of).replace(tzinfo=None)
 
@@ -68,7 +68,7 @@ def _usual_steps(chain: Chain, index: int, moments: Sequence[datetime]) -> dict[
     """Each day's run at the usual time, so that a race still counts when someone reran the stage by hand."""
     starts = {
         as_of: {
-            _on_the_clock(chain, run.start, as_of): run
+            _clock_offset(chain, run.start, as_of): run
             for run in chain.stages[index]
             if as_of - _DAY < run.start <= as_of
         }
@@ -87,11 +87,11 @@ def _usual_steps(chain: Chain, index: int, moments: Sequence[datetime]) -> dict[
 def _earliest_start(chain: Chain, index: int, steps: dict[datetime, Step]) -> str | None:
     """After every run that the stage read or raced, and when no other was under way on any of the days."""
     awaited = [(upstream.end, as_of) for as_of, found in steps.items() if (upstream := found.raced or found.read)]
-    ends = [_on_the_clock(chain, end, as_of) for end, as_of in awaited if end]
+    ends = [_clock_offset(chain, end, as_of) for end, as_of in awaited if end]
     if len(ends) < len(awaited):  # one has not ended yet
         return None
     busy = sorted(
-        (_on_the_clock(chain, run.start, as_of), _on_the_clock(chain, run.end, as_of))
+        (_clock_offset(chain, run.start, as_of), _clock_offset(chain, run.end, as_of))
         for as_of in steps
         for run in chain.stages[index - 1]
         if run.end and abs(run.start - as_of) < 2 * _DAY

@@ -96,12 +96,12 @@ def blame(stages: Sequence[Runs], as_of: datetime, max_age: timedelta, *, from_s
         run, offered = last_success(stages[index], as_of), last_success(stages[index - 1], as_of)
         taken = step(run, stages[index - 1]) if run else None
         if offered and (not taken or taken.read != offered):
-            return Blame(_trouble(stages[index], as_of) or ("race" if taken and taken.raced else "not_run"), index)
+            return Blame(_unfinished(stages[index], as_of) or ("race" if taken and taken.raced else "not_run"), index)
         if run and offered and as_of - run.newest > max_age >= as_of - offered.newest:  # it ran for an earlier date
-            return Blame(_trouble(stages[index], as_of) or "not_run", index)
+            return Blame(_unfinished(stages[index], as_of) or "not_run", index)
     if not stages:
         return Blame("source")
-    if trouble := _trouble(stages[0], as_of):
+    if trouble := _unfinished(stages[0], as_of):
         return Blame(trouble, 0)
     run = last_success(stages[0], as_of)
     if not run or not run.end or as_of - (run.newest if from_start or run.dated else run.end) > max_age:
@@ -109,7 +109,7 @@ def blame(stages: Sequence[Runs], as_of: datetime, max_age: timedelta, *, from_s
     return Blame("source")
 
 
-def _trouble(runs: Runs, as_of: datetime) -> CauseKind | None:
+def _unfinished(runs: Runs, as_of: datetime) -> CauseKind | None:
     run = latest(runs, as_of)
     if run and under_way(run, as_of):
         return "running"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, tzinfo
 
 from tieout.checks.context import Context
-from tieout.checks.freshness.columns import open_times
+from tieout.checks.freshness.columns import open_time_columns
 from tieout.core.errors import DataError, SuiteError
 from tieout.core.times import instant, to_zone
 from tieout.datasets.dataset import Dataset
@@ -17,11 +17,11 @@ from tieout.suite.freshness import FreshnessSpec, WatermarkSpec
 # Rows keep arriving while the check runs, and no two clocks quite agree.
 _GRACE = timedelta(minutes=1)
 
-Limit = tuple[datetime, datetime]  # the latest `column` and the latest `loaded_at` of a row that counts
+Cutoff = tuple[datetime, datetime]  # the latest `column` and the latest `loaded_at` of a row that counts
 
 
 @dataclass(frozen=True)
-class Found:
+class Watermarks:
     marks: list[datetime | None]  # one for each limit
     future: bool = False  # some row is dated after the real present
     unreadable: int = 0  # rows that were left out
@@ -35,19 +35,19 @@ class Watermark(ABC):
         self.spec, self.whole_days, self.present = spec, whole_days, real_now + _GRACE
 
     @abstractmethod
-    def newest(self, limits: Sequence[Limit]) -> Found: ...
+    def newest(self, limits: Sequence[Cutoff]) -> Watermarks: ...
 
     @abstractmethod
     def is_empty(self) -> bool: ...
 
-    def find(self, views: Sequence[tuple[datetime, datetime]]) -> Found:
+    def find(self, views: Sequence[tuple[datetime, datetime]]) -> Watermarks:
         """The watermark for each pair of the latest time that a row can be from, and the cutoff."""
         found = self.newest([(self._latest(newest, cutoff), cutoff) for newest, cutoff in views])
         marks = [
             mark and min(self._end_of_day(mark) if self.whole_days else mark, newest)
             for mark, (newest, _) in zip(found.marks, views, strict=True)
         ]
-        return Found(marks, found.future, found.unreadable)
+        return Watermarks(marks, found.future, found.unreadable)
 
     def _latest(self, newest: datetime, cutoff: datetime) -> datetime:
         if self.spec.loaded_at:
@@ -66,14 +66,14 @@ class Watermark(ABC):
         return instant(datetime.combine(day + timedelta(days=1), time()), self.zone).astimezone(UTC)
 
 
-class InDataset(Watermark):
+class DatasetWatermark(Watermark):
     def __init__(self, spec: WatermarkSpec, whole_days: bool, real_now: datetime, dataset: Dataset) -> None:
         super().__init__(spec, whole_days, real_now)
         names = {"watermark": spec.column} | ({"loaded_at": spec.loaded_at} if spec.loaded_at else {})
-        self.relation, self.times = open_times(dataset, names)
+        self.relation, self.times = open_time_columns(dataset, names)
         self.zone, self.masked = dataset.zone, self.times[0].name in dataset.masked
 
-    def newest(self, limits: Sequence[Limit]) -> Found:
+    def newest(self, limits: Sequence[Cutoff]) -> Watermarks:
         conditions = [
             all_of(*(times.compared("<=", latest) for times, latest in zip(self.times, limit, strict=False)))
             for limit in limits
@@ -88,20 +88,20 @@ class InDataset(Watermark):
     def _top(self, condition: str) -> tuple[str | None, str | None] | None:
         # Unlike MAX, this reads from the end of an index whatever else the condition asks.
         column = self.times[0]
-        top = f"SELECT * FROM {self.relation.sql} t WHERE {condition} ORDER BY {column.reading.value} DESC LIMIT 1"
+        top = f"SELECT * FROM {self.relation.sql} t WHERE {condition} ORDER BY {column.cast.value} DESC LIMIT 1"
         rows = self.relation.engine.rows(f"SELECT {', '.join(column.to_text())} FROM ({top}) newest")
         return rows[0] if rows else None
 
-    def _by_index(self, condition: str) -> Found:
+    def _by_index(self, condition: str) -> Watermarks:
         column, top = self.times[0], self._top(condition)
-        return Found([column.newest(*top) if top else None], bool(self._top(column.compared(">", self.present))))
+        return Watermarks([column.newest(*top) if top else None], bool(self._top(column.compared(">", self.present))))
 
-    def _in_one_scan(self, conditions: Sequence[str]) -> Found:
+    def _in_one_scan(self, conditions: Sequence[str]) -> Watermarks:
         column, relation = self.times[0], self.relation
         texts = [times for times in self.times if times.is_text]
         counted = [column.compared(">", self.present), any_of(*(times.unreadable for times in texts))]
         for times in texts:
-            counted += [times.zoneless, times.unreadable, f"{times.reading.value} IS NOT NULL"]
+            counted += [times.zoneless, times.unreadable, f"{times.cast.value} IS NOT NULL"]
         values = [*map(relation.dialect.count_where, counted)]
         values += [value for condition in conditions for value in column.to_text(condition, "MAX")]
         [row] = relation.engine.rows(f"SELECT {', '.join(values)} FROM {relation.sql} t")
@@ -110,21 +110,21 @@ class InDataset(Watermark):
         for times in texts:
             zoneless, unreadable, readable = next(answers), next(answers), next(answers)
             if zoneless:
-                times.need_zone()
+                times.require_zone()
             if unreadable and not readable:
                 raise DataError(f"no value of `{times.name}` is a date or time such as 2026-03-01 07:00:00")
-        return Found([column.newest(next(answers), next(answers)) for _ in conditions], bool(future), left_out)
+        return Watermarks([column.newest(next(answers), next(answers)) for _ in conditions], bool(future), left_out)
 
 
-class InModel(Watermark):
+class ModelWatermark(Watermark):
     def __init__(self, spec: WatermarkSpec, whole_days: bool, context: Context, services: Services) -> None:
         super().__init__(spec, whole_days, context.real_now)
         self.table = services.model_table(spec, context.data.log)
         self.zone = self.table.zone
 
-    def newest(self, limits: Sequence[Limit]) -> Found:
+    def newest(self, limits: Sequence[Cutoff]) -> Watermarks:
         marks, greatest = self.table.newest(limits)
-        return Found(marks, bool(greatest and greatest > self.present))
+        return Watermarks(marks, bool(greatest and greatest > self.present))
 
     def is_empty(self) -> bool:
         return self.table.is_empty()
@@ -135,5 +135,5 @@ def open_watermark(check: FreshnessSpec, context: Context, services: Services) -
         return None
     whole_days = spec.whole_days or check.whole_days
     if spec.dataset is None:
-        return InModel(spec, whole_days, context, services)
-    return InDataset(spec, whole_days, context.real_now, context.data.dataset(spec.dataset))
+        return ModelWatermark(spec, whole_days, context, services)
+    return DatasetWatermark(spec, whole_days, context.real_now, context.data.dataset(spec.dataset))

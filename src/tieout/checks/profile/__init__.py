@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from tieout.checks.context import Context
-from tieout.checks.profile.column_stats import Study, study_column
+from tieout.checks.profile.column_stats import ColumnStats, column_stats
 from tieout.checks.profile.counting import rows_to_plan_for
-from tieout.checks.profile.drift import Pair
-from tieout.checks.profile.findings import remarks_on
-from tieout.checks.profile.spread import histogram
+from tieout.checks.profile.distribution import histogram
+from tieout.checks.profile.drift import Drift
+from tieout.checks.profile.findings import findings_for
 from tieout.core.results.base import Status
 from tieout.core.results.profile import ColumnProfile, Profile, ProfileResult
 from tieout.core.types import Column
@@ -27,14 +27,14 @@ def run(spec: ProfileSpec, context: Context) -> ProfileResult:
     other = context.data.dataset(spec.against) if spec.against else None
     # A copy of a masked column would give its values away.
     masked = {name.casefold() for side in (dataset, other) if side for name in side.masked}
-    ours, theirs = study_columns(dataset, columns, spec.top, masked), {}
+    ours, theirs = profile_columns(dataset, columns, spec.top, masked), {}
     if other:
         others = other.known_columns if spec.columns else other.columns
         partners = _partners(columns, others)
         wanted = [column for column in others if not spec.columns or column.name in partners.values()]
-        theirs = study_columns(other, wanted or other.readable_columns[:1], spec.top, masked)
+        theirs = profile_columns(other, wanted or other.readable_columns[:1], spec.top, masked)
         for name, partner in partners.items():
-            _pair_up(Pair(ours[name], theirs[partner], other.name, dataset.blank_is_null or other.blank_is_null))
+            _add_drift(Drift(ours[name], theirs[partner], other.name, dataset.blank_is_null or other.blank_is_null))
     profile, against = _profile(dataset, ours), _profile(other, theirs) if other else None
     empty = [side.dataset for side in (profile, against) if side and not side.rows and not spec.allow_empty]
     return ProfileResult(
@@ -49,18 +49,20 @@ def run(spec: ProfileSpec, context: Context) -> ProfileResult:
     )
 
 
-def study_columns(dataset: Dataset, columns: Sequence[Column], top: int, masked: Collection[str]) -> dict[str, Study]:
+def profile_columns(
+    dataset: Dataset, columns: Sequence[Column], top: int, masked: Collection[str]
+) -> dict[str, ColumnStats]:
     """One column at a time, which keeps memory to that of the largest. `masked` names are without letter case."""
     copy = _read_once(dataset, [column.name for column in columns])
     rows = rows_to_plan_for(copy or dataset.select([]), columns)
-    studies = {}
+    all_stats = {}
     for column in columns:
         source = copy or dataset.select([column.name])
-        study = study_column(dataset, source, column, top=top, masked=column.name.casefold() in masked, rows=rows)
-        study.profile.histogram = histogram(study.spread) if study.spread else []
-        study.profile.remarks = remarks_on(study, blank_is_null=dataset.blank_is_null)
-        studies[column.name] = study
-    return studies
+        stats = column_stats(dataset, source, column, top=top, masked=column.name.casefold() in masked, rows=rows)
+        stats.profile.histogram = histogram(stats.distribution) if stats.distribution else []
+        stats.profile.remarks = findings_for(stats, blank_is_null=dataset.blank_is_null)
+        all_stats[column.name] = stats
+    return all_stats
 
 
 def _read_once(dataset: Dataset, names: Sequence[str]) -> Relation | None:
@@ -85,29 +87,29 @@ def _partners(ours: Sequence[Column], theirs: Sequence[Column]) -> dict[str, str
     return {name: partner for name, partner in found.items() if partner is not None}
 
 
-def _pair_up(pair: Pair) -> None:
-    for study, partner in ((pair.here, pair.there), (pair.there, pair.here)):
-        study.profile.partner = partner.column.name
-        if study.spread:
-            study.profile.histogram = histogram(study.spread, partner.spread)
-    pair.here.profile.moved = pair.moves()
+def _add_drift(drift: Drift) -> None:
+    for stats, partner in ((drift.here, drift.there), (drift.there, drift.here)):
+        stats.profile.partner = partner.column.name
+        if stats.distribution:
+            stats.profile.histogram = histogram(stats.distribution, partner.distribution)
+    drift.here.profile.moved = drift.findings()
 
 
-def _profile(dataset: Dataset, studies: dict[str, Study]) -> Profile:
-    rows = next((study.rows for study in studies.values()), 0)
-    return Profile(dataset=dataset.name, rows=rows, columns={name: study.profile for name, study in studies.items()})
+def _profile(dataset: Dataset, all_stats: dict[str, ColumnStats]) -> Profile:
+    rows = next((stats.rows for stats in all_stats.values()), 0)
+    return Profile(dataset=dataset.name, rows=rows, columns={name: stats.profile for name, stats in all_stats.items()})
 
 
 def _message(profile: Profile, against: Profile | None) -> str:
     size = f"{say_count(profile.rows)}, {say_count(len(profile.columns), 'column')}"
     if against:
-        return f"{size}, against {say_count(against.rows)} of {against.dataset}; {_what_moved(profile, against)}"
-    odd = [name for name, column in profile.columns.items() if any(not remark.minor for remark in column.remarks)]
+        return f"{size}, against {say_count(against.rows)} of {against.dataset}; {_drift_summary(profile, against)}"
+    odd = [name for name, column in profile.columns.items() if any(not finding.minor for finding in column.remarks)]
     return f"{size}; worth a look: {_some(odd)}" if odd else size
 
 
-def _what_moved(profile: Profile, against: Profile) -> str:
-    moved = [name for name, column in profile.columns.items() if _has_moved(column)]
+def _drift_summary(profile: Profile, against: Profile) -> str:
+    moved = [name for name, column in profile.columns.items() if _has_drifted(column)]
     moved += [name for name, column in against.columns.items() if column.partner is None]
     if moved:
         return f"moved: {_some(moved)}"
@@ -117,8 +119,8 @@ def _what_moved(profile: Profile, against: Profile) -> str:
     return f"nothing {'else ' if profile.rows != against.rows else ''}moved{unseen}"
 
 
-def _has_moved(column: ColumnProfile) -> bool:
-    return column.partner is None or any(not move.minor for move in column.moved)
+def _has_drifted(column: ColumnProfile) -> bool:
+    return column.partner is None or any(not finding.minor for finding in column.moved)
 
 
 def _some(names: Sequence[str]) -> str:

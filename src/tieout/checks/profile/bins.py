@@ -10,7 +10,7 @@ from itertools import count
 
 from tieout.core.types import MOMENTS, Kind
 
-MOST_BINS = 24
+MAX_BINS = 24
 DAY = 86_400
 UNITS = ("second", "minute", "hour", "day", "month", "year")
 
@@ -30,13 +30,13 @@ def moment_at(position: Fraction | int) -> datetime:
     return datetime.min + min(timedelta(microseconds=int(position * 1_000_000)), datetime.max - datetime.min)
 
 
-def say_number(number: Decimal) -> str:
+def format_number(number: Decimal) -> str:
     """Without trailing zeros, and with an exponent only where the digits would be too many to count."""
     short = number.normalize(_EXACT) if number else Decimal(0)
     return f"{short:f}" if -12 < short.adjusted() < 40 else f"{short:e}"
 
 
-def say_moment(moment: datetime, kind: Kind) -> str:
+def format_moment(moment: datetime, kind: Kind) -> str:
     if kind is Kind.DATE:
         return moment.date().isoformat()
     text = moment.isoformat(" ")
@@ -44,15 +44,15 @@ def say_moment(moment: datetime, kind: Kind) -> str:
 
 
 @dataclass(frozen=True)
-class Step:
-    """So many `times` a unit, which is a power of ten or one of `UNITS`. No larger step ever splits that unit."""
+class BinWidth:
+    """So many `times` a unit, which is a power of ten or one of `UNITS`. No larger width ever splits that unit."""
 
     kind: Kind
     unit: int
     times: int
 
     def index(self, position: Fraction) -> int:
-        """Which step a position is in."""
+        """Which width a position is in."""
         if self.kind not in MOMENTS:
             return math.floor(position / (self.times * Fraction(10) ** self.unit))
         if self.unit < len(_SECONDS):
@@ -62,26 +62,26 @@ class Step:
 
     def start(self, index: int) -> str:
         if self.kind not in MOMENTS:
-            return say_number(Decimal(index * self.times).scaleb(self.unit, _EXACT))
+            return format_number(Decimal(index * self.times).scaleb(self.unit, _EXACT))
         if self.unit < len(_SECONDS):
-            return say_moment(moment_at(index * self.times * _SECONDS[self.unit]), self.kind)
+            return format_moment(moment_at(index * self.times * _SECONDS[self.unit]), self.kind)
         year, month = divmod(max(index * self._months, 12), 12)
-        return say_moment(datetime(year, month + 1, 1) if year <= 9999 else datetime.max, self.kind)
+        return format_moment(datetime(year, month + 1, 1) if year <= 9999 else datetime.max, self.kind)
 
     @property
     def _months(self) -> int:
         return self.times * (12 if UNITS[self.unit] == "year" else 1)
 
 
-def step_for(low: Fraction, high: Fraction, kind: Kind) -> Step:
-    """The smallest step that covers `low` to `high` in few enough bins. Integers get whole steps."""
-    return next(step for step in _steps(high - low, kind) if step.index(high) - step.index(low) < MOST_BINS)
+def bin_width(low: Fraction, high: Fraction, kind: Kind) -> BinWidth:
+    """The smallest width that covers `low` to `high` in few enough bins. Integers get whole steps."""
+    return next(width for width in _widths(high - low, kind) if width.index(high) - width.index(low) < MAX_BINS)
 
 
-def _steps(span: Fraction, kind: Kind) -> Iterator[Step]:
+def _widths(span: Fraction, kind: Kind) -> Iterator[BinWidth]:
     if kind in MOMENTS:
         first = UNITS.index("day") if kind is Kind.DATE or not span else 0
-        return (Step(kind, unit, times) for unit in range(first, len(UNITS)) for times in _MULTIPLES[unit])
+        return (BinWidth(kind, unit, times) for unit in range(first, len(UNITS)) for times in _MULTIPLES[unit])
     first = len(str(span.numerator)) - len(str(span.denominator)) - 3 if span else 0
     units = count(max(first, 0) if kind is Kind.INTEGER else first)
-    return (Step(kind, unit, times) for unit in units for times in (1, 2, 5))
+    return (BinWidth(kind, unit, times) for unit in units for times in (1, 2, 5))

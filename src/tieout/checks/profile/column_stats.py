@@ -3,12 +3,12 @@
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from tieout.checks.profile.content import Content, Doubt, content_of
+from tieout.checks.profile.content import Ambiguity, ParsedText, parse_text
 from tieout.checks.profile.counting import store_counts
+from tieout.checks.profile.distribution import Distribution
+from tieout.checks.profile.frequencies import Frequencies, frequencies_of, shown
 from tieout.checks.profile.ranges import Range, moment_range, number_range
-from tieout.checks.profile.spread import Spread
-from tieout.checks.profile.tally import Tally, shown, tally_of
-from tieout.checks.profile.text import Text, describe_text
+from tieout.checks.profile.text import TextStats, text_stats
 from tieout.core.results.profile import ALL_VALUES, ColumnProfile, ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, Column, Kind
 from tieout.datasets.dataset import Dataset
@@ -21,14 +21,14 @@ _ORDERED_AS_PRINTED = (Kind.BOOLEAN, Kind.UUID, Kind.TIME)
 
 
 @dataclass
-class Study:
+class ColumnStats:
     column: Column
     profile: ColumnProfile
-    text: Text | None = None
-    content: Content | None = None
+    text: TextStats | None = None
+    content: ParsedText | None = None
     range: Range | None = None
-    doubt: Doubt | None = None
-    read_values: list[ValueCount] = field(default_factory=list)  # a short list of text, as the numbers or dates in it
+    doubt: Ambiguity | None = None
+    parsed_values: list[ValueCount] = field(default_factory=list)  # a short list of text, as the numbers or dates in it
 
     @property
     def rows(self) -> int:
@@ -40,40 +40,42 @@ class Study:
         return Kind(self.profile.reads_as or self.profile.type)
 
     @property
-    def spread(self) -> Spread | None:
-        return self.range.spread if self.range else None
+    def distribution(self) -> Distribution | None:
+        return self.range.distribution if self.range else None
 
     @property
     def lists_all(self) -> bool:
         return len(self.profile.values) == self.profile.distinct
 
 
-def study_column(dataset: Dataset, source: Relation, column: Column, *, top: int, masked: bool, rows: int) -> Study:
+def column_stats(
+    dataset: Dataset, source: Relation, column: Column, *, top: int, masked: bool, rows: int
+) -> ColumnStats:
     """`rows` is what `rows_to_plan_for` gave."""
     with ExitStack() as cleanup:
-        tally = tally_of(source, column.name, cleanup)
+        counts = frequencies_of(source, column.name, cleanup)
         # A result shows just the grouping. What follows it is long, and some of it holds values as bounds.
         log = dataset.session.log
-        log.append(tally.relation.sql[1:-1])
+        log.append(counts.relation.sql[1:-1])
         cleanup.callback(log.__delitem__, slice(len(log), None))
         if isinstance(engine := source.engine, DuckDB):
-            tally = tally.kept_in(engine, store_counts(engine, tally.relation, source, column.name, rows))
+            counts = counts.kept_in(engine, store_counts(engine, counts.relation, source, column.name, rows))
         elif not masked:
-            tally = tally.fetched(dataset.session)
-        empty = tally.dialect.is_empty("v") if source.types[column.name].is_text else FALSE
+            counts = counts.fetched(dataset.session)
+        empty = counts.dialect.is_empty("v") if source.types[column.name].is_text else FALSE
         is_filled = all_of("v IS NOT NULL", negated(empty))
-        study = Study(column, _counts(tally, column, empty, is_filled, masked))
-        if study.profile.filled and not masked:
-            filled = tally.where(is_filled)
-            _list_values(study, filled, source, top)
-            _describe(study, filled, dataset, source)
-        return study
+        stats = ColumnStats(column, _counts(counts, column, empty, is_filled, masked))
+        if stats.profile.filled and not masked:
+            filled = counts.where(is_filled)
+            _list_values(stats, filled, source, top)
+            _describe(stats, filled, dataset, source)
+        return stats
 
 
-def _counts(tally: Tally, column: Column, is_empty: str, is_filled: str, masked: bool) -> ColumnProfile:
+def _counts(counts: Frequencies, column: Column, is_empty: str, is_filled: str, masked: bool) -> ColumnProfile:
     conditions = {"null": "v IS NULL", "empty": is_empty, "filled": is_filled}
-    aggregates = {name: tally.rows_where(condition) for name, condition in conditions.items()}
-    found = tally.figures({**aggregates, "distinct": tally.dialect.count_where(is_filled)})
+    aggregates = {name: counts.rows_where(condition) for name, condition in conditions.items()}
+    found = counts.figures({**aggregates, "distinct": counts.dialect.count_where(is_filled)})
     null, empty, filled, distinct = (int(found[name]) for name in ("null", "empty", "filled", "distinct"))
     return ColumnProfile(
         type=column.type.kind.value,
@@ -86,42 +88,42 @@ def _counts(tally: Tally, column: Column, is_empty: str, is_filled: str, masked:
     )
 
 
-def _list_values(study: Study, tally: Tally, source: Relation, top: int) -> None:
-    dialect, type = tally.dialect, source.types[study.column.name]
+def _list_values(stats: ColumnStats, counts: Frequencies, source: Relation, top: int) -> None:
+    dialect, type = counts.dialect, source.types[stats.column.name]
     by_size = []
     if type.as_text and type.kind in NUMBERS:  # so that 9 precedes 10, as it does on any other engine
         by_size = [dialect.cast(safe_cast(dialect, "v", type, Kind.DECIMAL).guarded, dialect.double_type)]
-    study.profile.values = tally.commonest(
-        ALL_VALUES if study.profile.distinct <= ALL_VALUES else top, *by_size, type=type
+    stats.profile.values = counts.most_common(
+        ALL_VALUES if stats.profile.distinct <= ALL_VALUES else top, *by_size, type=type
     )
 
 
-def _describe(study: Study, tally: Tally, dataset: Dataset, source: Relation) -> None:
-    profile, kind, stored = study.profile, study.column.type.kind, source.types[study.column.name]
+def _describe(stats: ColumnStats, counts: Frequencies, dataset: Dataset, source: Relation) -> None:
+    profile, kind, stored = stats.profile, stats.column.type.kind, source.types[stats.column.name]
     if kind is Kind.TEXT:
-        study.text = describe_text(tally, profile.filled)
-        profile.lengths, profile.shapes = study.text.lengths, study.text.shapes
-    if stored.is_text and not dataset.database.syntax.is_bits(study.column.type):
-        found = content_of(tally, profile, dataset, source, study.column.name)
-        study.content, study.doubt = (None, found) if isinstance(found, Doubt) else (found, None)
-    if study.content:
-        study.range = _range(study.content.tally, study.content.kind, as_stored=False)
-        study.range.min, study.range.max = study.content.exact_ends or (study.range.min, study.range.max)
-        if kind is Kind.TEXT and not study.content.misfit_rows:
-            profile.reads_as = study.content.kind.value
-        if study.lists_all and not study.content.misfit_rows:
-            study.read_values = study.content.tally.commonest(profile.distinct)
+        stats.text = text_stats(counts, profile.filled)
+        profile.lengths, profile.shapes = stats.text.lengths, stats.text.shapes
+    if stored.is_text and not dataset.database.syntax.is_bits(stats.column.type):
+        found = parse_text(counts, profile, dataset, source, stats.column.name)
+        stats.content, stats.doubt = (None, found) if isinstance(found, Ambiguity) else (found, None)
+    if stats.content:
+        stats.range = _range(stats.content.counts, stats.content.kind, as_stored=False)
+        stats.range.min, stats.range.max = stats.content.exact_range or (stats.range.min, stats.range.max)
+        if kind is Kind.TEXT and not stats.content.invalid_rows:
+            profile.reads_as = stats.content.kind.value
+        if stats.lists_all and not stats.content.invalid_rows:
+            stats.parsed_values = stats.content.counts.most_common(profile.distinct)
     elif kind in NUMBERS | MOMENTS and not stored.is_text:
-        study.range = _range(tally, kind, as_stored=True)
+        stats.range = _range(counts, kind, as_stored=True)
 
-    if study.range and study.kind is not Kind.TEXT:
-        profile.min, profile.max, profile.avg = study.range.min, study.range.max, study.range.avg
-    elif study.text:
-        profile.min, profile.max = study.text.min, study.text.max
+    if stats.range and stats.kind is not Kind.TEXT:
+        profile.min, profile.max, profile.avg = stats.range.min, stats.range.max, stats.range.avg
+    elif stats.text:
+        profile.min, profile.max = stats.text.min, stats.text.max
     elif kind in _ORDERED_AS_PRINTED:
-        ends = tally.rows(f"{tally.extreme('MIN')}, {tally.extreme('MAX')}")[0]
+        ends = counts.rows(f"{counts.extreme('MIN')}, {counts.extreme('MAX')}")[0]
         profile.min, profile.max = (shown(end, stored) for end in ends)
 
 
-def _range(tally: Tally, kind: Kind, *, as_stored: bool) -> Range:
-    return moment_range(tally, kind) if kind in MOMENTS else number_range(tally, as_stored=as_stored)
+def _range(counts: Frequencies, kind: Kind, *, as_stored: bool) -> Range:
+    return moment_range(counts, kind) if kind in MOMENTS else number_range(counts, as_stored=as_stored)

@@ -1,12 +1,12 @@
-"""Whether a tally of text holds numbers or dates, and that tally read as such."""
+"""Whether a counts of text holds numbers or dates, and that counts read as such."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from tieout.checks.profile.bins import say_number
-from tieout.checks.profile.tally import Tally
+from tieout.checks.profile.bins import format_number
+from tieout.checks.profile.frequencies import Frequencies
 from tieout.core.results.profile import ColumnProfile, ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind
 from tieout.datasets.dataset import Dataset
@@ -16,7 +16,7 @@ from tieout.sql.casts import Cast, number_size, safe_cast, sized
 from tieout.sql.expressions import FALSE, all_of, any_of, negated
 
 MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", ".", "?", ""})
-_MISFITS_LISTED = 5
+_INVALID_LISTED = 5
 _LONGEST_NUMBER = 308  # characters; not every engine can read a longer one
 _LIKE_A_DATE = re.compile(
     r"(?:[A-Za-z]+, )?(?:\d{1,4}(?:[-/年]|\. ?)\d\d?(?:[-/月]|\. ?)\d|\d{1,4}[-/ ]?[A-Za-z]{3,9}\.?[-/ ]?\d\d"
@@ -26,45 +26,45 @@ _LIKE_A_NUMBER = re.compile(r"[(+−-]?[.,]?\d[\d\s.,'’]*(?:[eE][+-]?\d+)?[)-]
 
 
 @dataclass(frozen=True)
-class Content:
+class ParsedText:
     kind: Kind  # `integer` for numbers that are spelt without decimals
-    tally: Tally  # of the values that fit
-    misfit_rows: int
-    misfits: list[ValueCount]  # the commonest
-    exact_ends: tuple[str, str] | None = None  # of numbers that the tally holds only as their nearest doubles
+    counts: Frequencies  # of the values that fit
+    invalid_rows: int
+    invalid_values: list[ValueCount]  # the most common
+    exact_range: tuple[str, str] | None = None  # of numbers that the counts holds only as their nearest doubles
 
     @property
     def markers(self) -> list[str]:
         """The words for "missing", such as NA, if nothing else keeps the column from being of its kind."""
-        words = [misfit for misfit in self.misfits if misfit.value.strip().lower() in MISSING_WORDS]
-        return [word.value for word in words] if sum(word.count for word in words) == self.misfit_rows else []
+        words = [misfit for misfit in self.invalid_values if misfit.value.strip().lower() in MISSING_WORDS]
+        return [word.value for word in words] if sum(word.count for word in words) == self.invalid_rows else []
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Ambiguity:
     """A file's column that reads two ways."""
 
     reason: str  # names the key that settles it
 
 
-def content_of(
-    tally: Tally, profile: ColumnProfile, dataset: Dataset, source: Relation, name: str
-) -> Content | Doubt | None:
+def parse_text(
+    counts: Frequencies, profile: ColumnProfile, dataset: Dataset, source: Relation, name: str
+) -> ParsedText | Ambiguity | None:
     """The kind that all values are, or else all but a twentieth or the words for "missing"."""
     if profile.lengths and profile.lengths.max > _LONGEST_NUMBER:
         return None
     nearly = []
-    for kind in _candidates(tally.type.kind, profile.values, has_format=_has_date_format(dataset, name)):
+    for kind in _candidates(counts.type.kind, profile.values, has_format=_has_date_format(dataset, name)):
         if doubt := spelling(dataset, name, kind).doubt:
-            return Doubt(doubt)
+            return Ambiguity(doubt)
         text = dataset.portable(source, name, kind, value="v")
-        reading = safe_cast(tally.dialect, text, tally.type, kind)
-        content = _moments(tally, reading, dataset) if kind in MOMENTS else _numbers(tally, reading, text)
-        if content and not content.misfit_rows:
+        cast = safe_cast(counts.dialect, text, counts.type, kind)
+        content = _moments(counts, cast, dataset) if kind in MOMENTS else _numbers(counts, cast, text)
+        if content and not content.invalid_rows:
             return content
-        if content and (tally.type.as_text or content.markers or content.misfit_rows * 20 <= profile.filled):
+        if content and (counts.type.as_text or content.markers or content.invalid_rows * 20 <= profile.filled):
             nearly.append(content)
-    return min(nearly, key=lambda content: content.misfit_rows, default=None)
+    return min(nearly, key=lambda content: content.invalid_rows, default=None)
 
 
 def spelling(dataset: Dataset, name: str, kind: Kind) -> Spelling:
@@ -76,13 +76,13 @@ def _has_date_format(dataset: Dataset, name: str) -> bool:
     return isinstance(formats, str) or any(dataset.column(key).name == name for key in formats)
 
 
-def _candidates(declared: Kind, commonest: Sequence[ValueCount], *, has_format: bool) -> Iterator[Kind]:
-    """The commonest values tell which kinds are worth a pass over all of them."""
+def _candidates(declared: Kind, most_common: Sequence[ValueCount], *, has_format: bool) -> Iterator[Kind]:
+    """The most common values tell which kinds are worth a pass over all of them."""
     if declared is not Kind.TEXT:
         if declared in NUMBERS | MOMENTS:
             yield Kind.DECIMAL if declared in NUMBERS else Kind.DATE if declared is Kind.DATE else Kind.TIMESTAMP
         return
-    values = [item.value.strip() for item in commonest if item.value.strip().lower() not in MISSING_WORDS]
+    values = [item.value.strip() for item in most_common if item.value.strip().lower() not in MISSING_WORDS]
 
     def most_are(like: re.Pattern[str]) -> bool:
         return bool(values) and 2 * sum(bool(like.fullmatch(value)) for value in values) >= len(values)
@@ -95,46 +95,48 @@ def _candidates(declared: Kind, commonest: Sequence[ValueCount], *, has_format: 
         yield Kind.DECIMAL
 
 
-def _numbers(tally: Tally, number: Cast, text: str) -> Content | None:
-    dialect = tally.dialect
+def _numbers(counts: Frequencies, number: Cast, text: str) -> ParsedText | None:
+    dialect = counts.dialect
     sizes = dict(zip(("digits", "places"), number_size(number), strict=True)) if number.type.as_text else {}
     has_decimals = any_of(*(dialect.contains(text, dialect.text(sign)) for sign in (".", "e-", "E-")))
     decimals = dialect.count_where(all_of(has_decimals, number.fits))
-    found = tally.figures({**_fit(tally, number), "decimals": decimals, **sizes})
+    found = counts.figures({**_fit(counts, number), "decimals": decimals, **sizes})
     held = sized(number, found["digits"], found["places"]) if sizes else number
-    content = _content(tally, held, Kind.DECIMAL if found["decimals"] else Kind.INTEGER, found)
+    content = _content(counts, held, Kind.DECIMAL if found["decimals"] else Kind.INTEGER, found)
     if content and held.type.kind is Kind.FLOAT:
-        return replace(content, exact_ends=_exact_ends(tally.converted(number.guarded, TEXT)))
+        return replace(content, exact_range=_exact_range(counts.converted(number.guarded, TEXT)))
     return content
 
 
-def _exact_ends(spelt: Tally) -> tuple[str, str]:
+def _exact_range(spelt: Frequencies) -> tuple[str, str]:
     """Of the spellings that share the least or the greatest double, the first and last say which it is."""
     double = spelt.dialect.cast("v", spelt.dialect.double_type)
     ends = " OR ".join(f"{double} = (SELECT {end}({double}) FROM {spelt.relation.sql} t)" for end in ("MIN", "MAX"))
     rows = spelt.rows(f"{spelt.extreme('MIN')}, {spelt.extreme('MAX')}", f"WHERE {ends} GROUP BY {double}")
     numbers = [Decimal(text) for row in rows for text in row]
-    return say_number(min(numbers)), say_number(max(numbers))
+    return format_number(min(numbers)), format_number(max(numbers))
 
 
-def _moments(tally: Tally, moment: Cast, dataset: Dataset) -> Content | None:
-    found = tally.figures({**_fit(tally, moment), "offsets": tally.rows_where(all_of(moment.has_offset, moment.fits))})
-    kind = Kind.INSTANT if found["offsets"] or tally.type.kind is Kind.INSTANT else moment.type.kind
+def _moments(counts: Frequencies, moment: Cast, dataset: Dataset) -> ParsedText | None:
+    found = counts.figures(
+        {**_fit(counts, moment), "offsets": counts.rows_where(all_of(moment.has_offset, moment.fits))}
+    )
+    kind = Kind.INSTANT if found["offsets"] or counts.type.kind is Kind.INSTANT else moment.type.kind
     if 0 < found["offsets"] < found["fits"] and dataset.zone.key != "UTC":
         return None  # instants beside local times have no order that every engine can work out
     if moment.has_offset != FALSE and found["offsets"]:
         moment = replace(moment, value=f"CASE WHEN {moment.has_offset} THEN {moment.utc} ELSE {moment.value} END")
-    return _content(tally, moment, kind, found)
+    return _content(counts, moment, kind, found)
 
 
-def _fit(tally: Tally, reading: Cast) -> dict[str, str]:
-    return {"rows": "SUM(n)", "fits": tally.rows_where(reading.fits)}
+def _fit(counts: Frequencies, cast: Cast) -> dict[str, str]:
+    return {"rows": "SUM(n)", "fits": counts.rows_where(cast.fits)}
 
 
-def _content(tally: Tally, reading: Cast, kind: Kind, found: dict[str, int]) -> Content | None:
+def _content(counts: Frequencies, cast: Cast, kind: Kind, found: dict[str, int]) -> ParsedText | None:
     if not found["fits"]:
         return None
-    misfit_rows = int(found["rows"] - found["fits"])
-    misfits = tally.where(negated(reading.fits)).commonest(_MISFITS_LISTED) if misfit_rows else []
-    values = tally.converted(reading.guarded if misfit_rows else reading.value, reading.type)
-    return Content(kind, values.where("v IS NOT NULL"), misfit_rows, misfits)
+    invalid_rows = int(found["rows"] - found["fits"])
+    invalid_values = counts.where(negated(cast.fits)).most_common(_INVALID_LISTED) if invalid_rows else []
+    values = counts.converted(cast.guarded if invalid_rows else cast.value, cast.type)
+    return ParsedText(kind, values.where("v IS NOT NULL"), invalid_rows, invalid_values)

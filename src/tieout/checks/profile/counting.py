@@ -8,16 +8,16 @@ from tieout.engines.duckdb.connection import DuckDB
 
 MANY_ROWS = 500_000  # fewer are hashed
 
-_STEPPED = (Kind.INTEGER, Kind.DECIMAL)  # their values can be places in an array
+_DISCRETE = (Kind.INTEGER, Kind.DECIMAL)  # their values can be places in an array
 _CONTINUOUS = (Kind.FLOAT, Kind.TIMESTAMP, Kind.INSTANT)
 _SAMPLE = 100_000
 _SLOT = 9  # bytes of an array: a count, and whether it is in use
-_MOST_BYTES = 750 * 2**20
+_MAX_BYTES = 750 * 2**20
 
 
 def rows_to_plan_for(source: Relation, columns: Sequence[Column]) -> int:
     """How many rows there are, if that can change how they are counted; else 0."""
-    if isinstance(source.engine, DuckDB) and any(column.type.kind in _STEPPED + _CONTINUOUS for column in columns):
+    if isinstance(source.engine, DuckDB) and any(column.type.kind in _DISCRETE + _CONTINUOUS for column in columns):
         return int(source.engine.execute(f"SELECT COUNT(*) FROM {source.sql} t")[0][0])
     return 0
 
@@ -27,7 +27,7 @@ def store_counts(engine: DuckDB, grouped: Relation, source: Relation, name: str,
     type, values = source.types[name], f"SELECT {source.ref(name)} AS v FROM {source.sql} t"
     engine.instance.allow_work()
     if rows >= MANY_ROWS and not type.is_text:
-        if type.kind in _STEPPED:
+        if type.kind in _DISCRETE:
             return _in_an_array(engine, grouped, rows)
         if type.kind in _CONTINUOUS and _seldom_repeat(engine, values):
             return _by_sorting(engine, values)
@@ -38,7 +38,7 @@ def _in_an_array(engine: DuckDB, grouped: Relation, rows: int) -> str:
     """DuckDB does so where the range fits the threshold. Each thread has an array, and one more holds their sum."""
     settings = "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
     ((threads, memory),) = engine.execute(settings)
-    slots = min(memory, _MOST_BYTES) // (_SLOT * (threads + 1))
+    slots = min(memory, _MAX_BYTES) // (_SLOT * (threads + 1))
     engine.execute(f"SET perfect_ht_threshold = {min(rows.bit_length(), slots.bit_length() - 1)}")
     try:
         return engine.store(f"FROM {grouped.sql}")

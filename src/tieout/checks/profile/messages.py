@@ -1,4 +1,4 @@
-"""How remarks quote values and shares."""
+"""How findings quote values and shares."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ def share(count: int, total: int) -> str:
     return f"{say_count(count)} ({say_percent(100 * count / total)})" if count else "no row"
 
 
-def grouped(shown: str) -> str:
+def with_separators(shown: str) -> str:
     """A number with its thousands set apart and without a float's last digits. A date stays as it is."""
     if not re.fullmatch(r"-?(?:\d{5,}|\d+\.\d+)", shown):  # nor is a year grouped
         return shown

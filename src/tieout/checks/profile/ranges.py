@@ -1,13 +1,13 @@
-"""The minimum, maximum, average and spread of a tally of numbers or dates, computed by its engine."""
+"""The minimum, maximum, average and distribution of a counts of numbers or dates, computed by its engine."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 
-from tieout.checks.profile.bins import UNITS, position, say_moment, say_number, step_for
-from tieout.checks.profile.spread import PLACEHOLDER_DAYS, Cell, Spread, merged, spread_of
-from tieout.checks.profile.tally import Tally, shown
+from tieout.checks.profile.bins import UNITS, bin_width, format_moment, format_number, position
+from tieout.checks.profile.distribution import PLACEHOLDER_DAYS, Cell, Distribution, distribution_of, merged
+from tieout.checks.profile.frequencies import Frequencies, shown
 from tieout.core.types import MOMENTS, Kind, Type
 from tieout.sql.casts import Cast, safe_cast
 from tieout.sql.comparison import Operand, compare
@@ -24,83 +24,83 @@ class Range:
     min: str | None
     max: str | None
     avg: str | None = None
-    spread: Spread | None = None
+    distribution: Distribution | None = None
 
 
 @dataclass(frozen=True)
-class _Line:
-    """A tally of finite numbers, or of zoneless times on the calendar."""
+class _Axis:
+    """A counts of finite numbers, or of zoneless times on the calendar."""
 
-    tally: Tally
-    kind: Kind  # as `Spread` has it
+    counts: Frequencies
+    kind: Kind  # as `Distribution` has it
     as_stored: bool  # a decimal that was read from text has no scale of its own to be shown with
 
     def say(self, printed: str) -> str:
-        text = shown(printed, self.tally.type)
+        text = shown(printed, self.counts.type)
         if self.kind in MOMENTS:
-            return say_moment(datetime.fromisoformat(text), self.kind)
-        return text if self.as_stored or not Decimal(text).is_finite() else say_number(Decimal(text))
+            return format_moment(datetime.fromisoformat(text), self.kind)
+        return text if self.as_stored or not Decimal(text).is_finite() else format_number(Decimal(text))
 
 
-def number_range(tally: Tally, *, as_stored: bool) -> Range:
+def number_range(counts: Frequencies, *, as_stored: bool) -> Range:
     """NaN is left out of everything, and an infinity of all but the minimum and maximum."""
-    dialect = tally.dialect
-    if tally.type.single:
-        tally = tally.mapped(dialect.as_double("v", tally.type), DOUBLE)
-    finite, ordered = dialect.finite("v", tally.type), only_if(dialect.not_nan("v", tally.type), "v")
-    kind = tally.type.kind
+    dialect = counts.dialect
+    if counts.type.single:
+        counts = counts.mapped(dialect.as_double("v", counts.type), DOUBLE)
+    finite, ordered = dialect.finite("v", counts.type), only_if(dialect.not_nan("v", counts.type), "v")
+    kind = counts.type.kind
     # The FLOOR of the widest negative decimal does not fit its type.
     has_fraction = {Kind.DECIMAL: "MOD(v, 1) <> 0", Kind.FLOAT: f"v <> {dialect.floor('v')}"}.get(kind, FALSE)
-    found = tally.figures(
+    found = counts.figures(
         {
-            "rows": tally.rows_where(finite),
+            "rows": counts.rows_where(finite),
             "fractions": dialect.count_where(all_of(finite, has_fraction)),
-            "min": tally.extreme("MIN", ordered),
-            "max": tally.extreme("MAX", ordered),
-            "low": tally.extreme("MIN", only_if(finite, "v")),
-            "high": tally.extreme("MAX", only_if(finite, "v")),
+            "min": counts.extreme("MIN", ordered),
+            "max": counts.extreme("MAX", ordered),
+            "low": counts.extreme("MIN", only_if(finite, "v")),
+            "high": counts.extreme("MAX", only_if(finite, "v")),
         }
     )
-    line = _Line(tally.where(finite), Kind.DECIMAL if found["fractions"] else Kind.INTEGER, as_stored)
-    least, most = (found[end] and line.say(found[end]) for end in ("min", "max"))
+    axis = _Axis(counts.where(finite), Kind.DECIMAL if found["fractions"] else Kind.INTEGER, as_stored)
+    least, most = (found[end] and axis.say(found[end]) for end in ("min", "max"))
     result = Range(int(found["rows"]), least, most)
     if result.rows:
-        low, high = line.say(found["low"]), line.say(found["high"])
-        result.avg = _average(line.tally, result.rows, max(Decimal(low).adjusted(), Decimal(high).adjusted(), 0) + 1)
-        result.spread = _spread(line, low, high)
+        low, high = axis.say(found["low"]), axis.say(found["high"])
+        result.avg = _average(axis.counts, result.rows, max(Decimal(low).adjusted(), Decimal(high).adjusted(), 0) + 1)
+        result.distribution = _distribution(axis, low, high)
     return result
 
 
-def moment_range(tally: Tally, kind: Kind) -> Range:
+def moment_range(counts: Frequencies, kind: Kind) -> Range:
     """Zero dates are left out. Infinities and years outside 1 to 9999 count only as the ends. Instants are in UTC."""
-    dialect = tally.dialect
-    moment = safe_cast(dialect, "v", tally.type, tally.type.kind)
-    wall = dialect.utc(moment.value) if tally.type.kind is Kind.INSTANT else moment.value
-    tally = tally.mapped(wall, Type(Kind.DATE if kind is Kind.DATE else Kind.TIMESTAMP), moment.fits)
-    on_calendar = _between(tally, datetime.min, datetime.max)
-    line = _Line(tally.where(on_calendar), kind, as_stored=False)
-    found = tally.figures(
+    dialect = counts.dialect
+    moment = safe_cast(dialect, "v", counts.type, counts.type.kind)
+    wall = dialect.utc(moment.value) if counts.type.kind is Kind.INSTANT else moment.value
+    counts = counts.mapped(wall, Type(Kind.DATE if kind is Kind.DATE else Kind.TIMESTAMP), moment.fits)
+    on_calendar = _between(counts, datetime.min, datetime.max)
+    axis = _Axis(counts.where(on_calendar), kind, as_stored=False)
+    found = counts.figures(
         {
-            "rows": tally.rows_where(on_calendar),
-            "min": tally.extreme("MIN"),
-            "max": tally.extreme("MAX"),
-            "low": tally.extreme("MIN", only_if(on_calendar, "v")),
-            "high": tally.extreme("MAX", only_if(on_calendar, "v")),
+            "rows": counts.rows_where(on_calendar),
+            "min": counts.extreme("MIN"),
+            "max": counts.extreme("MAX"),
+            "low": counts.extreme("MIN", only_if(on_calendar, "v")),
+            "high": counts.extreme("MAX", only_if(on_calendar, "v")),
         }
     )
-    least, most = (found[end] and shown(found[end], tally.type) for end in ("min", "max"))
+    least, most = (found[end] and shown(found[end], counts.type) for end in ("min", "max"))
     result = Range(int(found["rows"]), least, most)
     if result.rows:
-        low, high = line.say(found["low"]), line.say(found["high"])
+        low, high = axis.say(found["low"]), axis.say(found["high"])
         result.min = low if found["min"] == found["low"] else result.min
         result.max = high if found["max"] == found["high"] else result.max
-        result.spread = _spread(line, low, high)
+        result.distribution = _distribution(axis, low, high)
     return result
 
 
-def _average(tally: Tally, rows: int, digits: int) -> str:
+def _average(counts: Frequencies, rows: int, digits: int) -> str:
     """From a sum that is exact, floats aside. `digits` are before the point."""
-    dialect, type = tally.dialect, tally.type
+    dialect, type = counts.dialect, counts.type
     places, room, kept = type.scale or 0, dialect.capabilities.decimal_digits, None
     if type.kind is Kind.FLOAT:
         value, shift, kept = dialect.cast("v", dialect.double_type), 0, _FLOAT_DIGITS
@@ -113,43 +113,43 @@ def _average(tally: Tally, rows: int, digits: int) -> str:
             parts = chunks(dialect, dialect.to_text("v", type), digits, places)
             terms = [(dialect.times(chunk, "n", CHUNK, 0), power) for chunk, power in parts]
         totals = [(dialect.cast(f"SUM({term})", dialect.text_type), power) for term, power in terms]
-    found = tally.rows(", ".join(total for total, _ in totals))[0]
+    found = counts.rows(", ".join(total for total, _ in totals))[0]
     with localcontext(Context(prec=2000)):
         exact = sum((Decimal(text).scaleb(power) for text, (_, power) in zip(found, totals, strict=True)), Decimal(0))
     kept = kept or max(_EXACT_DIGITS, (exact / rows).adjusted() + 5)
-    return say_number(Context(prec=kept).divide(exact, rows))
+    return format_number(Context(prec=kept).divide(exact, rows))
 
 
-def _spread(line: _Line, low: str, high: str) -> Spread:
+def _distribution(axis: _Axis, low: str, high: str) -> Distribution:
     """Count in cells as fine as the whole range needs. Where outliers made those too coarse, look closer."""
-    unit = step_for(position(low, line.kind), position(high, line.kind), line.kind).unit
-    spread = spread_of(_cells(line, unit, TRUE), line.kind)
-    while spread.bulk:
-        bulk = merged(spread.bulk)
-        finer = step_for(bulk.low, bulk.high, line.kind).unit
+    unit = bin_width(position(low, axis.kind), position(high, axis.kind), axis.kind).unit
+    distribution = distribution_of(_cells(axis, unit, TRUE), axis.kind)
+    while distribution.bulk:
+        bulk = merged(distribution.bulk)
+        finer = bin_width(bulk.low, bulk.high, axis.kind).unit
         if finer >= unit or bulk.low == bulk.high:
             break
         unit = finer
-        ends = [datetime.fromisoformat(end) if line.kind in MOMENTS else Decimal(end) for end in (bulk.min, bulk.max)]
-        outside = [cell for cell in spread.cells if not bulk.low <= cell.low <= bulk.high]
-        spread = spread_of([*outside, *_cells(line, unit, _between(line.tally, *ends))], line.kind)
-    return spread
+        ends = [datetime.fromisoformat(end) if axis.kind in MOMENTS else Decimal(end) for end in (bulk.min, bulk.max)]
+        outside = [cell for cell in distribution.cells if not bulk.low <= cell.low <= bulk.high]
+        distribution = distribution_of([*outside, *_cells(axis, unit, _between(axis.counts, *ends))], axis.kind)
+    return distribution
 
 
-def _between(tally: Tally, low: Operand, high: Operand) -> str:
-    reading = Cast(tally.dialect, tally.type, "v")
+def _between(counts: Frequencies, low: Operand, high: Operand) -> str:
+    cast = Cast(counts.dialect, counts.type, "v")
     low, high = (end.replace(tzinfo=UTC) if isinstance(end, datetime) else end for end in (low, high))
-    return all_of(compare(reading, ">=", low, UTC), compare(reading, "<=", high, UTC))
+    return all_of(compare(cast, ">=", low, UTC), compare(cast, "<=", high, UTC))
 
 
-def _cells(line: _Line, unit: int, where: str) -> list[Cell]:
-    tally = line.tally.where(where)
-    keys = _calendar_keys(unit) if line.kind in MOMENTS else _number_keys(tally, unit)
-    items = f"{tally.extreme('MIN')}, {tally.extreme('MAX')}, SUM(n), COUNT(*)"
+def _cells(axis: _Axis, unit: int, where: str) -> list[Cell]:
+    counts = axis.counts.where(where)
+    keys = _calendar_keys(unit) if axis.kind in MOMENTS else _number_keys(counts, unit)
+    items = f"{counts.extreme('MIN')}, {counts.extreme('MAX')}, SUM(n), COUNT(*)"
     cells = []
-    for least, most, rows, distinct in tally.rows(items, f"GROUP BY {', '.join(keys)}"):
-        low, high = line.say(least), line.say(most)
-        cells.append(Cell(position(low, line.kind), position(high, line.kind), low, high, int(rows), distinct))
+    for least, most, rows, distinct in counts.rows(items, f"GROUP BY {', '.join(keys)}"):
+        low, high = axis.say(least), axis.say(most)
+        cells.append(Cell(position(low, axis.kind), position(high, axis.kind), low, high, int(rows), distinct))
     return cells
 
 
@@ -162,9 +162,9 @@ def _calendar_keys(unit: int) -> list[str]:
     return [only_if(f"{day} IN ({days})", day), *(f"EXTRACT({part.upper()} FROM v)" for part in UNITS[unit:])]
 
 
-def _number_keys(tally: Tally, unit: int) -> list[str]:
+def _number_keys(counts: Frequencies, unit: int) -> list[str]:
     """Keys that keep apart the values on either side of every multiple of 10 to the `unit`."""
-    dialect, type = tally.dialect, tally.type
+    dialect, type = counts.dialect, counts.type
     if type.kind is not Kind.FLOAT:
         if type.scale is not None and unit <= -type.scale:
             return ["v"]

@@ -70,7 +70,7 @@ class Buffer:
 
 
 @dataclass(kw_only=True)
-class LookBack:
+class Replay:
     message: str
     held: int
     judged: int
@@ -92,7 +92,7 @@ class FreshnessResult(CheckResult):
     cause: Cause | None = None
     stages: list[StageResult] = field(default_factory=list)
     legs: list[Leg] = field(default_factory=list)
-    look_back: LookBack | None = None  # with --days
+    look_back: Replay | None = None  # with --days
 
 
 def say_time(moment: datetime, as_of: datetime) -> str:

@@ -37,7 +37,7 @@ class Lengths:
 
 
 @dataclass(kw_only=True)
-class Remark:
+class Finding:
     """Something that deserves a look, or that differs between two profiles."""
 
     kind: str  # such as `outlier`; docs/profile.md lists them
@@ -64,8 +64,8 @@ class ColumnProfile:
     lengths: Lengths | None = None
     # The commonest forms of text, with A for a capital, a for a small letter and 9 for a digit: `AA-9999`.
     shapes: list[ValueCount] = field(default_factory=list, metadata=CELLS)
-    remarks: list[Remark] = field(default_factory=list)  # the gravest first
-    moved: list[Remark] = field(default_factory=list)  # how it differs from its partner in `against`
+    remarks: list[Finding] = field(default_factory=list)  # the gravest first
+    moved: list[Finding] = field(default_factory=list)  # how it differs from its partner in `against`
     partner: str | None = None  # its name in `against`
 
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.text import Text
 
-from tieout.core.results.freshness import Day, FreshnessResult, LookBack, OtherRun, StageResult, say_time
+from tieout.core.results.freshness import Day, FreshnessResult, OtherRun, Replay, StageResult, say_time
 from tieout.core.units import say_count, say_duration
 from tieout.report.terminal.parts import table, text
 
@@ -122,7 +122,7 @@ def _bar(line: _Line, first: datetime, last: datetime, room: int) -> str:
     return " " * start + line.mark * max(end - start, 1)
 
 
-def _look_back(past: LookBack, width: int) -> Iterator[RenderableType]:
+def _look_back(past: Replay, width: int) -> Iterator[RenderableType]:
     yield Text(" ")
     yield text(past.message, "bold")
     days = [_day(day) for day in past.days if day.held is not None]

@@ -7,7 +7,7 @@ from statistics import fmean
 from rich.console import RenderableType
 from rich.text import Text
 
-from tieout.core.results.profile import Bin, ColumnProfile, ProfileResult, Remark
+from tieout.core.results.profile import Bin, ColumnProfile, Finding, ProfileResult
 from tieout.report.messages import format_figure
 from tieout.report.terminal.parts import hanging, table, text, value
 from tieout.report.visible import cell
@@ -136,16 +136,16 @@ def _span(bin: Bin) -> Text:
     return text(words, "bold yellow" if bin.apart else "")
 
 
-def _moves(result: ProfileResult) -> Iterator[tuple[str, Remark]]:
+def _moves(result: ProfileResult) -> Iterator[tuple[str, Finding]]:
     assert result.against
     for name, column in result.columns.items():
         yield from ((name, move) for move in column.moved)
     for columns, where in ((result.columns, "here"), (result.against.columns, f"in {result.against.dataset}")):
-        alone = Remark(kind="column", text=f"is only {where}")
+        alone = Finding(kind="column", text=f"is only {where}")
         yield from ((name, alone) for name, column in columns.items() if column.partner is None)
 
 
-def _listed(title: str, remarks: Sequence[tuple[str, Remark]]) -> Iterator[RenderableType]:
+def _listed(title: str, remarks: Sequence[tuple[str, Finding]]) -> Iterator[RenderableType]:
     if remarks:
         yield Text()
         yield Text(title, "bold")

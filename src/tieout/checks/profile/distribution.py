@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate
 
-from tieout.checks.profile.bins import DAY, moment_at, step_for
+from tieout.checks.profile.bins import DAY, bin_width, moment_at
 from tieout.core.results.profile import Bin
 from tieout.core.types import MOMENTS, Kind
 
-# What systems write for "no date". Some have a neighbour here, which is where a time zone moves them to.
+# What systems write for "no date". Some have a neighbour here, which is where a time zone findings them to.
 PLACEHOLDER_DAYS = (
     *("0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1969-12-31", "1970-01-01"),
     *("2099-12-31", "2999-12-31", "4712-12-31", "9999-01-01", "9999-12-30", "9999-12-31"),
@@ -39,7 +39,7 @@ def merged(cells: Sequence[Cell]) -> Cell:
 
 
 @dataclass(frozen=True)
-class Spread:
+class Distribution:
     kind: Kind  # `integer` for any numbers that are all whole
     bulk: list[Cell]
     below: list[Cell]
@@ -51,11 +51,11 @@ class Spread:
         return [*self.below, *self.bulk, *self.above, *self.placeholders]
 
 
-def spread_of(cells: Sequence[Cell], kind: Kind) -> Spread:
+def distribution_of(cells: Sequence[Cell], kind: Kind) -> Distribution:
     placeholders = _placeholders(cells) if kind in MOMENTS else []
     rest = sorted((cell for cell in cells if cell not in placeholders), key=lambda cell: cell.low)
     start, stop = _bulk(rest) if rest else (0, 0)
-    return Spread(kind, rest[start:stop], rest[:start], rest[stop:], placeholders)
+    return Distribution(kind, rest[start:stop], rest[:start], rest[stop:], placeholders)
 
 
 def _placeholders(cells: Sequence[Cell]) -> list[Cell]:
@@ -80,28 +80,32 @@ def _bulk(cells: Sequence[Cell]) -> tuple[int, int]:
     return start, stop
 
 
-def histogram(spread: Spread, beside: Spread | None = None) -> list[Bin]:
-    """The bins reach over the bulk of the spread `beside` too, so that two charts line up."""
-    both = [spread, beside] if beside and (beside.kind in MOMENTS) == (spread.kind in MOMENTS) else [spread]
+def histogram(distribution: Distribution, beside: Distribution | None = None) -> list[Bin]:
+    """The bins reach over the bulk of the distribution `beside` too, so that two charts line up."""
+    both = (
+        [distribution, beside]
+        if beside and (beside.kind in MOMENTS) == (distribution.kind in MOMENTS)
+        else [distribution]
+    )
     bulk = [cell for side in both for cell in side.bulk]
     if not bulk:
-        return _apart(spread.cells)
+        return _apart(distribution.cells)
     kinds = {side.kind for side in both}
-    kind = spread.kind if len(kinds) == 1 else Kind.TIMESTAMP if spread.kind in MOMENTS else Kind.DECIMAL
+    kind = distribution.kind if len(kinds) == 1 else Kind.TIMESTAMP if distribution.kind in MOMENTS else Kind.DECIMAL
     whole = merged(bulk)
-    step = step_for(whole.low, whole.high, kind)
-    first, last = step.index(whole.low), step.index(whole.high)
+    width = bin_width(whole.low, whole.high, kind)
+    first, last = width.index(whole.low), width.index(whole.high)
     counts: Counter[int] = Counter()
     below, above = [], []
-    for cell in spread.cells:
-        index = step.index(cell.low)
+    for cell in distribution.cells:
+        index = width.index(cell.low)
         if cell.low < whole.low:
             below.append(cell)
-        elif cell.high > whole.high or index != step.index(cell.high):
+        elif cell.high > whole.high or index != width.index(cell.high):
             above.append(cell)
         else:
             counts[index] += cell.rows
-    bins = [Bin(low=step.start(i), high=step.start(i + 1), count=counts[i]) for i in range(first, last + 1)]
+    bins = [Bin(low=width.start(i), high=width.start(i + 1), count=counts[i]) for i in range(first, last + 1)]
     return [*_apart(below), *bins, *_apart(above)]
 
 

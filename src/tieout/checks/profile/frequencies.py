@@ -17,7 +17,7 @@ from tieout.sql.dialect import Dialect
 from tieout.sql.display import display_text
 from tieout.sql.expressions import TRUE
 
-FETCHED_VALUES = 10_000  # a tally up to this long is fetched, which spares its server all further scans
+FETCHED_VALUES = 10_000  # a counts up to this long is fetched, which spares its server all further scans
 LONGEST_VALUE = 1000  # characters that a result keeps of one value
 
 _COUNT = Column("n", Type(Kind.INTEGER, precision=19, scale=0))
@@ -26,7 +26,7 @@ _COMPARABLE = NUMBERS | MOMENTS | {Kind.TIME}
 
 
 @dataclass(frozen=True)
-class Tally:
+class Frequencies:
     relation: Relation
     cleanup: ExitStack
 
@@ -62,26 +62,26 @@ class Tally:
             return self.to_text(self.dialect.from_binary_collate(f"{function}({self.dialect.binary_collate(value)})"))
         return self.to_text(f"{function}({value})")
 
-    def commonest(self, limit: int, *before_ties: str, type: Type | None = None) -> list[ValueCount]:
+    def most_common(self, limit: int, *before_ties: str, type: Type | None = None) -> list[ValueCount]:
         """Ties go to the lesser value. `type` is the column's, if it was tallied as it prints."""
         order = ", ".join(["n DESC", *before_ties, self.key])
         first = f"(SELECT v, n FROM {self.relation.sql} t ORDER BY {order} LIMIT {limit})"  # only these are printed
         rows = self.relation.engine.rows(f"SELECT {self.to_text('v')} AS printed, n FROM {first} t ORDER BY {order}")
         return [ValueCount(value=shown(printed, type or self.type), count=int(count)) for printed, count in rows]
 
-    def where(self, condition: str) -> "Tally":
+    def where(self, condition: str) -> "Frequencies":
         return self if condition == TRUE else self.mapped("v", self.type, condition)
 
-    def mapped(self, value: str, type: Type, where: str = TRUE) -> "Tally":
+    def mapped(self, value: str, type: Type, where: str = TRUE) -> "Frequencies":
         """The same counts of other values, which need not be distinct."""
         return replace(self, relation=self.relation.select({Column("v", type): value, _COUNT: "n"}, where))
 
-    def regrouped(self, value: str) -> "Tally":
-        """The tally of some text that is computed from `v`."""
+    def regrouped(self, value: str) -> "Frequencies":
+        """The counts of some text that is computed from `v`."""
         return replace(self, relation=_grouped(self.relation, value, TEXT, "SUM(n)"))
 
-    def converted(self, value: str, type: Type) -> "Tally":
-        """Like `mapped`, for a costly `value` that is to be computed once for each row of the tally."""
+    def converted(self, value: str, type: Type) -> "Frequencies":
+        """Like `mapped`, for a costly `value` that is to be computed once for each row of the counts."""
         if isinstance(engine := self.relation.engine, DuckDB):
             mapped = self.mapped(value, type)
             return mapped.kept_in(engine, engine.store(f"FROM {mapped.relation.sql}"))
@@ -89,12 +89,12 @@ class Tally:
         sql = f"(SELECT MIN({value}) AS w, SUM(n) AS m FROM {self.relation.sql} t GROUP BY {self.key})"
         return replace(self, relation=Relation(engine, f"(SELECT w AS v, m AS n FROM {sql} t)", _columns(type)))
 
-    def kept_in(self, engine: DuckDB, table: str) -> "Tally":
+    def kept_in(self, engine: DuckDB, table: str) -> "Frequencies":
         """An engine in this process has room for a table of ours, so that nothing is computed twice."""
         self.cleanup.callback(engine.execute, f"DROP TABLE {table}")
         return replace(self, relation=replace(self.relation, sql=table))
 
-    def fetched(self, session: Session) -> "Tally":
+    def fetched(self, session: Session) -> "Frequencies":
         """A local copy if it is short. A long one stays on its server."""
         head = replace(self.relation, sql=f"(SELECT v, n FROM {self.relation.sql} t LIMIT {FETCHED_VALUES + 1})")
         copy = replace(self, relation=session.localize(head))
@@ -102,11 +102,11 @@ class Tally:
         return copy if is_whole and copy.type.as_text == self.type.as_text else self
 
 
-def tally_of(source: Relation, name: str, cleanup: ExitStack) -> Tally:
+def frequencies_of(source: Relation, name: str, cleanup: ExitStack) -> Frequencies:
     type = source.types[name]
     if type.is_text or type.kind in _COMPARABLE:
-        return Tally(_grouped(source, source.ref(name), type, "COUNT(*)"), cleanup)
-    return Tally(_grouped(source, source.to_text(name), TEXT, "COUNT(*)"), cleanup)
+        return Frequencies(_grouped(source, source.ref(name), type, "COUNT(*)"), cleanup)
+    return Frequencies(_grouped(source, source.to_text(name), TEXT, "COUNT(*)"), cleanup)
 
 
 def _grouped(source: Relation, value: str, type: Type, count: str) -> Relation:
@@ -123,6 +123,6 @@ def _columns(type: Type) -> tuple[Column, Column]:
 
 
 def shown(printed: str, type: Type) -> str:
-    """What `Tally.to_text` gave, as a result holds it."""
+    """What `Frequencies.to_text` gave, as a result holds it."""
     text = display_text(printed, type) or ""
     return f"{text[:LONGEST_VALUE]}…" if len(printed) > LONGEST_VALUE else text
