@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from tieout.core.types import Kind, Type
-from tieout.sql.expressions import TRUE, Select, Value
+from tieout.sql.expressions import TRUE, Select, Value, enclose
 
 
 class BasicDialect:
@@ -12,12 +12,13 @@ class BasicDialect:
 
     tokenizer = ""  # sqlglot's name for the dialect
     writers: frozenset[str] = frozenset()  # functions that write even in a read-only SELECT
+    has_positional_columns = False  # whether `#2` means the second column
 
     def quote(self, name: str) -> str:
-        return '"' + name.replace('"', '""') + '"'
+        return enclose(name, '"')
 
     def text(self, value: str) -> Value:
-        return "'" + value.replace("'", "''") + "'"
+        return enclose(value, "'")
 
     def select(self, select: Select) -> str:
         items = select.items
@@ -39,7 +40,7 @@ class BasicDialect:
         return f"{sql} LIMIT {rows}"
 
     def binary_collate(self, text: Value) -> Value:
-        """`text` such that it equals, groups and sorts by code point, whatever its collation."""
+        """`text` such that it equals and groups by code point, whatever its collation."""
         return text
 
     def normal(self, value: Value, type: Type) -> Value:

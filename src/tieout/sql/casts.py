@@ -1,4 +1,4 @@
-"""A column read as a type: which values fit, and what they then are. One grammar serves every engine."""
+"""Safe casts: which values of a column fit a type, and what they then are. Every engine uses the same grammar."""
 
 from dataclasses import dataclass, replace
 
@@ -23,6 +23,8 @@ _ZERO = r"[+-]?[0.]+[eE].*"
 
 @dataclass(frozen=True, slots=True)
 class Cast:
+    """SQL for a column as some type, and for whether a row's value fits that type."""
+
     dialect: Dialect
     type: Type  # of `value`; a number that no type of the engine is sure to hold stays `as_text`
     value: str  # safe to evaluate only where `fits` holds
@@ -48,8 +50,9 @@ class Cast:
         elif self.has_offset != FALSE:
             key = f"CASE WHEN {self.has_offset} THEN {self.utc} ELSE {self.value} END"
         elif self.type.kind is Kind.INTERVAL and self.type.native == "interval":  # by itself, a month equals 30 days
-            year, month, seconds = (f"EXTRACT({part} FROM {self.value})" for part in ("YEAR", "MONTH", "EPOCH"))
-            key = f"({dialect.cast(f'12 * {year} + {month}', dialect.text_type)} || ' ' || {seconds})"
+            year, month, seconds = (dialect.date_part(part, self.value) for part in ("year", "month", "epoch"))
+            months, seconds = (dialect.cast(part, dialect.text_type) for part in (f"12 * {year} + {month}", seconds))
+            key = only_if(f"{self.value} IS NOT NULL", dialect.concat(months, "' '", seconds))
         elif self.type.kind in (Kind.JSON, Kind.OTHER):  # not every engine can compare these
             key = dialect.binary_collate(dialect.to_text(self.value, self.type))
         else:
@@ -76,66 +79,67 @@ def safe_cast(dialect: Dialect, value: str, stored: Type, wanted: Kind) -> Cast:
         if have in (Kind.UUID, Kind.JSON):
             return Cast(dialect, TEXT, dialect.to_text(value, stored))
     elif stored.is_text:
-        return _read_text(dialect, value, wanted)
+        return _cast_text(dialect, value, wanted)
     elif have in NUMBERS and wanted in (*NUMBERS, Kind.BOOLEAN):
-        return _read_number(Cast(dialect, stored, value), wanted)
+        return _cast_number(Cast(dialect, stored, value), wanted)
     elif have in MOMENTS and wanted in MOMENTS and (have is Kind.DATE) == (wanted is Kind.DATE):
         value, nanos = dialect.split_nanos(value, stored)
         return Cast(dialect, stored, value, dialect.valid_moment(value, stored), nanos=nanos)
-    elif wanted is Kind.TIME and stored.native == "time_ns":  # it cannot be compared with a TIME
-        return _read_text(dialect, dialect.to_text(value, stored), wanted)
+    elif wanted is Kind.TIME and dialect.compares_as_text(stored):
+        return _cast_text(dialect, dialect.to_text(value, stored), wanted)
     elif have is wanted:
         return Cast(dialect, stored, value)
     return Cast(dialect, Type(wanted), "NULL", FALSE)
 
 
-def _read_number(number: Cast, wanted: Kind) -> Cast:
-    value, stored = number.value, number.type
+def _cast_number(number: Cast, wanted: Kind) -> Cast:
+    dialect, value, stored = number.dialect, number.value, number.type
     if wanted is Kind.BOOLEAN:
-        return Cast(number.dialect, Type(wanted), f"({value} = 1)", f"{value} IN (0, 1)")
+        return Cast(dialect, Type(wanted), dialect.as_value(f"{value} = 1"), f"{value} IN (0, 1)")
     if wanted is Kind.FLOAT:
         return number
-    finite = number.dialect.finite(value, stored)
+    finite = dialect.finite(value, stored)
     if wanted is Kind.DECIMAL or stored.kind is Kind.INTEGER or stored.scale == 0:
         return replace(number, fits=finite)
     # The floor of a decimal may not fit its own type, and not every engine has MOD for floats.
     # In MariaDB a negative number leaves -0.0, which is not 0.
-    whole = f"MOD(ABS({value}), 1) = 0" if stored.kind is Kind.DECIMAL else f"{value} = {number.dialect.floor(value)}"
+    fraction = dialect.remainder(f"ABS({value})", "1")
+    whole = f"{fraction} = 0" if stored.kind is Kind.DECIMAL else f"{value} = {dialect.floor(value)}"
     return replace(number, fits=all_of(finite, whole))
 
 
-def _read_text(dialect: Dialect, text: str, wanted: Kind) -> Cast:
-    trimmed = f"TRIM({text})"
+def _cast_text(dialect: Dialect, text: str, wanted: Kind) -> Cast:
+    trimmed = f"REPLACE({text}, ' ', '')"  # quicker than TRIM, and no use of it depends on an inner space
 
-    def spells(pattern: str) -> str:
+    def is_like(pattern: str) -> str:
         return dialect.matches(text, f" *(?:{pattern}) *")
 
     if wanted in NUMBERS:
-        fits = spells(NUMBER)
+        fits = is_like(NUMBER)
         if dialect.capabilities.decimal_digits is None:
-            number = Cast(dialect, Type(Kind.DECIMAL), dialect.cast(trimmed, "NUMERIC"))
-            whole = f"{number.value} = FLOOR({number.value})"
+            number = Cast(dialect, Type(Kind.DECIMAL), dialect.cast(trimmed, dialect.decimal_type(None, 0)))
+            whole = f"{number.value} = {dialect.floor(number.value)}"
         else:
             number = Cast(dialect, Type(wanted, as_text=True), trimmed)
-            whole = any_of(spells(_ZERO), f"{places_of(dialect, trimmed, significant=True)} <= 0")
+            whole = any_of(is_like(_ZERO), f"{places_of(dialect, trimmed, significant=True)} <= 0")
         if wanted is Kind.INTEGER:
-            fits = f"CASE WHEN {spells(_WHOLE)} THEN TRUE WHEN {fits} THEN {whole} ELSE FALSE END"
+            fits = dialect.if_else(is_like(_WHOLE), TRUE, dialect.if_else(fits, whole, FALSE))
         return replace(number, fits=fits)
     if wanted is Kind.BOOLEAN:
         true, either = (_any_case(words) for words in (TRUE_WORDS, TRUE_WORDS + FALSE_WORDS))
-        return Cast(dialect, Type(wanted), f"({spells(true)})", spells(either))
+        return Cast(dialect, Type(wanted), dialect.as_value(is_like(true)), is_like(either))
     if wanted is Kind.DATE:
-        day = dialect.cast(dialect.extract(text, "[0-9]+-[0-9]+-[0-9]+"), "DATE")
-        return Cast(dialect, Type(wanted), day, spells(f"{DATE}(?:{_MIDNIGHT})?"))
+        day = dialect.cast(dialect.extract(text, "[0-9]+-[0-9]+-[0-9]+"), dialect.date_type)
+        return Cast(dialect, Type(wanted), day, is_like(f"{DATE}(?:{_MIDNIGHT})?"))
     if wanted is Kind.TIME:
-        moment = f"CONCAT('2000-01-01 ', {trimmed})"
+        moment = only_if(f"{text} IS NOT NULL", dialect.concat("'2000-01-01 '", trimmed))
         wall = _wall(dialect, moment)
-        return Cast(dialect, Type(wanted, as_text=True), wall, spells(CLOCK), nanos=_nanos(dialect, text))
+        return Cast(dialect, Type(wanted, as_text=True), wall, is_like(CLOCK), nanos=_nanos(dialect, text))
     if wanted in MOMENTS:
         wall = _wall(dialect, text)
         utc = dialect.plus_seconds(wall, _seconds_behind_utc(dialect, trimmed))
-        has_offset = spells(f".*:[0-9.]+{OFFSET}")
-        return Cast(dialect, Type(Kind.TIMESTAMP), wall, spells(TIMESTAMP), has_offset, utc, _nanos(dialect, text))
+        has_offset = is_like(f".*:[0-9.]+{OFFSET}")
+        return Cast(dialect, Type(Kind.TIMESTAMP), wall, is_like(TIMESTAMP), has_offset, utc, _nanos(dialect, text))
     return Cast(dialect, TEXT, text)
 
 
@@ -151,33 +155,34 @@ def _wall(dialect: Dialect, text: str) -> str:
 
 def _nanos(dialect: Dialect, text: str) -> str:
     fraction = dialect.extract(text, r"\.[0-9]+")
-    nanos = dialect.cast(f"SUBSTRING(CONCAT({fraction}, '0000000000'), 8, 3)", dialect.integer_type)
+    nanos = dialect.cast(dialect.substring(dialect.concat(fraction, "'0000000000'"), 8, 3), dialect.integer_type)
     return f"CASE WHEN {dialect.binary_collate(text)} LIKE '%._______%' THEN {nanos} ELSE 0 END"
 
 
 def _seconds_behind_utc(dialect: Dialect, trimmed: str) -> str:
     offset = dialect.extract(f"REPLACE({trimmed}, 'Z', '+00')", "[+-][0-9:]+$")
-    digits = f"CONCAT(REPLACE({offset}, ':', ''), '0000')"
-    hours, minutes, seconds = (dialect.cast(f"SUBSTRING({digits}, {at}, 2)", dialect.integer_type) for at in (2, 4, 6))
+    digits = dialect.concat(f"REPLACE({offset}, ':', '')", "'0000'")
+    hours, minutes, seconds = (dialect.cast(dialect.substring(digits, at, 2), dialect.integer_type) for at in (2, 4, 6))
     return f"CASE WHEN {offset} LIKE '-%' THEN 1 ELSE -1 END * (3600 * {hours} + 60 * {minutes} + {seconds})"
 
 
 def _exponent(dialect: Dialect, number: str) -> str:
-    digits = f"NULLIF(SUBSTRING({dialect.extract(number, '[eE].*')}, 2), '')"
+    digits = f"NULLIF({dialect.substring(dialect.extract(number, '[eE].*'), 2, dialect.length(number))}, '')"
     return f"COALESCE({dialect.cast(digits, dialect.integer_type)}, 0)"
 
 
 def places_of(dialect: Dialect, number: str, *, significant: bool = False) -> str:
-    """The decimal places of text that spells a number. If `significant`, 1200 has -2 and 1.50 has 1."""
+    """The decimal places of text that holds a number. If `significant`, 1200 has -2 and 1.50 has 1."""
     fraction = dialect.extract(number, r"\.[0-9]*")
-    places = f"GREATEST({dialect.length(fraction)} - 1, 0) - {_exponent(dialect, number)}"
+    digits = dialect.length(f"REPLACE({fraction}, '.', '')")
+    places = f"{digits} - {_exponent(dialect, number)}"
     if not significant:
         return places
     return f"{places} - {dialect.length(dialect.extract(mantissa(dialect, number), '0+$'))}"
 
 
 def mantissa(dialect: Dialect, number: str) -> str:
-    """The digits of text that spells a number, up to its exponent."""
+    """The digits of text that holds a number, up to its exponent."""
     return f"REPLACE({dialect.extract(number, '[0-9.]+')}, '.', '')"
 
 

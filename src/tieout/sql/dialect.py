@@ -1,5 +1,6 @@
-"""What an engine must be able to say. Conditions that these methods return are safe inside AND and OR."""
+"""The SQL that an engine must provide so that checks can run in it."""
 
+from abc import ABC, abstractmethod
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -11,14 +12,30 @@ from tieout.sql.expressions import FALSE, TRUE, Condition, Value, flag, only_if
 NO_NANOS = "0"
 
 
-class Dialect(BasicDialect):
-    """The spelling that most engines share. A subclass states only how its engine differs, and why."""
+class Dialect(BasicDialect, ABC):
+    """A method is abstract where engines give the same SQL different meanings. Any may raise `Unsupported`.
 
-    text_type = "VARCHAR"
-    integer_type = "BIGINT"
-    double_type = "DOUBLE"
-    timestamp_type = "TIMESTAMP"
+    Conditions that these methods return are safe inside AND and OR.
+    """
+
     capabilities: Capabilities
+    text_type: str
+    integer_type: str  # 64 bits
+    double_type: str
+    timestamp_type: str  # zoneless, to the microsecond
+    date_type = "DATE"
+
+    @abstractmethod
+    def quote(self, name: str) -> str: ...
+
+    @abstractmethod
+    def text(self, value: str) -> Value: ...
+
+    @abstractmethod
+    def normal(self, value: Value, type: Type) -> Value: ...
+
+    def cast(self, value: Value, type_name: str) -> Value:
+        return f"CAST({value} AS {type_name})"
 
     # Conditions
 
@@ -45,58 +62,97 @@ class Dialect(BasicDialect):
     def is_not_true(self, condition: str) -> Condition:
         return Condition(f"({condition}) IS NOT TRUE" if self.capabilities.boolean_values else f"{flag(condition)} = 0")
 
-    def count_where(self, condition: str) -> str:
+    def count_where(self, condition: str) -> Value:
         # COUNT_IF is absent or NULL on no rows, and many FILTERs are slow in DuckDB.
         return "0" if condition == FALSE else f"COUNT({'*' if condition == TRUE else only_if(condition, '1')})"
 
-    def cast(self, value: str, type_name: str) -> str:
-        return f"CAST({value} AS {type_name})"
-
     # Text
 
-    def partition_key(self, text: str) -> str:
-        """Like `exact`, for PARTITION BY and for joins."""
+    @abstractmethod
+    def binary_collate(self, text: Value) -> Value: ...
+
+    def sort_key(self, text: Value) -> Value:
+        """`binary_collate`, for `<`, MIN and ORDER BY, where the order must be that of the code points."""
         return self.binary_collate(text)
 
-    def from_binary_collate(self, exact: str) -> str:
-        """What `exact` gave, as text again."""
-        return exact
+    def partition_key(self, text: Value) -> Value:
+        """`binary_collate`, for PARTITION BY and for joins."""
+        return self.binary_collate(text)
 
-    def replace_all(self, text: str, pattern: str, by: str) -> str:
-        """`text` with every match of a pattern replaced. `by` is plain letters or digits."""
-        return f"REGEXP_REPLACE({self.binary_collate(text)}, {self.text(pattern)}, {self.text(by)}, 'g')"
+    def bytes_key(self, binary: Value) -> Value:
+        """A binary value, for PARTITION BY and for joins."""
+        return binary
+
+    def from_binary_collate(self, key: Value) -> Value:
+        """What `binary_collate` or `sort_key` gave, as text again."""
+        return key
 
     def concat(self, *texts: Value) -> Value:
         """Engines disagree on whether a NULL part makes the result NULL, so callers must not depend on it."""
         return f"CONCAT({', '.join(texts)})"
 
     def trim(self, text: Value, character: str = " ") -> Value:
-        return f"TRIM({text})" if character == " " else f"TRIM(BOTH {self.text(character)} FROM {text})"
+        # A bare TRIM takes other white space too in some engines.
+        return f"TRIM(BOTH {self.text(character)} FROM {text})"
 
-    def substring(self, text: Value, start: int, length: int) -> Value:
+    def substring(self, text: Value, start: int | Value, length: int | Value) -> Value:
         """`start` counts from 1."""
         return f"SUBSTRING({text}, {start}, {length})"
 
-    def length(self, text: str) -> str:
+    def right(self, text: Value, length: int) -> Value:
+        return f"RIGHT({text}, {length})"
+
+    def repeat(self, text: Value, times: int | Value) -> Value:
+        return f"REPEAT({text}, {times})"
+
+    def length(self, text: Value) -> Value:
+        """In characters, trailing spaces included."""
         return f"CHAR_LENGTH({text})"
 
-    def is_empty(self, text: str) -> str:
-        return f"{self.binary_collate(text)} = ''"
+    def is_empty(self, text: Value) -> Condition:
+        return Condition(f"{self.binary_collate(text)} = ''")
 
-    def contains(self, text: str, part: str) -> str:
-        return f"POSITION({self.binary_collate(part)} IN {self.binary_collate(text)}) > 0"
+    def contains(self, text: Value, part: Value) -> Condition:
+        return Condition(f"POSITION({self.binary_collate(part)} IN {self.binary_collate(text)}) > 0")
 
-    def lower(self, text: str) -> str:
-        return f"LOWER({text})"
+    @abstractmethod
+    def lower(self, text: Value) -> Value:
+        """For all of Unicode, not only ASCII."""
 
-    def casefold(self, text: str) -> str:
+    def casefold(self, text: Value) -> Value:
         """Without letter case. Engines disagree on the dotted I and the final sigma, so those are set here."""
         lowered = self.lower(f"REPLACE({text}, {self.text('İ')}, 'i')")
         return f"REPLACE({lowered}, {self.text('ς')}, {self.text('σ')})"
 
-    def matches(self, text: str, pattern: str) -> str:
-        """Whether the whole text matches a pattern in the syntax that `regex.portable` gives."""
-        raise NotImplementedError
+    @abstractmethod
+    def to_text(self, value: Value, type: Type) -> Value:
+        """Any value as text, with no digit lost, for `display_text`. Instants are in UTC, and bytes in hex."""
+
+    def _cast_to_text(self, value: Value, type: Type) -> Value:
+        """`to_text` for the types that an engine prints in the usual way."""
+        if type.is_text:
+            return value
+        if type.kind is Kind.BINARY:
+            return f"HEX({value})"
+        return self.cast(self.utc(value) if type.kind is Kind.INSTANT else value, self.text_type)
+
+    def from_hex(self, text: Value) -> Value:
+        """The bytes that `to_text` gave this text for."""
+        return f"UNHEX({text})"
+
+    # Regular expressions, in the syntax that `regex.portable` gives. Letter case always counts.
+
+    @abstractmethod
+    def matches(self, text: Value, pattern: str) -> Condition:
+        """Whether the whole text matches."""
+
+    @abstractmethod
+    def extract(self, text: Value, pattern: str) -> Value:
+        """The first match of a pattern that has no capturing group, or ''."""
+
+    @abstractmethod
+    def replace_all(self, text: Value, pattern: str, by: str) -> Value:
+        """`text` with every match replaced. `by` is plain letters or digits."""
 
     def users_pattern(self, pattern: str, *, ignore_case: bool) -> str | None:
         """An RE2 pattern for `matches`, or None if this engine cannot give it RE2's meaning."""
@@ -104,67 +160,68 @@ class Dialect(BasicDialect):
 
         return portable(pattern, ignore_case=ignore_case)
 
-    def extract(self, text: str, pattern: str) -> str:
-        """The first match of a pattern that has no capturing group, or ''."""
-        raise NotImplementedError
-
-    def to_text(self, value: str, type: Type) -> str:
-        """Any value as text, which `printing.tidy` makes the same on every engine. Instants are in UTC."""
-        if type.is_text:
-            return value
-        if type.kind is Kind.BINARY:
-            return f"HEX({value})"
-        return self.cast(self.utc(value) if type.kind is Kind.INSTANT else value, self.text_type)
-
     # Numbers
 
-    def not_nan(self, number: str, type: Type) -> str:
-        # Where NaN exists it equals itself, and is greater than any number.
-        return f"{number} <> {self.double(float('nan'))}" if type.kind is Kind.FLOAT else TRUE
+    @abstractmethod
+    def not_nan(self, number: Value, type: Type) -> str:
+        """A condition. In some engines NaN equals itself and is the greatest number; in others it equals nothing."""
 
-    def finite(self, number: str, type: Type) -> str:
+    def finite(self, number: Value, type: Type) -> str:
         return f"ABS({number}) < {self.double(float('inf'))}" if type.kind is Kind.FLOAT else TRUE
 
-    def double(self, number: float) -> str:
+    def double(self, number: float) -> Value:
         return self.cast(self.text(repr(number).replace("inf", "Infinity").replace("nan", "NaN")), self.double_type)
 
-    def as_double(self, number: str, type: Type) -> str:
+    def as_double(self, number: Value, type: Type) -> Value:
         """A 4-byte float becomes the double that it prints as: 15.1, not 15.100000381."""
         return self.cast(self.cast(number, self.text_type) if type.single else number, self.double_type)
 
     def remainder(self, number: Value, divisor: Value) -> Value:
-        """Of integers or decimals."""
+        """Of integers or decimals. It has the sign of `number`."""
         return f"MOD({number}, {divisor})"
 
-    def floor(self, double: str) -> str:
+    def floor(self, double: Value) -> Value:
         return f"FLOOR({double})"
 
-    def decimal(self, text: str, precision: int, scale: int) -> str:
-        """Text that spells a number of this size, as a decimal."""
-        return self.cast(text, f"DECIMAL({precision}, {scale})")
+    def decimal_type(self, precision: int | None, scale: int) -> str:
+        """No `precision` is for an engine whose decimals have no limit."""
+        return f"DECIMAL({precision}, {scale})" if precision else "NUMERIC"
 
-    def number_key(self, text: str) -> str:
-        """For text that spells a number: a value that is equal where the numbers are."""
-        raise NotImplementedError
+    def decimal(self, text: Value, precision: int, scale: int) -> Value:
+        """Text that holds a number of this size, as a decimal."""
+        return self.cast(text, self.decimal_type(precision, scale))
 
-    def times(self, number: str, count: str, precision: int, scale: int) -> str:
+    def number_key(self, text: Value) -> Value:
+        """For text that holds a number: a value that is equal where the numbers are."""
+        # No decimal is wide enough for every number, so: its nearest double, and its significant digits.
+        double = self.cast(f"{self.cast(text, self.double_type)} + 0", self.text_type)
+        digits = self.trim(self.replace_all(text, "[eE].*|[^0-9]", ""), "0")
+        return self.binary_collate(only_if(f"{text} IS NOT NULL", self.concat(double, "' '", digits)))
+
+    def times(self, number: Value, count: Value, precision: int, scale: int) -> Value:
         """The exact product of a decimal of this size and a count, if it has fewer than `decimal_digits` digits."""
-        room = self.capabilities.decimal_digits
-        return f"{self.cast(number, f'DECIMAL({room}, {scale})' if room else 'NUMERIC')} * {count}"
+        return f"{self.cast(number, self.decimal_type(self.capabilities.decimal_digits, scale))} * {count}"
 
-    def sum(self, number: str, type: Type) -> str:
-        """A sum that neither overflows nor rounds, floats aside."""
+    @abstractmethod
+    def sum(self, number: Value, type: Type) -> Value:
+        """A sum that neither overflows nor rounds, floats aside. 4-byte floats are summed as doubles."""
+
+    def _plain_sum(self, number: Value, type: Type) -> Value:
         return f"SUM({self.as_double(number, type) if type.single else number})"
 
     # Dates and times
 
-    def valid_moment(self, moment: str, type: Type) -> str:
-        """False for a stored date that is on no calendar."""
+    def valid_moment(self, moment: Value, type: Type) -> str:
+        """A condition that is false for a stored date that is not on the calendar, such as 0000-00-00."""
         return TRUE
 
-    def split_nanos(self, moment: str, type: Type) -> tuple[str, str]:
+    def split_nanos(self, moment: Value, type: Type) -> tuple[Value, Value]:
         """A stored time cut to the microsecond, and the nanoseconds that were cut off."""
         return moment, NO_NANOS
+
+    def compares_as_text(self, type: Type) -> bool:
+        """Whether this type of time cannot be compared with a `time` literal, and so is read from its text."""
+        return False
 
     def date(self, day: date) -> Value:
         return f"DATE '{day.isoformat()}'"
@@ -172,20 +229,24 @@ class Dialect(BasicDialect):
     def time(self, clock: time) -> Value:
         return f"TIME '{clock.isoformat()}'"
 
-    def timestamp(self, wall: datetime) -> str:
+    def timestamp(self, wall: datetime) -> Value:
         return self.cast(self.text(wall.replace(tzinfo=None).isoformat(" ")), self.timestamp_type)
 
-    def instant(self, moment: datetime) -> str:
+    def instant(self, moment: datetime) -> Value:
         """A literal to compare with a column of `Kind.INSTANT`."""
         return f"TIMESTAMP WITH TIME ZONE {self.text(moment.isoformat(' '))}"
 
-    def utc(self, instant: str) -> str:
-        """An instant as a zoneless timestamp in UTC."""
-        return f"({instant} AT TIME ZONE 'UTC')"
+    @abstractmethod
+    def utc(self, instant: Value) -> Value:
+        """An instant as a zoneless timestamp in UTC, whatever the session's zone."""
 
-    def interval(self, span: timedelta) -> str:
+    def interval(self, span: timedelta) -> Value:
         """A literal. Engines order intervals as if a day were 24 hours, and a month 30 days."""
         return f"INTERVAL '{Decimal(span // timedelta(microseconds=1)).scaleb(-6):f}' SECOND"
 
-    def plus_seconds(self, timestamp: str, seconds: str) -> str:
+    def plus_seconds(self, timestamp: Value, seconds: Value) -> Value:
         return f"({timestamp} + ({seconds}) * INTERVAL '1' SECOND)"
+
+    def date_part(self, part: str, value: Value) -> Value:
+        """`part` is year, month, hour, minute or second, which may have a fraction."""
+        return f"EXTRACT({part.upper()} FROM {value})"

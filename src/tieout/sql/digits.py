@@ -7,6 +7,7 @@ from tieout.core.errors import SuiteError
 from tieout.core.types import TEXT
 from tieout.sql.casts import Cast, mantissa, places_of
 from tieout.sql.dialect import Dialect
+from tieout.sql.expressions import only_if
 
 CHUNK = 18  # digits
 MOST_DIGITS = 1000  # from the first of the largest number to the last of the finest
@@ -16,10 +17,9 @@ def aligned(dialect: Dialect, number: str, digits: int, places: int) -> str:
     """The digits of `number`, with no sign or point, filled with zeros to so many before and after the point."""
     if digits + places > MOST_DIGITS:
         raise SuiteError(f"these numbers span {digits + places:,} digits; the limit is {MOST_DIGITS:,}")
-    before, after = (
-        f"REPEAT('0', {count})" for count in (digits + places, f"{places} - ({places_of(dialect, number)})")
-    )
-    return f"RIGHT(CONCAT({before}, {mantissa(dialect, number)}, {after}), {digits + places})"
+    before, after = (dialect.repeat("'0'", n) for n in (digits + places, f"{places} - ({places_of(dialect, number)})"))
+    padded = dialect.right(dialect.concat(before, mantissa(dialect, number), after), digits + places)
+    return only_if(f"{number} IS NOT NULL", padded)
 
 
 def chunks(dialect: Dialect, number: str, digits: int, places: int) -> list[tuple[str, int]]:
@@ -28,7 +28,7 @@ def chunks(dialect: Dialect, number: str, digits: int, places: int) -> list[tupl
     sign = f"CASE WHEN {number} LIKE '-%' THEN -1 ELSE 1 END"
     return [
         (
-            f"{sign} * {dialect.cast(f'SUBSTRING({row}, {start + 1}, {CHUNK})', dialect.integer_type)}",
+            f"{sign} * {dialect.cast(dialect.substring(row, start + 1, CHUNK), dialect.integer_type)}",
             digits - min(start + CHUNK, width),
         )
         for start in range(0, width, CHUNK)
@@ -37,16 +37,18 @@ def chunks(dialect: Dialect, number: str, digits: int, places: int) -> list[tupl
 
 def sortable(number: Cast, digits: int, places: int) -> Cast:
     """Text that sorts as the numbers do, under any collation. The number itself follows a space."""
-    rising = falling = aligned(number.dialect, number.value, digits, places)
+    dialect, text = number.dialect, number.value
+    rising = falling = aligned(dialect, text, digits, places)
     for digit, letter in enumerate("jihgfedcba"):
         falling = f"REPLACE({falling}, '{digit}', '{letter}')"
-    key = f"CASE WHEN {number.value} LIKE '-%' THEN CONCAT('n', {falling}) ELSE CONCAT('p', {rising}) END"
-    return replace(number, type=TEXT, value=f"CONCAT({key}, ' ', {number.value})")
+    negative, positive = dialect.concat("'n'", falling, "' '", text), dialect.concat("'p'", rising, "' '", text)
+    key = f"CASE WHEN {text} LIKE '-%' THEN {negative} WHEN {text} IS NOT NULL THEN {positive} END"
+    return replace(number, type=TEXT, value=key)
 
 
 def order_against(dialect: Dialect, number: str, other: Decimal) -> str:
     """Below 0, 0 or above 0, as `number` is to `other`. Both must have the same sign, and not be zero."""
-    digits = f"TRIM(BOTH '0' FROM {mantissa(dialect, number)})"
+    digits = dialect.trim(mantissa(dialect, number), "0")
     # The place of the first digit decides, and then the digits do.
     size = f"{dialect.length(digits)} - ({places_of(dialect, number, significant=True)}) - ({other.adjusted() + 1})"
     ours, theirs = dialect.binary_collate(digits), dialect.text("".join(map(str, other.as_tuple().digits)).strip("0"))

@@ -30,6 +30,11 @@ class Select:
     limit: int | None = None
 
 
+def enclose(text: str, mark: str) -> str:
+    """`text` between two quote marks, with any inside it doubled."""
+    return mark + text.replace(mark, mark * 2) + mark
+
+
 def _joined(word: str, conditions: Iterable[str], neutral: str, decisive: str) -> Condition:
     kept = list(dict.fromkeys(condition for condition in conditions if condition != neutral))
     if decisive in kept:

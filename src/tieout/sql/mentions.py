@@ -21,9 +21,9 @@ class Mentions:
     is_indirect: bool  # it may read any other column too
 
 
-def mentions(sql: UserSql, syntax: BasicDialect, columns: Mapping[str, str], tables: Iterable[str]) -> Mentions:
+def mentions(sql: UserSql, dialect: BasicDialect, columns: Mapping[str, str], tables: Iterable[str]) -> Mentions:
     """`columns` gives what SQL calls each column, in their order. `tables` are names for the whole row."""
-    tokens = tokens_of(sql, syntax)
+    tokens = tokens_of(sql, dialect)
     texts = [_folded(token.text) for token in tokens]
     is_string = [token.token_type.name == "STRING" for token in tokens]
     # A string may be a name too: "a" under MySQL's ANSI_QUOTES, and t.'a' in SQLite.
@@ -36,10 +36,10 @@ def mentions(sql: UserSql, syntax: BasicDialect, columns: Mapping[str, str], tab
     names = {_folded(name) for name in columns}
     rows = {_folded(name) for name in tables}
     named = {name for name, called in columns.items() if not words.isdisjoint({_folded(name), _folded(called)})}
-    is_indirect = holds_subquery(sql, syntax)
+    is_indirect = holds_subquery(sql, dialect)
     for n in range(2, len(marks) - 2):
         earlier, before, word, after, later = marks[n - 2 : n + 3]
-        if word == "#" and after.isdecimal() and syntax.tokenizer == "duckdb":  # a column by its position
+        if word == "#" and after.isdecimal() and dialect.has_positional_columns:
             named |= set(list(columns)[int(after) - 1 : int(after)])
         is_indirect |= (
             (word in _INDIRECT and after == "(")

@@ -1,4 +1,4 @@
-"""RE2 patterns spelt out so that every engine reads them alike.
+"""RE2 patterns written out so that every engine reads them alike.
 
 `\\w`, `\\d`, `.` and `$` mean something else in each, so none of them is left in the result.
 """
@@ -40,12 +40,12 @@ def portable(pattern: str, *, ignore_case: bool = False) -> str | None:
     if tokens and tokens[-1][0] in ("$", r"\z"):
         del tokens[-1]
     try:
-        return "".join(_spelt(token, ignore_case) for token in tokens)
+        return "".join(_written_out(token, ignore_case) for token in tokens)
     except _NotPortable:
         return None
 
 
-def _spelt(token: re.Match[str], ignore_case: bool) -> str:
+def _written_out(token: re.Match[str], ignore_case: bool) -> str:
     text = token[0]
     if token["group"]:
         return "(?:"

@@ -23,7 +23,7 @@ _QUERIES = {"FROM", "TABLE", "WITH", "PIVOT", "UNPIVOT", "SUMMARIZE"}
 
 def embed(
     sql: UserSql,
-    syntax: BasicDialect,
+    dialect: BasicDialect,
     zone: tzinfo,
     secrets: Secrets,
     *,
@@ -36,18 +36,18 @@ def embed(
     """
     variables = [part for part in sql.parts if isinstance(part, Filled)]
     marked = _marked(sql)
-    tokens = _tokens(marked, syntax, sql)
+    tokens = _tokens(marked, dialect, sql)
     while tokens and tokens[-1].token_type.name == "SEMICOLON":
         marked = marked[: tokens.pop().start]
-    _check(tokens, marked, syntax, sql, query=query)
+    _check(tokens, marked, dialect, sql, query=query)
 
     def spliced(*, shown: bool) -> str:
-        texts = [v.typed if shown and v.from_environment else _text(v, zone, syntax) for v in variables]
+        texts = [v.typed if shown and v.from_environment else _text(v, zone, dialect) for v in variables]
         pieces, position = [], 0
         for token in tokens:
             source = marked[token.start : token.end + 1]
             if _MARKER.search(source):
-                pieces += [marked[position : token.start], _literal(token, source, texts, syntax, sql)]
+                pieces += [marked[position : token.start], _literal(token, source, texts, dialect, sql)]
                 position = token.end + 1
         whole = "".join(pieces) + marked[position:]
         return whole.strip()
@@ -60,13 +60,13 @@ def embed(
     return f"({real}\n)" if re.search(r"--|#|//", real) else f"({real})"
 
 
-def words_of(sql: UserSql, syntax: BasicDialect) -> list[str]:
+def words_of(sql: UserSql, dialect: BasicDialect) -> list[str]:
     """The tokens of `sql` but for its strings, in order and without letter case."""
-    return [token.text.casefold() for token in tokens_of(sql, syntax) if token.token_type.name != "STRING"]
+    return [token.text.casefold() for token in tokens_of(sql, dialect) if token.token_type.name != "STRING"]
 
 
-def tokens_of(sql: UserSql, syntax: BasicDialect) -> "list[Token]":
-    return _tokens(_marked(sql), syntax, sql)
+def tokens_of(sql: UserSql, dialect: BasicDialect) -> "list[Token]":
+    return _tokens(_marked(sql), dialect, sql)
 
 
 def _marked(sql: UserSql) -> str:
@@ -74,12 +74,12 @@ def _marked(sql: UserSql) -> str:
     return "".join(part if isinstance(part, str) else f"tieout_variable_{next(numbers)}_" for part in sql.parts)
 
 
-def _tokens(text: str, syntax: BasicDialect, sql: UserSql) -> "list[Token]":
+def _tokens(text: str, dialect: BasicDialect, sql: UserSql) -> "list[Token]":
     from sqlglot import TokenError, tokenize
 
     try:
         # At the start of a statement, a word such as REPLACE would take all the rest for one string.
-        tokens = tokenize(f"({text}", read=syntax.tokenizer or None)[1:]
+        tokens = tokenize(f"({text}", read=dialect.tokenizer or None)[1:]
     except TokenError:
         raise SuiteError("this SQL has a quote or a comment that is not closed", sql.at) from None
     for token in tokens:
@@ -87,13 +87,13 @@ def _tokens(text: str, syntax: BasicDialect, sql: UserSql) -> "list[Token]":
     return tokens
 
 
-def holds_subquery(sql: UserSql, syntax: BasicDialect) -> bool:
-    kinds = [token.token_type.name for token in tokens_of(sql, syntax)]
+def holds_subquery(sql: UserSql, dialect: BasicDialect) -> bool:
+    kinds = [token.token_type.name for token in tokens_of(sql, dialect)]
     # DuckDB's queries may also start with FROM, PIVOT and the like.
     return "SELECT" in kinds or any(before == "L_PAREN" and kind in _QUERIES for before, kind in pairwise(kinds))
 
 
-def _check(tokens: "list[Token]", text: str, syntax: BasicDialect, sql: UserSql, *, query: bool) -> None:
+def _check(tokens: "list[Token]", text: str, dialect: BasicDialect, sql: UserSql, *, query: bool) -> None:
     if not tokens:
         raise SuiteError("this SQL is empty", sql.at)
     if query and tokens[0].text.upper() in _WRITING:
@@ -106,7 +106,7 @@ def _check(tokens: "list[Token]", text: str, syntax: BasicDialect, sql: UserSql,
             break
         if kind == "SEMICOLON":
             raise SuiteError("tieout only reads, and runs one statement: this SQL holds a `;`", sql.at)
-        if token.text.lower() in syntax.writers and following and following.text == "(":
+        if token.text.lower() in dialect.writers and following and following.text == "(":
             raise SuiteError(f"tieout only reads, and `{token.text}` writes", sql.at)
         if re.search(r"/\*M?!", text[position : token.start]):
             break
@@ -118,26 +118,26 @@ def _check(tokens: "list[Token]", text: str, syntax: BasicDialect, sql: UserSql,
         raise SuiteError("the parentheses in this SQL do not pair up", sql.at)
 
 
-def _text(variable: Filled, zone: tzinfo, syntax: BasicDialect) -> str:
-    return syntax.clock_text(variable.moment.astimezone(zone)) if variable.moment else variable.text
+def _text(variable: Filled, zone: tzinfo, dialect: BasicDialect) -> str:
+    return dialect.clock_text(variable.moment.astimezone(zone)) if variable.moment else variable.text
 
 
-def _literal(token: "Token", source: str, texts: list[str], syntax: BasicDialect, sql: UserSql) -> str:
+def _literal(token: "Token", source: str, texts: list[str], dialect: BasicDialect, sql: UserSql) -> str:
     if bare := _MARKER.fullmatch(source):
         text = texts[int(bare[1])]
         if not _PLAIN_NUMBER.fullmatch(text):
-            return syntax.text(text)
+            return dialect.text(text)
         return f"({text})" if text.startswith("-") else text  # or `1-${n}` would start a comment
     if token.token_type.name == "STRING" and source[0] in "'\"":
         # Only the values are escaped: the rest of the string stays as typed.
         if source[0] == '"' or re.search(r"(?<!\\)(?:\\\\)*\\" + _MARKER.pattern, source):
-            return syntax.text(_MARKER.sub(lambda found: texts[int(found[1])], token.text))
-        return _MARKER.sub(lambda found: _inside_quotes(texts[int(found[1])], syntax, sql), source)
+            return dialect.text(_MARKER.sub(lambda found: texts[int(found[1])], token.text))
+        return _MARKER.sub(lambda found: _inside_quotes(texts[int(found[1])], dialect, sql), source)
     raise SuiteError("in SQL a variable is a value: it stands alone or inside '...', not in a name", sql.at)
 
 
-def _inside_quotes(text: str, syntax: BasicDialect, sql: UserSql) -> str:
+def _inside_quotes(text: str, dialect: BasicDialect, sql: UserSql) -> str:
     if "\0" in text:
         raise SuiteError("a variable in SQL cannot hold a NUL character", sql.at)
-    literal = syntax.text(text)
+    literal = dialect.text(text)
     return literal[literal.index("'") + 1 : -1]

@@ -5,16 +5,22 @@ from datetime import timedelta
 from tieout.core.types import Kind, Type
 from tieout.sql.capabilities import Capabilities
 from tieout.sql.dialect import Dialect
+from tieout.sql.expressions import TRUE, Condition, enclose
 
 
 class DuckDBDialect(Dialect):
     tokenizer = "duckdb"
     writers = frozenset({"checkpoint", "force_checkpoint", "enable_logging", "enable_profiling", "write_log"})
     capabilities = Capabilities(boolean_values=True, decimal_digits=38, decimal_places=38, max_columns=4000)
+    has_positional_columns = True
+    text_type, integer_type, double_type, timestamp_type = "VARCHAR", "BIGINT", "DOUBLE", "TIMESTAMP"
+
+    def quote(self, name: str) -> str:
+        return enclose(name, '"')
 
     def text(self, value: str) -> str:
         # A NUL would end the statement.
-        literal = super().text(value)
+        literal = enclose(value, "'")
         return "(" + literal.replace("\0", "' || chr(0) || '") + ")" if "\0" in value else literal
 
     def normal(self, value: str, type: Type) -> str:
@@ -34,11 +40,17 @@ class DuckDBDialect(Dialect):
     def binary_collate(self, text: str) -> str:
         return f'({text} COLLATE "binary")'
 
-    def contains(self, text: str, part: str) -> str:
-        return f"contains({self.binary_collate(text)}, {part})"
+    def contains(self, text: str, part: str) -> Condition:
+        return Condition(f"contains({self.binary_collate(text)}, {part})")
 
-    def matches(self, text: str, pattern: str) -> str:
-        return f"regexp_full_match({text}, {self.text(pattern)})"
+    def lower(self, text: str) -> str:
+        return f"LOWER({text})"
+
+    def matches(self, text: str, pattern: str) -> Condition:
+        return Condition(f"regexp_full_match({text}, {self.text(pattern)})")
+
+    def replace_all(self, text: str, pattern: str, by: str) -> str:
+        return f"regexp_replace({self.binary_collate(text)}, {self.text(pattern)}, {self.text(by)}, 'g')"
 
     def users_pattern(self, pattern: str, *, ignore_case: bool) -> str:
         return f"(?i){pattern}" if ignore_case else pattern
@@ -53,23 +65,23 @@ class DuckDBDialect(Dialect):
                 text, double = (f"replace_type({value}, NULL::FLOAT, NULL::{name})" for name in ("VARCHAR", "DOUBLE"))
                 value = f"cast_to_type({text}, {double})"
             return f"CAST(to_json({value}) AS VARCHAR)"
-        return super().to_text(value, type)
+        return self._cast_to_text(value, type)
 
     def decimal(self, text: str, precision: int, scale: int) -> str:
         # 1200e-2 is refused where 1200 would not fit, although 12 does.
-        respelt = super().decimal(f"CAST(CAST({text} AS DOUBLE) AS VARCHAR)", precision, scale)
-        return f"COALESCE(TRY_{super().decimal(text, precision, scale)}, {respelt})"
+        shortened = super().decimal(f"CAST(CAST({text} AS DOUBLE) AS VARCHAR)", precision, scale)
+        return f"COALESCE(TRY_{super().decimal(text, precision, scale)}, {shortened})"
 
-    def number_key(self, text: str) -> str:
-        # No decimal is wide enough for every number, so: its nearest double, and its significant digits.
-        digits = f"trim(regexp_replace({text}, '[eE].*|[^0-9]', '', 'g'), '0')"
-        return f"(CAST(CAST({text} AS DOUBLE) + 0 AS VARCHAR) || ' ' || {digits})"
+    def not_nan(self, number: str, type: Type) -> str:
+        return f"{number} <> {self.double(float('nan'))}" if type.kind is Kind.FLOAT else TRUE
 
     def sum(self, number: str, type: Type) -> str:
-        if type.kind is Kind.FLOAT:  # compensated, so the order of the rows hardly matters
-            plain = super().sum(number, type)
-            return f"CASE WHEN isfinite({plain}) THEN f{plain} ELSE {plain} END"
-        return super().sum(number, type)
+        plain = self._plain_sum(number, type)
+        # FSUM is compensated, so the order of the rows hardly matters.
+        return f"CASE WHEN isfinite({plain}) THEN F{plain} ELSE {plain} END" if type.kind is Kind.FLOAT else plain
+
+    def compares_as_text(self, type: Type) -> bool:
+        return type.native == "time_ns"
 
     def split_nanos(self, moment: str, type: Type) -> tuple[str, str]:
         if type.native != "timestamp_ns":

@@ -6,21 +6,19 @@ from tieout.core.times import to_zone
 from tieout.core.types import Kind, Type
 from tieout.sql.capabilities import Capabilities
 from tieout.sql.dialect import Dialect
-from tieout.sql.expressions import TRUE
+from tieout.sql.expressions import TRUE, Condition, enclose
 
 
 class MySQLDialect(Dialect):
     tokenizer = "mysql"
-    text_type = "CHAR"
-    integer_type = "SIGNED"
-    timestamp_type = "DATETIME(6)"
+    text_type, integer_type, double_type, timestamp_type = "CHAR", "SIGNED", "DOUBLE", "DATETIME(6)"
     capabilities = Capabilities(boolean_values=True, decimal_digits=65, decimal_places=30, max_columns=1000)
 
     def quote(self, name: str) -> str:
-        return "`" + name.replace("`", "``") + "`"
+        return enclose(name, "`")
 
     def text(self, value: str) -> str:
-        return super().text(value.replace("\\", "\\\\").replace("\0", "\\0"))
+        return enclose(value.replace("\\", "\\\\").replace("\0", "\\0"), "'")
 
     def normal(self, value: str, type: Type) -> str:
         if type.kind is Kind.INSTANT:
@@ -51,21 +49,24 @@ class MySQLDialect(Dialect):
         # A sort looks only at the first max_sort_length bytes, and a join on long text gets neither key nor hash.
         return f"UNHEX(SHA2({text}, 256))"
 
-    def from_binary_collate(self, exact: str) -> str:
-        return f"CONVERT({exact} USING utf8mb4)"
+    def bytes_key(self, binary: str) -> str:
+        return self.partition_key(binary)
+
+    def from_binary_collate(self, key: str) -> str:
+        return f"CONVERT({key} USING utf8mb4)"
 
     def replace_all(self, text: str, pattern: str, by: str) -> str:
         return f"REGEXP_REPLACE({text}, {self.text('(?-i)' + pattern)}, {self.text(by)})"
 
-    def is_empty(self, text: str) -> str:
-        return f"LENGTH({text}) = 0"
+    def is_empty(self, text: str) -> Condition:
+        return Condition(f"LENGTH({text}) = 0")
 
     def lower(self, text: str) -> str:
         return f"LOWER({text} COLLATE utf8mb4_unicode_520_ci)"
 
-    def matches(self, text: str, pattern: str) -> str:
+    def matches(self, text: str, pattern: str) -> Condition:
         whole = rf"(?-i)\A(?:{pattern})\z"
-        return f"({text} REGEXP {self.text(whole)})"
+        return Condition(f"({text} REGEXP {self.text(whole)})")
 
     def extract(self, text: str, pattern: str) -> str:
         return f"COALESCE(REGEXP_SUBSTR({text}, {self.text('(?-i)' + pattern)}), '')"
@@ -74,7 +75,7 @@ class MySQLDialect(Dialect):
         # FLOAT prints six digits of its nine, and DOUBLE(m,d) only d places.
         if type.kind is Kind.FLOAT and not type.as_text:
             value = self.cast(value, self.double_type)
-        return super().to_text(value, type)
+        return self._cast_to_text(value, type)
 
     def not_nan(self, number: str, type: Type) -> str:
         return TRUE
@@ -88,10 +89,8 @@ class MySQLDialect(Dialect):
             return whole
         return f"CASE WHEN CAST(CAST({short} AS FLOAT) AS DOUBLE) = {whole} THEN {short} ELSE {whole} END"
 
-    def number_key(self, text: str) -> str:
-        # No decimal is wide enough for every number, so: its nearest double, and its significant digits.
-        digits = self.replace_all(text, "[eE].*|[^0-9]", "")
-        return self.binary_collate(f"CONCAT(CAST({text} AS DOUBLE) + 0, ' ', TRIM(BOTH '0' FROM {digits}))")
+    def sum(self, number: str, type: Type) -> str:
+        return self._plain_sum(number, type)
 
     def valid_moment(self, moment: str, type: Type) -> str:
         # Zero dates, and those that a lax sql_mode let in, such as 02-31.

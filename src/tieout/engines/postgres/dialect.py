@@ -2,11 +2,10 @@
 
 from datetime import datetime
 
-from tieout.core.errors import QueryError
 from tieout.core.types import Kind, Type
-from tieout.sql.capabilities import Capabilities
+from tieout.sql.capabilities import Capabilities, Unsupported
 from tieout.sql.dialect import Dialect
-from tieout.sql.expressions import FALSE, TRUE
+from tieout.sql.expressions import FALSE, TRUE, Condition, enclose
 
 
 class PostgresDialect(Dialect):
@@ -15,14 +14,23 @@ class PostgresDialect(Dialect):
         {"lo_export", "lo_import", "lo_create", "lo_unlink", "lo_put", "lo_from_bytea", "pg_file_write"}
         | {"dblink_exec", "set_config"}
     )
-    text_type = "TEXT"
-    double_type = "DOUBLE PRECISION"
+    text_type, integer_type, double_type, timestamp_type = "TEXT", "BIGINT", "DOUBLE PRECISION", "TIMESTAMP"
     capabilities = Capabilities(boolean_values=True, decimal_digits=None, decimal_places=38, max_columns=1600)
+
+    def __init__(self, encoding: str = "UTF8") -> None:
+        self.encoding = encoding  # the database's; the session's is always UTF8
+
+    def _require_encoding(self, *encodings: str) -> None:
+        if self.encoding not in encodings:
+            raise Unsupported(f"the database's encoding is {self.encoding}, not UTF8")
+
+    def quote(self, name: str) -> str:
+        return enclose(name, '"')
 
     def text(self, value: str) -> str:
         if "\0" in value:
-            raise QueryError("PostgreSQL's text cannot hold a NUL character")
-        return super().text(value)
+            raise Unsupported("PostgreSQL's text cannot hold a NUL character")
+        return enclose(value, "'")
 
     def normal(self, value: str, type: Type) -> str:
         if type.native == "inet":  # the cast would add /32
@@ -59,10 +67,20 @@ class PostgresDialect(Dialect):
     def binary_collate(self, text: str) -> str:
         return f'({text} COLLATE "C")'
 
-    def is_empty(self, text: str) -> str:
-        return f"OCTET_LENGTH({text}) = 0"
+    def sort_key(self, text: str) -> str:
+        self._require_encoding("UTF8", "LATIN1", "SQL_ASCII")  # in others, bytes are not in code point order
+        return self.binary_collate(text)
+
+    def length(self, text: str) -> str:
+        if self.encoding == "SQL_ASCII":  # to the server, each byte is then a character
+            return f"LENGTH(CONVERT_TO({text}, 'SQL_ASCII'), 'UTF8')"
+        return super().length(text)
+
+    def is_empty(self, text: str) -> Condition:
+        return Condition(f"OCTET_LENGTH({text}) = 0")
 
     def lower(self, text: str) -> str:
+        self._require_encoding("UTF8")
         # Under "C" only ASCII letters have a case.
         return f'LOWER({text} COLLATE "und-x-icu")'
 
@@ -70,9 +88,19 @@ class PostgresDialect(Dialect):
         # REPLACE refuses a column with a nondeterministic collation.
         return super().casefold(self.binary_collate(text))
 
-    def matches(self, text: str, pattern: str) -> str:
+    def users_pattern(self, pattern: str, *, ignore_case: bool) -> str | None:
+        portable = super().users_pattern(pattern, ignore_case=ignore_case)
+        # A pattern sees the encoding's own character codes. LATIN1's are the first 256 of Unicode.
+        if self.encoding != "LATIN1" or max(portable or "a") > "\xff":
+            self._require_encoding("UTF8")
+        return portable
+
+    def matches(self, text: str, pattern: str) -> Condition:
         whole = rf"\A(?:{pattern})\Z"
-        return f"{self.binary_collate(text)} ~ {self.text(whole)}"
+        return Condition(f"{self.binary_collate(text)} ~ {self.text(whole)}")
+
+    def replace_all(self, text: str, pattern: str, by: str) -> str:
+        return f"REGEXP_REPLACE({self.binary_collate(text)}, {self.text(pattern)}, {self.text(by)}, 'g')"
 
     def extract(self, text: str, pattern: str) -> str:
         return f"COALESCE(SUBSTRING({self.binary_collate(text)} FROM {self.text(pattern)}), '')"
@@ -83,8 +111,11 @@ class PostgresDialect(Dialect):
         if type.kind is Kind.ARRAY and not type.as_text:
             # JSON has no lower bound, so an array that does not start at 1 keeps its `[0:1]=` in front.
             bounds = f"CASE WHEN CAST({value} AS TEXT) LIKE '[%' THEN ARRAY_DIMS({value}) || '=' ELSE '' END"
-            return f"({bounds} || {super().to_text(f'TO_JSON({value})', type)})"
-        return super().to_text(value, type)
+            return f"({bounds} || {self._cast_to_text(f'TO_JSON({value})', type)})"
+        return self._cast_to_text(value, type)
+
+    def from_hex(self, text: str) -> str:
+        return f"DECODE({text}, 'hex')"
 
     def not_nan(self, number: str, type: Type) -> str:
         return TRUE if type.kind is Kind.INTEGER else f"{number} <> 'NaN'"
@@ -95,6 +126,12 @@ class PostgresDialect(Dialect):
 
     def number_key(self, text: str) -> str:
         return f"CAST({text} AS NUMERIC)"
+
+    def sum(self, number: str, type: Type) -> str:
+        return self._plain_sum(number, type)
+
+    def utc(self, instant: str) -> str:
+        return f"({instant} AT TIME ZONE 'UTC')"
 
 
 POSTGRES = PostgresDialect()

@@ -6,6 +6,7 @@ from tieout.core.times import to_zone
 from tieout.core.types import Kind, Type
 from tieout.sql.capabilities import Capabilities
 from tieout.sql.dialect import Dialect
+from tieout.sql.expressions import TRUE, Condition, enclose
 
 # By default TO_JSON leaves out null fields, and cuts times to milliseconds.
 _JSON_OPTIONS = (
@@ -20,16 +21,13 @@ _INTERVAL_PARTS = {
 
 
 class SparkDialect(Dialect):
-    """`normal` gives all text the binary collation, so `exact` has nothing left to do."""
-
     tokenizer = "spark"
     writers = frozenset({"reflect", "try_reflect", "java_method"})
-    text_type = "STRING"
-    timestamp_type = "TIMESTAMP_NTZ"
+    text_type, integer_type, double_type, timestamp_type = "STRING", "BIGINT", "DOUBLE", "TIMESTAMP_NTZ"
     capabilities = Capabilities(boolean_values=True, decimal_digits=38, decimal_places=38, max_columns=1000)
 
     def quote(self, name: str) -> str:
-        return "`" + name.replace("`", "``") + "`"
+        return enclose(name, "`")
 
     def text(self, value: str) -> str:
         return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("\0", "\\u0000") + "'"
@@ -44,12 +42,18 @@ class SparkDialect(Dialect):
             return f"RTRIM({text})" if type.native.startswith("char") else text
         return value
 
+    def binary_collate(self, text: str) -> str:
+        return text  # `normal` has given all text the binary collation
+
+    def lower(self, text: str) -> str:
+        return f"LOWER({text})"
+
     def replace_all(self, text: str, pattern: str, by: str) -> str:
         return f"REGEXP_REPLACE({text}, {self._pattern(pattern)}, {self.text(by)})"
 
-    def matches(self, text: str, pattern: str) -> str:
+    def matches(self, text: str, pattern: str) -> Condition:
         whole = rf"\A(?:{pattern})\z"
-        return f"RLIKE({text}, {self._pattern(whole)})"
+        return Condition(f"RLIKE({text}, {self._pattern(whole)})")
 
     def extract(self, text: str, pattern: str) -> str:
         return f"REGEXP_EXTRACT({text}, {self._pattern(pattern)}, 0)"
@@ -59,7 +63,7 @@ class SparkDialect(Dialect):
         return self.text(f"(?d){pattern}")
 
     def to_text(self, value: str, type: Type) -> str:
-        text = super().to_text(value, type)
+        text = self._cast_to_text(value, type)
         if type.kind is Kind.INTERVAL and not type.as_text:  # Spark prints a literal: INTERVAL '1-2' YEAR TO MONTH
             return self.replace_all(text, *_INTERVAL_PARTS[type.native])
         return text
@@ -78,14 +82,12 @@ class SparkDialect(Dialect):
         # FLOOR gives a BIGINT. A double too large for that is whole already.
         return f"CASE WHEN ABS({double}) < 1e18 THEN CAST(FLOOR({double}) AS DOUBLE) ELSE {double} END"
 
-    def number_key(self, text: str) -> str:
-        # No decimal is wide enough for every number, so: its nearest double, and its significant digits.
-        digits = self.replace_all(text, "[eE].*|[^0-9]", "")
-        return f"CONCAT(CAST(CAST({text} AS DOUBLE) + 0 AS STRING), ' ', TRIM(BOTH '0' FROM {digits}))"
+    def not_nan(self, number: str, type: Type) -> str:
+        return f"{number} <> {self.double(float('nan'))}" if type.kind is Kind.FLOAT else TRUE
 
     def sum(self, number: str, type: Type) -> str:
         # The sum of integers is a BIGINT.
-        return super().sum(self.cast(number, "DECIMAL(28, 0)") if type.kind is Kind.INTEGER else number, type)
+        return self._plain_sum(self.cast(number, "DECIMAL(28, 0)") if type.kind is Kind.INTEGER else number, type)
 
     def times(self, number: str, count: str, precision: int, scale: int) -> str:
         # If the two types could make more than 38 digits, Spark rounds the product to six places.
