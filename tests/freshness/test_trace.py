@@ -15,7 +15,7 @@ from tieout.checks.freshness.trace import blame, trace
 from tieout.core.results.base import Status
 from tieout.core.results.freshness import FreshnessResult
 from tieout.report.terminal.freshness import details
-from tieout.services.runs import Listed, Run
+from tieout.services.runs import ListedRun, Run
 from tieout.suite.freshness import FreshnessSpec
 
 TICKS = 60
@@ -111,7 +111,7 @@ def chain_of(stages, page=100):
     spec = FreshnessSpec.model_validate({"kind": "freshness", "max_age": "6h", "stages": names})
     histories = []
     for stage, runs in zip(spec.stages, stages, strict=True):
-        listed = [Listed("", r.start, r.end, r.outcome) for r in sorted(runs, key=lambda r: r.start, reverse=True)]
+        listed = [ListedRun("", r.start, r.end, r.outcome) for r in sorted(runs, key=lambda r: r.start, reverse=True)]
         histories.append(History(stage, iter([listed[i : i + page] for i in range(0, len(listed), page)]), {}, at(0)))
     return Chain(spec, UTC, histories, None)
 

@@ -5,7 +5,7 @@ from typing import Any
 from tieout.alerts.alert import Alert
 from tieout.alerts.transport import Undelivered, unlogged, without_url
 from tieout.core.errors import missing_extra
-from tieout.core.network import in_time, why
+from tieout.core.network import describe_error, with_timeout
 from tieout.core.results.base import Status
 from tieout.report.scope import run_scope_sentence, scope_sentence
 from tieout.report.visible import visible
@@ -36,9 +36,9 @@ def send(spec: AlertSpec, alert: Alert) -> None:
             raise Undelivered(without_url(warnings[0].rstrip("."), spec.url) if warnings else "the service refused it")
 
     try:
-        in_time(post, spec.timeout.total_seconds())
+        with_timeout(post, spec.timeout.total_seconds())
     except TimeoutError as error:
-        raise Undelivered(why(error)) from None
+        raise Undelivered(describe_error(error)) from None
 
 
 def _exposes_password(service: Any) -> bool:

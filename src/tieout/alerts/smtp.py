@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from tieout.alerts.alert import Alert
 from tieout.alerts.email import build_email
 from tieout.alerts.transport import Undelivered, tls
-from tieout.core.network import in_time, why
+from tieout.core.network import describe_error, with_timeout
 from tieout.suite.alerts import AlertSpec, is_this_machine
 
 
@@ -17,7 +17,7 @@ def send(spec: AlertSpec, alert: Alert) -> str | None:
     """Send the e-mail. Returns a warning if the server took the message for only some of its recipients."""
     message = build_email(spec, alert)
     try:
-        refused = in_time(lambda: _submit(spec, message), spec.timeout.total_seconds())
+        refused = with_timeout(lambda: _submit(spec, message), spec.timeout.total_seconds())
     except smtplib.SMTPRecipientsRefused as error:
         raise Undelivered(f"the server refused {_refusals(error.recipients)}") from None
     except smtplib.SMTPAuthenticationError as error:
@@ -25,7 +25,7 @@ def send(spec: AlertSpec, alert: Alert) -> str | None:
     except smtplib.SMTPResponseException as error:
         raise Undelivered(f"the server said {_reply(error.smtp_code, error.smtp_error)}") from None
     except OSError as error:
-        raise Undelivered(f"{urlsplit(spec.url).netloc.rpartition('@')[2]}: {why(error)}") from None
+        raise Undelivered(f"{urlsplit(spec.url).netloc.rpartition('@')[2]}: {describe_error(error)}") from None
     return f"did not reach {_refusals(refused)}" if refused else None
 
 

@@ -8,7 +8,7 @@ import httpx
 
 from tieout.alerts.alert import Alert
 from tieout.alerts.transport import Undelivered, tls, unlogged, without_url
-from tieout.core.network import Busy, in_time, retried, retry_after, why
+from tieout.core.network import Retryable, describe_error, retry, retry_after, with_timeout
 from tieout.core.results.base import plain
 from tieout.core.version import VERSION
 from tieout.suite.alerts import AlertSpec, is_this_machine
@@ -25,7 +25,7 @@ def send(spec: AlertSpec, alert: Alert) -> None:
     proxied = not is_this_machine(urlsplit(spec.url).hostname)
     client = httpx.Client(headers=headers, verify=tls(spec), timeout=spec.timeout.total_seconds(), trust_env=proxied)
     with unlogged("httpx"), client:
-        retried(lambda: _try(client, spec, body), PAUSES, _pause)
+        retry(lambda: _try(client, spec, body), PAUSES, _pause)
 
 
 def _try(client: httpx.Client, spec: AlertSpec, body: bytes) -> None:
@@ -35,14 +35,14 @@ def _try(client: httpx.Client, spec: AlertSpec, body: bytes) -> None:
 
     tried = f"(tried {len(PAUSES) + 1} times)"
     try:
-        reply = in_time(post, spec.timeout.total_seconds())
+        reply = with_timeout(post, spec.timeout.total_seconds())
     except (TimeoutError, httpx.TimeoutException):
-        raise Undelivered(why(TimeoutError())) from None
+        raise Undelivered(describe_error(TimeoutError())) from None
     except httpx.TransportError as error:
-        raise Busy(Undelivered(f"{without_url(why(error), spec.url)} {tried}")) from None
+        raise Retryable(Undelivered(f"{without_url(describe_error(error), spec.url)} {tried}")) from None
     problem = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
     if reply.is_server_error or reply.status_code in (408, 429):
-        raise Busy(Undelivered(f"{problem} {tried}"), retry_after(reply.headers.get("Retry-After", "")))
+        raise Retryable(Undelivered(f"{problem} {tried}"), retry_after(reply.headers.get("Retry-After", "")))
     if not reply.is_success:
         raise Undelivered(problem + ("; redirects are not followed" if reply.is_redirect else ""))
 

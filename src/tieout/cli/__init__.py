@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import click
 
 from tieout.cli import signals
-from tieout.core.errors import TieoutError, fault, unknown
+from tieout.core.errors import TieoutError, internal_error, unknown
 from tieout.core.privacy import MASK, conceal, reveal, without_passwords
 from tieout.core.version import VERSION
 
@@ -89,7 +89,7 @@ def _dispatch() -> int:
         from tieout.report.visible import visible
 
         expected = isinstance(error, TieoutError | click.Abort | OSError)
-        message = reveal(str(error) or "interrupted") if expected else conceal(fault(error))
+        message = reveal(str(error) or "interrupted") if expected else conceal(internal_error(error))
         for line in without_passwords(message).splitlines():
             click.echo(f"tieout: {visible(line)}", err=True)
     return 2

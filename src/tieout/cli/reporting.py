@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tieout.cli.outputs import Outputs, even_if_the_reader_leaves
-from tieout.core.errors import fault
+from tieout.core.errors import internal_error
 from tieout.core.privacy import conceal
 from tieout.core.results.base import RunResult, Status, error_result
 
@@ -68,7 +68,7 @@ def reported(command: "Callable[..., Result]") -> Callable[..., int]:
         except click.ClickException:
             raise
         except Exception as error:  # exit status 1 is for bad data alone
-            result = error_result("", conceal(fault(error)))
+            result = error_result("", conceal(internal_error(error)))
         return publish(result, outputs).exit_status()
 
     for flag in reversed(_FLAGS):

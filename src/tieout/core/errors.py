@@ -50,7 +50,7 @@ class Cancelled(TieoutError):
         super().__init__("interrupted")
 
 
-def fault(error: Exception) -> str:
+def internal_error(error: Exception) -> str:
     """For an error that tieout did not expect."""
     return f"a fault in tieout, please report it: {type(error).__name__}: {driver_message(str(error))}"
 

@@ -15,26 +15,26 @@ T = TypeVar("T")
 TICK = 0.1  # seconds between looks at whether the run was cancelled
 
 
-class Busy(Exception):
+class Retryable(Exception):
     """A try failed in a way that may pass. `asked` is the pause that the other side wants, in seconds."""
 
     def __init__(self, failure: Exception, asked: float | None = None) -> None:
         self.failure, self.asked = failure, asked
 
 
-def retried(attempt: Callable[[], T], pauses: Iterable[float], pause: Callable[[float], bool]) -> T:
-    """Try again after each of `pauses` while `attempt` is `Busy`. `pause` waits, or returns False to give up."""
+def retry(attempt: Callable[[], T], pauses: Iterable[float], pause: Callable[[float], bool]) -> T:
+    """Try again after each of `pauses` while `attempt` is `Retryable`. `pause` waits, or returns False to give up."""
     waits = iter(pauses)
     while True:
         try:
             return attempt()
-        except Busy as busy:
+        except Retryable as error:
             usual = next(waits, None)
-            if usual is None or not pause(usual if busy.asked is None else busy.asked):
-                raise busy.failure from None
+            if usual is None or not pause(usual if error.asked is None else error.asked):
+                raise error.failure from None
 
 
-def in_time(work: Callable[[], T], seconds: float, stop_if_cancelled: Callable[[], None] = lambda: None) -> T:
+def with_timeout(work: Callable[[], T], seconds: float, stop_if_cancelled: Callable[[], None] = lambda: None) -> T:
     """The result of `work`, or `TimeoutError` after `seconds`, even if a reply is still trickling in.
 
     It runs in a thread of its own, which is left behind then, and on a signal or a cancel.
@@ -65,7 +65,7 @@ def retry_after(header: str) -> float | None:
         return None
 
 
-def why(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """A network error in plain words, from the deepest of its causes that says anything."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"its certificate is not trusted: {error.verify_message.rstrip('.')}; `ca_file` names a private CA"
@@ -74,4 +74,4 @@ def why(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     cause = error.__cause__ or error.__context__
-    return why(cause) if cause else str(error) or type(error).__name__
+    return describe_error(cause) if cause else str(error) or type(error).__name__

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tieout.core.errors import Cancelled, DataError, missing_extra
-from tieout.core.network import in_time
+from tieout.core.network import with_timeout
 from tieout.history.location import URL_SHAPE, Location, Server
 from tieout.history.schema import FORMAT, STATEMENTS
 
@@ -73,7 +73,7 @@ class Store(ABC):
                 done.set()
 
         try:
-            return in_time(attempt, TIMEOUT_S + GRACE_S, self._stop_if_cancelled)
+            return with_timeout(attempt, TIMEOUT_S + GRACE_S, self._stop_if_cancelled)
         finally:
             if not done.is_set():  # closing it would wait too, so it is left to the thread that has it
                 self._connection = None

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tieout.checks.context import Context
-from tieout.core.errors import Cancelled, DataChanged, SuiteError, TieoutError, fault, unknown
+from tieout.core.errors import Cancelled, DataChanged, SuiteError, TieoutError, internal_error, unknown
 from tieout.core.privacy import conceal
 from tieout.core.results.base import CheckResult, RunResult, Status, rewritten, verdict, worst
 from tieout.core.units import say_count
@@ -190,7 +190,7 @@ def _error_message(error: Exception, context: Context) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    return fault(error)
+    return internal_error(error)
 
 
 def _without_values_in_errors(result: CheckResult) -> CheckResult:

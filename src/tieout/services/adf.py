@@ -9,10 +9,10 @@ from typing import Any
 
 from tieout.services.client import Client, Headers, segment
 from tieout.services.entra import azure_sign_in
-from tieout.services.runs import PARTIAL, Listed, Pages, from_first_try, meanings, moment
+from tieout.services.runs import PARTIAL, ListedRun, Pages, from_first_try, moment, status_map
 from tieout.suite.services import DataFactorySpec
 
-STATUSES = meanings(success="succeeded", failed="failed cancelled", running="queued inprogress canceling")
+STATUSES = status_map(success="succeeded", failed="failed cancelled", running="queued inprogress canceling")
 
 _DETAIL_PAGES = 400
 
@@ -33,15 +33,15 @@ def runs(client: Client, spec: DataFactorySpec, job: str) -> Pages:
     return from_first_try(([_listed(client, factory, run) for run in page["value"]] for page in pages), "Succeeded")
 
 
-def _listed(client: Client, factory: str, run: dict[str, Any]) -> Listed:
+def _listed(client: Client, factory: str, run: dict[str, Any]) -> ListedRun:
     zone = client.spec.timezone
     start, end = moment(run.get("runStart"), zone), moment(run.get("runEnd") or run.get("lastUpdated"), zone)
     id, first = run.get("runId"), run.get("runGroupId")
     inspect = partial(_inspected, client, factory, run.get("invokedBy") or {}) if id else None
-    return Listed(run["status"], start, end, id=id, resumes=None if first == id else first, inspect=inspect)
+    return ListedRun(run["status"], start, end, id=id, resumes=None if first == id else first, inspect=inspect)
 
 
-def _inspected(client: Client, factory: str, trigger: dict[str, Any], run: Listed) -> Listed:
+def _inspected(client: Client, factory: str, trigger: dict[str, Any], run: ListedRun) -> ListedRun:
     """A pipeline succeeds when its last activities do, even after a failed copy."""
     with client.reading():
         found: dict[str, set[object]] = {"Failed": set(), "Succeeded": set()}

@@ -7,10 +7,10 @@ from typing import Any
 
 from tieout.core.errors import DataError
 from tieout.services.client import Client, Headers, Refused, segment
-from tieout.services.runs import OLD_DATE, PARTIAL, Listed, Pages, meanings, moment
+from tieout.services.runs import OLD_DATE, PARTIAL, ListedRun, Pages, moment, status_map
 from tieout.suite.services import AirflowSpec
 
-STATUSES = meanings(success="success", failed="failed", running="queued running")
+STATUSES = status_map(success="success", failed="failed", running="queued running")
 
 
 def sign_in(client: Client, spec: AirflowSpec) -> Headers:
@@ -52,7 +52,7 @@ def _dag_path(client: Client, job: str) -> str:
     return path
 
 
-def _listed(client: Client, path: str, run: dict[str, Any]) -> Listed:
+def _listed(client: Client, path: str, run: dict[str, Any]) -> ListedRun:
     start, end, queued, since, until, due = (
         moment(run.get(key), client.spec.timezone)
         for key in ("start_date", "end_date", "queued_at", "data_interval_start", "data_interval_end", "run_after")
@@ -61,7 +61,7 @@ def _listed(client: Client, path: str, run: dict[str, Any]) -> Listed:
     # A catch-up is listed as `scheduled`. It started when the next interval was already over.
     catch_up = start and since and until and since < until and start - until >= max(until - since, OLD_DATE)
     id = run.get("dag_run_id")
-    return Listed(
+    return ListedRun(
         run["state"],
         start,
         end,
@@ -71,7 +71,7 @@ def _listed(client: Client, path: str, run: dict[str, Any]) -> Listed:
     )
 
 
-def _by_its_tasks(client: Client, path: str, run: Listed) -> Listed:
+def _by_its_tasks(client: Client, path: str, run: ListedRun) -> ListedRun:
     """A run that was marked as a success keeps its failed tasks. One that was partly cleared keeps their old times."""
     with client.reading():
         tasks = [*_tasks(client, path)]

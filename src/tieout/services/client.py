@@ -17,7 +17,7 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from tieout.core.errors import DataError
-from tieout.core.network import TICK, Busy, in_time, retried, retry_after, why
+from tieout.core.network import TICK, Retryable, describe_error, retry, retry_after, with_timeout
 from tieout.core.privacy import Secrets, private
 from tieout.core.units import say_duration
 from tieout.core.version import VERSION
@@ -97,18 +97,18 @@ class Client:
 
     def send(self, method: str, path: str, headers: Mapping[str, str], **request: Any) -> Any:
         """Every request only reads, so any may be repeated."""
-        return retried(lambda: self._try(method, path, headers, request), PAUSES, self._pause)
+        return retry(lambda: self._try(method, path, headers, request), PAUSES, self._pause)
 
     def _try(self, method: str, path: str, headers: Mapping[str, str], request: dict[str, Any]) -> Any:
         try:
-            reply, text = self.in_time(lambda: self._exchange(method, path, headers, request))
+            reply, text = self.with_timeout(lambda: self._exchange(method, path, headers, request))
         except (TimeoutError, httpx.TimeoutException):
             limit = say_duration(self.spec.timeout.total_seconds())
             raise DataError(f"`{self.name}` did not answer within its `timeout` of {limit}") from None
         except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError):
-            raise Busy(DataError(f"`{self.name}` broke off the connection")) from None
+            raise Retryable(DataError(f"`{self.name}` broke off the connection")) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise DataError(f"cannot reach `{self.name}`: {self.brief(why(error))}") from None
+            raise DataError(f"cannot reach `{self.name}`: {self.brief(describe_error(error))}") from None
         if reply.is_success:
             with suppress(ValueError):
                 return json.loads(text)
@@ -117,10 +117,10 @@ class Client:
             raise failure
         if (asked := retry_after(reply.headers.get("Retry-After", ""))) is not None:
             failure.message += f"; it asks for a wait of {say_duration(asked)}"
-        raise Busy(failure, asked)
+        raise Retryable(failure, asked)
 
-    def in_time(self, work: Callable[[], T]) -> T:
-        return in_time(work, self.spec.timeout.total_seconds(), self._stop)
+    def with_timeout(self, work: Callable[[], T]) -> T:
+        return with_timeout(work, self.spec.timeout.total_seconds(), self._stop)
 
     @contextmanager
     def reading(self) -> Iterator[None]:

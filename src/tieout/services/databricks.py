@@ -10,10 +10,10 @@ from typing import Any
 from tieout.services.client import Client, Headers
 from tieout.services.entra import azure_sign_in
 from tieout.services.names import id_of, is_number
-from tieout.services.runs import Listed, Pages, meanings
+from tieout.services.runs import ListedRun, Pages, status_map
 from tieout.suite.services import DatabricksSpec
 
-STATUSES = meanings(
+STATUSES = status_map(
     success="success",
     failed="internalerror",
     running="blocked pending queued waiting running terminating waitingforretry",
@@ -38,9 +38,9 @@ def runs(client: Client, spec: DatabricksSpec, job: str) -> Pages:
         yield [_listed(client, run) for run in page if run["job_id"] == int(job)]
 
 
-def _listed(client: Client, run: dict[str, Any]) -> Listed:
+def _listed(client: Client, run: dict[str, Any]) -> ListedRun:
     state, result = _state(run)
-    return Listed(
+    return ListedRun(
         (result or state) if state == "TERMINATED" else state,
         _moment(run.get("start_time")),
         _moment(run.get("end_time")),
@@ -51,7 +51,7 @@ def _listed(client: Client, run: dict[str, Any]) -> Listed:
     )
 
 
-def _by_its_name(client: Client, job: int, run: Listed) -> Listed:
+def _by_its_name(client: Client, job: int, run: ListedRun) -> ListedRun:
     """A run is named after its job, and a backfill has that word added."""
     with client.reading():
         settings = client.details("GET", "/api/2.2/jobs/get", params={"job_id": job}).get("settings", {})

@@ -5,11 +5,11 @@ from datetime import timedelta
 
 from tieout.core.errors import DataError, did_you_mean
 from tieout.services.dbt_files import Invocation, Node, project_models, read_invocations
-from tieout.services.runs import SUBSET, Listed, Pages, meanings, spelling
+from tieout.services.runs import SUBSET, ListedRun, Pages, normalize_status, status_map
 from tieout.suite.freshness import Outcome
 from tieout.suite.services import DbtSpec
 
-STATUSES = meanings(success="success pass warn noop reused", failed="error fail runtimeerror partialsuccess skipped")
+STATUSES = status_map(success="success pass warn noop reused", failed="error fail runtimeerror partialsuccess skipped")
 
 _BY_WEIGHT = ("skipped", "success", "running", "failed", None)  # the heaviest of its nodes' is an invocation's
 _WIND_DOWN = timedelta(seconds=30)  # dbt ends sooner than this after its last node, unless it was waiting for another
@@ -54,22 +54,22 @@ def _for_target(spec: DbtSpec, builds: list[Invocation]) -> list[Invocation]:
     return [found for found in builds if found.target == wanted]
 
 
-def _of_model(builds: list[Invocation], job: str, known: Mapping[str, Outcome]) -> Iterator[Listed]:
+def _of_model(builds: list[Invocation], job: str, known: Mapping[str, Outcome]) -> Iterator[ListedRun]:
     began = None
     for found in builds:
         if not (nodes := [node for node in found.tables if job in (node.id, node.name)]):  # one for each version
             continue
         status = _status(nodes, known)
         # A model that was skipped has no times, and must not seem to have run beside its parents.
-        untimed = found.start if known.get(spelling(status)) == "success" else found.end
+        untimed = found.start if known.get(normalize_status(status)) == "success" else found.end
         start, end = min(node.start or untimed for node in nodes), max(node.end or found.end for node in nodes)
         began = began if found.is_retry else None
-        yield Listed(status, start, end, first_start=began)
-        if spelling(status) == "partialsuccess":  # a retry runs only the batches that failed
+        yield ListedRun(status, start, end, first_start=began)
+        if normalize_status(status) == "partialsuccess":  # a retry runs only the batches that failed
             began = began or start
 
 
-def _of_project(builds: list[Invocation], known: Mapping[str, Outcome]) -> Iterator[Listed]:
+def _of_project(builds: list[Invocation], known: Mapping[str, Outcome]) -> Iterator[ListedRun]:
     whole = [found for found in builds if not found.selects and not found.is_retry]
     interrupted = {id(found) for found in _interrupted(whole)}
     began = None
@@ -77,13 +77,13 @@ def _of_project(builds: list[Invocation], known: Mapping[str, Outcome]) -> Itera
         status = _status((node for node in found.nodes if node.kind != "exposure"), known)
         if found.is_retry:  # it completes the failed build before it, and builds on what that one read
             if began:
-                yield Listed(status, found.start, found.end, first_start=began)
+                yield ListedRun(status, found.start, found.end, first_start=began)
             continue
         counts = id(found) not in interrupted and (not found.selects or known[SUBSET] == "success")
-        failed = any(STATUSES.get(spelling(node.status)) == "failed" for node in found.nodes)
+        failed = any(STATUSES.get(normalize_status(node.status)) == "failed" for node in found.nodes)
         began = found.start if counts and failed else None
         if counts:
-            yield Listed(status, found.start, found.end)
+            yield ListedRun(status, found.start, found.end)
 
 
 def _interrupted(builds: list[Invocation]) -> Iterator[Invocation]:
@@ -111,4 +111,4 @@ def _interrupted(builds: list[Invocation]) -> Iterator[Invocation]:
 
 
 def _status(nodes: Iterable[Node], known: Mapping[str, Outcome]) -> str:
-    return max((node.status for node in nodes), key=lambda word: _BY_WEIGHT.index(known.get(spelling(word))))
+    return max((node.status for node in nodes), key=lambda word: _BY_WEIGHT.index(known.get(normalize_status(word))))

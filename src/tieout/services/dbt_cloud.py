@@ -7,10 +7,10 @@ from typing import Any
 
 from tieout.services.client import Client, Headers
 from tieout.services.names import id_of, is_number
-from tieout.services.runs import Listed, Pages, from_first_try, meanings, moment
+from tieout.services.runs import ListedRun, Pages, from_first_try, moment, status_map
 from tieout.suite.services import DbtCloudSpec
 
-STATUSES = meanings(success="10", failed="20 30", running="1 2 3")
+STATUSES = status_map(success="10", failed="20 30", running="1 2 3")
 
 # A trigger with one of these builds somewhere else than the job does.
 _ELSEWHERE = (
@@ -36,15 +36,15 @@ def runs(client: Client, spec: DbtCloudSpec, job: str) -> Pages:
     yield from from_first_try((_listed(page, spec.timezone) for page in own), "10")
 
 
-def _listed(page: list[dict[str, Any]], zone: tzinfo | None) -> list[Listed]:
+def _listed(page: list[dict[str, Any]], zone: tzinfo | None) -> list[ListedRun]:
     # Whichever of the two runs names the other, the retry has the greater id.
     links = [(run["id"], other) for run in page if (other := run.get("retrying_run_id"))]
     resumes = {max(link): min(link) for link in links}
-    started: list[Listed] = []
-    queued: list[Listed] = []
+    started: list[ListedRun] = []
+    queued: list[ListedRun] = []
     for run in page:
         trigger = run.get("trigger") or {}
-        listed = Listed(
+        listed = ListedRun(
             str(run["status"]),
             moment(run.get("started_at") or run["created_at"], zone),
             moment(run.get("finished_at"), zone),
@@ -58,7 +58,7 @@ def _listed(page: list[dict[str, Any]], zone: tzinfo | None) -> list[Listed]:
     return started + [run for run in queued if run.status != "30" or not any(_behind(run, one) for one in started)]
 
 
-def _behind(run: Listed, other: Listed) -> bool:
+def _behind(run: ListedRun, other: ListedRun) -> bool:
     return bool(run.start and other.start and other.start <= run.start and (not other.end or run.start < other.end))
 
 

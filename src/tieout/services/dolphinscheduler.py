@@ -9,10 +9,10 @@ from typing import Any
 from tieout.core.errors import DataError
 from tieout.services.client import Client, Headers, Refused, segment
 from tieout.services.names import id_of, is_number
-from tieout.services.runs import Listed, Pages, is_old, meanings, moment, zoneless_end
+from tieout.services.runs import ListedRun, Pages, is_old, moment, status_map, zoneless_end
 from tieout.suite.services import DolphinSchedulerSpec
 
-STATUSES = meanings(
+STATUSES = status_map(
     success="success",
     failed="failure stop pause block",
     running="submittedsuccess runningexecution readypause readystop readyblock delayexecution serialwait waittorun"
@@ -91,17 +91,17 @@ def _is_subset(run: dict[str, Any]) -> bool:
     return chosen or run.get("taskDependType") in ("TASK_ONLY", "TASK_PRE")
 
 
-def _tries(run: dict[str, Any], zone: tzinfo, starts: list[datetime | None]) -> Iterator[Listed]:
+def _tries(run: dict[str, Any], zone: tzinfo, starts: list[datetime | None]) -> Iterator[ListedRun]:
     """A rerun keeps its row and its first start. One that only resumes still holds what its first tasks read then."""
     first, restart, end = (moment(run.get(key), zone) for key in ("startTime", "restartTime", "endTime"))
     command, start, subset = _commands(run)[-1], restart or first, _is_subset(run)
     resumed = command.startswith(_RESUMES)
     if resumed and start != first and command != "EXECUTE_TASK":
-        yield Listed("FAILURE", first, None, subset=subset)
+        yield ListedRun("FAILURE", first, None, subset=subset)
     # The rerun of a scheduled run has the dates of that run.
     same_dates = resumed or (command == "REPEAT_RUNNING" and run.get("scheduleTime"))
     old = same_dates and first and start and is_old(first, start, starts)
     end = start and end and zoneless_end(end, start, zone)
-    yield Listed(
+    yield ListedRun(
         run["state"], start, end, first_start=first if resumed else None, dated=first if old else None, subset=subset
     )

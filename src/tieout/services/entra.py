@@ -40,7 +40,7 @@ def azure_sign_in(client: Client, spec: AzureSpec, scope: str) -> Headers:
             return credential.get_token(str(spec.scope or scope)).token
 
     try:
-        return client.credential(client.in_time(fetch))
+        return client.credential(client.with_timeout(fetch))
     except TimeoutError:
         raise DataError(f"`{client.name}` could not sign in to Azure within its `timeout`") from None
     except (AzureError, ValueError) as error:

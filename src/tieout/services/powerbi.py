@@ -9,10 +9,10 @@ from typing import Any
 from tieout.services.client import Client, Headers, segment
 from tieout.services.entra import azure_sign_in
 from tieout.services.names import id_of
-from tieout.services.runs import Listed, Pages, meanings, moment
+from tieout.services.runs import ListedRun, Pages, moment, status_map
 from tieout.suite.services import PowerBISpec
 
-STATUSES = meanings(
+STATUSES = status_map(
     success="completed",
     failed="failed cancelled timedout",
     running="unknown notstarted inprogress",
@@ -43,7 +43,7 @@ def runs(client: Client, spec: PowerBISpec, job: str) -> Pages:
     details = cache(lambda id: client.details("GET", f"{path}/{segment(id)}"))
     inspect = partial(_inspected, client, details, enhanced[:_COMPARED])
     yield [
-        Listed(
+        ListedRun(
             refresh.get("extendedStatus") or refresh["status"],
             moment(refresh.get("startTime"), spec.timezone),
             moment(refresh.get("endTime"), spec.timezone),
@@ -55,7 +55,7 @@ def runs(client: Client, spec: PowerBISpec, job: str) -> Pages:
     ]
 
 
-def _inspected(client: Client, details: Callable[[Any], Any], others: list[str], run: Listed) -> Listed:
+def _inspected(client: Client, details: Callable[[Any], Any], others: list[str], run: ListedRun) -> ListedRun:
     """An enhanced refresh is listed as completed even if it only recalculated, or read some of the tables."""
     with client.reading():
         own = details(run.id)

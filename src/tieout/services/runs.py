@@ -39,7 +39,7 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class ListedRun:
     """A run in its lister's own words."""
 
     status: str
@@ -53,19 +53,19 @@ class Listed:
     dated: datetime | None = None
     subset: bool = False
     # Asks the service what a successful run really did. That costs requests, so only traced runs are asked about.
-    inspect: "Callable[[Listed], Listed] | None" = None
+    inspect: "Callable[[ListedRun], ListedRun] | None" = None
 
 
-Pages = Iterator[list[Listed]]  # newest first, and fetched only when asked for
+Pages = Iterator[list[ListedRun]]  # newest first, and fetched only when asked for
 
 
-def meanings(**words: str) -> dict[str, Outcome]:
+def status_map(**words: str) -> dict[str, Outcome]:
     """From `success="ok done"` to what each word means."""
     outcomes: tuple[Outcome, ...] = ("success", "failed", "running", "skipped")
     return {word: outcome for outcome in outcomes for word in words.get(outcome, "").split()}
 
 
-def spelling(status: str) -> str:
+def normalize_status(status: str) -> str:
     """`In Progress`, `IN_PROGRESS` and `inProgress` are one word."""
     return "".join(letter for letter in status.casefold() if letter not in " _-")
 
@@ -77,9 +77,9 @@ def unknown_status(status: str) -> DataError:
     )
 
 
-def settled(listed: Listed, known: Mapping[str, Outcome], present: datetime) -> Run | None:
+def to_run(listed: ListedRun, known: Mapping[str, Outcome], present: datetime) -> Run | None:
     """The status decides before the times do. None for a run that is to be ignored."""
-    outcome = listed.outcome or known.get(spelling(listed.status), listed.otherwise)
+    outcome = listed.outcome or known.get(normalize_status(listed.status), listed.otherwise)
     start, end = listed.start, listed.end
     if outcome is None:
         raise unknown_status(listed.status)
@@ -108,10 +108,10 @@ def from_first_try(pages: Pages, succeeded: str) -> Pages:
 
     It also has that try's parameters, so the rerun of an old run is dated by its first try, even if that succeeded.
     """
-    by_id: dict[object, Listed] = {}
-    held: list[Listed] = []
+    by_id: dict[object, ListedRun] = {}
+    held: list[ListedRun] = []
 
-    def counted(run: Listed) -> Listed:
+    def counted(run: ListedRun) -> ListedRun:
         first, seen = run, {run.id}
         while first.resumes not in seen and (earlier := by_id.get(first.resumes)) and earlier.status != succeeded:
             first = earlier

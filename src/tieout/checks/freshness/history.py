@@ -10,7 +10,7 @@ from tieout.checks.freshness import logs
 from tieout.checks.freshness.trace import last_success, without_old_dates
 from tieout.core.errors import Cancelled, DataError, TieoutError
 from tieout.services import Services
-from tieout.services.runs import PARTIAL, Listed, Pages, Run, settled, spelling
+from tieout.services.runs import PARTIAL, ListedRun, Pages, Run, normalize_status, to_run
 from tieout.suite.freshness import FreshnessSpec, Outcome, StageSpec
 
 MAX_PAGES = 400
@@ -27,8 +27,8 @@ class History:
     present: datetime
     runs: list[Run] = field(default_factory=list)
     oldest: datetime | None = None  # how far back the history goes, by runs that are no load too
-    _listed: dict[Run, Listed] = field(default_factory=dict)
-    _ignored: list[Listed] = field(default_factory=list)
+    _listed: dict[Run, ListedRun] = field(default_factory=dict)
+    _ignored: list[ListedRun] = field(default_factory=list)
     _fetched: int = 0
 
     def fetch_back_to(self, moment: datetime) -> Run | None:
@@ -56,7 +56,7 @@ class History:
             (listed.end, _why_no_load(listed))
             for listed in [*others, *self._ignored]
             if listed.end and listed.end <= as_of and not (last and last.end and listed.end <= last.end)
-            if listed.status == PARTIAL or self.known.get(spelling(listed.status)) == "success"
+            if listed.status == PARTIAL or self.known.get(normalize_status(listed.status)) == "success"
         ]
         return max(found, default=None)
 
@@ -71,9 +71,9 @@ class History:
             self._add(page)
         return True
 
-    def _add(self, page: list[Listed]) -> None:
+    def _add(self, page: list[ListedRun]) -> None:
         for listed in page:
-            if run := settled(listed, self.known, self.present):
+            if run := to_run(listed, self.known, self.present):
                 self._listed[run] = listed  # once, though pages shift as runs are added
             else:
                 self._ignored.append(listed)
@@ -92,7 +92,7 @@ class History:
             raise
 
 
-def _why_no_load(listed: Listed) -> str:
+def _why_no_load(listed: ListedRun) -> str:
     if listed.status == PARTIAL:
         return "one of its tasks failed (`partial`)"
     return "it ran only a part of the job (`subset`)" if listed.subset else "it loaded no current data"
@@ -102,7 +102,7 @@ def open_history(stage: StageSpec, spec: FreshnessSpec, context: Context, servic
     # A queued run has no start. It is known to be there now, which is the moment to judge unless --now is given.
     now = context.suite.now
     present = now if abs(context.real_now - now) < timedelta(minutes=5) else context.real_now
-    stated = {spelling(word): outcome for word, outcome in (spec.statuses | stage.statuses).items()}
+    stated = {normalize_status(word): outcome for word, outcome in (spec.statuses | stage.statuses).items()}
     if stage.runs is not None:
         known = logs.STATUSES | stated
         return History(stage, logs.pages(context.data.dataset(stage.runs), known, now), known, present)

@@ -11,7 +11,7 @@ from tieout.core.times import to_zone
 from tieout.core.units import say_count
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
-from tieout.services.runs import Listed, Pages, meanings, spelling, unknown_status, zoneless_end
+from tieout.services.runs import ListedRun, Pages, normalize_status, status_map, unknown_status, zoneless_end
 from tieout.sql.display import display_text
 from tieout.sql.expressions import TRUE, all_of, any_of, only_if
 from tieout.suite.freshness import Outcome
@@ -20,7 +20,7 @@ MAX_RUNS = 200_000  # in one stretch of time
 _MAX_STATUSES = 1000
 _FEW = 2000  # runs that are fetched at once
 
-STATUSES = meanings(
+STATUSES = status_map(
     success="success succeeded completed ok successful",
     failed="failed failure fail error errored cancelled canceled aborted killed crashed stopped timeout timedout"
     " upstreamfailed",
@@ -50,7 +50,7 @@ def pages(dataset: Dataset, known: Mapping[str, Outcome], now: datetime) -> Page
 
 def _column(dataset: Dataset, name: str) -> str:
     """An export may call it `Started At`."""
-    alike = [column.name for column in dataset.known_columns if spelling(column.name) == spelling(name)]
+    alike = [column.name for column in dataset.known_columns if normalize_status(column.name) == normalize_status(name)]
     return alike[0] if len(alike) == 1 else dataset.column(name).name
 
 
@@ -85,7 +85,7 @@ def _check_statuses(relation: Relation, end: TimeColumn, known: Mapping[str, Out
         raise DataError(f"`status` of `{dataset.name}` has more than {_MAX_STATUSES:,} different values")
     masked = _column(dataset, "status") in dataset.masked
     for word in sorted(display_text(word, relation.types["status"]) or "" for word, ended, _ in rows if ended):
-        if spelling(word) in known:
+        if normalize_status(word) in known:
             continue
         if not word.strip():
             raise DataError(f"a run in `{dataset.name}` has ended but has no status")
@@ -95,15 +95,15 @@ def _check_statuses(relation: Relation, end: TimeColumn, known: Mapping[str, Out
 
 def _listed(
     row: tuple[Any, ...], relation: Relation, start: TimeColumn, end: TimeColumn, known: Mapping[str, Outcome]
-) -> Listed:
+) -> ListedRun:
     status = display_text(row[0], relation.types["status"]) or ""
     started, ended = start.newest(*row[1:3]), end.newest(*row[3:5])
-    if ended is None and known.get(spelling(status)) != "skipped":
-        return Listed(status, started, None, "running" if started or status.strip() else "skipped")
+    if ended is None and known.get(normalize_status(status)) != "skipped":
+        return ListedRun(status, started, None, "running" if started or status.strip() else "skipped")
     if started and ended and row[3]:
         ended = zoneless_end(ended, started, end.dataset.zone)
-    if ended and (started is None or ended < started) and known.get(spelling(status)) == "success":
+    if ended and (started is None or ended < started) and known.get(normalize_status(status)) == "success":
         fault = "has no `started_at`" if started is None else "ends before it starts"
         when = private(f" that ended at {to_zone(ended, end.dataset.zone):%Y-%m-%d %H:%M:%S}", "")
         raise DataError(f"in `{end.dataset.name}`, a run{when} {fault}")
-    return Listed(status, started, ended)
+    return ListedRun(status, started, ended)
