@@ -45,11 +45,32 @@ def refuses(cli, tmp_path, arguments, victim):
         ("diff i*.json v.csv --junit ./in.json", "in.json"),
         ("diff v.csv sqlite:///store#t --json store", "store"),
         ("profile v.csv --against feed.txt --html feed.txt", "feed.txt"),
+        ("diff ${UNSET_NAME:-in}.json v.csv --json in.json", "in.json"),
         ("diff --no-such-flag in.json v.csv --json in.json", "in.json"),
     ],
 )
 def test_a_document_does_not_replace_an_argument(cli, tmp_path, arguments, victim):
     refuses(cli, tmp_path, arguments, victim)
+
+
+def test_a_document_does_not_replace_a_file_that_appears_during_the_run(cli, tmp_path):
+    (tmp_path / "tieout.yml").write_text("datasets: {d: {file: v.csv}}\n" + RULES)
+    done = cli("run", "--history", "runs", "--json", "runs")
+    assert done.returncode == 2 and "cannot write runs: the run reads it" in done.stdout
+    assert (tmp_path / "runs").read_bytes().startswith(b"SQLite")
+
+
+def test_two_documents_on_standard_output_leave_no_older_file(cli, tmp_path):
+    (tmp_path / "other.md").write_text("passed yesterday")
+    done = cli("profile", "v.csv", "--json", "-", "--html", "-", "--markdown", "other.md")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "could not be checked" in (tmp_path / "other.md").read_text()
+
+
+@pytest.mark.parametrize("flag", ["--json", "--rows", "--timezone"])
+def test_an_empty_flag_is_refused(cli, flag):
+    done = cli("diff", "in.json", "v.csv", flag, "")
+    assert done.returncode == 2 and f"{flag} is given an empty value" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -129,3 +129,21 @@ def test_a_flag_that_would_do_nothing_is_refused(cli, lenient, arguments, said):
 def test_a_tables_name_may_hold_the_signs_of_a_url(load, name):
     url = load("sqlite", f"create table {name} (id integer); insert into {name} values (1)")
     assert tieout.profile(f"{url}#{name}").status == "pass"
+
+
+def test_a_variable_named_as_a_secret_is_in_no_output(suite, tmp_path):
+    (tmp_path / "keys.csv").write_text("id\n1\n")
+    path = suite("""
+        datasets: {d: {file: keys.csv, where: "id <> ${access_key}"}}
+        checks: {c: {kind: rules, dataset: d, rules: [{column: id, not_null: true}]}}
+    """)
+    result = tieout.run(path, vars={"access_key": "AKIA-s3cret"}, history=False)
+    assert result.to_dict()["scope"]["variables"] == {"access_key": "***"}
+    assert "${access_key}" in result.checks["c"].sql[0]
+    assert "s3cret" not in json.dumps(result.to_dict()) + result.to_html() + str(result)
+
+
+def test_a_diff_gives_the_dates_that_it_used(tmp_path):
+    (tmp_path / "days.csv").write_text("day\n2001-01-01\n")
+    result = tieout.diff(tmp_path / "days.csv", tmp_path / "days.csv", where="day < '${today}'").to_dict()
+    assert list(result["scope"]["variables"]) == ["today"]

@@ -91,7 +91,7 @@ def _suits(name: str, side: str, data: object, options: Mapping[str, Any]) -> bo
 
 
 def _joined(name: str, shared: Any, own: Any) -> Any:
-    """A side's own value takes the place of the shared one, but filters and masks add up."""
+    """Combine a shared option with a side's own: filters and masks add up, and otherwise the side's own wins."""
     if shared is None or name not in ("where", "mask"):
         return own
     if name == "where":

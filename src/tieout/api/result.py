@@ -93,7 +93,7 @@ class CheckError(_NotPassed):
 
 
 def result_of(suite: str, work: Callable[[], RunResult], *, samples: bool) -> Result:
-    """A mistake in the suite or the arguments is a result too, with the status `error`."""
+    """Run `work` and wrap its result. An invalid suite or argument gives a result with the status `error`."""
     try:
         run = work()
     except TieoutError as error:

@@ -77,10 +77,14 @@ class SuiteBuilder:
         self.suite.checks[name] = self._valid(check_model(kind), {"kind": kind, **keys})
         return self.suite
 
+    def variables(self) -> Variables:
+        """What fills in `${NAME}` in arguments: the clock and the environment."""
+        return Variables({}, {}, self.suite.now.astimezone(self.suite.zone), self.suite.secrets)
+
     def _valid(self, model: type[S], keys: Any) -> S:
         secrets = self.suite.secrets
         errors: list[SuiteError] = []
-        variables = Variables({}, {}, self.suite.now.astimezone(self.suite.zone), secrets)
+        variables = self.variables()
         filled = variables.fill_all(_document(keys), errors)
         self.suite.clock_variables |= variables.clock
         try:

@@ -10,7 +10,7 @@ from tieout.datasets.session import Session
 from tieout.local.export import rows_file
 from tieout.suite.model import Suite
 
-# This check's figures, as fractions, from a given day to yesterday: each day by its last run.
+# Returns this check's metrics, as fractions, for each day from the given one to yesterday, by the day's last run.
 Past = Callable[[date], Mapping[date, Mapping[str, str]]]
 
 
@@ -22,7 +22,7 @@ class Context:
     real_now: datetime
     samples: bool = True  # False: no output will show data values, so none need be fetched
     rows_folder: Path | None = None
-    days: int | None = None  # how many days of a daily promise to replay
+    days: int | None = None  # how many days to replay of a freshness check with `at`
     past: Past | None = None  # None without a usable history store
     figures: dict[str, Fraction] = field(default_factory=dict)  # for history to keep, as later days' `past`
     row_files: list[Path] = field(default_factory=list)

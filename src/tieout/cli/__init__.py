@@ -18,6 +18,7 @@ from tieout.core.privacy import MASK, conceal, reveal, without_passwords
 from tieout.core.version import VERSION
 
 COMMANDS = ("run", "diff", "profile", "suggest", "history", "demo", "schema")
+_NEVER_EMPTY = ("FILE", "DIR", "STORE", "ZONE", "DURATION")
 
 
 class _Commands(click.Group):
@@ -32,15 +33,20 @@ class _Commands(click.Group):
             raise click.UsageError(str(unknown("command", args[0], COMMANDS)), ctx)
         name, command, rest = super().resolve_command(ctx, args)
         if command and not ctx.resilient_parsing:
-            _refuse_repeats(command, rest)
+            _refuse_ignored_flags(command, rest)
         return name, command, rest
 
 
-def _refuse_repeats(command: click.Command, words: list[str]) -> None:
-    """Click would keep the last of two `--where`s, and drop the first in silence."""
+def _refuse_ignored_flags(command: click.Command, words: list[str]) -> None:
+    """Refuse a flag that would do nothing: the first of two `--where`s, or `--json "$UNSET"`."""
     context = click.Context(command, resilient_parsing=True, ignore_unknown_options=True)
-    for option, count in Counter(command.make_parser(context).parse_args(list(words))[2]).items():
-        if count > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+    values, _, options = command.make_parser(context).parse_args(list(words))
+    for option, count in Counter(options).items():
+        if not isinstance(option, click.Option):
+            continue
+        if option.metavar in _NEVER_EMPTY and values.get(str(option.name)) == "":
+            raise click.UsageError(f"{option.opts[0]} is given an empty value")
+        if count > 1 and not (option.multiple or option.is_flag):
             raise click.UsageError(f"{option.opts[0]} is given {count} times, but takes one value")
 
 
@@ -71,7 +77,7 @@ def main() -> NoReturn:
 
 
 def _dispatch() -> int:
-    """Run the command. Whatever goes wrong is told in a line or two, with exit status 2."""
+    """Run the command. Any error is printed in a line or two, with exit status 2."""
     try:
         # On Windows, Click would expand globs and variables in arguments that are meant as typed.
         return int(tieout.main(prog_name="tieout", standalone_mode=False, windows_expand_args=False) or 0)

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from tieout.cli.outputs import Outputs
-from tieout.cli.reporting import publish
+from tieout.cli.reporting import write_reports
 from tieout.core.results.base import Status
 from tieout.report.visible import visible
 
@@ -22,5 +22,5 @@ def command(folder: Path) -> int:
     report = folder / "report.html"
     click.echo(f"The suite is {visible(str(suite))}, and the report will be {visible(str(report))}.")
     click.echo("The data has faults planted in it, so checks are meant to fail.\n")
-    result = publish(run(suite).run, Outputs({"html": str(report)}, {}))
+    result = write_reports(run(suite).run, Outputs({"html": str(report)}, {}))
     return 2 if result.status is Status.ERROR else 0

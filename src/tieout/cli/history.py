@@ -1,12 +1,11 @@
 """`tieout history`."""
 
-import os
 import sys
 from pathlib import Path
 
 import click
 
-from tieout.cli.outputs import Outputs, even_if_the_reader_leaves
+from tieout.cli.outputs import Outputs, check_distinct, ignoring_broken_pipe
 from tieout.cli.run import history_flag, variables
 
 _FILE = click.Path(allow_dash=True)
@@ -47,12 +46,9 @@ def command(
     from tieout.report.terminal.history import print_history
     from tieout.suite.load import load_suite
 
-    if json == html == "-":
-        raise click.UsageError("only one document can go to standard output")
-    if json and html and os.path.realpath(json) == os.path.realpath(html):
-        raise click.UsageError("each document needs a file of its own")
     given = variables(assignments)
     targets = {name: target for name, target in (("json", json), ("html", html)) if target}
+    check_distinct(targets)
     outputs = Outputs(targets, click.get_current_context().params)
     if outputs.refusals:
         raise TieoutError("\n".join(outputs.refusals))
@@ -69,6 +65,6 @@ def command(
         from tieout.report.html.history import history_page
 
         outputs.write(html, history_page(found))
-    with even_if_the_reader_leaves():
+    with ignoring_broken_pipe():
         print_history(found, sys.stderr if "-" in (json, html) else sys.stdout)
     return 0

@@ -20,14 +20,22 @@ _DATA_SUFFIXES = {".yml", ".yaml", ".csv", ".tsv", ".tab", ".psv", ".dat", ".gz"
 _DATA_SUFFIXES |= {".ndjson", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".db", ".sqlite", ".duckdb"}
 
 
+def check_distinct(targets: Mapping[str, str]) -> None:
+    if list(targets.values()).count("-") > 1:
+        raise click.UsageError("only one document can go to standard output")
+    if len({os.path.realpath(target) for target in targets.values()}) < len(targets):
+        raise click.UsageError("each document needs a file of its own")
+
+
 class Outputs:
-    """Making one removes the older documents, so that a run that is killed leaves no older verdict behind.
+    """A command's output files. Creating it removes the older ones, so a killed run leaves no older verdict.
 
     `targets` has a path or `-` for each format. Those that must not be written move to `refusals`, as messages.
     """
 
     def __init__(self, targets: Mapping[str, str], arguments: Mapping[str, Any]) -> None:
         self.targets, self.refusals = dict(targets), list[str]()
+        self._arguments = arguments
         self._modes: dict[str, int] = {}
         older = {name: Path(target) for name, target in targets.items() if _is_regular(target)}
         inputs = _inputs(arguments) if older else Inputs()
@@ -44,13 +52,16 @@ class Outputs:
     def write(self, target: str, document: str) -> None:
         content = document.encode(errors="backslashreplace")
         if target == "-":
-            with even_if_the_reader_leaves():
+            with ignoring_broken_pipe():
                 click.echo(content, nl=False)
         elif _is_stream(target):
             with Path(target).open("ab") as stream:
                 stream.write(content)
+        elif target not in self._modes and _is_regular(target) and Path(target) in _inputs(self._arguments):
+            raise OSError(errno.EEXIST, "the run reads it")  # it appeared during the run, as under --wait
         else:
             self._write_file(Path(target), content, self._modes.get(target))
+            self._modes[target] = stat.S_IMODE(Path(target).stat().st_mode)
 
     def _write_file(self, path: Path, content: bytes, mode: int | None) -> None:
         try:
@@ -95,13 +106,14 @@ def _looks_like_data(path: Path) -> bool:
 
 
 def _inputs(arguments: Mapping[str, Any]) -> Inputs:
-    """What a command would read, by its arguments and its suite, even if those have mistakes."""
+    """What a command would read, by its arguments and its suite, even if those are invalid."""
     from tieout.core.times import parse_moment
     from tieout.history.location import locate
     from tieout.suite.load import load_suite
 
     inputs = Inputs()
     words = [*filter(None, map(arguments.get, ("source", "target", "data", "against"))), *arguments.get("unparsed", ())]
+    words += [_with_variables(word, arguments.get("timezone")) for word in words if "${" in word]
     for word in words:
         inputs.add(word)
     for name, sql in arguments.items():
@@ -121,15 +133,25 @@ def _inputs(arguments: Mapping[str, Any]) -> Inputs:
     return inputs
 
 
+def _with_variables(word: str, timezone: str | None) -> str:
+    """An argument as the run will read it, such as `orders_${today}.json` with the date filled in."""
+    from tieout.authoring.arguments import SuiteBuilder
+    from tieout.suite.document import Scalar
+
+    with suppress(TieoutError):
+        return SuiteBuilder("", timezone=timezone).variables().fill(Scalar.of(word))
+    return word
+
+
 def _suites(named: str | None, words: Iterable[str]) -> list[Path]:
-    """After a mistake on the command line, the suite may be among the words that were not parsed."""
+    """The suite files that a command may read. After a usage error, one may be among the words that were not parsed."""
     names = [named if named and not named.startswith("-") else "tieout.yml"]
     names += [word for word in words if word.lower().endswith((".yml", ".yaml"))]
     return [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113 - a pipe can be read only once
 
 
 @contextmanager
-def even_if_the_reader_leaves() -> Iterator[None]:
+def ignoring_broken_pipe() -> Iterator[None]:
     """Keep the exit status when standard output closes early, as in `tieout run | head -1`."""
     try:
         yield

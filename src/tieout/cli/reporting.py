@@ -1,6 +1,5 @@
 """The output flags that `run`, `diff` and `profile` share, and the writing of a result to them."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tieout.cli.outputs import Outputs, even_if_the_reader_leaves
+from tieout.cli.outputs import Outputs, check_distinct, ignoring_broken_pipe
 from tieout.core.errors import internal_error
 from tieout.core.privacy import conceal
 from tieout.core.results.base import RunResult, Status, error_result
@@ -50,33 +49,30 @@ def reported(command: "Callable[..., Result]") -> Callable[..., int]:
     @wraps(command)
     def wrapper(*, no_samples: bool, fail_on: str, **arguments: Any) -> int:
         targets = {name: target for name in FORMATS if (target := arguments.pop(name))}
-        if list(targets.values()).count("-") > 1:
-            raise click.UsageError("only one document can go to standard output")
-        if len({os.path.realpath(target) for target in targets.values()}) < len(targets):
-            raise click.UsageError("each document needs a file of its own")
+        check_distinct(targets)
         if no_samples and arguments["rows"]:
             raise click.UsageError("--rows writes data values, which --no-samples forbids")
         outputs = Outputs(targets, arguments)
         if outputs.refusals:
-            return publish(error_result("", "\n".join(outputs.refusals)), outputs).exit_status()
+            return write_reports(error_result("", "\n".join(outputs.refusals)), outputs).exit_status()
         try:
             with _progress() as progress:
                 result = command(**arguments, samples=not no_samples, progress=progress).run
-            return publish(result.failing_on(fail_on), outputs).exit_status()
+            return write_reports(result.failing_on(fail_on), outputs).exit_status()
         except KeyboardInterrupt:
             result = error_result("", "interrupted")
         except click.ClickException:
             raise
         except Exception as error:  # exit status 1 is for bad data alone
             result = error_result("", conceal(internal_error(error)))
-        return publish(result, outputs).exit_status()
+        return write_reports(result, outputs).exit_status()
 
     for flag in reversed(_FLAGS):
         flag(wrapper)
     return wrapper
 
 
-def publish(result: RunResult, outputs: Outputs) -> RunResult:
+def write_reports(result: RunResult, outputs: Outputs) -> RunResult:
     """Write each document, then the terminal report. A document that cannot be written is an error."""
     from tieout.report.terminal import print_report
 
@@ -87,7 +83,7 @@ def publish(result: RunResult, outputs: Outputs) -> RunResult:
             message = f"Could not finish: {problems[0]}. {result.message}"
             result = replace(result, status=Status.ERROR, errors=[*result.errors, *problems], message=message)
             _write(result, outputs, files)  # again, as none may say `pass` now
-    with even_if_the_reader_leaves():
+    with ignoring_broken_pipe():
         print_report(result, sys.stderr if printed else sys.stdout)
     return result
 
@@ -104,12 +100,14 @@ def _write(result: RunResult, outputs: Outputs, formats: list[str]) -> list[str]
 
 
 def report_usage_error(command: click.Command, words: list[str], message: str) -> None:
-    """Write a mistake on the command line to the documents that it asks for, in place of the older ones."""
+    """Write a usage error to the documents that the command line asks for, in place of the older ones."""
     lenient = {"resilient_parsing": True, "ignore_unknown_options": True, "allow_extra_args": True}
     context = command.make_context(command.name, list(words), **lenient)  # type: ignore[arg-type]
     arguments = {**context.params, "unparsed": context.args}
     targets = {name: target for name in FORMATS if (target := arguments.get(name)) and not target.startswith("--")}
-    if "rows" in arguments and list(targets.values()).count("-") < 2:
+    if list(targets.values()).count("-") > 1:
+        targets = {name: target for name, target in targets.items() if target != "-"}
+    if "rows" in arguments:
         outputs = Outputs(targets, arguments)
         _write(error_result("", message), outputs, list(outputs.targets))
 

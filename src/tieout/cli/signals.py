@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 
 _ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU", "SIGBREAK")
-_LAST_RESORT_S = 8
+_FORCE_EXIT_S = 8
 received = threading.Event()
 
 
@@ -21,7 +21,7 @@ def interrupt_on_signals() -> None:
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
-    threading.Thread(target=_exit_at_last, args=(reader, writer), daemon=True).start()
+    threading.Thread(target=_force_exit, args=(reader, writer), daemon=True).start()
 
 
 def _interrupt(number: int, frame: object) -> None:
@@ -30,11 +30,12 @@ def _interrupt(number: int, frame: object) -> None:
         raise KeyboardInterrupt
 
 
-def _exit_at_last(reader: socket.socket, writer: socket.socket) -> None:
+def _force_exit(reader: socket.socket, writer: socket.socket) -> None:
+    """End the process if it is still running some seconds after a signal."""
     with reader, writer:
         while signal.getsignal(reader.recv(1)[0]) is not _interrupt:
             pass
-        time.sleep(_LAST_RESORT_S)
+        time.sleep(_FORCE_EXIT_S)
     with suppress(OSError):
         os.write(2, b"Could not judge: interrupted.\n")
     os._exit(2)

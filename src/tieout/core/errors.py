@@ -28,11 +28,11 @@ class TieoutError(Exception):
 
 
 class SuiteError(TieoutError):
-    """A mistake in the suite or on the command line."""
+    """The suite or the command line is invalid."""
 
 
 class DataError(TieoutError):
-    """A connection, file or service could not be read. Asking for less would not help."""
+    """A connection, file or service could not be read. A smaller query would fail too."""
 
 
 class DataChanged(DataError):
@@ -51,7 +51,7 @@ class Cancelled(TieoutError):
 
 
 def internal_error(error: Exception) -> str:
-    """For an error that tieout did not expect."""
+    """The message for an error that tieout did not expect."""
     return f"a fault in tieout, please report it: {type(error).__name__}: {driver_message(str(error))}"
 
 
@@ -67,7 +67,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def unknown(
     what: str, word: str, known: Iterable[str], at: Place | None = None, *, are_data: bool = False
 ) -> SuiteError:
-    """If the known words `are_data`, only output that may hold data values lists them."""
+    """An error for an unknown name, with the nearest or the choices. Choices that `are_data` are private."""
     names = list(known)
     listed = ", ".join(f"`{name}`" for name in names[:8]) + (", ..." if len(names) > 8 else "")
     choices = f"; the choices are {listed}" if names else ""

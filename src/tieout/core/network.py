@@ -1,4 +1,4 @@
-"""What services and alerts share when they talk to another machine."""
+"""Retries, time-outs and error messages for the network calls of services, alerts and history."""
 
 import re
 import ssl
@@ -12,18 +12,18 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-TICK = 0.1  # seconds between looks at whether the run was cancelled
+TICK = 0.1  # seconds between checks of whether the run was cancelled
 
 
 class Retryable(Exception):
-    """A try failed in a way that may pass. `asked` is the pause that the other side wants, in seconds."""
+    """An attempt failed, but a later one may succeed. `asked` is the server's Retry-After, in seconds."""
 
     def __init__(self, failure: Exception, asked: float | None = None) -> None:
         self.failure, self.asked = failure, asked
 
 
 def retry(attempt: Callable[[], T], pauses: Iterable[float], pause: Callable[[float], bool]) -> T:
-    """Try again after each of `pauses` while `attempt` is `Retryable`. `pause` waits, or returns False to give up."""
+    """Try again after each of `pauses` while `attempt` raises `Retryable`. `pause` waits, or returns False to stop."""
     waits = iter(pauses)
     while True:
         try:

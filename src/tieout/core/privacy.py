@@ -69,7 +69,7 @@ def without_login(location: str) -> str:
 
 
 def without_passwords(text: str) -> str:
-    """For a URL that was typed in the wrong place, so that its password is not among the known secrets."""
+    """Mask what looks like a password, as in a URL that was typed in the wrong place and so is no known secret."""
 
     def masked_word(word: re.Match[str]) -> str:
         login = _login(word[0]) if len(word[0]) < 5000 else None  # a longer one is no URL, and slow to search

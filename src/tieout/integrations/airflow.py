@@ -104,7 +104,7 @@ def _variables(name: str, connection: Any) -> dict[str, str]:
 
 @contextmanager
 def _in_environment(variables: dict[str, str]) -> Iterator[None]:
-    """tieout treats what comes from the environment as secret, and the same suite then runs outside Airflow too."""
+    """Set environment variables for the run. tieout hides their values, and the suite works outside Airflow too."""
     before = {name: os.environ[name] for name in variables if name in os.environ}
     os.environ.update(variables)
     try:

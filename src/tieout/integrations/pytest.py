@@ -36,7 +36,7 @@ def each_check(
 
 
 def _names(path: Path, variables: Mapping[str, object], data: Mapping[str, object] | None) -> list[str | None]:
-    """A suite with mistakes is one test, which fails with all of them, and leaves the other tests to run."""
+    """The checks' names. An invalid suite gives one test, which fails with all its errors."""
     try:
         given = {name: str(value) for name, value in variables.items()}
         return [*load_suite(path, given=given, frames=data).checks]

@@ -41,7 +41,7 @@ def _lines(run: RunResult) -> Iterator[str]:
     yield f"## {_MARKS[messages.tone(run, run)]} {messages.headline(run)}"
     yield ""
     yield f"tieout{f' · {_code(run.suite)}' if run.suite else ''} · as of {messages.format_moment(run.now)}"
-    yield from _table(["What stood in the way"], [[_text(error)] for error in run.errors])
+    yield from _table(["Errors"], [[_text(error)] for error in run.errors])
     rows = [
         [_status(messages.tone(check, run), run), _code(check.name), _text(messages.summary(check))] for check in checks
     ]

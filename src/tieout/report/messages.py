@@ -1,4 +1,4 @@
-"""Plain words for a reader who has never seen the suite, shared by the reports."""
+"""The labels, headlines and number formats that the reports share."""
 
 import re
 from collections.abc import Iterable
@@ -65,7 +65,7 @@ def headline(run: RunResult) -> str:
 
 
 def tone(result: CheckResult | RunResult, run: RunResult) -> str:
-    """A dry run and a profile judge no value, so they must not look as if they vouched for any."""
+    """The status to show. A passing dry run or profile is `info`, since it judged no value."""
     checks = result.checks if isinstance(result, RunResult) else [result]
     judges_nothing = run.dry_run or all(check.kind == "profile" for check in checks)
     return "info" if result.status is Status.PASS and judges_nothing else result.status
@@ -113,7 +113,7 @@ def format_day(moment: datetime) -> str:
 
 
 def format_zone(moment: datetime) -> str:
-    """An offset, since readers may be anywhere."""
+    """The zone as an offset, such as UTC+01:00."""
     offset = f"{moment:%z}"
     return "UTC" if offset == "+0000" else f"UTC{offset[:3]}:{offset[3:5]}"
 

@@ -1,4 +1,4 @@
-"""A profile's columns beside their partners, and what the reader should not miss about each."""
+"""Pairs a profile's columns with those of `against`, with the main findings about each."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ class SideBySide:
 
 
 def side_by_side(result: ProfileResult) -> list[SideBySide]:
-    """Those with findings first, and otherwise in the data's order."""
+    """Every column with its partner: those with findings first, and otherwise in the data's order."""
     others = result.against.columns if result.against else {}
     taken = {column.partner for column in result.columns.values()}
     found = [

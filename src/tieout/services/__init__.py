@@ -1,4 +1,4 @@
-"""From a job's name to its runs. The module named after a service's `type` has its `runs` and `STATUSES`."""
+"""Lists a job's runs. The module named after a service's `type` has its `runs` and `STATUSES`."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ def _listed(client: Client, factory: str, run: dict[str, Any]) -> ListedRun:
 
 
 def _inspected(client: Client, factory: str, trigger: dict[str, Any], run: ListedRun) -> ListedRun:
-    """A pipeline succeeds when its last activities do, even after a failed copy."""
+    """Look at a run's activities: a pipeline succeeds when its last ones do, even after a failed copy."""
     with client.reading():
         found: dict[str, set[object]] = {"Failed": set(), "Succeeded": set()}
         for activity in _details(client, f"{factory}/pipelineruns/{segment(run.id)}/queryActivityruns"):
@@ -54,7 +54,7 @@ def _inspected(client: Client, factory: str, trigger: dict[str, Any], run: Liste
 
 
 def _window_end(client: Client, factory: str, trigger: dict[str, Any]) -> datetime | None:
-    """A tumbling window trigger backfills by running its old windows now."""
+    """The end of the run's tumbling window, if any. Such a trigger backfills by running old windows now."""
     if trigger.get("invokedByType") != "TumblingWindowTrigger":
         return None
     order = [{"orderBy": "TriggerRunTimestamp", "order": "DESC"}]

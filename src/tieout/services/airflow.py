@@ -41,7 +41,7 @@ def runs(client: Client, spec: AirflowSpec, job: str) -> Pages:
 
 
 def _dag_path(client: Client, job: str) -> str:
-    """Airflow 3 answers the path of 2 by naming its own. Airflow 2 tells of an unknown DAG only here."""
+    """Find the DAG's API path. Airflow 3 refuses version 2's path and names its own; an unknown DAG fails here."""
     path = f"/api/v1/dags/{segment(job)}"
     try:
         client.get(path)
@@ -72,7 +72,7 @@ def _listed(client: Client, path: str, run: dict[str, Any]) -> ListedRun:
 
 
 def _by_its_tasks(client: Client, path: str, run: ListedRun) -> ListedRun:
-    """A run that was marked as a success keeps its failed tasks. One that was partly cleared keeps their old times."""
+    """Look at a run's tasks: one marked as a success keeps failed tasks, and a partly cleared one old times."""
     with client.reading():
         tasks = [*_tasks(client, path)]
         states = {task.get("state") for task in tasks}

@@ -75,7 +75,7 @@ class Client:
         return self.ask("GET", path, params={key: value for key, value in query.items() if value is not None})
 
     def ask(self, method: str, path: str, **request: Any) -> Any:
-        """A signed request's JSON. A token that was fetched is fetched again, once, if it is refused."""
+        """Send a signed-in request and return its JSON. If a fetched token is refused, sign in once more."""
         if self._headers is None:
             self._headers = self._sign_in(self, self.spec)
         try:
@@ -96,7 +96,7 @@ class Client:
             return {}
 
     def send(self, method: str, path: str, headers: Mapping[str, str], **request: Any) -> Any:
-        """Every request only reads, so any may be repeated."""
+        """Send a request, with retries. That is safe, as every request only reads."""
         return retry(lambda: self._try(method, path, headers, request), PAUSES, self._pause)
 
     def _try(self, method: str, path: str, headers: Mapping[str, str], request: dict[str, Any]) -> Any:
@@ -124,7 +124,7 @@ class Client:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """For code that takes replies apart."""
+        """Turn an error in parsing a reply into a `DataError`."""
         try:
             yield
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -136,7 +136,7 @@ class Client:
             yield from pages
 
     def brief(self, words: str) -> str:
-        """A service's own words. A secret is taken out first, as half of one would not be found."""
+        """Shorten a service's message. Secrets are removed first, as half of one would not be found."""
         return self.secrets.scrub(words).strip().partition("\n")[0].strip()[:300]
 
     def _exchange(
@@ -183,7 +183,7 @@ def _public_authorities() -> ssl.SSLContext:
 
 
 def explanation(error: Any) -> str:
-    """The most telling words of an error, wherever its service keeps them."""
+    """The message in an error reply, under whichever key its service uses."""
     if isinstance(error, list):
         return next(filter(None, map(explanation, error)), "")
     if not isinstance(error, dict):

@@ -52,7 +52,7 @@ def _listed(client: Client, run: dict[str, Any]) -> ListedRun:
 
 
 def _by_its_name(client: Client, job: int, run: ListedRun) -> ListedRun:
-    """A run is named after its job, and a backfill has that word added."""
+    """Detect a backfill, whose run has the job's name with that word added."""
     with client.reading():
         settings = client.details("GET", "/api/2.2/jobs/get", params={"job_id": job}).get("settings", {})
         return run if "backfill" in settings.get("name", "").lower() else replace(run, outcome="skipped")

@@ -11,7 +11,7 @@ from tieout.suite.services import DbtSpec
 
 STATUSES = status_map(success="success pass warn noop reused", failed="error fail runtimeerror partialsuccess skipped")
 
-_BY_WEIGHT = ("skipped", "success", "running", "failed", None)  # the heaviest of its nodes' is an invocation's
+_BY_WEIGHT = ("skipped", "success", "running", "failed", None)  # an invocation takes the last of these that a node has
 _WIND_DOWN = timedelta(seconds=30)  # dbt ends sooner than this after its last node, unless it was waiting for another
 
 
@@ -38,7 +38,7 @@ def runs(spec: DbtSpec, job: str | None, known: Mapping[str, Outcome]) -> Pages:
 
 
 def _for_target(spec: DbtSpec, builds: list[Invocation]) -> list[Invocation]:
-    """dbt records no target when it took the profile's default. That is the stated one if no build names it."""
+    """The builds for `target`. One with no recorded target used the default, which counts if no build names it."""
     targets = {found.target for found in builds}
     names = ", ".join(sorted(f"`{target}`" if target else "the profile's default" for target in targets))
     if spec.target is None:
@@ -87,7 +87,7 @@ def _of_project(builds: list[Invocation], known: Mapping[str, Outcome]) -> Itera
 
 
 def _interrupted(builds: list[Invocation]) -> Iterator[Invocation]:
-    """An interrupt leaves no mark: dbt writes the nodes that had ended, with their good statuses.
+    """The builds that were interrupted. dbt does not mark them: it writes only the nodes that had ended.
 
     The manifest tells which are missing. Without it, the last complete build does, and a model that is missing from
     two builds in a row is taken to have left the project.

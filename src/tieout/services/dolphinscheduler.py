@@ -70,7 +70,7 @@ def _data(client: Client, path: str, **query: object) -> Any:
 
 
 def _commands(run: dict[str, Any]) -> list[str]:
-    """Oldest first: each command overwrites `commandType`. The one that only ends a wait in the queue is left out."""
+    """A run's commands, oldest first, except the one that only ends a wait in the queue."""
     commands = [*(run.get("historyCmd") or "").split(","), run.get("commandType")]
     return [command for command in commands if command and command != "RECOVER_SERIAL_WAIT"] or ["START_PROCESS"]
 
@@ -92,7 +92,7 @@ def _is_subset(run: dict[str, Any]) -> bool:
 
 
 def _tries(run: dict[str, Any], zone: tzinfo, starts: list[datetime | None]) -> Iterator[ListedRun]:
-    """A rerun keeps its row and its first start. One that only resumes still holds what its first tasks read then."""
+    """The tries of a run, which share one row. A resumed try still holds what the first try's tasks read."""
     first, restart, end = (moment(run.get(key), zone) for key in ("startTime", "restartTime", "endTime"))
     command, start, subset = _commands(run)[-1], restart or first, _is_subset(run)
     resumed = command.startswith(_RESUMES)

@@ -1,4 +1,4 @@
-"""From a name to the id of the one thing that has it."""
+"""Looks up the id of a job, project or workspace by its name."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from tieout.core.errors import DataError, did_you_mean
 
 
 def id_of(what: str, name: str, listed: Iterable[tuple[str, object]]) -> str:
-    """`listed` has pairs of a name and its id. Letter case counts only where it must."""
+    """`listed` has pairs of a name and its id. Letter case is ignored unless that is ambiguous."""
     pairs = list(dict.fromkeys((known, str(id)) for known, id in listed))
     ids = [id for known, id in pairs if known == name]
     ids = ids or [id for known, id in pairs if known.casefold() == name.casefold()]

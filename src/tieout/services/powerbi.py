@@ -56,7 +56,7 @@ def runs(client: Client, spec: PowerBISpec, job: str) -> Pages:
 
 
 def _inspected(client: Client, details: Callable[[Any], Any], others: list[str], run: ListedRun) -> ListedRun:
-    """An enhanced refresh is listed as completed even if it only recalculated, or read some of the tables."""
+    """Look at an enhanced refresh: it is `Completed` even if it only recalculated, or read only some tables."""
     with client.reading():
         own = details(run.id)
         if (own.get("type") or "full").lower() not in _LOADS:

@@ -1,4 +1,4 @@
-"""A job's runs, as a service or a table lists them and as the trace takes them."""
+"""A job's runs: `ListedRun` as a service or a table gives them, and `Run` as the freshness trace uses them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -40,7 +40,7 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class ListedRun:
-    """A run in its lister's own words."""
+    """A run with the status and times that its service or table gives."""
 
     status: str
     start: datetime | None
@@ -60,13 +60,13 @@ Pages = Iterator[list[ListedRun]]  # newest first, and fetched only when asked f
 
 
 def status_map(**words: str) -> dict[str, Outcome]:
-    """From `success="ok done"` to what each word means."""
+    """Map each status word to its outcome, from arguments such as `success="ok done"`."""
     outcomes: tuple[Outcome, ...] = ("success", "failed", "running", "skipped")
     return {word: outcome for outcome in outcomes for word in words.get(outcome, "").split()}
 
 
 def normalize_status(status: str) -> str:
-    """`In Progress`, `IN_PROGRESS` and `inProgress` are one word."""
+    """Make `In Progress`, `IN_PROGRESS` and `inProgress` the same word."""
     return "".join(letter for letter in status.casefold() if letter not in " _-")
 
 
@@ -78,7 +78,7 @@ def unknown_status(status: str) -> DataError:
 
 
 def to_run(listed: ListedRun, known: Mapping[str, Outcome], present: datetime) -> Run | None:
-    """The status decides before the times do. None for a run that is to be ignored."""
+    """Work out a run's outcome, from its status first and then its times. None if the run is to be ignored."""
     outcome = listed.outcome or known.get(normalize_status(listed.status), listed.otherwise)
     start, end = listed.start, listed.end
     if outcome is None:
@@ -104,7 +104,7 @@ def is_old(first: datetime, again: datetime, starts: Iterable[datetime | None]) 
 
 
 def from_first_try(pages: Pages, succeeded: str) -> Pages:
-    """A rerun may keep what a failed try had read, so it counts from that try's start.
+    """Count each rerun from the start of the failed try before it, as it may keep what that try had read.
 
     It also has that try's parameters, so the rerun of an old run is dated by its first try, even if that succeeded.
     """
@@ -139,5 +139,5 @@ def moment(text: str | None, zone: tzinfo | None = None) -> datetime | None:
 
 
 def zoneless_end(end: datetime, start: datetime, zone: tzinfo) -> datetime:
-    """An end that seems to precede its start is in the second pass of the repeated hour, if it is in that hour."""
+    """Move an end that precedes its start to the second pass of the repeated hour, if it lies in that hour."""
     return end if end >= start else to_zone(to_zone(end, zone).replace(fold=1), UTC)

@@ -105,7 +105,7 @@ class AlertSpec(Spec):
 
     @property
     def channel(self) -> str:
-        """The name under which history remembers what this alert has told."""
+        """The name under which history records what this alert last sent."""
         return self._channel
 
     @field_validator("headers")
@@ -139,7 +139,7 @@ class AlertSpec(Spec):
         return alert
 
     def _check_url(self) -> None:
-        """No message here quotes the URL."""
+        """Validate the URL, without quoting it in any message."""
         if self.kind == "notify":
             if "://" not in self.url:
                 raise invalid("`notify` is an Apprise URL, such as slack://...", "notify")
@@ -147,11 +147,11 @@ class AlertSpec(Spec):
         schemes = _SCHEMES[self.kind]
         try:
             url = urlsplit(self.url)
-            sound = url.scheme in schemes and url.hostname and url.port != 0
-            sound = sound and (self.kind == "webhook" or not (url.path.strip("/") or url.query or url.fragment))
+            is_valid = url.scheme in schemes and url.hostname and url.port != 0
+            is_valid = is_valid and (self.kind == "webhook" or not (url.path.strip("/") or url.query or url.fragment))
         except ValueError:
-            sound = False
-        if not sound:
+            is_valid = False
+        if not is_valid:
             shape = f"{schemes[0]}://host or {schemes[1]}://host"
             raise invalid(f"`{self.kind}` is a URL such as {shape}; give a password in it as a variable", self.kind)
         if self.password is not None and not url.username:
@@ -167,7 +167,7 @@ class AlertSpec(Spec):
             raise invalid("http:// would send the login in the clear to another machine; use https://", "webhook")
 
     def _name_channel(self, data: Any) -> str:
-        """From the URL and headers as typed, less the login, so that a new password, token or date leaves it alone."""
+        """A name from the URL and headers as typed, without the login, so a new password or token keeps it."""
         url = re.sub(r"//[^/?]*@", "//", _as_typed(data[self.kind]))
         routing = [(name, _as_typed(data["headers"][name])) for name in self.headers if not _CREDENTIAL.search(name)]
         identity = [url, sorted(self.to + self.cc), sorted(self.tags), sorted(routing)]

@@ -1,4 +1,4 @@
-"""YAML as typed: every scalar is text, and everything knows its line."""
+"""Reads YAML with every scalar kept as text, and with the line of each value."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -156,6 +156,6 @@ class _Builder:
 
 
 def _is_bare(key: yaml.Node, value: yaml.Node) -> bool:
-    """Whether a key is rather the rest of the value before it, as `b` in `{password: a,b}`."""
+    """Whether a key is really the rest of the value before it, as `b` in `{password: a,b}`."""
     is_empty = isinstance(value, yaml.ScalarNode) and not value.value and not value.style
     return is_empty and (value.start_mark.index == key.end_mark.index or not str(key.value).isidentifier())

@@ -75,7 +75,7 @@ class Spec(BaseModel):
 
 
 def _with_hints(data: dict[str, Any], keys: list[str]) -> Iterator[tuple[str, Any]]:
-    """An unknown key's value is swapped for its hint, which pydantic hands back in its list of errors."""
+    """Replace each unknown key's value by a hint, which pydantic then hands back in its list of errors."""
     for previous, key in pairwise(["", *data]):
         if key in keys:
             yield key, data[key]
@@ -93,7 +93,7 @@ def _hint(key: str, keys: list[str]) -> str:
 
 
 def invalid(message: str, key: str = "") -> PydanticCustomError:
-    """For a model's own validator to raise: the error gets the line of `key`."""
+    """An error for a model's validator to raise. It is reported at the line of `key`."""
     return PydanticCustomError("invalid", "{message}", {"message": message, "key": key})
 
 
@@ -137,7 +137,7 @@ def _secret(value: Any, info: ValidationInfo) -> str:
 
 
 def _url(value: Any, info: ValidationInfo) -> str:
-    """Variables are data: each is escaped for its part of the URL. One that starts it is the URL itself."""
+    """Build a URL, escaping each variable for the part it is in. A variable at the start is taken as it is."""
     parts = scalar(value).parts
     url = ""
     for index, part in enumerate(parts):

@@ -1,4 +1,4 @@
-"""From a suite's files to a `Suite`, or to all of its errors at once."""
+"""Loads a suite's files into a `Suite`, or reports all of their errors at once."""
 
 import os
 from collections.abc import Mapping as AnyMapping
@@ -53,7 +53,7 @@ class Settings(Spec):
 
 
 class BrokenSuite(SuiteError):
-    """`suite` holds the parts that were sound, so that its alerts can still tell of the rest."""
+    """The suite is invalid. `suite` holds its valid parts, so that its alerts can still be sent."""
 
     def __init__(self, errors: str, suite: Suite | None) -> None:
         super().__init__(errors)
@@ -70,7 +70,7 @@ def load_suite(
     secrets: Secrets | None = None,
     inputs: Inputs | None = None,
 ) -> Suite:
-    """With `only_connections`, the rest of the suite is left unread, so its variables need not be set.
+    """Load a suite. With `only_connections` the rest is left unread, so its variables need not be set.
 
     `secrets` and `inputs` are added to, even if the suite turns out to be broken.
     """
@@ -136,7 +136,7 @@ class _Loader:
         return suite
 
     def _unused(self, suite: Suite) -> None:
-        """A slip in the name of a variable or dataframe would have other data judged in its place."""
+        """Report a given variable or dataframe that is not used: with a typo in its name, other data is judged."""
         used = {name: None for variables in self.scopes for name in variables.used}
         for name in self.given:
             if name in used or self.errors:

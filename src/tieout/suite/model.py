@@ -1,4 +1,4 @@
-"""A suite that has been read and found sound."""
+"""A suite that has been loaded and validated."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -21,7 +21,7 @@ KINDS = ("rules", "compare", "profile", "freshness")
 
 
 def check_model(kind: str) -> type[CheckSpec]:
-    """`rules` is `suite.rules.RulesSpec`. A run imports only the kinds that it uses."""
+    """The model of a kind of check, such as `suite.rules.RulesSpec`, imported only when it is used."""
     model: type[CheckSpec] = getattr(import_module(f"tieout.suite.{kind}"), f"{kind.title()}Spec")
     return model
 
@@ -42,7 +42,7 @@ class Suite:
     alerts: "list[AlertSpec]" = field(default_factory=list)
     variables: dict[str, Filled] = field(default_factory=dict)  # the named ones that are used
     clock_variables: dict[str, str] = field(default_factory=dict)  # such as `now-10m`, with their values
-    warnings: list[str] = field(default_factory=list)  # what may be a slip, but does not stop the run
+    warnings: list[str] = field(default_factory=list)  # likely typos that do not stop the run
     secrets: Secrets = field(default_factory=Secrets)
     inputs: Inputs = field(default_factory=Inputs)
 

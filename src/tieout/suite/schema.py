@@ -16,7 +16,7 @@ _VARIABLE = {"type": "string", "pattern": r"\$\{"}
 
 
 class _AsTyped(GenerateJsonSchema):
-    """An editor reads `007` and `no` as YAML does, while tieout reads text; and a variable may stand for anything."""
+    """Widens each type, as an editor reads `007` as a number, and a variable may stand for any value."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

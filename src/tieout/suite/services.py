@@ -45,10 +45,10 @@ class WebSpec(ServiceSpec):
             raise ValueError("cannot hold a login; that has keys of its own")
         try:
             parts = urlsplit(url)
-            sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+            is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:  # its message quotes the URL
-            sound = False
-        if not sound or parts.query or parts.fragment:
+            is_valid = False
+        if not is_valid or parts.query or parts.fragment:
             raise ValueError("must be the service's address, such as https://host or http://host:8080/path")
         return url.rstrip("/")
 

@@ -1,4 +1,4 @@
-"""Other tools' words, and ours for them. The first of ours that the mapping at hand takes is offered."""
+"""Maps other tools' keys to tieout's, for the hint on an unknown key. The first that fits there is offered."""
 
 _THEIRS = {
     ("rate",): "mostly threshold match_rate percent",

@@ -25,7 +25,7 @@ _MUST_BE = {
 
 
 class ValidationErrors(SuiteError):
-    """All that is wrong with a suite."""
+    """Every error in a suite, in the order of their lines."""
 
     def __init__(self, errors: Iterable[SuiteError]) -> None:
         ordered = sorted(errors, key=lambda error: error.at or Place("", 0))
@@ -41,7 +41,7 @@ def validate(model: type[S], data: Any, context: LoadContext) -> S:
 
 def explain(error: ValidationError, data: Any) -> list[SuiteError]:
     found = error.errors(include_url=False)
-    # A misspelt key is also a missing one; say it once.
+    # A misspelt key is also a missing one; report it once.
     offered = {(item["loc"][:-1], item["input"]) for item in found if item["type"] == "extra_forbidden"}
     return [
         _explain(item, data)

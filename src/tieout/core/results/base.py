@@ -1,4 +1,4 @@
-"""What all results have, and the ways in which they are copied for output."""
+"""The fields that all results share, and their conversion for output."""
 
 import re
 import uuid
@@ -82,7 +82,7 @@ class RunResult:
 def error_result(suite: str, reasons: str) -> RunResult:
     """The result of a run that never got to its checks. `reasons` has one on each line."""
     errors, now = reasons.splitlines(), datetime.now(UTC)
-    count = f" ({len(errors)} mistakes), first" if len(errors) > 1 else ""
+    count = f" ({len(errors)} errors), first" if len(errors) > 1 else ""
     message = _sentence(f"Could not judge{count}: {errors[0]}")
     return RunResult(
         suite=suite,

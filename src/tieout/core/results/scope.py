@@ -27,7 +27,7 @@ class DataScope:
 
 @dataclass(kw_only=True)
 class ColumnScope:
-    """The terms on which a compare pairs one column."""
+    """A compare's settings for one column."""
 
     source: str | None = field(default=None, metadata=SQL)
     target: str | None = field(default=None, metadata=SQL)

@@ -18,7 +18,7 @@ def html_report(run: RunResult) -> str:
 
 
 def notebook_report(run: RunResult) -> str:
-    """A frame keeps the report's styles and anchors apart from the notebook's, in both directions."""
+    """The report in a frame, which keeps its styles and anchors apart from the notebook's."""
     height = 720 if run.checks else 360
     return (
         f'<div style="height:{height}px;resize:vertical;overflow:hidden;border:1px solid #8884;border-radius:8px">'
@@ -28,7 +28,7 @@ def notebook_report(run: RunResult) -> str:
 
 
 def _page(run: RunResult, *, framed: bool) -> str:
-    """A page that is too large to mail is drawn again in brief: every verdict, and fewer values and examples."""
+    """Render the page. If it is too large to mail, render it again with fewer values and examples."""
     draw = partial(render, "run.html", run=run, framed=framed, side_by_side=side_by_side, **_HELPERS)
     page = draw(brief=False)
     return page if len(page.encode()) <= LARGEST else draw(brief=True)

@@ -1,4 +1,4 @@
-"""What the compare template works out."""
+"""Calculations for the compare template."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ LONGEST_CELL = 80
 
 @dataclass(frozen=True)
 class Span:
-    """Where a line of the ledger has its bar, in percent of the width."""
+    """Where a line of the row counts has its bar, in percent of the width."""
 
     left: float
     width: float
 
 
 def spans(result: CompareResult) -> dict[str, Span]:
-    """On one scale, in which the rows that both sides have lie above each other."""
+    """The bars of the row counts, placed so that the rows on both sides line up."""
     shared = result.matched + result.changed
     unchanged = result.matched - result.within_tolerance
     scale = 100 / max(result.source_rows, result.target_rows, 1)
@@ -45,7 +45,7 @@ def sample_columns(result: CompareResult, rows: Sequence[DifferingRow]) -> list[
 
 
 def from_the_difference(text: str | None, other: str | None) -> str | None:
-    """Without a long start that both share, and spelt out if both are drawn alike, so that the difference shows."""
+    """`text` without a long start that it shares with `other`, and escaped if the two would look the same."""
     if text is None or other is None:
         return text
     if normalize("NFC", text) == normalize("NFC", other):

@@ -22,7 +22,7 @@ class Axis:
     last: float
 
     def seconds(self, moment: datetime | None) -> float:
-        """A run with no end is drawn up to `as_of`."""
+        """Seconds from `as_of`. None, the end of a run in progress, counts as `as_of`."""
         return (moment - self.as_of).total_seconds() if moment else 0
 
     def at(self, seconds: float) -> float:
@@ -47,13 +47,13 @@ class Axis:
                 yield self.at(seconds), f"{tick:%H:%M}" if tick.hour or tick.minute else day
 
     def clock(self, moment: datetime, since: datetime | None = None) -> str:
-        """On the axis's clock, with the day unless that goes without saying."""
+        """A time in the axis's zone, with the day unless that is obvious."""
         local, known = (to_zone(time, self.as_of.tzinfo or UTC) for time in (moment, since or self.as_of))
         return f"{local:%H:%M}" if local.date() == known.date() else f"{local.day} {local:%b %H:%M}"
 
 
 def axis(result: FreshnessResult) -> Axis:
-    """Wide enough for the age and every run, and for the limit unless that would crush them."""
+    """An axis that spans the age and every run, and the limit too unless that would squeeze them."""
     times = [(stage.started_at, stage.ended_at) for stage in result.stages]
     times += [(run.started_at, run.ended_at) for stage in result.stages for run in stage.other_runs]
     seconds = [(moment - result.as_of).total_seconds() for pair in times for moment in pair if moment]

@@ -1,4 +1,4 @@
-"""`tieout history --html`: what its template works out."""
+"""`tieout history --html`: calculations for its template."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

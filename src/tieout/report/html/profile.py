@@ -1,4 +1,4 @@
-"""What the profile template works out."""
+"""Calculations for the profile template."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What the rules template works out."""
+"""Calculations for the rules template."""
 
 from tieout.core.results.base import Status
 from tieout.core.results.rules import BUCKETS, FailingRow, RowRuleResult
@@ -22,7 +22,7 @@ def required_share(rule: RowRuleResult) -> float | None:
 
 
 def format_limit(rule: RowRuleResult) -> str:
-    """With the reason, where a rule's bar can reach its mark and yet the rule does not pass."""
+    """The rule's limit in words, with the reason if the overall rate reaches it and the rule still fails."""
     each = " in each segment" if rule.segments else ""
     if rule.required_rate is None:
         return f"at most {say_count(rule.max_failures or 0)} may fail{each}"
@@ -32,11 +32,11 @@ def format_limit(rule: RowRuleResult) -> str:
 
 
 def is_judged(name: str, rule: RowRuleResult) -> bool:
-    """A rule about a combination names its columns with commas between them."""
+    """Whether the rule is about this column, alone or in a combination."""
     judged = (rule.column or "").casefold()
     return name.casefold() in (judged, *judged.split(", "))
 
 
 def sample_columns(rule: RowRuleResult, sample: FailingRow) -> list[str]:
-    """The rule's own column is never among those left off."""
+    """The columns to show of a failing row, always including the rule's own."""
     return sorted(sample.row, key=lambda name: not is_judged(name, rule))[:SAMPLE_COLUMNS]

@@ -60,7 +60,7 @@ def text_report(result: RunResult) -> str:
 
 
 def print_trimmed(console: Console, part: RenderableType) -> None:
-    """Without the spaces that pad each line, which would wrap when the window is made narrower."""
+    """Print without the spaces that pad each line, which would wrap when the window is made narrower."""
     for segments in console.render_lines(part, pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()

@@ -91,7 +91,7 @@ def _spark(values: Sequence[float], bars: str) -> str:
 
 
 def _summary(series: SeriesHistory) -> Text:
-    """Checks come worst first."""
+    """The last line, which names the worst check. The checks are sorted worst first."""
     worst = series.checks[0]
     lead = f"With {series.label}: " if series.variables else ""
     if worst.status is Status.PASS:

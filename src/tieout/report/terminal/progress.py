@@ -11,7 +11,7 @@ from tieout.report.visible import visible
 
 @contextmanager
 def progress_line() -> Iterator[Callable[[str], None]]:
-    """Nothing is drawn until the first call, so a short run shows none."""
+    """Yield a function that updates the line. Nothing is drawn before its first call."""
     columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     line = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = line.add_task("", total=None)

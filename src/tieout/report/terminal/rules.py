@@ -16,7 +16,7 @@ _SEGMENTS = 4
 
 
 def headline(check: RulesResult) -> str:
-    """The message names the first failing rule, which is drawn just below."""
+    """A count of the rules by status, in place of the message, which would repeat the first rule below."""
     if check.status is Status.PASS or not check.rows:
         return check.message if check.status is not Status.ERROR else "could not be judged"
     counts = {word: sum(rule.status is status for rule in check.rules) for status, word in OUTCOMES.items()}
