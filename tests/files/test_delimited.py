@@ -262,6 +262,8 @@ def test_spaces_after_delimiters_are_judged_by_the_whole_file(read):
 def test_an_escape_that_escapes_nothing_is_text_whatever_the_line_ends(read, size, end):
     opened = read(f'a,b\nC:\\data,"x\\"y"{end}\\N,"z\\\\"\n', escape="\\")
     assert opened.rows == [("C:\\data", 'x"y'), ("\\N", "z\\")]
+    assert read(f'a,b\n1,"C:\\data"{end}', escape="\\").rows == [("1", "C:\\data")]
+    assert read(f'a,b\n\\\\host,"\\\\"{end}', escape="\\").rows == [("\\\\host", "\\")]
 
 
 def test_a_small_gzip_file_that_holds_a_vast_line_is_refused_before_its_end(refusal):

@@ -10,7 +10,7 @@ from tieout.core.types import TEXT, Column
 from tieout.engines.duckdb.connection import DuckDB, UnreadableText
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.header import named, without_empty_rows
-from tieout.files.records import Table, rewrite
+from tieout.files.records import Punctuation, Table, rewrite
 from tieout.files.sniff import find_table
 from tieout.files.source import CHUNK, Part, Source, path_literal
 from tieout.files.text import check_utf8
@@ -32,7 +32,7 @@ def read_tsv(sources: list[Source]) -> list[Part]:
 def _read(source: Source, usual: str) -> Part:
     table, names = find_table(source, usual)
     delimiter = table.punctuation.delimiter
-    if table.wraps or table.punctuation.escapes_bare_fields or _duckdb_misreads(source, table):
+    if table.wraps or _duckdb_misreads(source, table):
         table = rewrite(source, table)
     stored = table.path.stat().st_size <= LARGEST_STORED
     sql = store_table(source, table) if stored else _View(source, table).name
@@ -70,19 +70,15 @@ class _View:
 def _duckdb_misreads(source: Source, table: Table) -> bool:
     """Search the bytes for what DuckDB reads wrongly without an error.
 
-    It joins `"a" "b"` into one value. Where spaces follow delimiters, trimming them would also trim quoted ones.
     In one column, it overlooks an extra empty field, and miscounts blank lines if line ends are mixed.
     """
-    delimiter, quote = table.punctuation.delimiter.encode(), table.punctuation.quote.encode()
-    d, q = re.escape(delimiter[-1:]), re.escape(quote)
-    blank_field = b"(?<=[%b\r\n]%b ) *%b[%b\r\n]" % (d, q, q, d)
-    suspect = b"%b |  %b" % (q, q) if table.punctuation.spaced else b"%b (?!%b) *%b" % (q, blank_field, q)
-    has_quotes = bool(quote) and delimiter != b" "
+    delimiter = table.punctuation.delimiter.encode()
+    patterns = _misread_patterns(table.punctuation)
     returns = feeds = pairs = 0
     with table.path.open("rb") as file:
         for chunk in source.chunks(file):
             lines = chunk + file.readline(CHUNK)
-            if has_quotes and quote in lines and re.search(suspect, lines):
+            if any(first in lines and re.search(pattern, lines) for first, pattern in patterns.items()):
                 return True
             if table.width == 1:
                 if delimiter[:1] in lines:
@@ -91,6 +87,21 @@ def _duckdb_misreads(source: Source, table: Table) -> bool:
                 feeds += lines.count(b"\n")
                 pairs += lines.count(b"\r\n")
     return bool(returns and feeds) and not returns == feeds == pairs
+
+
+def _misread_patterns(dialect: Punctuation) -> dict[bytes, bytes]:
+    """Regular expressions for what DuckDB would misread, each under a character that it needs."""
+    delimiter, quote, escape = (re.escape(text) for text in (dialect.delimiter[-1], dialect.quote, dialect.own_escape))
+    patterns = {}
+    if quote and dialect.spaced:  # trimming the space after a delimiter would trim quoted ones too
+        patterns[dialect.quote] = f"{quote} |  {quote}"
+    elif quote and dialect.delimiter != " ":  # it joins `"a" "b"` into one value
+        only_spaces = f"(?<=[{delimiter}\r\n]{quote} ) *{quote}[{delimiter}\r\n]"
+        patterns[dialect.quote] = f"{quote} (?!{only_spaces}) *{quote}"
+    if escape:  # it knows escapes only inside quotes, and there drops one that escapes nothing
+        lone = f"{escape}(?<!{escape}{escape})(?:{escape}{escape})*+[^{quote}{escape}]"
+        patterns[dialect.own_escape] = lone if quote else escape
+    return {character.encode(): pattern.encode() for character, pattern in patterns.items()}
 
 
 def store_table(source: Source, table: Table) -> str:

@@ -26,23 +26,9 @@ class Punctuation:
     spaced: bool = False  # a space follows each delimiter
 
     @property
-    def escapes_bare_fields(self) -> bool:
-        """As in the exports of MySQL and PostgreSQL, which quote nothing. DuckDB knows escapes only inside quotes."""
-        return bool(self.escape) and not self.quote
-
-    def escaped(self, line: str) -> str:
-        """`csv` drops every escape. One that escapes nothing, as in `\\N` or `C:\\data`, is text."""
-        escape = self.escape or ""
-        if escape not in line:
-            return line
-        special = f"{escape}{self.quote}" if self.quote else f"{escape}{self.delimiter}\r\n"
-        controls = _CONTROLS if self.escapes_bare_fields else {}
-
-        def escaped(found: re.Match[str]) -> str:
-            after = controls.get(found[1], found[1])
-            return escape + after if found[1] in special or found[1] in controls else escape + found[0]
-
-        return re.sub(f"{re.escape(escape)}(.)", escaped, line, flags=re.DOTALL)
+    def own_escape(self) -> str:
+        """The escape character, or '' if a quote is escaped by doubling it."""
+        return self.escape if self.escape and self.escape != self.quote else ""
 
 
 class RowReader:
@@ -51,7 +37,7 @@ class RowReader:
     def __init__(self, lines: Iterable[str], dialect: Punctuation, *, strict: bool = True) -> None:
         self._dialect = dialect
         self._delimiter = dialect.delimiter if len(dialect.delimiter) == 1 else _STAND_IN
-        self._escape = dialect.escape if dialect.escape and dialect.escape != dialect.quote else None
+        self._escape = dialect.own_escape
         self.lines_read = self.characters_read = self._row_start = 0
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
         self._rows = csv.reader(
@@ -59,7 +45,7 @@ class RowReader:
             delimiter=self._delimiter,
             quotechar=dialect.quote or None,
             quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
-            escapechar=self._escape,
+            escapechar=None if dialect.quote else self._escape or None,
             skipinitialspace=dialect.spaced,
             strict=strict,
         )
@@ -72,27 +58,43 @@ class RowReader:
             yield row
 
     def _prepared(self, lines: Iterable[str]) -> Iterator[str]:
-        quote = self._dialect.quote if self._delimiter != " " else ""
+        quote, escape = self._dialect.quote, self._escape
         for line in lines:
             in_quotes = self.characters_read > self._row_start  # the row began on an earlier line
             self.lines_read += 1
             self.characters_read += len(line)
             if self.characters_read - self._row_start > MAX_LINE_BYTES:
                 raise csv.Error("line limit" if len(line) > MAX_LINE_BYTES else "row limit")
-            if self._escape:
-                line = self._dialect.escaped(line)
             line = line.replace(self._dialect.delimiter, self._delimiter)
-            if quote and (f" {quote}" in line or f"{quote} " in line):
-                line = self._quoted_field.sub(r"\1", quote * in_quotes + line)[in_quotes:]
+            has_escape = escape and escape in line
+            if quote and (has_escape or f" {quote}" in line or f"{quote} " in line):
+                line = self._quoted_field.sub(self._standard_field, quote * in_quotes + line)[in_quotes:]
+            elif has_escape:
+                line = re.sub(f"{re.escape(escape)}(.)", self._unquoted_escape, line, flags=re.DOTALL)
             yield line
+
+    def _standard_field(self, field: re.Match[str]) -> str:
+        """Write a quoted field as RFC 4180 does. An escape that escapes nothing, as in `C:\\data`, is text."""
+        quote, escape = self._dialect.quote, self._escape
+        if not escape:
+            return field[1]
+        return escape.join(piece.replace(escape + quote, 2 * quote) for piece in field[1].split(2 * escape))
+
+    def _unquoted_escape(self, found: re.Match[str]) -> str:
+        """Write an escape of MySQL's or PostgreSQL's text export for `csv`, which would drop the one in `\\N`."""
+        if found[1] in (*_CONTROLS, self._escape, self._delimiter, "\r", "\n"):
+            return self._escape + _CONTROLS.get(found[1], found[1])
+        return self._escape + found[0]
 
     @cached_property
     def _quoted_field(self) -> re.Pattern[str]:
         """Matches a quoted field with the spaces that DuckDB ignores: one before it, and any number after it."""
-        delimiter, quote, escape = map(re.escape, (self._delimiter, self._dialect.quote, self._escape or ""))
-        inside = f"[^{quote}{escape}]++|{quote}{quote}" + (f"|{escape}." if escape else "")
+        delimiter, quote, escape = map(re.escape, (self._delimiter, self._dialect.quote, self._escape))
+        inside = f"[^{quote}{escape}]++|{quote}{quote}" + (f"|{escape}.?" if escape else "")
         before = " *" if self._dialect.spaced else " ?"
         after = f"(?: +(?![^{delimiter}\r\n]))?"
+        if self._delimiter == " ":
+            before = after = ""
         return re.compile(f"(?<![^{delimiter}]){before}({quote}(?:{inside})*+{quote}?){after}", re.DOTALL)
 
 
