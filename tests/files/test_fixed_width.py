@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tieout.files import source
+from tieout.files import input_file
 
 LAYOUT = {"id": "1-3", "name": "4-9", "amount": {"at": "10-14", "scale": 2}}
 ROWS = [("007", "Amy", "123.45"), ("008", None, "-0.50")]
@@ -92,7 +92,7 @@ def test_a_sign_punched_over_the_last_digit(read):
 
 @pytest.mark.parametrize("end", [b"\r\n", b""])
 def test_records_that_straddle_the_pieces_of_a_file(read, monkeypatch, end):
-    monkeypatch.setattr(source, "CHUNK", 997)
+    monkeypatch.setattr(input_file, "CHUNK", 997)
     draw = random.Random(3)
     rows = [(f"{n:05}", "".join(draw.choices("許功a", k=draw.randint(1, 3)))) for n in range(9000)]
     content = b"".join(id.encode() + name.encode("cp950").ljust(6) + end for id, name in rows)

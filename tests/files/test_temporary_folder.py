@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tieout.core.errors import DataError
-from tieout.files.source import scratch
+from tieout.files.input_file import temporary_file
 
 
 def profile_within(limit, size, path):
@@ -34,7 +34,7 @@ def test_a_folder_that_was_removed(read):
     engine = read("id\n1\n").relation.engine
     shutil.rmtree(engine.folder)
     with pytest.raises(DataError, match="cannot write to the temporary folder"):
-        scratch(engine)
+        temporary_file(engine)
     engine.execute("SET memory_limit = '16MB'")
     with pytest.raises(DataError, match="cannot write to the temporary folder"):
         engine.store("SELECT md5(range::VARCHAR) FROM range(2_000_000)")

@@ -13,7 +13,7 @@ from tieout.core.errors import DataError, Place, QueryError, SuiteError
 from tieout.core.privacy import MASK
 from tieout.core.types import MAX_COLUMNS, Column, Kind, Type, find_column
 from tieout.engines.base import Database, Engine, Relation, TableColumns, select_list, sql_names
-from tieout.files.loaded import Loaded
+from tieout.files.loaded import LoadedTable
 from tieout.sql.casts import Cast, safe_cast
 from tieout.sql.display import display_text
 from tieout.sql.expressions import only_if
@@ -46,7 +46,7 @@ class Dataset:
     session: Session
     database: Database  # where users' SQL runs
     stated_zone: ZoneInfo | None  # of zoneless times, by the connection or else the suite
-    loaded: Loaded | None = None  # for a file or dataframe
+    loaded: LoadedTable | None = None  # for a file or dataframe
     table: list[str] | None = None
     read_columns: set[str] = field(default_factory=set)  # those that have been selected
     _embedded: dict[UserSql, str] = field(default_factory=dict)
@@ -196,8 +196,8 @@ class Dataset:
         """SQL for a column (`value`, if it goes by another name there) in the spelling of `sql.reading`."""
         value = value or relation.ref(name)
         loaded = self.loaded
-        if loaded and loaded.respell and name in loaded.relation.types and relation.types[name].is_text:
-            return loaded.respell(self.session.local, name, value, wanted)
+        if loaded and loaded.to_canonical and name in loaded.relation.types and relation.types[name].is_text:
+            return loaded.to_canonical(self.session.local, name, value, wanted)
         return value
 
     def shown(self, column: Column, printed: str | None) -> str | None:

@@ -17,7 +17,7 @@ from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation, sql_names
 from tieout.engines.duckdb.connection import opaque
 from tieout.engines.rows import common_kind, kind_of, printed
-from tieout.files.loaded import Loaded
+from tieout.files.loaded import LoadedTable
 from tieout.local.arrow_types import cast_column, readable_type
 from tieout.suite.sources import DatasetSpec
 
@@ -58,7 +58,7 @@ def open_frame(name: str, spec: DatasetSpec, session: Session) -> Dataset:
         values = ", ".join(f"{opaque(ref)} AS {ref}" for ref in map(relation.ref, names))
         return f"(SELECT {values or 1} FROM {sql})"
 
-    loaded = Loaded(replace(relation, sql=narrow(names)), narrow=narrow)
+    loaded = LoadedTable(replace(relation, sql=narrow(names)), narrow=narrow)
     return Dataset(name, spec, session, engine, session.suite.timezone, loaded)
 
 

@@ -10,7 +10,7 @@ from tieout.core.errors import Place, QueryError, SuiteError
 from tieout.core.types import TEXT, Kind
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.files.loaded import Loaded
+from tieout.files.loaded import LoadedTable
 from tieout.sql.casts import safe_cast
 
 _ORDERING = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.Min, exp.Max, exp.Least, exp.Greatest)
@@ -18,7 +18,7 @@ _EQUALITY = (exp.EQ, exp.NEQ, exp.In)
 _ISO_DAY = r"\d{4}-\d\d-\d\d.*"
 
 
-def refuse_text_order(sql: str, at: Place | None, loaded: Loaded, engine: DuckDB) -> None:
+def refuse_text_order(sql: str, at: Place | None, loaded: LoadedTable, engine: DuckDB) -> None:
     relation = loaded.relation
     texts = {column.name.casefold(): column.name for column in relation.columns if column.type.kind is Kind.TEXT}
     for operands, kinds in _comparisons(sql):
@@ -48,7 +48,7 @@ def _comparisons(sql: str) -> Iterator[tuple[list[exp.Expr], list[Kind]]]:
             yield [day, operands[operands[0] is day]], [Kind.TIMESTAMP]
 
 
-def _are_text(operands: list[str], loaded: Loaded, engine: DuckDB) -> bool:
+def _are_text(operands: list[str], loaded: LoadedTable, engine: DuckDB) -> bool:
     try:
         columns = engine.describe(f"SELECT {', '.join(operands)} FROM {loaded.relation.sql} t")
     except QueryError:
@@ -56,12 +56,12 @@ def _are_text(operands: list[str], loaded: Loaded, engine: DuckDB) -> bool:
     return all(column.type.kind is Kind.TEXT for column in columns)
 
 
-def _typed(value: str, name: str, kinds: list[Kind], loaded: Loaded, engine: DuckDB) -> str | None:
+def _typed(value: str, name: str, kinds: list[Kind], loaded: LoadedTable, engine: DuckDB) -> str | None:
     """The SQL to write in place of `value`, which comes from the column `name`, if most values need it."""
     column = loaded.relation.ref(name)
     values = f"SELECT {value} AS v FROM {loaded.relation.sql} t WHERE {column} IS NOT NULL"
     for kind in kinds:
-        spelling = loaded.spelling(engine, name, kind)
+        spelling = loaded.value_format(engine, name, kind)
         fits = f"coalesce({safe_cast(DUCKDB, spelling.rewrite('v'), TEXT, kind).fits}, false)"
         in_order = f"bool_and({DUCKDB.matches('v', _ISO_DAY)} OR NOT {fits})"
         try:
@@ -70,7 +70,7 @@ def _typed(value: str, name: str, kinds: list[Kind], loaded: Loaded, engine: Duc
             return None
         if kind is Kind.DECIMAL and share > 0.5:
             return f"CAST({value} AS DECIMAL(18, 4))"
-        in_doubt = spelling.doubt and value == column
+        in_doubt = spelling.ambiguity and value == column
         if kind is Kind.TIMESTAMP and (in_doubt or (share > 0.5 and not as_text)):
             return f"strptime({value}, '{spelling.keys.get('date_format', '%d/%m/%Y')}')"
     return None

@@ -9,7 +9,7 @@ from pathlib import Path
 from tieout.core.errors import DataError
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.instance import Instance
-from tieout.files.loaded import Loaded
+from tieout.files.loaded import LoadedTable
 from tieout.suite.model import Suite
 from tieout.suite.sources import DatasetSpec
 
@@ -24,13 +24,13 @@ class Workspace(ExitStack):
             raise DataError(f"cannot make a temporary folder: {error.strerror}; set TMPDIR") from None
         self._instance = Instance(self.folder)
         self.callback(self._instance.connection.close)
-        self._files: dict[str, Loaded] = {}
+        self._files: dict[str, LoadedTable] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def engine(self, log: list[str]) -> DuckDB:
         return DuckDB(self._instance, self.suite.zone, log)
 
-    def file(self, spec: DatasetSpec, engine: DuckDB) -> Loaded:
+    def file(self, spec: DatasetSpec, engine: DuckDB) -> LoadedTable:
         """Datasets that differ only in `where` or `mask` share one reading of their file."""
         from tieout.files.reader import read_file
 

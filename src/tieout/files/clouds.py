@@ -95,9 +95,11 @@ def reason(error: Exception, storage: Storage) -> str:
     for secret in filter(None, [storage.access_key, storage.secret_key, storage.token, *signatures]):
         secrets.add(secret)
         secrets.add(unquote(secret))
-    said = re.sub(r"\?[\w-]+=[^\s'\"]*", "", str(error).partition("\n")[0])
-    said = re.sub(r"(?i)((?:\bsig|signature|credential|token)(?:=|%3D))[^\s&'\"]+", rf"\1{MASK}", secrets.scrub(said))
-    said = re.sub(r"^When .*?': | \(Request ID.*", "", said)[:300]
-    if re.search("ACCESS_DENIED|SIGNATURE|ACCESS_KEY|30[17]", said):
-        return f"{said}; check `storage` and its `region`"
-    return said
+    message = re.sub(r"\?[\w-]+=[^\s'\"]*", "", str(error).partition("\n")[0])
+    message = re.sub(
+        r"(?i)((?:\bsig|signature|credential|token)(?:=|%3D))[^\s&'\"]+", rf"\1{MASK}", secrets.scrub(message)
+    )
+    message = re.sub(r"^When .*?': | \(Request ID.*", "", message)[:300]
+    if re.search("ACCESS_DENIED|SIGNATURE|ACCESS_KEY|30[17]", message):
+        return f"{message}; check `storage` and its `region`"
+    return message

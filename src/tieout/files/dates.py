@@ -9,7 +9,7 @@ from tieout.core.types import MOMENTS, Column, find_column
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.files.loaded import Spelling
+from tieout.files.loaded import ValueFormat
 from tieout.sql.casts import TIMESTAMP
 from tieout.suite.date_formats import DIRECTIVE, SERIAL
 from tieout.suite.files import FileOptions
@@ -81,11 +81,11 @@ def are_plain(value: str) -> str:
     return f"2 * count(CASE WHEN {DUCKDB.matches(value, PLAIN)} THEN 1 END) > count({value})"
 
 
-def stated(format: str, note: str = "") -> Spelling:
-    return Spelling(_from_serial if format == SERIAL else partial(_rewritten, format), {"date_format": format}, note)
+def stated(format: str, note: str = "") -> ValueFormat:
+    return ValueFormat(_from_serial if format == SERIAL else partial(_rewritten, format), {"date_format": format}, note)
 
 
-def settle(engine: DuckDB, values: str) -> Spelling:
+def detect(engine: DuckDB, values: str) -> ValueFormat:
     """The format that most of `values`, a relation with the text column `v`, are in."""
     portable = DUCKDB.matches("v", PLAIN)
     datelike = DUCKDB.matches("v", " *(?:[A-Za-z.,]+[ -]){0,2}[0-9].{4,60}")
@@ -93,9 +93,9 @@ def settle(engine: DuckDB, values: str) -> Spelling:
     tallies = (f"count(CASE WHEN {condition} THEN 1 END)" for condition in (portable, datelike, serial))
     [(filled, plain, others, serials)] = engine.execute(f"SELECT count(v), {', '.join(tallies)} FROM {values}")
     if serials == filled > 0:
-        return Spelling(note=f"may hold a spreadsheet's day numbers; `date_format: {SERIAL}` reads them as dates")
+        return ValueFormat(note=f"may hold a spreadsheet's day numbers; `date_format: {SERIAL}` reads them as dates")
     if others < 2 * plain or not others:
-        return Spelling()
+        return ValueFormat()
     # There are few days, however many rows. A clock is the same in any format.
     day = "regexp_replace(v, '[T: ][0-9]{1,2}:[0-9]{2}.*', ' 0:00')"
     day = rf"regexp_replace({day}, '([0-9]{{8}}[T ]?)[0-9]{{6}}', '\1000000')"
@@ -105,12 +105,12 @@ def settle(engine: DuckDB, values: str) -> Spelling:
     return _vote(engine, days, plain)
 
 
-def _vote(engine: DuckDB, days: str, plain: int) -> Spelling:
+def _vote(engine: DuckDB, days: str, plain: int) -> ValueFormat:
     shaped = ", ".join(f"bool_or({DUCKDB.matches('v', _unnamed(_pattern(format)))})" for format in _FORMATS)
     [found] = engine.execute(f"SELECT {shaped} FROM {days}")
     formats = [format for format, occurs in zip(_FORMATS, found, strict=True) if occurs]
     if not formats:
-        return Spelling()
+        return ValueFormat()
     # Without separators, nearly any number would be a day of some century.
     read = (f"nullif(regexp_extract({_rewritten(f, 'v')}, '^([129]...-[0-9]+-[0-9]+)( .*)?$', 1), '')" for f in formats)
     columns = ", ".join(f"try_cast({sql} AS DATE) AS d{index}" for index, sql in enumerate(read))
@@ -123,22 +123,22 @@ def _vote(engine: DuckDB, days: str, plain: int) -> Spelling:
     fitting = tally([f"d{index} IS NOT NULL" for index in range(len(formats))])
     best = fitting.index(max(fitting))
     if not fitting[best] or fitting[best] < plain:
-        return Spelling()
+        return ValueFormat()
     for other in (index for index, count in enumerate(fitting) if count and index != best):
         a, b = f"d{best}", f"d{other}"
         disputed, pro, con = tally([f"{a} <> {b}", *(f"{x} IS NOT NULL AND {y} IS NULL" for x, y in ((a, b), (b, a)))])
         if disputed and pro <= 2 * con:
             choices = f'`date_format: "{formats[best]}"` or `"{formats[other]}"`'
-            return Spelling(doubt=f"has dates that read two ways; set {choices}")
+            return ValueFormat(ambiguity=f"has dates that read two ways; set {choices}")
     return stated(formats[best], f"has dates like {formats[best]}")
 
 
-def settle_clock(engine: DuckDB, values: str) -> Spelling:
+def detect_clock(engine: DuckDB, values: str) -> ValueFormat:
     pattern = f" *{_CLOCK} *"
     twelve_hours = DUCKDB.matches("v", r" *[0-9:.]+" + _GAP + "?" + _PARTS["%p"][1] + " *")
     if not engine.execute(f"SELECT 1 FROM {values} WHERE {twelve_hours} LIMIT 1"):
-        return Spelling()
-    return Spelling(lambda value: _assembled(value, pattern, value))
+        return ValueFormat()
+    return ValueFormat(lambda value: _assembled(value, pattern, value))
 
 
 def _pattern(format: str) -> str:

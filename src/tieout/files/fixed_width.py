@@ -2,27 +2,27 @@
 
 from tieout.core.types import TEXT, Column
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.files.input_file import FileTable, InputFile
 from tieout.files.lines import store_lines
-from tieout.files.numbers import Marks, rewritten
-from tieout.files.record_parser import Cutter
-from tieout.files.source import Part, Source
+from tieout.files.numbers import Separators, rewritten
+from tieout.files.record_parser import RecordParser
 from tieout.suite.files import FileOptions, FixedField
 
 
-def read_fixed_width(sources: list[Source]) -> list[Part]:
-    return list(map(_read, sources))
+def read_fixed_width(files: list[InputFile]) -> list[FileTable]:
+    return list(map(_read, files))
 
 
-def _read(source: Source) -> Part:
-    layout = source.spec.layout or {}
-    raw = store_lines(source, Cutter(source, layout).rows(), len(layout) + 1)
+def _read(file: InputFile) -> FileTable:
+    layout = file.spec.layout or {}
+    raw = store_lines(file, RecordParser(file, layout).rows(), len(layout) + 1)
     trimmed = ", ".join(f"{_trimmed(f'c{n}')} AS c{n}" for n in range(len(layout)))
-    values = ", ".join(f"{_value(f'c{n}', field, source.spec)} AS c{n}" for n, field in enumerate(layout.values()))
-    table = source.engine.store(f"SELECT {values} FROM (SELECT {trimmed} FROM {raw})")
-    source.engine.execute(f"DROP TABLE {raw}")
+    values = ", ".join(f"{_value(f'c{n}', field, file.spec)} AS c{n}" for n, field in enumerate(layout.values()))
+    stored = file.engine.store(f"SELECT {values} FROM (SELECT {trimmed} FROM {raw})")
+    file.engine.execute(f"DROP TABLE {raw}")
     numbers = frozenset(name for name, field in layout.items() if field.is_number)
-    return Part(
-        source.name, table, {Column(str(name), TEXT): f"c{n}" for n, name in enumerate(layout)}, settled=numbers
+    return FileTable(
+        file.name, stored, {Column(str(name), TEXT): f"c{n}" for n, name in enumerate(layout)}, canonical=numbers
     )
 
 
@@ -41,8 +41,8 @@ def _value(text: str, field: FixedField, options: FileOptions) -> str:
         "[+-] *[0-9]+|[0-9]+[+-]": _scaled(digits, f"contains({text}, '-')", scale),
     }
     if options.decimal or options.thousands:  # a value with its own point is spelt as the keys say
-        marks = Marks(options.decimal or ("," if options.thousands == "." else "."), options.thousands or "")
-        cases[f".*[{marks.decimal}].*"] = rewritten(text, marks, [])
+        separators = Separators(options.decimal or ("," if options.thousands == "." else "."), options.thousands or "")
+        cases[f".*[{separators.decimal}].*"] = rewritten(text, separators, [])
     if field.overpunch:
         plain = f"translate({text}, '{{ABCDEFGHI}}JKLMNOPQR', '{'0123456789' * 2}')"
         cases["[0-9]*[{}A-R]"] = _scaled(plain, DUCKDB.matches(text, ".*[}J-R]"), scale)

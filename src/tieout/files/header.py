@@ -7,7 +7,7 @@ from dataclasses import replace
 from tieout.core.privacy import private
 from tieout.core.types import MAX_COLUMNS, Column
 from tieout.core.units import say_count
-from tieout.files.source import Part, Source
+from tieout.files.input_file import FileTable, InputFile
 from tieout.sql.expressions import all_of
 
 Cells = Sequence[str]
@@ -19,56 +19,56 @@ def filled(cells: Cells) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def note_title(source: Source, rows: Sequence[Cells]) -> None:
+def note_title(file: InputFile, rows: Sequence[Cells]) -> None:
     if title := [cell.strip() for row in rows for cell in row if cell.strip()]:
         quoted = private(f" (`{title[0][:60]}`)", "")
-        source.note(f"skipped {say_count(len(rows), 'line')} of title above the header{quoted}")
+        file.note(f"skipped {say_count(len(rows), 'line')} of title above the header{quoted}")
 
 
-def note_total(source: Source, last_row: Cells) -> None:
-    if not source.spec.skip_footer and any(_TOTAL.fullmatch(cell.strip()) for cell in last_row[:2]):
-        source.note("the last row looks like a total; `skip_footer: 1` would leave it out")
+def note_total(file: InputFile, last_row: Cells) -> None:
+    if not file.spec.skip_footer and any(_TOTAL.fullmatch(cell.strip()) for cell in last_row[:2]):
+        file.note("the last row looks like a total; `skip_footer: 1` would leave it out")
 
 
-def column_names(source: Source, first_row: Cells, line: int) -> list[str]:
+def column_names(file: InputFile, first_row: Cells, line: int) -> list[str]:
     """A name for each cell of the table's first row; '' where the header has none."""
-    given, width = source.spec.header, len(first_row)
+    given, width = file.spec.header, len(first_row)
     if width > MAX_COLUMNS:
-        raise source.error(f"this line has {width:,} fields; the limit is {MAX_COLUMNS:,}", line)
+        raise file.error(f"this line has {width:,} fields; the limit is {MAX_COLUMNS:,}", line)
     if given is False:
         return [f"column{number}" for number in range(1, width + 1)]
     if given is not True:
         if len(given) != width:
-            raise source.error(f"this row has {say_count(width, 'field')}, but `header` names {len(given)}", line)
+            raise file.error(f"this row has {say_count(width, 'field')}, but `header` names {len(given)}", line)
         return list(given)
     names = [cell.strip() for cell in first_row]
     if any("\0" in name for name in names):
-        raise source.error("this header holds NUL bytes; if the file is UTF-16, set `encoding: utf-16-le`", line)
+        raise file.error("this header holds NUL bytes; if the file is UTF-16, set `encoding: utf-16-le`", line)
     seen = set()
     for name in filter(None, names):
         if name in seen:
             advice = "rename one, or set `skip` or `header` if this line is not the header"
-            raise source.error(f"two columns are named {private(f'`{name}`', 'alike')}; {advice}", line)
+            raise file.error(f"two columns are named {private(f'`{name}`', 'alike')}; {advice}", line)
         seen.add(name)
     if all(VALUE.fullmatch(name) for name in names):
-        source.note(f"line {line} was taken for the header, but looks like data; if it is, set `header: false`")
+        file.note(f"line {line} was taken for the header, but looks like data; if it is, set `header: false`")
     return names
 
 
-def named(source: Source, part: Part, names: Sequence[str], line: int) -> Part:
+def apply_names(file: InputFile, table: FileTable, names: Sequence[str], line: int) -> FileTable:
     """`part` under these names. A column with neither a name nor values is what a trailing delimiter leaves."""
-    values = list(part.values.items())
+    values = list(table.values.items())
     nameless = [index for index, name in enumerate(names) if not name]
     used = set()
     if nameless:
         counts = ", ".join(f"count({values[index][1]})" for index in nameless)
-        [found] = source.engine.execute(f"SELECT {counts} FROM {part.sql}")
+        [found] = file.engine.execute(f"SELECT {counts} FROM {table.sql}")
         used = {index for index, count in zip(nameless, found, strict=True) if count}
     if len(used) > 1 or not (used or any(names)):
         advice = "if the header is further down, set `skip`; if there is none, `header`"
-        raise source.error(f"this line leaves {say_count(len(used or names), 'column')} without a name; {advice}", line)
+        raise file.error(f"this line leaves {say_count(len(used or names), 'column')} without a name; {advice}", line)
     if empty := len(nameless) - len(used):
-        source.note(f"left out {say_count(empty, 'column')} with no name and no values")
+        file.note(f"left out {say_count(empty, 'column')} with no name and no values")
     kept = {}
     for index, (column, sql) in enumerate(values):
         name = names[index]
@@ -76,22 +76,22 @@ def named(source: Source, part: Part, names: Sequence[str], line: int) -> Part:
             name = f"column{index + 1}"
             while name in names:
                 name += "_"
-            source.note(f"column {index + 1} has no name, and is called `{name}`")
+            file.note(f"column {index + 1} has no name, and is called `{name}`")
         if name:
             kept[Column(name, column.type)] = sql
-    return replace(part, values=kept)
+    return replace(table, values=kept)
 
 
-def without_empty_rows(source: Source, part: Part) -> Part:
+def without_empty_rows(file: InputFile, table: FileTable) -> FileTable:
     """Rows of empty fields amid the data are rows, unless `empty_rows` says that they are not."""
-    skip = source.spec.empty_rows == "skip"
-    if not skip and (source.spec.empty_rows or not part.stored or len(part.values) == 1):
-        return part
-    empty = all_of(*(f"{sql} IS NULL" for sql in part.values.values()))
-    [(count,)] = source.engine.execute(f"SELECT count(*) FROM {part.sql} WHERE {empty}")
+    skip = file.spec.empty_rows == "skip"
+    if not skip and (file.spec.empty_rows or not table.stored or len(table.values) == 1):
+        return table
+    empty = all_of(*(f"{sql} IS NULL" for sql in table.values.values()))
+    [(count,)] = file.engine.execute(f"SELECT count(*) FROM {table.sql} WHERE {empty}")
     if count and skip:
-        source.note(f"skipped {say_count(count, 'row')} of empty fields")
-        return replace(part, sql=f"(FROM {part.sql} WHERE NOT {empty})")
+        file.note(f"skipped {say_count(count, 'row')} of empty fields")
+        return replace(table, sql=f"(FROM {table.sql} WHERE NOT {empty})")
     if count:
-        source.note(f"kept {say_count(count, 'row')} of empty fields; `empty_rows: skip` would leave such rows out")
-    return part
+        file.note(f"kept {say_count(count, 'row')} of empty fields; `empty_rows: skip` would leave such rows out")
+    return table

@@ -1,4 +1,4 @@
-"""JSON Lines. Each key is a column, whose type is settled from all of its values."""
+"""JSON Lines. Each key is a column, whose type is canonical from all of its values."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -8,8 +8,8 @@ from tieout.core.types import MAX_COLUMNS, TEXT, Column, Kind, Type
 from tieout.engines.duckdb.connection import type_named
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.common_type import NO_TYPE, plain_number
+from tieout.files.input_file import FileTable, InputFile
 from tieout.files.lines import SEPARATOR, refuse_separator, split_lines, store_lines, without_ends
-from tieout.files.source import Part, Source
 from tieout.files.text import decoded
 
 _NUMBERS = {"UBIGINT", "BIGINT", "HUGEINT", "DOUBLE"}
@@ -19,64 +19,64 @@ _UP_TO_NUMBER = r'((?:"(?:[^"\\]|\\.)*"|[^"0-9-]|-[^0-9])*)(-?[0-9][0-9.eE+-]*)'
 _MARKED = rf"""regexp_replace(c1 || ' 0', '{_UP_TO_NUMBER}', '\1"{_MARK}\2"', 'g')[:-6]"""
 
 
-def read_json_lines(sources: list[Source]) -> list[Part]:
-    return list(map(_read, sources))
+def read_json_lines(files: list[InputFile]) -> list[FileTable]:
+    return list(map(_read, files))
 
 
-def _read(source: Source) -> Part:
-    engine = source.engine
-    lines = store_lines(source, _numbered(source), 2)
+def _read(file: InputFile) -> FileTable:
+    engine = file.engine
+    lines = store_lines(file, _numbered(file), 2)
     objects = rf"(FROM {lines} WHERE regexp_matches(c1, '[^ \t]'))"
-    shapes = _shapes(source, objects)
-    keys = _keys(source, shapes)
+    shapes = _key_lists(file, objects)
+    keys = _keys(file, shapes)
     paths = "[" + ", ".join(DUCKDB.text("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys) + "]"
     exact = f"CASE WHEN regexp_matches(c1, '[0-9.]{{16}}|[0-9][eE][+-]?[0-9]{{3}}') THEN {_MARKED} ELSE c1 END"
     cells = ", ".join(f"{_unmarked(f'v[{n}]', f't[{n}]')} AS v{n}, t[{n}] AS t{n}" for n in range(1, len(keys) + 1))
     parsed = f"SELECT json_extract_string({exact}, {paths}) AS v, json_type(c1, {paths}) AS t FROM {objects}"
-    table = engine.store(f"SELECT {cells} FROM ({parsed})")
+    stored = engine.store(f"SELECT {cells} FROM ({parsed})")
     engine.execute(f"DROP TABLE {lines}; DROP TABLE {shapes}")
     values: dict[Column, str] = {}
     numbers: dict[str, str] = {}
     for number, key in enumerate(keys, 1):
-        type, value, is_number = _column(source, table, number)
+        type, value, is_number = _column(file, stored, number)
         column = Column(key or _free_name(f"column{number}", keys), type)
         values[column] = value
         numbers |= {column.name: is_number} if is_number else {}
-    return Part(source.name, table, values, numbers=numbers)
+    return FileTable(file.name, stored, values, numbers=numbers)
 
 
-def _numbered(source: Source) -> Iterator[str]:
-    for batch in without_ends(source, split_lines(source, decoded(source))):
-        refuse_separator(source, batch)
+def _numbered(file: InputFile) -> Iterator[str]:
+    for batch in without_ends(file, split_lines(file, decoded(file))):
+        refuse_separator(file, batch)
         yield "".join(map(f"{{}}{SEPARATOR}{{}}\n".format, count(batch.first), batch.lines))
 
 
-def _shapes(source: Source, objects: str) -> str:
+def _key_lists(file: InputFile, objects: str) -> str:
     """A table of each list of keys that a line has, with the first such line."""
     is_object = r"regexp_matches(c1, '^[ \t]*[{]')"
     each = f"SELECT {is_object} AS is_object, TRY(json_keys(c1)) AS keys, c0::BIGINT AS line FROM {objects}"
-    shapes = source.engine.store(f"SELECT is_object, keys, min(line) AS line FROM ({each}) GROUP BY ALL")
+    shapes = file.engine.store(f"SELECT is_object, keys, min(line) AS line FROM ({each}) GROUP BY ALL")
     faulty = "NOT is_object OR keys IS NULL OR len(keys) <> list_unique(keys)"
     first = f"SELECT is_object, keys IS NULL, line FROM {shapes} WHERE {faulty} ORDER BY line LIMIT 1"
-    for braced, invalid, line in source.engine.execute(first):
+    for braced, invalid, line in file.engine.execute(first):
         if not braced:
-            raise source.error("this line is not an object; JSON Lines has one on each line, and no array around", line)
+            raise file.error("this line is not an object; JSON Lines has one on each line, and no array around", line)
         if invalid:
-            raise source.error("this line is not valid JSON; JSON Lines has one whole object on each line", line)
-        raise source.error("this object has the same key twice", line)
+            raise file.error("this line is not valid JSON; JSON Lines has one whole object on each line", line)
+        raise file.error("this object has the same key twice", line)
     return shapes
 
 
-def _keys(source: Source, shapes: str) -> list[str]:
+def _keys(file: InputFile, shapes: str) -> list[str]:
     """In the order in which they first occur."""
     each = f"SELECT unnest(keys) AS key, generate_subscripts(keys, 1) AS place, line FROM {shapes}"
-    rows = source.engine.execute(
+    rows = file.engine.execute(
         f"SELECT key FROM ({each}) GROUP BY 1 ORDER BY min((line, place)) LIMIT {MAX_COLUMNS + 1}"
     )
     if len(rows) > MAX_COLUMNS:
-        raise DataError(f"{source.name} has more keys than the limit of {MAX_COLUMNS:,} columns")
+        raise DataError(f"{file.name} has more keys than the limit of {MAX_COLUMNS:,} columns")
     if not rows:
-        raise DataError(f"{source.name} is empty")
+        raise DataError(f"{file.name} is empty")
     return [key for (key,) in rows]
 
 
@@ -89,15 +89,13 @@ def _unmarked(value: str, held: str) -> str:
     return f"CASE WHEN contains({value}, '{_MARK}') AND {held} <> 'VARCHAR' THEN {plain} ELSE {value} END"
 
 
-def _column(source: Source, table: str, number: int) -> tuple[Type, str, str | None]:
+def _column(file: InputFile, stored: str, number: int) -> tuple[Type, str, str | None]:
     """Its type, SQL for its values and, if numbers stand among other values, SQL that tells them apart."""
     value, held = f"v{number}", f"t{number}"
-    if source.spec.null_values:
-        nulls = ", ".join(map(DUCKDB.text, source.spec.null_values))
+    if file.spec.null_values:
+        nulls = ", ".join(map(DUCKDB.text, file.spec.null_values))
         value = f"CASE WHEN {held} <> 'VARCHAR' OR {value} NOT IN ({nulls}) THEN {value} END"
-    kinds = {
-        kind for (kind,) in source.engine.execute(f"SELECT DISTINCT {held} FROM {table} WHERE {value} IS NOT NULL")
-    }
+    kinds = {kind for (kind,) in file.engine.execute(f"SELECT DISTINCT {held} FROM {stored} WHERE {value} IS NOT NULL")}
     if not kinds:
         return NO_TYPE, "NULL", None
     if kinds == {"BOOLEAN"}:
@@ -105,7 +103,7 @@ def _column(source: Source, table: str, number: int) -> tuple[Type, str, str | N
     elif kinds <= _NUMBERS:
         # The parser prints 0.0000001 as 1e-7. The type must not depend on how a number is written.
         value = f"CASE WHEN regexp_matches({value}, '[eE]') THEN {plain_number(f'v{number}')} ELSE {value} END"
-        type = _number_type(source, f"(SELECT {value} AS v FROM {table})")
+        type = _number_type(file, f"(SELECT {value} AS v FROM {stored})")
     elif kinds & _NUMBERS:
         is_number = f"{held} IN ({', '.join(map(DUCKDB.text, sorted(_NUMBERS)))})"
         return TEXT, f"CASE WHEN {is_number} THEN {plain_number(f'v{number}')} ELSE {value} END", is_number
@@ -114,14 +112,14 @@ def _column(source: Source, table: str, number: int) -> tuple[Type, str, str | N
     return type, value if type.is_text else f"CAST({value} AS {type.native})", None
 
 
-def _number_type(source: Source, values: str) -> Type:
+def _number_type(file: InputFile, values: str) -> Type:
     """The plainest type that loses no digit."""
-    [(digits, places, plain)] = source.engine.execute(
+    [(digits, places, plain)] = file.engine.execute(
         "SELECT max(len(ltrim(split_part(v, '.', 1), '-'))), max(len(split_part(v, '.', 2))),"
         f" bool_and({DUCKDB.matches('v', '[-0-9.]+')}) FROM {values}"
     )
     if plain and digits + places <= 38:
         return type_named("bigint" if not places and digits <= 18 else f"decimal({digits + places}, {places})")
     same = f"{DUCKDB.number_key('v')} = {DUCKDB.number_key('v::DOUBLE::VARCHAR')}"
-    [(doubles,)] = source.engine.execute(f"SELECT bool_and({same}) FROM {values}")
+    [(doubles,)] = file.engine.execute(f"SELECT bool_and({same}) FROM {values}")
     return type_named("double") if doubles else Type(Kind.DECIMAL, as_text=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from tieout.core.errors import DataError
 from tieout.core.units import say_count
+from tieout.files.csv_rows import CsvDialect, CsvFile
 from tieout.files.delimited import store_table
-from tieout.files.records import Punctuation, Table
-from tieout.files.source import Source, scratch
+from tieout.files.input_file import InputFile, temporary_file
 from tieout.files.text import TOO_LONG
 from tieout.suite.files import MAX_LINE_BYTES
 
@@ -22,7 +22,7 @@ class Batch:
     ended: bool = True  # its last line has a line end
 
 
-def split_lines(source: Source, texts: Iterable[str]) -> Iterator[Batch]:
+def split_lines(file: InputFile, texts: Iterable[str]) -> Iterator[Batch]:
     first, rest = 1, ""
     for text in texts:
         text = rest + text
@@ -30,16 +30,16 @@ def split_lines(source: Source, texts: Iterable[str]) -> Iterator[Batch]:
         *lines, rest = text.removesuffix(held).replace("\r\n", "\n").replace("\r", "\n").split("\n")
         rest += held
         if len(lines[0] if lines else rest) > MAX_LINE_BYTES:
-            raise source.error(TOO_LONG, first)
+            raise file.error(TOO_LONG, first)
         yield Batch(first, lines)
         first += len(lines)
     if rest := rest.removesuffix("\x1a"):
         yield Batch(first, [rest.removesuffix("\r")], ended=rest.endswith("\r"))
 
 
-def without_ends(source: Source, batches: Iterable[Batch]) -> Iterator[Batch]:
+def without_ends(file: InputFile, batches: Iterable[Batch]) -> Iterator[Batch]:
     """All but the lines of `skip` and `skip_footer`, and blank ones at the end."""
-    skip, footer = source.spec.skip or 0, source.spec.skip_footer
+    skip, footer = file.spec.skip or 0, file.spec.skip_footer
     held: list[str] = []
     first, seen, ended = skip + 1, 0, True
     for batch in batches:
@@ -50,12 +50,12 @@ def without_ends(source: Source, batches: Iterable[Batch]) -> Iterator[Batch]:
             yield Batch(first, held[:ready])
             first, held = first + ready, held[ready:]
         if len(held) > footer + MAX_BLANK_LINES:
-            raise source.error(f"more than the limit of {MAX_BLANK_LINES:,} blank lines follow this one", first)
+            raise file.error(f"more than the limit of {MAX_BLANK_LINES:,} blank lines follow this one", first)
     end = _footer_start(held, footer)
     if seen < skip or end < 0:
-        raise DataError(f"{source.name} has fewer lines than `{'skip' if seen < skip else 'skip_footer'}`")
+        raise DataError(f"{file.name} has fewer lines than `{'skip' if seen < skip else 'skip_footer'}`")
     if footer:
-        source.note(f"skipped {say_count(footer, 'line')} at the end")
+        file.note(f"skipped {say_count(footer, 'line')} at the end")
     last = _footer_start(held[:end], 1) + 1
     yield Batch(first, held[:last], ended or last < len(held))
 
@@ -69,17 +69,17 @@ def _footer_start(lines: list[str], filled: int) -> int:
     return -1 if filled else index
 
 
-def store_lines(source: Source, texts: Iterable[str], width: int) -> str:
+def store_lines(file: InputFile, texts: Iterable[str], width: int) -> str:
     """A table of c0, c1 and so on, from lines whose fields are parted by SEPARATOR."""
-    path = scratch(source.engine)
-    with source.writing(path) as out:
+    path = temporary_file(file.engine)
+    with file.writing(path) as out:
         out.write(f"{SEPARATOR.join('c' * width)}\n".encode())
         out.writelines(text.encode(errors="backslashreplace") for text in texts)
-    return store_table(source, Table(path, Punctuation(SEPARATOR, quote=""), width, has_header=True, lines_above=-1))
+    return store_table(file, CsvFile(path, CsvDialect(SEPARATOR, quote=""), width, has_header=True, lines_above=-1))
 
 
-def refuse_separator(source: Source, batch: Batch, marks: str = SEPARATOR) -> None:
+def refuse_separator(file: InputFile, batch: Batch, marks: str = SEPARATOR) -> None:
     text = "".join(batch.lines)
     if mark := next((mark for mark in marks if mark in text), None):
         index = next(index for index, line in enumerate(batch.lines) if mark in line)
-        raise source.error(f"this record holds the control character U+{ord(mark):04X}", batch.first + index)
+        raise file.error(f"this record holds the control character U+{ord(mark):04X}", batch.first + index)

@@ -9,11 +9,11 @@ from pathlib import Path
 from tieout.core.errors import DataError, SuiteError, did_you_mean
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.files.globs import data_files, refuse_tables
-from tieout.files.source import Source, scratch
+from tieout.files.input_file import InputFile, temporary_file
 from tieout.suite.sources import DatasetSpec
 
 
-def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[str]) -> list[Source]:
+def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[str]) -> list[InputFile]:
     assert spec.file
     if re.match(r"\w\w+://", spec.file):
         from tieout.files.storage import fetch
@@ -21,7 +21,7 @@ def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[s
         return fetch(spec, engine, notes, left_out)
     if spec.storage:
         raise SuiteError("`storage` applies only to a URL such as s3://bucket/key", spec.place("storage"))
-    return [_regular(Source(_shown(path), path, spec, engine, notes)) for path in _matches(spec.file, left_out)]
+    return [_regular(InputFile(_shown(path), path, spec, engine, notes)) for path in _matches(spec.file, left_out)]
 
 
 def _matches(location: str, left_out: list[str]) -> list[Path]:
@@ -39,14 +39,14 @@ def _matches(location: str, left_out: list[str]) -> list[Path]:
         near = [other.name for other in folder.glob("*")] if folder == path.parent else []
         raise DataError(f"there is no file {_shown(path)}{did_you_mean(path.name, near)}")
     found = (folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True))  # noqa: PTH207
-    matches = {file.as_posix() for file in found if not file.is_dir()}
+    matches = {match.as_posix() for match in found if not match.is_dir()}
     refuse_tables([folder.resolve().as_posix()], _names_in)  # through a link, or from within the table
-    files, hidden = data_files(folder.as_posix(), Path(pattern).as_posix(), matches, _names_in)
+    kept, hidden = data_files(folder.as_posix(), Path(pattern).as_posix(), matches, _names_in)
     left_out += [_shown(Path(name)) for name in hidden]
-    if not files:
+    if not kept:
         but = f" but {left_out[0]}, and names that start with _ or . are left out" if hidden else ""
         raise DataError(f"no file matches {_shown(path)}{but}")
-    return list(map(Path, files))
+    return list(map(Path, kept))
 
 
 def _names_in(folder: str) -> list[str] | None:
@@ -60,11 +60,11 @@ def _shown(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _regular(source: Source) -> Source:
+def _regular(file: InputFile) -> InputFile:
     """A pipe, as in `<(command)`, can be read only once."""
-    if not source.path.exists() or not stat.S_ISFIFO(source.path.stat().st_mode):
-        return source
-    copy = scratch(source.engine)
-    with source.writing(copy) as out, source.path.open("rb") as pipe:
-        out.writelines(source.chunks(pipe))
-    return Source(source.name, copy, source.spec, source.engine, source.notes)
+    if not file.path.exists() or not stat.S_ISFIFO(file.path.stat().st_mode):
+        return file
+    copy = temporary_file(file.engine)
+    with file.writing(copy) as out, file.path.open("rb") as pipe:
+        out.writelines(file.chunks(pipe))
+    return InputFile(file.name, copy, file.spec, file.engine, file.notes)

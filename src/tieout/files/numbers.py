@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.files.loaded import Spelling
+from tieout.files.loaded import ValueFormat
 from tieout.suite.files import FileOptions
 
 PLAIN = r" *[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *"
@@ -19,7 +19,7 @@ _TWO_WAYS = r" *[(+−-]?[1-9][0-9]{0,2}MARK[0-9]{3}[)-]? *"
 
 
 @dataclass(frozen=True)
-class Marks:
+class Separators:
     decimal: str
     thousands: str = ""
 
@@ -45,39 +45,41 @@ class Marks:
         return f" *(?:{'|'.join(forms)}) *"
 
 
-_PORTABLE = Marks(".")
+_CANONICAL = Separators(".")
 # Of two that fit as many values, the earlier is taken.
-_ALL = [Marks(decimal, other) for decimal in ".," for other in ("", ",", ".", " ", "'") if other != decimal]
+_ALL = [Separators(decimal, other) for decimal in ".," for other in ("", ",", ".", " ", "'") if other != decimal]
 
 
-def settle(engine: DuckDB, values: str, options: FileOptions, commas_likely: Callable[[], bool]) -> Spelling:
+def detect(engine: DuckDB, values: str, options: FileOptions, commas_likely: Callable[[], bool]) -> ValueFormat:
     """The spelling that most of `values`, a relation with the text column `v`, are in."""
     choices = _allowed(options)
-    if choices[0] == _PORTABLE and engine.execute(f"SELECT {are_plain('v')} FROM {values}")[0][0]:
-        return Spelling()
-    patterns: dict[Marks | str, str] = {mark: _TWO_WAYS.replace("MARK", f"[{mark}]") for mark in ".,"}
-    patterns |= {marks: marks.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for marks in choices}
+    if choices[0] == _CANONICAL and engine.execute(f"SELECT {are_plain('v')} FROM {values}")[0][0]:
+        return ValueFormat()
+    patterns: dict[Separators | str, str] = {mark: _TWO_WAYS.replace("MARK", f"[{mark}]") for mark in ".,"}
+    patterns |= {separators: separators.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for separators in choices}
     counts = _counts(engine, values, {**patterns, "whole": _WHOLE})
-    marks = _vote(choices, counts, lambda: _distinct(engine, values, _WITH_COMMA), commas_likely)
-    if isinstance(marks, str):
-        readings = f"`1{marks}234` may be about one or about a thousand"
-        return Spelling(doubt=f'has numbers that read two ways ({readings}); set `decimal: "."` or `decimal: ","`')
-    negatives = _negatives(engine, values, marks)
-    if marks == _PORTABLE and not negatives:
-        return Spelling()
-    keys = {"decimal": marks.decimal, **({"thousands": marks.thousands} if marks.thousands else {})}
-    unsaid = marks != _PORTABLE and not (options.decimal or options.thousands)
-    found = [f"like 1{marks.thousands}234{marks.decimal}5"] if unsaid else []
+    separators = _vote(choices, counts, lambda: _distinct(engine, values, _WITH_COMMA), commas_likely)
+    if isinstance(separators, str):
+        readings = f"`1{separators}234` may be about one or about a thousand"
+        return ValueFormat(
+            ambiguity=f'has numbers that read two ways ({readings}); set `decimal: "."` or `decimal: ","`'
+        )
+    negatives = _negatives(engine, values, separators)
+    if separators == _CANONICAL and not negatives:
+        return ValueFormat()
+    keys = {"decimal": separators.decimal, **({"thousands": separators.thousands} if separators.thousands else {})}
+    detected = separators != _CANONICAL and not (options.decimal or options.thousands)
+    found = [f"like 1{separators.thousands}234{separators.decimal}5"] if detected else []
     found += [f"with {way} negative ones" for way in negatives]
     note = f"has numbers {', '.join(found)}" if found else ""
-    return Spelling(lambda value: rewritten(value, marks, negatives), keys, note)
+    return ValueFormat(lambda value: rewritten(value, separators, negatives), keys, note)
 
 
-def _allowed(options: FileOptions) -> list[Marks]:
+def _allowed(options: FileOptions) -> list[Separators]:
     decimals = [mark for mark in options.decimal or ".," if mark != options.thousands]
     if options.thousands is not None:
-        return [Marks(decimal, options.thousands) for decimal in decimals]
-    return [marks for marks in _ALL if marks.decimal in decimals]
+        return [Separators(decimal, options.thousands) for decimal in decimals]
+    return [separators for separators in _ALL if separators.decimal in decimals]
 
 
 def are_plain(value: str) -> str:
@@ -90,7 +92,7 @@ def are_plain(value: str) -> str:
     return f"({odd_ones} = 0 AND 2 * {doubtful} <= count(CASE WHEN contains({value}, '.') THEN 1 END))"
 
 
-def _counts(engine: DuckDB, values: str, patterns: Mapping[Marks | str, str]) -> dict[Marks | str, int]:
+def _counts(engine: DuckDB, values: str, patterns: Mapping[Separators | str, str]) -> dict[Separators | str, int]:
     counts = ", ".join(f"count(CASE WHEN {DUCKDB.matches('v', pattern)} THEN 1 END)" for pattern in patterns.values())
     return dict(zip(patterns, engine.execute(f"SELECT {counts} FROM {values}")[0], strict=True))
 
@@ -101,23 +103,23 @@ def _distinct(engine: DuckDB, values: str, pattern: str) -> int:
 
 
 def _vote(
-    choices: list[Marks],
-    counts: Mapping[Marks | str, int],
+    choices: list[Separators],
+    counts: Mapping[Separators | str, int],
     distinct_commas: Callable[[], int],
     commas_likely: Callable[[], bool],
-) -> Marks | str:
+) -> Separators | str:
     """The marks that fit the most values, or else the mark that reads two ways.
 
     `counts` has how many values fit each choice, are whole, and are like `1.234` or `1,234`.
     """
-    best = max(choices, key=lambda marks: counts[marks])
-    rivals = [marks for marks in choices if marks.decimal != best.decimal]
+    best = max(choices, key=lambda separators: counts[separators])
+    rivals = [separators for separators in choices if separators.decimal != best.decimal]
     if not rivals:
         return best
-    rival = max(rivals, key=lambda marks: counts[marks])
+    rival = max(rivals, key=lambda separators: counts[separators])
     lead = counts[best] - counts[rival]
     with_point = best if best.decimal == "." else rival
-    if best == Marks(",") and rival == _PORTABLE and 3 * lead <= counts[best]:
+    if best == Separators(",") and rival == _CANONICAL and 3 * lead <= counts[best]:
         # Among whole numbers, a few values with a comma are junk: up to two different ones, plus 5% of the rows.
         beyond_two = lead * (1 - 2 / max(distinct_commas(), 1))
         if 20 * beyond_two <= counts[best] and not commas_likely():
@@ -125,23 +127,23 @@ def _vote(
     for mark in ",.":
         # Nor may a few odd values turn many others from ones into thousands.
         swayed = mark in (best.thousands, rival.thousands) and 20 * lead <= counts[mark]
-        unproven = best == Marks(mark) and counts[best] == counts[mark] + counts["whole"]
+        unproven = best == Separators(mark) and counts[best] == counts[mark] + counts["whole"]
         if counts[mark] and (swayed or unproven):
             return with_point if mark == "." and not commas_likely() else mark
     outnumbered = best.thousands == "." and lead < counts["."]
     return "." if outnumbered and not commas_likely() else best
 
 
-def _negatives(engine: DuckDB, values: str, marks: Marks) -> list[str]:
+def _negatives(engine: DuckDB, values: str, separators: Separators) -> list[str]:
     """The ways in which this column writes a minus, besides the plain one.
 
     `12-` or `(3)` may be a code or a footnote, so among whole numbers it takes three different ones.
     """
-    digits = marks.digits(strictly=False)
-    patterns: dict[Marks | str, str] = {"plain": f" *-{digits} *"}
+    digits = separators.digits(strictly=False)
+    patterns: dict[Separators | str, str] = {"plain": f" *-{digits} *"}
     for way, form in _NEGATIVES.items():
         patterns[way] = f" *{form.format(digits)} *"
-        patterns[f"{way} decimals"] = f" *{form.format(f'[^()-]*[0-9][{marks.decimal}][0-9]+')} *"
+        patterns[f"{way} decimals"] = f" *{form.format(f'[^()-]*[0-9][{separators.decimal}][0-9]+')} *"
     counts = _counts(engine, values, patterns)
     found = []
     for way in _NEGATIVES:
@@ -153,14 +155,14 @@ def _negatives(engine: DuckDB, values: str, marks: Marks) -> list[str]:
     return found
 
 
-def rewritten(value: str, marks: Marks, negatives: list[str]) -> str:
+def rewritten(value: str, separators: Separators, negatives: list[str]) -> str:
     number = value
-    for separator in _ALIKE.get(marks.thousands, marks.thousands):
+    for separator in _ALIKE.get(separators.thousands, separators.thousands):
         number = f"replace({number}, {DUCKDB.text(separator)}, '')"
-    if marks.decimal != ".":
+    if separators.decimal != ".":
         number = f"replace({number}, ',', '.')"
     if negatives:
         number = rf"regexp_replace({number}, '^ *(?:[(−]([0-9.]+)\)?|([0-9.]+)-) *$', '-\1\2')"
     # Beside decimal commas, 1.5 is junk, and must not slip through as a portable number.
-    junk = value if marks.decimal == "." else f"replace({value}, '.', '․')"
-    return f"CASE WHEN {DUCKDB.matches(value, marks.pattern(negatives))} THEN {number} ELSE {junk} END"
+    junk = value if separators.decimal == "." else f"replace({value}, '.', '․')"
+    return f"CASE WHEN {DUCKDB.matches(value, separators.pattern(negatives))} THEN {number} ELSE {junk} END"

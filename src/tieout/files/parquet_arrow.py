@@ -9,28 +9,28 @@ from pyarrow.parquet import ParquetFile
 from tieout.core.errors import DataError
 from tieout.core.privacy import driver_message
 from tieout.core.types import Column, Kind, Type
-from tieout.files.source import Source
+from tieout.files.input_file import InputFile
 from tieout.local.arrow_types import cast_column, readable_type
 
 _BATCH_BYTES = 2**25
 
 
-def copy_by_arrow(source: Source, path: Path) -> tuple[str, list[Column]]:
+def copy_by_arrow(file: InputFile, path: Path) -> tuple[str, list[Column]]:
     """The name of the table, and the file's columns in the table's order."""
     try:
-        with _open(path, _int96_unit(path)) as file:
-            names = file.schema_arrow.names
-            types, kinds = zip(*map(readable_type, file.schema_arrow.types), strict=True)
+        with _open(path, _int96_unit(path)) as parquet:
+            names = parquet.schema_arrow.names
+            types, kinds = zip(*map(readable_type, parquet.schema_arrow.types), strict=True)
             schema = pa.schema((f"c{index}", type) for index, type in enumerate(types))
             batches = (
                 pa.record_batch(list(map(cast_column, batch.columns, types, names)), schema=schema)
-                for batch in _batches(file)
+                for batch in _batches(parquet)
             )
-            table = source.engine.load(schema, batches, [Column(name, Type(Kind.OTHER)) for name in schema.names]).sql
+            table = file.engine.load(schema, batches, [Column(name, Type(Kind.OTHER)) for name in schema.names]).sql
     except (pa.ArrowException, OSError) as error:
-        raise DataError(f"{source.name} cannot be read as Parquet: {driver_message(str(error))}") from None
+        raise DataError(f"{file.name} cannot be read as Parquet: {driver_message(str(error))}") from None
     columns = []
-    for field, kind, stored in zip(file.schema_arrow, kinds, source.engine.describe(f"FROM {table}"), strict=True):
+    for field, kind, stored in zip(parquet.schema_arrow, kinds, file.engine.describe(f"FROM {table}"), strict=True):
         type = Type(kind, "decimal", field.type.precision, field.type.scale, as_text=True) if kind else stored.type
         columns.append(Column(field.name or stored.name, type))
     return table, columns
@@ -42,11 +42,11 @@ def _open(path: Path, int96_unit: str) -> ParquetFile:
     )
 
 
-def _batches(file: ParquetFile) -> Iterator[pa.RecordBatch]:
+def _batches(parquet: ParquetFile) -> Iterator[pa.RecordBatch]:
     """A dictionary can repeat a large value in every row, so the first batch tells how many rows to take at a time."""
-    first = next(file.iter_batches(batch_size=16), None)
+    first = next(parquet.iter_batches(batch_size=16), None)
     row_bytes = first.nbytes // first.num_rows if first else 0
-    yield from file.iter_batches(batch_size=min(2**16, _BATCH_BYTES // (row_bytes + 1) + 1))
+    yield from parquet.iter_batches(batch_size=min(2**16, _BATCH_BYTES // (row_bytes + 1) + 1))
 
 
 def _int96_unit(path: Path) -> str:

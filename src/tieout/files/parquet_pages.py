@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tieout.core.errors import DataError
-from tieout.files.source import CHUNK, Source
+from tieout.files.input_file import CHUNK, InputFile
 
 MAX_PAGE_BYTES = 512 * 2**20
 # The numbers of the fields of a PageHeader, in parquet.thrift.
@@ -40,11 +40,11 @@ FROM parquet_metadata({})
 """
 
 
-def check_pages(source: Source, path: Path, chunks: Sequence[Chunk], *, has_lists: bool) -> bool:
+def check_pages(file: InputFile, path: Path, chunks: Sequence[Chunk], *, has_lists: bool) -> bool:
     """Raise if the file is damaged. Return whether every page has a checksum."""
     all_summed = True
-    with source.explained(), path.open("rb") as file:
-        footer = file.seek(-8, os.SEEK_END) - int.from_bytes(file.read(4), "little")
+    with file.reading_errors(), path.open("rb") as stream:
+        footer = stream.seek(-8, os.SEEK_END) - int.from_bytes(stream.read(4), "little")
         try:
             for chunk in chunks:
                 if chunk.end > footer:
@@ -52,36 +52,36 @@ def check_pages(source: Source, path: Path, chunks: Sequence[Chunk], *, has_list
                 if chunk.values < chunk.rows or (chunk.values > chunk.rows and not (has_lists or chunk.is_nested)):
                     raise ValueError("its footer gives two numbers of rows")
                 if chunk.values:
-                    all_summed &= _check_chunk(source, file, chunk, footer)
+                    all_summed &= _check_chunk(file, stream, chunk, footer)
         except ValueError as error:
-            raise damaged(source, str(error)) from None
+            raise damaged(file, str(error)) from None
     return all_summed
 
 
-def damaged(source: Source, reason: str) -> DataError:
-    return DataError(f"{source.name} is a damaged Parquet file: {reason}")
+def damaged(file: InputFile, reason: str) -> DataError:
+    return DataError(f"{file.name} is a damaged Parquet file: {reason}")
 
 
-def _check_chunk(source: Source, file: BufferedReader, chunk: Chunk, footer: int) -> bool:
+def _check_chunk(file: InputFile, stream: BufferedReader, chunk: Chunk, footer: int) -> bool:
     position, left, all_summed = chunk.start or 0, chunk.values, True
     while left > 0:
-        source.engine.stop_if_cancelled()
-        file.seek(position)
+        file.engine.stop_if_cancelled()
+        stream.seek(position)
         try:
-            header = _struct(file)
+            header = _struct(stream)
             size, unpacked = int(header[_SIZE]), int(header[_UNPACKED_SIZE])
             left -= (header.get(_DATA_PAGE) or header.get(_DATA_PAGE_V2) or {1: 0})[1]
         except (LookupError, TypeError, ValueError, OSError, RecursionError):
             raise ValueError(f"there is no page at byte {position:,}") from None
-        end = file.tell() + size
+        end = stream.tell() + size
         if size < 0 or end > footer:
             raise ValueError(f"the page at byte {position:,} runs past the end")
         if unpacked > MAX_PAGE_BYTES:
             limit = MAX_PAGE_BYTES // 2**20
-            raise DataError(f"{source.name} has a page that unpacks to more than the limit of {limit} MB")
+            raise DataError(f"{file.name} has a page that unpacks to more than the limit of {limit} MB")
         if _CRC not in header:
             all_summed = False
-        elif _crc(file, size).to_bytes(4) != header[_CRC].to_bytes(4, signed=True):
+        elif _crc(stream, size).to_bytes(4) != header[_CRC].to_bytes(4, signed=True):
             raise ValueError(f"the page at byte {position:,} does not match its checksum")
         position = end
     if left:
@@ -89,43 +89,43 @@ def _check_chunk(source: Source, file: BufferedReader, chunk: Chunk, footer: int
     return all_summed
 
 
-def _crc(file: BufferedReader, size: int) -> int:
+def _crc(stream: BufferedReader, size: int) -> int:
     crc = 0
     for done in range(0, size, CHUNK):
-        crc = zlib.crc32(file.read(min(CHUNK, size - done)), crc)
+        crc = zlib.crc32(stream.read(min(CHUNK, size - done)), crc)
     return crc
 
 
-def _struct(file: BufferedReader) -> dict[int, Any]:
+def _struct(stream: BufferedReader) -> dict[int, Any]:
     """The integers and structs of a struct in Thrift's compact protocol, by field number."""
     fields: dict[int, Any] = {}
     number = 0
-    while byte := file.read(1)[0]:
-        number = number + (byte >> 4) if byte >> 4 else _zigzag(file)
+    while byte := stream.read(1)[0]:
+        number = number + (byte >> 4) if byte >> 4 else _zigzag(stream)
         match byte & 15:
             case 1 | 2:  # true, false
                 pass
             case 4 | 5 | 6:
-                fields[number] = _zigzag(file)
+                fields[number] = _zigzag(stream)
             case 8:  # bytes
-                file.seek(_varint(file), os.SEEK_CUR)
+                stream.seek(_varint(stream), os.SEEK_CUR)
             case 12:
-                fields[number] = _struct(file)
+                fields[number] = _struct(stream)
             case _:
                 raise ValueError("no page header has a field of this type")
     return fields
 
 
-def _varint(file: BufferedReader) -> int:
+def _varint(stream: BufferedReader) -> int:
     number = 0
     for shift in range(0, 70, 7):
-        byte = file.read(1)[0]
+        byte = stream.read(1)[0]
         number |= (byte & 127) << shift
         if byte < 128:
             return number
     raise ValueError("the integer has no end")
 
 
-def _zigzag(file: BufferedReader) -> int:
-    number = _varint(file)
+def _zigzag(stream: BufferedReader) -> int:
+    number = _varint(stream)
     return (number >> 1) ^ -(number & 1)

@@ -12,57 +12,57 @@ from tieout.core.units import say_count
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.files.dates import formats_by_column
-from tieout.files.loaded import Loaded
+from tieout.files.input_file import FileTable, InputFile
+from tieout.files.loaded import LoadedTable
 from tieout.files.locate import locate
-from tieout.files.source import Part, Source
-from tieout.files.spelling import Speller
-from tieout.files.union import unite
+from tieout.files.union import union_tables
+from tieout.files.value_formats import FormatDetector
 from tieout.suite.files import FileOptions
 from tieout.suite.formats import DEFAULT_FORMAT, FORMATS, Format, format_by_suffix, stated_format
 from tieout.suite.sources import DatasetSpec
 
 
-def read_file(spec: DatasetSpec, engine: DuckDB) -> Loaded:
-    remarks: list[str] = []
+def read_file(spec: DatasetSpec, engine: DuckDB) -> LoadedTable:
+    file_notes: list[str] = []
     left_out: list[str] = []
-    sources = locate(spec, engine, remarks, left_out)
-    format = _format(spec, sources)
-    versions = {source.name: source.version for source in sources}
-    parts: list[Part] = pkgutil.resolve_name(format.reader)(sources)
-    _refuse_changed(sources, versions)
-    union = unite(engine, parts, spec.null_values, remarks)
+    files = locate(spec, engine, file_notes, left_out)
+    format = _format(spec, files)
+    versions = {file.name: file.version for file in files}
+    tables: list[FileTable] = pkgutil.resolve_name(format.reader)(files)
+    _refuse_changed(files, versions)
+    union = union_tables(engine, tables, spec.null_values, file_notes)
     relation = _with_dates_as_text(union.relation, spec)
-    stored = all(part.stored for part in parts)
+    stored = all(table.stored for table in tables)
     copied = stored and not format.in_place
-    if copied and len(parts) > 1:
+    if copied and len(tables) > 1:
         relation = _as_one_table(engine, relation)
-    notes = _gathered(remarks)
+    notes = _merge_notes(file_notes)
     if spec.skip:
-        notes.insert(0, f"{sources[0].name}: skipped {say_count(spec.skip, 'line')} at the top")
-    # Numbers among text say nothing of how the text is spelt. Once that is settled, they are written its way.
+        notes.insert(0, f"{files[0].name}: skipped {say_count(spec.skip, 'line')} at the top")
+    # Numbers among text say nothing of how the text is spelt. Once that is canonical, they are written its way.
     text_alone = _with_fractions(relation, union.flags, lambda name: "NULL")
-    speller = Speller(spec, text_alone, parts, notes, guess=not format.typed)
-    relation = _with_fractions(relation, union.flags, partial(_respelt, relation, speller, engine))
-    return Loaded(
+    detector = FormatDetector(spec, text_alone, tables, notes, guess=not format.typed)
+    relation = _with_fractions(relation, union.flags, partial(_with_decimal_separator, relation, detector, engine))
+    return LoadedTable(
         relation,
         notes,
         blank_is_null=format.blank_is_null,
-        respell=speller.respell,
-        spelling=speller.spelling,
+        to_canonical=detector.to_canonical,
+        value_format=detector.value_format,
         stored=stored,
-        verify=partial(_refuse_changed, [] if copied else sources, versions),
-        paths=[source.name if "://" in source.name else os.path.abspath(source.name) for source in sources],  # noqa: PTH100
+        verify=partial(_refuse_changed, [] if copied else files, versions),
+        paths=[file.name if "://" in file.name else os.path.abspath(file.name) for file in files],  # noqa: PTH100
         left_out=left_out,
         lacking=union.lacking,
-        unreadable={name.casefold(): why for part in reversed(parts) for name, why in part.unreadable.items()},
-        decode_rest=partial(_decode_rest, parts),
+        unreadable={name.casefold(): why for table in reversed(tables) for name, why in table.unreadable.items()},
+        decode_rest=partial(_decode_rest, tables),
         narrow=union.narrow if relation is union.relation else None,
     )
 
 
-def _format(spec: DatasetSpec, sources: list[Source]) -> Format:
+def _format(spec: DatasetSpec, files: list[InputFile]) -> Format:
     """The one format of these files. Raise if a key of the dataset does not apply to it."""
-    first, *others = sources
+    first, *others = files
     stated = stated_format(dict(spec))
     format = stated or _detect_format(first)
     for other in () if stated else others:
@@ -74,23 +74,23 @@ def _format(spec: DatasetSpec, sources: list[Source]) -> Format:
     return format
 
 
-def _detect_format(source: Source) -> Format:
-    if format := format_by_suffix(source.name):
+def _detect_format(file: InputFile) -> Format:
+    if format := format_by_suffix(file.name):
         return format
-    with source.open() as file:
-        start = file.read(16)
+    with file.open() as stream:
+        start = stream.read(16)
     return next((format for format in FORMATS.values() if start.startswith(format.signatures)), DEFAULT_FORMAT)
 
 
-def _decode_rest(parts: list[Part], engine: DuckDB, read: Collection[str]) -> None:
-    for part in parts:
-        part.decode_rest(engine, read)
+def _decode_rest(tables: list[FileTable], engine: DuckDB, read: Collection[str]) -> None:
+    for table in tables:
+        table.decode_rest(engine, read)
 
 
-def _refuse_changed(sources: list[Source], versions: dict[str, object]) -> None:
-    for source in sources:
-        if source.version != versions[source.name]:
-            raise DataError(f"{source.name} changed while it was being read; try again once it is whole")
+def _refuse_changed(files: list[InputFile], versions: dict[str, object]) -> None:
+    for file in files:
+        if file.version != versions[file.name]:
+            raise DataError(f"{file.name} changed while it was being read; try again once it is whole")
 
 
 def _with_dates_as_text(relation: Relation, spec: DatasetSpec) -> Relation:
@@ -116,24 +116,24 @@ def _with_fractions(relation: Relation, flags: dict[str, str], written: Callable
     return relation.select(values) if flags else relation
 
 
-def _respelt(relation: Relation, speller: Speller, engine: DuckDB, name: str) -> str:
-    mark = speller.spelling(engine, name, Kind.DECIMAL).keys.get("decimal", ".")
+def _with_decimal_separator(relation: Relation, detector: FormatDetector, engine: DuckDB, name: str) -> str:
+    mark = detector.value_format(engine, name, Kind.DECIMAL).keys.get("decimal", ".")
     return f"replace({relation.ref(name)}, '.', '{mark}')"
 
 
 def _as_one_table(engine: DuckDB, relation: Relation) -> Relation:
     """Many small tables are quicker to read as one."""
     pieces = list(engine.created)
-    table = engine.store(f"FROM {relation.sql}")
+    stored_name = engine.store(f"FROM {relation.sql}")
     for piece in pieces:
         engine.execute(f"DROP TABLE IF EXISTS {piece}")
-    return replace(relation, sql=table)
+    return replace(relation, sql=stored_name)
 
 
-def _gathered(remarks: list[str]) -> list[str]:
+def _merge_notes(file_notes: list[str]) -> list[str]:
     """What holds for many files of a glob is said once."""
     names: dict[str, list[str]] = {}
-    for remark in remarks:
-        name, _, said = remark.partition(": ")
-        names.setdefault(said, []).append(name)
-    return [f"{first}{f' and {len(more):,} more' if more else ''}: {said}" for said, (first, *more) in names.items()]
+    for note in file_notes:
+        name, _, text = note.partition(": ")
+        names.setdefault(text, []).append(name)
+    return [f"{first}{f' and {len(more):,} more' if more else ''}: {text}" for text, (first, *more) in names.items()]

@@ -8,15 +8,15 @@ from operator import itemgetter
 
 from tieout.core.errors import DataError
 from tieout.core.units import say_count
+from tieout.files.input_file import InputFile
 from tieout.files.lines import SEPARATOR, Batch, refuse_separator, split_lines, without_ends
-from tieout.files.source import Source
 from tieout.files.text import decoded, undecodable
 from tieout.suite.files import FixedField
 
 
-class Cutter:
-    def __init__(self, source: Source, layout: dict[str, FixedField]) -> None:
-        self.source, self.layout, spec = source, layout, source.spec
+class RecordParser:
+    def __init__(self, file: InputFile, layout: dict[str, FixedField]) -> None:
+        self.file, self.layout, spec = file, layout, file.spec
         self.encoding = spec.encoding.removesuffix("-sig")
         self.last_name, self.last = max(layout.items(), key=lambda item: item[1].at.stop)
         self.end = self.last.at.stop
@@ -33,8 +33,8 @@ class Cutter:
     def rows(self) -> Iterator[str]:
         """Lines of fields. Each ends in one more, so that a record of one blank field is not a blank line."""
         cut = itemgetter(*(slice(field.at.start, field.at.stop) for field in self.layout.values()), slice(0))
-        for batch in without_ends(self.source, self._batches()):
-            refuse_separator(self.source, batch, SEPARATOR + "\r\n")
+        for batch in without_ends(self.file, self._batches()):
+            refuse_separator(self.file, batch, SEPARATOR + "\r\n")
             lines = batch.lines
             if min(map(len, lines), default=0) < self.end:
                 lines = list(filter(self._is_row, lines))
@@ -53,12 +53,12 @@ class Cutter:
 
     def _texts(self) -> Iterator[str]:
         if not self.by_bytes:
-            yield from decoded(self.source)
+            yield from decoded(self.file)
             return
-        with self.source.open() as file:
-            if file.read(3) != codecs.BOM_UTF8:
-                file.seek(0)
-            yield from (chunk.decode("latin-1") for chunk in self.source.chunks(file))
+        with self.file.open() as stream:
+            if stream.read(3) != codecs.BOM_UTF8:
+                stream.seek(0)
+            yield from (chunk.decode("latin-1") for chunk in self.file.chunks(stream))
 
     def _batches(self) -> Iterator[Batch]:
         texts = (text.replace("\x85", "\n") if self.ebcdic else text for text in self._texts())
@@ -68,12 +68,12 @@ class Cutter:
                 break
         bare = head.rstrip("\r\n\x1a")
         if not bare:
-            raise DataError(f"{self.source.name} is empty")
+            raise DataError(f"{self.file.name} is empty")
         one_line = bare != head and len(bare) % length
         if "\n" in bare or "\r" in bare or one_line or len(bare) < 2 * length:
-            return split_lines(self.source, chain([head], texts))
-        if not self.source.spec.record_length:
-            self.source.note(f"has no line ends, and was cut into records of {length:,} {self.source.spec.unit}")
+            return split_lines(self.file, chain([head], texts))
+        if not self.file.spec.record_length:
+            self.file.note(f"has no line ends, and was cut into records of {length:,} {self.file.spec.unit}")
         return self._records(chain([head], texts), length)
 
     def _records(self, texts: Iterable[str], length: int) -> Iterator[Batch]:
@@ -85,8 +85,8 @@ class Cutter:
             yield Batch(first, list(map(text.__getitem__, spans)))
             first, rest = first + whole // length, text[whole:]
         if rest.strip("\r\n\x1a"):
-            size = f"{len(rest):,} of its {length:,} {self.source.spec.unit}"
-            raise self.source.error(f"this record has {size}; the file was cut off, or set `record_length`", first)
+            size = f"{len(rest):,} of its {length:,} {self.file.spec.unit}"
+            raise self.file.error(f"this record has {size}; the file was cut off, or set `record_length`", first)
 
     def _refuse_short(self, batch: Batch, lines: list[str]) -> None:
         """An editor may trim the spaces after the last field's text. Any other short line has lost something."""
@@ -95,12 +95,12 @@ class Cutter:
         short = [length for length in self.lengths if length < self.end]
         cut_off = not batch.ended and self.lengths[self.end] and [self.lengths[n] for n in short] == [1]
         cut_off = cut_off and len(lines[-1] if lines else "") in short
-        least = 0 if self.source.spec.pad else self.end if self.last.is_number or cut_off else self.last.at.start + 1
+        least = 0 if self.file.spec.pad else self.end if self.last.is_number or cut_off else self.last.at.start + 1
         if min(lengths, default=least) < least:
             line, text = self._first(batch, lambda text: len(text) < least)
             advice = "the file was cut off, or has lines for `skip` or `skip_footer`, or trimmed ones for `pad: true`"
-            size = f"{len(text):,} {self.source.spec.unit}, but `{self.last_name}` ends at {self.end:,}"
-            raise self.source.error(f"this line has {size}; {advice}", line)
+            size = f"{len(text):,} {self.file.spec.unit}, but `{self.last_name}` ends at {self.end:,}"
+            raise self.file.error(f"this line has {size}; {advice}", line)
 
     def _watch_long(self, batch: Batch, lines: list[str]) -> None:
         past = itemgetter(slice(self.length, None))
@@ -116,14 +116,14 @@ class Cutter:
 
         A lone line that does may be many records that were cut off.
         """
-        spec = self.source.spec
+        spec = self.file.spec
         if self.overlong and (len(self.lengths) > 1 or self.lengths.total() == 1 or spec.record_length):
             advice = f"check `encoding` and `unit: {spec.unit}`, or set `record_length` if more follows the layout"
-            raise self.source.error(f"this line has text past position {self.length:,}; {advice}", self.overlong)
+            raise self.file.error(f"this line has text past position {self.length:,}; {advice}", self.overlong)
         if self.overlong:
-            self.source.note(f"its lines have {max(self.lengths):,} {spec.unit}, and the layout ends at {self.end:,}")
+            self.file.note(f"its lines have {max(self.lengths):,} {spec.unit}, and the layout ends at {self.end:,}")
         if short := sum(count for length, count in self.lengths.items() if length < self.end):
-            self.source.note(f"read {say_count(short, 'line')} shorter than the layout as if padded with spaces")
+            self.file.note(f"read {say_count(short, 'line')} shorter than the layout as if padded with spaces")
 
     def _bad_bytes(self, batch: Batch) -> DataError:
         for number, line in enumerate(batch.lines, batch.first):
@@ -132,7 +132,7 @@ class Cutter:
                     (line[field.at.start : field.at.stop] if field else line).encode("latin-1").decode(self.encoding)
                 except UnicodeDecodeError:
                     if not field:
-                        return undecodable(self.source, number)
+                        return undecodable(self.file, number)
                     advice = "check its positions, or set `unit: chars` if they count characters"
-                    return self.source.error(f"`{name}` cuts a character in two; {advice}", number)
-        return undecodable(self.source)
+                    return self.file.error(f"`{name}` cuts a character in two; {advice}", number)
+        return undecodable(self.file)

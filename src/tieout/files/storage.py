@@ -16,7 +16,7 @@ from tieout.core.errors import DataChanged, DataError
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.files.clouds import file_system, reason
 from tieout.files.globs import data_files, refuse_tables
-from tieout.files.source import CHUNK, Source, scratch
+from tieout.files.input_file import CHUNK, InputFile, temporary_file
 from tieout.suite.files import Storage
 from tieout.suite.sources import DatasetSpec
 
@@ -26,7 +26,7 @@ _AT_ONCE = 8
 _WILDCARD = re.compile(r"[*?\[]")
 
 
-def fetch(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[str]) -> list[Source]:
+def fetch(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[str]) -> list[InputFile]:
     """A copy is one version of the object, however many queries read it."""
     scheme, _, location = str(spec.file).partition("://")
     host, slash, key = location.partition("/")
@@ -42,11 +42,11 @@ def fetch(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[st
         left_out += map(url, hidden)
         if not paths:
             raise DataError(f"{'no file matches' if _WILDCARD.search(key) else 'there is no file'} {spec.file}")
-        sources = {path: Source(url(path), scratch(engine), spec, engine, notes) for path in paths}
-        _in_threads([partial(_download, system, path, source) for path, source in sources.items()], engine)
+        files = {path: InputFile(url(path), temporary_file(engine), spec, engine, notes) for path in paths}
+        _in_threads([partial(_download, system, path, file) for path, file in files.items()], engine)
     except (OSError, pa.ArrowException) as error:
         raise DataError(f"cannot read {spec.file}: {reason(error, storage)}") from None
-    return list(sources.values())
+    return list(files.values())
 
 
 def _in_threads(tasks: Sequence[Callable[[], T]], engine: DuckDB) -> list[T]:
@@ -121,23 +121,23 @@ def _fits(names: list[str], steps: list[str]) -> bool:
     return fnmatch.fnmatchcase(names[0], steps[0]) and _fits(names[1:], steps[1:])
 
 
-def _download(system: fs.FileSystem, path: str, source: Source) -> None:
-    with system.open_input_stream(path, compression=None) as remote, source.writing(source.path) as out:
+def _download(system: fs.FileSystem, path: str, file: InputFile) -> None:
+    with system.open_input_stream(path, compression=None) as remote, file.writing(file.path) as out:
         version = _version(remote)
-        while chunk := _read(remote, source):
+        while chunk := _read(remote, file):
             out.write(chunk)
     # Each request reads whichever version is then the newest, up to the length of the first.
     with system.open_input_stream(path, compression=None) as remote:
         if _version(remote) != version:
-            raise DataChanged(f"{source.name} was replaced while it was read")
+            raise DataChanged(f"{file.name} was replaced while it was read")
 
 
-def _read(remote: pa.NativeFile, source: Source) -> bytes:
-    source.engine.stop_if_cancelled()
+def _read(remote: pa.NativeFile, file: InputFile) -> bytes:
+    file.engine.stop_if_cancelled()
     try:
         return bytes(remote.read(16 * CHUNK))  # each is a request
     except OSError as error:
-        raise DataError(f"cannot read {source.name}: {reason(error, source.spec.storage or Storage())}") from None
+        raise DataError(f"cannot read {file.name}: {reason(error, file.spec.storage or Storage())}") from None
 
 
 def _version(remote: pa.NativeFile) -> dict[str, bytes]:

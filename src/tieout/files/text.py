@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tieout.core.errors import DataError
 from tieout.core.units import say_count
-from tieout.files.source import CHUNK, Source, scratch
+from tieout.files.input_file import CHUNK, InputFile, temporary_file
 from tieout.suite.files import MAX_LINE_BYTES
 
 TOO_LONG = f"this line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB"
@@ -22,27 +22,27 @@ _WINDOWS_VARIANTS = {"big5": "cp950", "shift_jis": "cp932", "gb2312": "gb18030",
 _BINARY_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh91AY", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"%PDF-")
 
 
-def as_utf8(source: Source) -> Path:
+def as_utf8(file: InputFile) -> Path:
     """The file itself if it is plain UTF-8, or else a decoded copy."""
-    _refuse_binary(source)
-    if source.spec.encoding in ("utf-8", "utf-8-sig") and not source.gzipped:
-        return source.path
-    copy = scratch(source.engine)
+    _refuse_binary(file)
+    if file.spec.encoding in ("utf-8", "utf-8-sig") and not file.gzipped:
+        return file.path
+    copy = temporary_file(file.engine)
     length = 0  # of the last line so far; a small gzip file can hold one of gigabytes
-    with source.writing(copy) as out:
-        for index, text in enumerate(decoded(source)):
+    with file.writing(copy) as out:
+        for index, text in enumerate(decoded(file)):
             last = max(text.rfind("\n"), text.rfind("\r"))
             length = len(text) - last - 1 + (length if last < 0 else 0)
             if length > MAX_LINE_BYTES:
-                raise source.error(TOO_LONG, 1 + _line_ends(islice(decoded(source), index)))
+                raise file.error(TOO_LONG, 1 + _line_ends(islice(decoded(file), index)))
             out.write(text.encode(errors="backslashreplace"))
     return copy
 
 
-def _refuse_binary(source: Source) -> None:
-    with source.open() as file:
-        if file.read(8).startswith(_BINARY_SIGNATURES):
-            raise DataError(f"{source.name} is not text; set `format` if it is a workbook, or unpack it")
+def _refuse_binary(file: InputFile) -> None:
+    with file.open() as stream:
+        if stream.read(8).startswith(_BINARY_SIGNATURES):
+            raise DataError(f"{file.name} is not text; set `format` if it is a workbook, or unpack it")
 
 
 def _line_ends(texts: Iterable[str]) -> int:
@@ -53,44 +53,44 @@ def _line_ends(texts: Iterable[str]) -> int:
     return count
 
 
-def decoded(source: Source) -> Iterator[str]:
+def decoded(file: InputFile) -> Iterator[str]:
     """The file's text in chunks, without its byte order mark."""
-    _refuse_binary(source)
-    with source.open() as file, decoding(source):
-        texts = codecs.iterdecode(source.chunks(file), source.spec.encoding)
+    _refuse_binary(file)
+    with file.open() as stream, decoding(file):
+        texts = codecs.iterdecode(file.chunks(stream), file.spec.encoding)
         yield next(texts, "").removeprefix("\ufeff")
         yield from texts
 
 
 @contextmanager
-def decoding(source: Source) -> Iterator[None]:
+def decoding(file: InputFile) -> Iterator[None]:
     """Turn a decoding error into one that names the line."""
     try:
         yield
     except UnicodeError:
-        raise undecodable(source) from None
+        raise undecodable(file) from None
 
 
-def check_utf8(source: Source, path: Path) -> None:
+def check_utf8(file: InputFile, path: Path) -> None:
     """Check the encoding of bytes that DuckDB may never read. A decoded copy needs no check."""
-    if path == source.path:
-        deque(decoded(source), maxlen=0)
+    if path == file.path:
+        deque(decoded(file), maxlen=0)
 
 
-def undecodable(source: Source, line: int | None = None) -> DataError:
-    encoding = source.spec.encoding
+def undecodable(file: InputFile, line: int | None = None) -> DataError:
+    encoding = file.spec.encoding
     if encoding in _WINDOWS_VARIANTS:
         advice = f"`encoding: {_WINDOWS_VARIANTS[encoding]}` also has the characters that Windows adds"
     else:
         advice = "set `encoding`, such as cp1252, utf-16, cp950, gb18030 or cp932"
-    return source.error(f"these bytes are not {encoding}; {advice}", line or _first_bad_line(source))
+    return file.error(f"these bytes are not {encoding}; {advice}", line or _first_bad_line(file))
 
 
-def _first_bad_line(source: Source) -> int:
+def _first_bad_line(file: InputFile) -> int:
     codecs.register_error("tieout-mark", lambda error: ("\udfff", getattr(error, "end", 1)))
     line = 1
-    with source.open() as file:
-        text = io.TextIOWrapper(file, source.spec.encoding, errors="tieout-mark")  # type: ignore[type-var]
+    with file.open() as stream:
+        text = io.TextIOWrapper(stream, file.spec.encoding, errors="tieout-mark")  # type: ignore[type-var]
         try:
             while chunk := text.read(CHUNK):
                 good, bad, _ = chunk.partition("\udfff")
@@ -103,11 +103,11 @@ def _first_bad_line(source: Source) -> int:
 
 
 @contextmanager
-def mapped(source: Source, path: Path) -> Iterator[mmap.mmap]:
+def mapped(file: InputFile, path: Path) -> Iterator[mmap.mmap]:
     """Map the file into memory, so that its ends can be read without the rest."""
     if not path.stat().st_size:
-        raise DataError(f"{source.name} is empty")
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        raise DataError(f"{file.name} is empty")
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         yield data
 
 
@@ -115,10 +115,10 @@ def first_byte(data: mmap.mmap) -> int:
     return len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
 
 
-def after_lines(source: Source, data: mmap.mmap, start: int, lines: int) -> int:
+def after_lines(file: InputFile, data: mmap.mmap, start: int, lines: int) -> int:
     for _ in range(lines):
         if start >= len(data):
-            raise DataError(f"{source.name} has fewer lines than `skip`")
+            raise DataError(f"{file.name} has fewer lines than `skip`")
         end = LINE_END.search(data, start)
         start = end.end() if end else len(data)
     return start
@@ -145,29 +145,29 @@ def lines_backwards(data: mmap.mmap, start: int, end: int) -> Iterator[tuple[int
             yield end, line.rstrip(b"\r\n")
 
 
-def before_footer(source: Source, data: mmap.mmap, start: int, padding: bytes = b" \t") -> int:
+def before_footer(file: InputFile, data: mmap.mmap, start: int, padding: bytes = b" \t") -> int:
     """Where the file ends without its `skip_footer` lines. Blank lines do not count."""
     end = len(data) - (data[-1:] == END_OF_FILE)
-    if not (left := source.spec.skip_footer):
+    if not (left := file.spec.skip_footer):
         return end
     for position, line in lines_backwards(data, start, end):
         left -= bool(line.strip(padding))
         if not left:
-            source.note(f"skipped {say_count(source.spec.skip_footer, 'line')} at the end")
+            file.note(f"skipped {say_count(file.spec.skip_footer, 'line')} at the end")
             return position
-    raise DataError(f"{source.name} has fewer lines than `skip_footer`")
+    raise DataError(f"{file.name} has fewer lines than `skip_footer`")
 
 
-def excerpt(source: Source, path: Path, start: int, end: int) -> Path:
+def excerpt(file: InputFile, path: Path, start: int, end: int) -> Path:
     """Copy a range of bytes to a new file, and delete `path` if it is a temporary one."""
     if (start, end) == (0, path.stat().st_size):
         return path
-    check_utf8(source, path)  # DuckDB will not see the lines that are left out
-    copy = scratch(source.engine)
-    with source.writing(copy) as out, path.open("rb") as file:
-        file.seek(start)
+    check_utf8(file, path)  # DuckDB will not see the lines that are left out
+    copy = temporary_file(file.engine)
+    with file.writing(copy) as out, path.open("rb") as stream:
+        stream.seek(start)
         for position in range(start, end, CHUNK):
-            source.engine.stop_if_cancelled()
-            out.write(file.read(min(CHUNK, end - position)))
-    source.discard(path)
+            file.engine.stop_if_cancelled()
+            out.write(stream.read(min(CHUNK, end - position)))
+    file.discard(path)
     return copy

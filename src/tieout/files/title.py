@@ -24,7 +24,7 @@ def header_index(rows: Sequence[Cells]) -> int:
     return wide if (leads_rows or set_apart) and not is_data and not has_index else first
 
 
-def is_title_in_doubt(rows: Sequence[Cells], index: int, *, delimited: bool = False) -> bool:
+def is_title_ambiguous(rows: Sequence[Cells], index: int, *, delimited: bool = False) -> bool:
     """Whether the rows above the header at `index` could as well be a table's own first rows.
 
     `delimited` says that the delimiter is beyond doubt, so that a line without it cannot be a row.

@@ -13,9 +13,9 @@ from tieout.engines.base import Relation, select_list
 from tieout.engines.duckdb.connection import DuckDB, type_named
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.common_type import common_type, converted, fits_double, plain_number
-from tieout.files.source import Part
+from tieout.files.input_file import FileTable
 
-_Stored = tuple[Part, Column, str]  # a column in one part, and SQL for its value there
+_Stored = tuple[FileTable, Column, str]  # a column in one part, and SQL for its value there
 _DOUBLE_DIGITS = 15
 
 
@@ -25,23 +25,26 @@ class Union:
     lacking: dict[str, list[str]]  # by column, the files that lack it
     # For each text column that also holds numbers: a further column of `relation`, which is true where it does.
     flags: dict[str, str]
-    sources: list[tuple[str, dict[str, str]]]  # for each part: what follows FROM, and SQL for each column
+    branches: list[tuple[str, dict[str, str]]]  # for each part: what follows FROM, and SQL for each column
 
     def narrow(self, names: Collection[str]) -> str:
         """`relation.sql` with these columns alone."""
         selects = []
-        for sql, items in self.sources:
+        for sql, items in self.branches:
             selected = ", ".join(f"{items[name]} AS {self.relation.ref(name)}" for name in names)
             selects.append(f"SELECT {selected or 1} FROM {sql}")
         return f"({_union(selects)})"
 
 
-def unite(engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], notes: list[str]) -> Union:
+def union_tables(engine: DuckDB, tables: Sequence[FileTable], null_values: Sequence[str], notes: list[str]) -> Union:
     # Letter case counts only for names that some file has in two cases.
-    twins = {name for p in parts for name, n in Counter(c.name.casefold() for c in p.values).items() if n > 1}
+    twins = {name for p in tables for name, n in Counter(c.name.casefold() for c in p.values).items() if n > 1}
     keyed = [
-        {c.name if c.name.casefold() in twins else c.name.casefold(): (part, c, sql) for c, sql in part.values.items()}
-        for part in parts
+        {
+            c.name if c.name.casefold() in twins else c.name.casefold(): (table, c, sql)
+            for c, sql in table.values.items()
+        }
+        for table in tables
     ]
     columns, flags = {}, {}
     for key in dict.fromkeys(key for values in keyed for key in values):
@@ -50,25 +53,25 @@ def unite(engine: DuckDB, parts: Sequence[Part], null_values: Sequence[str], not
         if column.type.kind is Kind.TEXT and any(_is_number(stored) != "false" for stored in found):
             flags[key] = f"{column.name} \ufdd3number"  # a noncharacter, which no file's names hold
         if len(columns) > MAX_COLUMNS:
-            raise DataError(f"{parts[0].name} has more columns than the limit of {MAX_COLUMNS:,}")
-    sources = []
+            raise DataError(f"{tables[0].name} has more columns than the limit of {MAX_COLUMNS:,}")
+    branches = []
     lacking: dict[str, list[str]] = {}
-    for part, values in zip(parts, keyed, strict=True):
+    for table, values in zip(tables, keyed, strict=True):
         items = {
             column.name: _value(values[key], column.type, null_values) if key in values else "NULL"
             for key, column in columns.items()
         }
         items |= {flag: _is_number(values[key]) if key in values else "false" for key, flag in flags.items()}
-        sources.append((part.sql, items))
-        if part.values and (absent := [column.name for key, column in columns.items() if key not in values]):
+        branches.append((table.sql, items))
+        if table.values and (absent := [column.name for key, column in columns.items() if key not in values]):
             listed = ", ".join(f"`{name}`" for name in absent[:5]) + ", ..." * (len(absent) > 5)
-            notes += [f"{file}: has no {listed}; read as NULL" for file in (part.name, *part.others)]
+            notes += [f"{file}: has no {listed}; read as NULL" for file in (table.name, *table.others)]
             for name in absent:
-                lacking.setdefault(name, []).extend((part.name, *part.others))
+                lacking.setdefault(name, []).extend((table.name, *table.others))
     described = (*columns.values(), *(Column(flag, type_named("boolean")) for flag in flags.values()))
-    selects = [f"SELECT {select_list(DUCKDB, items)} FROM {sql}" for sql, items in sources]
+    selects = [f"SELECT {select_list(DUCKDB, items)} FROM {sql}" for sql, items in branches]
     relation = Relation(engine, f"({_union(selects)})", described)
-    return Union(relation, lacking, {columns[key].name: flag for key, flag in flags.items()}, sources)
+    return Union(relation, lacking, {columns[key].name: flag for key, flag in flags.items()}, branches)
 
 
 def _union(selects: list[str]) -> str:
@@ -81,7 +84,7 @@ def _union(selects: list[str]) -> str:
 
 def _common(engine: DuckDB, found: list[_Stored], notes: list[str]) -> Column:
     name = found[0][1].name
-    files = {column.type.kind: part.name for part, column, _ in reversed(found)}
+    files = {column.type.kind: table.name for table, column, _ in reversed(found)}
     type = common_type([column.type for _, column, _ in found], partial(_fit_doubles, engine, found))
     if type is None:
         binary = files.pop(Kind.BINARY)
@@ -96,15 +99,15 @@ def _common(engine: DuckDB, found: list[_Stored], notes: list[str]) -> Column:
 
 def _fit_doubles(engine: DuckDB, found: list[_Stored]) -> bool:
     return not any(
-        engine.execute(f"SELECT 1 FROM {part.sql} WHERE NOT {fits_double(f'({sql})', column.type)} LIMIT 1")
-        for part, column, sql in found
+        engine.execute(f"SELECT 1 FROM {table.sql} WHERE NOT {fits_double(f'({sql})', column.type)} LIMIT 1")
+        for table, column, sql in found
         if column.type.kind in (Kind.INTEGER, Kind.DECIMAL) and (column.type.precision or 99) > _DOUBLE_DIGITS
     )
 
 
 def _is_number(stored: _Stored) -> str:
-    part, column, _ = stored
-    return "true" if column.type.kind in NUMBERS else part.numbers.get(column.name, "false")
+    table, column, _ = stored
+    return "true" if column.type.kind in NUMBERS else table.numbers.get(column.name, "false")
 
 
 def _value(stored: _Stored, wanted: Type, null_values: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from tieout.core.results.profile import ColumnProfile, ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
-from tieout.files.loaded import Spelling
+from tieout.files.loaded import ValueFormat
 from tieout.sql.casts import Cast, number_size, safe_cast, sized
 from tieout.sql.expressions import FALSE, all_of, any_of, negated
 
@@ -55,7 +55,7 @@ def parse_text(
         return None
     nearly = []
     for kind in _candidates(counts.type.kind, profile.values, has_format=_has_date_format(dataset, name)):
-        if doubt := spelling(dataset, name, kind).doubt:
+        if doubt := spelling(dataset, name, kind).ambiguity:
             return Ambiguity(doubt)
         text = dataset.portable(source, name, kind, value="v")
         cast = safe_cast(counts.dialect, text, counts.type, kind)
@@ -67,8 +67,8 @@ def parse_text(
     return min(nearly, key=lambda content: content.invalid_rows, default=None)
 
 
-def spelling(dataset: Dataset, name: str, kind: Kind) -> Spelling:
-    return dataset.loaded.spelling(dataset.session.local, name, kind) if dataset.loaded else Spelling()
+def spelling(dataset: Dataset, name: str, kind: Kind) -> ValueFormat:
+    return dataset.loaded.value_format(dataset.session.local, name, kind) if dataset.loaded else ValueFormat()
 
 
 def _has_date_format(dataset: Dataset, name: str) -> bool:

@@ -130,7 +130,7 @@ def test_dates_that_read_two_ways_name_the_key(column, values):
     opened = column(values)
     with pytest.raises(DataError, match="date_format"):
         opened.typed("v", "date")
-    assert "date_format" in opened.dataset.loaded.spelling(opened.relation.engine, "v", Kind.DATE).doubt
+    assert "date_format" in opened.dataset.loaded.value_format(opened.relation.engine, "v", Kind.DATE).ambiguity
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ def test_a_portable_column_keeps_its_sql(read):
 
 def test_what_was_settled_is_said_and_can_be_asked(read):
     opened = read("n;d\n1.234,5;31-01-2024\n")
-    ask, engine = opened.dataset.loaded.spelling, opened.relation.engine
+    ask, engine = opened.dataset.loaded.value_format, opened.relation.engine
     assert ask(engine, "n", Kind.DECIMAL).keys == {"decimal": ",", "thousands": "."}
     assert ask(engine, "d", Kind.DATE).keys == {"date_format": "%d-%m-%Y"}
     assert "`d`" not in opened.notes

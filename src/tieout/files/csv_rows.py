@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from tieout.core.units import say_count
-from tieout.files.source import Source, scratch
+from tieout.files.input_file import InputFile, temporary_file
 from tieout.files.text import TOO_LONG, decoding
 from tieout.suite.files import MAX_LINE_BYTES
 
@@ -19,7 +19,7 @@ _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "
 
 
 @dataclass(frozen=True)
-class Punctuation:
+class CsvDialect:
     delimiter: str
     quote: str = '"'
     escape: str | None = None
@@ -34,7 +34,7 @@ class Punctuation:
 class RowReader:
     """Python's `csv` reader, made to read as DuckDB does. It refuses a row that is longer than the limit."""
 
-    def __init__(self, lines: Iterable[str], dialect: Punctuation, *, strict: bool = True) -> None:
+    def __init__(self, lines: Iterable[str], dialect: CsvDialect, *, strict: bool = True) -> None:
         self._dialect = dialect
         self._delimiter = dialect.delimiter if len(dialect.delimiter) == 1 else _STAND_IN
         self._escape = dialect.own_escape
@@ -99,47 +99,47 @@ class RowReader:
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvFile:
     """A UTF-8 file that holds a table and nothing else."""
 
     path: Path
-    punctuation: Punctuation
+    dialect: CsvDialect
     width: int
     has_header: bool
     lines_above: int  # in the user's file
     wraps: bool = False  # its first row holds a line end, which DuckDB would take for that of every row
 
 
-def rewrite(source: Source, table: Table) -> Table:
+def rewrite(file: InputFile, csv_file: CsvFile) -> CsvFile:
     """Copy the file with one kind of line end, every field quoted and no blank lines. A bad row raises an error."""
-    copy = scratch(source.engine)
+    copy = temporary_file(file.engine)
     with (
-        decoding(source),
-        source.writing(copy) as out,
+        decoding(file),
+        file.writing(copy) as out,
         io.TextIOWrapper(out, "utf-8", newline="") as text,  # type: ignore[type-var]
     ):
         writer = csv.writer(text, quoting=csv.QUOTE_ALL)
         # DuckDB expects every line to end as the first does, even if that end is inside quotes.
-        writer.writerow("c" * table.width)
-        writer.writerows(islice(_checked_rows(source, table), table.has_header, None))
-    return Table(copy, Punctuation(","), table.width, has_header=True, lines_above=table.lines_above)
+        writer.writerow("c" * csv_file.width)
+        writer.writerows(islice(_checked_rows(file, csv_file), csv_file.has_header, None))
+    return CsvFile(copy, CsvDialect(","), csv_file.width, has_header=True, lines_above=csv_file.lines_above)
 
 
-def _checked_rows(source: Source, table: Table) -> Iterator[list[str]]:
-    with table.path.open(encoding="utf-8-sig", newline="") as file:
-        reader = RowReader(iter(partial(file.readline, MAX_LINE_BYTES + 1), ""), table.punctuation)
+def _checked_rows(file: InputFile, csv_file: CsvFile) -> Iterator[list[str]]:
+    with csv_file.path.open(encoding="utf-8-sig", newline="") as stream:
+        reader = RowReader(iter(partial(stream.readline, MAX_LINE_BYTES + 1), ""), csv_file.dialect)
         line = 1  # on which the row starts
         try:
             for row in reader:
-                source.engine.stop_if_cancelled()
-                if len(row) == table.width or (not row and table.width == 1):
+                file.engine.stop_if_cancelled()
+                if len(row) == csv_file.width or (not row and csv_file.width == 1):
                     yield row or [""]
                 elif len(row) > 1 or "".join(row).strip():
-                    message = _wrong_width(table, row, line, last=not file.read(200).strip())
-                    raise source.error(message, table.lines_above + line)
+                    message = _wrong_width(csv_file, row, line, last=not stream.read(200).strip())
+                    raise file.error(message, csv_file.lines_above + line)
                 line = reader.lines_read + 1
         except csv.Error as error:
-            raise source.error(csv_error_message(error), table.lines_above + line) from None
+            raise file.error(csv_error_message(error), csv_file.lines_above + line) from None
 
 
 def csv_error_message(error: csv.Error) -> str:
@@ -152,11 +152,13 @@ def csv_error_message(error: csv.Error) -> str:
     return "a quote that opens in this row is not closed"
 
 
-def _wrong_width(table: Table, row: list[str], line: int, *, last: bool) -> str:
-    first = "the header" if table.has_header else "the first row"
-    message = f"this row has {say_count(len(row), 'field')}, but {first} has {table.width}"
-    if table.width == 1:
+def _wrong_width(csv_file: CsvFile, row: list[str], line: int, *, last: bool) -> str:
+    first = "the header" if csv_file.has_header else "the first row"
+    message = f"this row has {say_count(len(row), 'field')}, but {first} has {csv_file.width}"
+    if csv_file.width == 1:
         return f"{message}; set `delimiter` if the file has another, or `skip` if the header is further down"
-    if last and len(row) < table.width:
+    if last and len(row) < csv_file.width:
         return f"{message}; the file was cut off, or has a footer for `skip_footer`"
-    return f"{message}; if the header is further down, set `skip`" if line < 12 and len(row) > table.width else message
+    return (
+        f"{message}; if the header is further down, set `skip`" if line < 12 and len(row) > csv_file.width else message
+    )

@@ -23,15 +23,15 @@ _GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     name: str  # as messages call it
     path: Path  # on this machine
     spec: DatasetSpec
     engine: DuckDB
     notes: list[str]
 
-    def note(self, remark: str) -> None:
-        self.notes.append(f"{self.name}: {remark}")
+    def note(self, message: str) -> None:
+        self.notes.append(f"{self.name}: {message}")
 
     def error(self, message: str, line: int) -> DataError:
         return DataError(message, Place(self.name, line))
@@ -39,40 +39,40 @@ class Source:
     @property
     def version(self) -> object:
         """Differs once the file has been written to."""
-        with self.explained():
+        with self.reading_errors():
             status = self.path.stat()
         return status.st_size, status.st_mtime_ns
 
     @property
     def gzipped(self) -> bool:
-        with self.explained(), self.path.open("rb") as file:
-            return file.read(2) == _GZIP
+        with self.reading_errors(), self.path.open("rb") as stream:
+            return stream.read(2) == _GZIP
 
     @contextmanager
     def open(self) -> Iterator[BufferedIOBase]:
         """The file's bytes, unpacked if it is gzipped."""
-        with self.explained(), gzip.open(self.path) if self.gzipped else self.path.open("rb") as file:
-            yield file
+        with self.reading_errors(), gzip.open(self.path) if self.gzipped else self.path.open("rb") as stream:
+            yield stream
 
-    def chunks(self, file: BufferedIOBase) -> Iterator[bytes]:
-        while chunk := file.read(CHUNK):
+    def chunks(self, stream: BufferedIOBase) -> Iterator[bytes]:
+        while chunk := stream.read(CHUNK):
             self.engine.stop_if_cancelled()
             yield chunk
 
     def unpacked(self) -> Path:
         if not self.gzipped:
             return self.path
-        copy = scratch(self.engine)
-        with self.open() as file, self.writing(copy) as out:
-            out.writelines(self.chunks(file))
+        copy = temporary_file(self.engine)
+        with self.open() as stream, self.writing(copy) as out:
+            out.writelines(self.chunks(stream))
         return copy
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[BufferedIOBase]:
-        with _scratch_errors(self.engine):
-            file = path.open("wb")
-        with self.explained(), file:
-            yield file
+        with _temporary_folder_errors(self.engine):
+            stream = path.open("wb")
+        with self.reading_errors(), stream:
+            yield stream
 
     def discard(self, path: Path) -> None:
         """Free the space of a scratch file that has been read."""
@@ -80,7 +80,7 @@ class Source:
             path.unlink()
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def reading_errors(self) -> Iterator[None]:
         try:
             yield
         except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -94,7 +94,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Part:
+class FileTable:
     """The rows of one file, or of several that have the same columns."""
 
     name: str
@@ -102,23 +102,23 @@ class Part:
     values: dict[Column, str]  # SQL for each column
     stored: bool = True
     delimiter: str | None = None
-    settled: frozenset[str] = frozenset()  # text columns that are in the portable spelling already
+    canonical: frozenset[str] = frozenset()  # text columns that are in the portable spelling already
     others: tuple[str, ...] = ()  # the names of its files after the first
     unreadable: Mapping[str, str] = field(default_factory=dict)  # by column: why its values cannot be known
     numbers: Mapping[str, str] = field(default_factory=dict)  # by text column: SQL that holds where it has a number
-    decode_rest: Callable[[DuckDB, Collection[str]], None] = lambda engine, read: None  # as in `Loaded`
+    decode_rest: Callable[[DuckDB, Collection[str]], None] = lambda engine, read: None  # as in `LoadedTable`
 
 
-def scratch(engine: DuckDB) -> Path:
+def temporary_file(engine: DuckDB) -> Path:
     """A new file in the run's private folder."""
-    with _scratch_errors(engine):
+    with _temporary_folder_errors(engine):
         handle, name = tempfile.mkstemp(dir=engine.folder)
     os.close(handle)
     return Path(name)
 
 
 @contextmanager
-def _scratch_errors(engine: DuckDB) -> Iterator[None]:
+def _temporary_folder_errors(engine: DuckDB) -> Iterator[None]:
     try:
         yield
     except OSError as error:

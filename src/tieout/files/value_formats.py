@@ -10,8 +10,8 @@ from tieout.core.types import MOMENTS, NUMBERS, Kind
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.files import dates, numbers
-from tieout.files.loaded import Spelling
-from tieout.files.source import Part
+from tieout.files.input_file import FileTable
+from tieout.files.loaded import ValueFormat
 from tieout.suite.sources import DatasetSpec
 
 _HEAD_ROWS = 1000
@@ -19,57 +19,57 @@ _PER_SCAN = 16  # columns
 _PLAIN = {Kind.DECIMAL: numbers.are_plain, Kind.TIMESTAMP: dates.are_plain}
 
 
-class Speller:
+class FormatDetector:
     def __init__(
-        self, spec: DatasetSpec, relation: Relation, parts: Sequence[Part], notes: list[str], *, guess: bool
+        self, spec: DatasetSpec, relation: Relation, tables: Sequence[FileTable], notes: list[str], *, guess: bool
     ) -> None:
         """Unless `guess`, text is respelt only where the dataset's keys say how."""
         self._spec, self._relation, self._notes, self._guess = spec, relation, notes, guess
-        self._file = parts[0].name
-        self._delimiters = {part.delimiter for part in parts}
-        self._parts = parts
-        self._portable = frozenset.intersection(*(part.settled for part in parts))
+        self._file = tables[0].name
+        self._delimiters = {table.delimiter for table in tables}
+        self._tables = tables
+        self._canonical = frozenset.intersection(*(table.canonical for table in tables))
         self._formats = dates.formats_by_column(spec, relation.columns)
-        self._settled: dict[tuple[str, Kind], Spelling] = {}
+        self._detected: dict[tuple[str, Kind], ValueFormat] = {}
         self._locks: defaultdict[tuple[str, Kind], threading.Lock] = defaultdict(threading.Lock)
         self._plain: dict[tuple[str, Kind], bool] = {}
         self._scanning = threading.Lock()
         dates.refuse_unused_formats(spec, relation, self._file)
 
-    def respell(self, engine: DuckDB, name: str, value: str, wanted: Kind) -> str:
-        spelling = self.spelling(engine, name, wanted)
-        if spelling.doubt:
-            raise DataError(f"`{name}` of {self._file} {spelling.doubt}", self._spec.place())
-        if spelling.note and (note := f"{self._file}: `{name}` {spelling.note}") not in self._notes:
+    def to_canonical(self, engine: DuckDB, name: str, value: str, wanted: Kind) -> str:
+        format = self.value_format(engine, name, wanted)
+        if format.ambiguity:
+            raise DataError(f"`{name}` of {self._file} {format.ambiguity}", self._spec.place())
+        if format.note and (note := f"{self._file}: `{name}` {format.note}") not in self._notes:
             self._notes.append(note)
-        return spelling.rewrite(value)
+        return format.rewrite(value)
 
-    def spelling(self, engine: DuckDB, name: str, wanted: Kind) -> Spelling:
+    def value_format(self, engine: DuckDB, name: str, wanted: Kind) -> ValueFormat:
         kind = Kind.DECIMAL if wanted in NUMBERS else Kind.TIMESTAMP if wanted in MOMENTS else wanted
-        if self._relation.types[name].kind is not Kind.TEXT or name in self._portable:
-            return Spelling()
+        if self._relation.types[name].kind is not Kind.TEXT or name in self._canonical:
+            return ValueFormat()
         with self._locks[name, kind]:
-            if (name, kind) not in self._settled:
-                self._settled[name, kind] = self._settle(engine, name, kind)
-        return self._settled[name, kind]
+            if (name, kind) not in self._detected:
+                self._detected[name, kind] = self._detect(engine, name, kind)
+        return self._detected[name, kind]
 
-    def _settle(self, engine: DuckDB, name: str, kind: Kind) -> Spelling:
+    def _detect(self, engine: DuckDB, name: str, kind: Kind) -> ValueFormat:
         spec, relation = self._spec, self._relation
         if kind is Kind.TIMESTAMP and name in self._formats:
             return dates.stated(self._formats[name])
-        told = kind is Kind.DECIMAL and (spec.decimal or spec.thousands is not None)
-        if kind not in (Kind.DECIMAL, Kind.TIMESTAMP, Kind.TIME) or not (self._guess or told):
-            return Spelling()
+        is_stated = kind is Kind.DECIMAL and (spec.decimal or spec.thousands is not None)
+        if kind not in (Kind.DECIMAL, Kind.TIMESTAMP, Kind.TIME) or not (self._guess or is_stated):
+            return ValueFormat()
         values = f"(SELECT {relation.ref(name)} AS v FROM {relation.sql})"
-        if not told and self._is_plain(engine, name, kind):
-            return Spelling()
+        if not is_stated and self._is_plain(engine, name, kind):
+            return ValueFormat()
         if kind is Kind.DECIMAL:
-            return numbers.settle(engine, values, spec, lambda: self._commas_likely(engine, name))
-        return dates.settle(engine, values) if kind is Kind.TIMESTAMP else dates.settle_clock(engine, values)
+            return numbers.detect(engine, values, spec, lambda: self._commas_likely(engine, name))
+        return dates.detect(engine, values) if kind is Kind.TIMESTAMP else dates.detect_clock(engine, values)
 
     def _is_plain(self, engine: DuckDB, name: str, kind: Kind) -> bool:
         """Spares a large file a parse for each column: one scan of all rows clears those that need no respelling."""
-        if all(part.stored for part in self._parts) or kind not in _PLAIN:
+        if all(table.stored for table in self._tables) or kind not in _PLAIN:
             return False
         relation = self._relation
         with self._scanning:
