@@ -13,7 +13,7 @@ import servers
 
 import tieout
 from tieout.checks.compare import checksum
-from tieout.engines.duckdb.connection import DuckDB
+from tieout.local.engine import LocalEngine
 
 MANY = {
     "Postgres": "create view t as select i as id, repeat('x', 200) as v from generate_series(1, 500000) i",
@@ -27,7 +27,7 @@ def test_a_server_that_is_killed_in_mid_stream(kind, monkeypatch):
         server = getattr(servers, kind)()
     except servers.NotInstalled as reason:
         pytest.skip(str(reason))
-    load = DuckDB.load
+    load = LocalEngine.load
 
     def killing(engine, schema, batches, *rest):
         def dying():
@@ -37,7 +37,7 @@ def test_a_server_that_is_killed_in_mid_stream(kind, monkeypatch):
 
         return load(engine, schema, dying(), *rest)
 
-    monkeypatch.setattr(DuckDB, "load", killing)
+    monkeypatch.setattr(LocalEngine, "load", killing)
     try:
         result = tieout.diff(server.load(MANY[kind]) + "#t", pa.table({"id": [1], "v": ["x"]}), "id")
     finally:

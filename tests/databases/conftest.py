@@ -20,7 +20,9 @@ def dataset():
                 builder.suite.connections["data"] = builder.suite.connections["data"].model_copy(update=connection)
             session = Session(stack.enter_context(Workspace(builder.suite)))
             stack.callback(session.close)
-            return session.dataset("data")
+            opened = session.dataset("data")
+            opened.session = session
+            return opened
 
         yield dataset
 

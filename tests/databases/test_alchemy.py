@@ -19,9 +19,10 @@ from tieout.engines.address import Address
 from tieout.engines.sqlalchemy.mssql import SqlServer, mssql_type
 from tieout.engines.sqlalchemy.options import oracle_params
 from tieout.engines.sqlalchemy.oracle import Oracle, oracle_type
-from tieout.engines.sqlalchemy.urls import open_url
+from tieout.engines.sqlalchemy.urls import from_url
 from tieout.engines.worker import Worker
-from tieout.local.load import land
+from tieout.local.load import load as load_rows
+from tieout.local.printed import load_printed
 from tieout.sql.display import display_text
 from tieout.suite.sources import ConnectionSpec
 
@@ -91,7 +92,7 @@ def test_compare_with_another_database(orders, load):
 
 def test_the_catalog(orders, dataset):
     data = dataset(f"{orders}#Orders")
-    assert (data.primary_key(), data.database.tables(), data.database.schemas()) == (["ID"], ["BIG", "ORDERS"], [])
+    assert (data.primary_key(), data.connection.tables(), data.connection.schemas()) == (["ID"], ["BIG", "ORDERS"], [])
     with pytest.raises(SuiteError, match="did you mean `ORDERS`"):
         dataset(f"{orders}#ordres")
 
@@ -164,8 +165,10 @@ PRINTED = [
 def test_what_oracle_and_sql_server_print_keeps_its_digits(reader, type, text, kind, value, dataset):
     sent = sqlglot.parse_one(reader.sent("x", type), read="oracle" if reader is Oracle else "tsql")
     assert {column.name for column in sent.find_all(sqlglot.exp.Column)} == {"x"}
-    engine = dataset(pa.table({"any": [1]})).session.local
-    relation = land([[pa.array([text, None], pa.large_string())]], [Column("x", type)], engine)
+    engine = dataset(pa.table({"any": [1]})).local
+    relation = load_printed(
+        [pa.record_batch({"x": pa.array([text, None], pa.large_string())})], [Column("x", type)], engine
+    )
     landed = relation.types["x"]
     values = [
         display_text(printed, landed)
@@ -177,7 +180,7 @@ def test_what_oracle_and_sql_server_print_keeps_its_digits(reader, type, text, k
 @pytest.fixture
 def generic(load, monkeypatch):
     """`generic(sql)` is the URL of a PostgreSQL database that tieout reaches as it does any other."""
-    monkeypatch.setattr("tieout.datasets.session.connect", lambda spec, zone, folder, log: open_url(spec, zone, log))
+    monkeypatch.setattr("tieout.datasets.session.connection_for", from_url)
     return lambda sql: load("postgresql", sql).replace("postgresql:", "postgresql+psycopg:")
 
 
@@ -213,7 +216,7 @@ def test_cancelling_frees_the_caller_though_the_server_is_silent():
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(worker.call, lambda: (started.set(), silence.wait()))
         started.wait()
-        worker.abandon(Cancelled())
+        worker.stop(Cancelled())
         assert isinstance(waiting.exception(30), Cancelled)
     silence.set()
 
@@ -340,8 +343,8 @@ def test_what_sql_server_is_sent_through_pyodbc(state, option, level, dataset, s
     assert driver.timeout == 60
     assert re.findall("ISOLATION LEVEL (.*)", "\n".join(driver.statements)) == [level]
     assert "at >= '2026-07-01 00:00:00+02:00' and since < '2026-07-01 10:00:00'" in driver.statements[-1]
-    assert data.database.restricted_tables() == ["dbo.t"]
+    assert data.connection.restricted_tables() == ["dbo.t"]
     # The second 02:30 of that night, as `${now}` gives it.
-    now = data.database.syntax.clock_text(datetime(2026, 10, 25, 2, 30, fold=1, tzinfo=data.zone))
-    data.database.copy(f"SELECT * FROM t WHERE at < N'{now}' OR since < N'{now}'", data.columns, data.session.local)
+    now = data.connection.dialect.clock_text(datetime(2026, 10, 25, 2, 30, fold=1, tzinfo=data.zone))
+    load_rows(data.connection, f"SELECT * FROM t WHERE at < N'{now}' OR since < N'{now}'", data.columns, data.local)
     assert "at < N'2026-10-25 02:30:00+01:00' OR since < N'2026-10-25 02:30:00')" in driver.statements[-1]

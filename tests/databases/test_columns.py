@@ -114,7 +114,7 @@ def test_row_level_security_is_named_where_it_hides_rows(load, dataset, streamed
 def test_schemas_that_a_bare_name_does_not_reach(load, dataset):
     tables = "create table t (a int); create schema pay; create table pay.t (a int); create schema unused;"
     url = load("postgresql", f"{tables} create schema x; create extension pg_stat_statements schema x")
-    assert dataset(f"{url}#t").database.other_schemas() == ["pay"]
+    assert dataset(f"{url}#t").connection.other_schemas() == ["pay"]
 
 
 INDIRECT = {

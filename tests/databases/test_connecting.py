@@ -71,8 +71,8 @@ def test_a_silent_server_is_given_up_on(scheme, dataset):
 )  # fmt: skip
 def test_a_missing_driver_names_its_extra(scheme, driver, extra, dataset, monkeypatch):
     monkeypatch.setitem(sys.modules, driver, None)
-    for module in ("engines.postgres", "engines.mysql", "readers.alchemy"):
-        monkeypatch.delitem(sys.modules, f"tieout.datasets.{module}", raising=False)
+    for module in ("postgres.connection", "mysql.connection", "sqlalchemy.urls"):
+        monkeypatch.delitem(sys.modules, f"tieout.engines.{module}", raising=False)
     with pytest.raises(DataError, match=f"`{extra}` extra"):
         dataset(f"{scheme}://127.0.0.1:{servers.free_port()}/db#t")
 
@@ -99,7 +99,7 @@ def test_mysql_tls_is_verified_when_asked(load, dataset, tmp_path):
         url = server.load(TABLE)
         for options in ("", "ssl-mode=REQUIRED", f"ssl_mode=verify_ca&ssl_ca={tmp_path}/ca.pem"):
             data = dataset(f"{url}?{options}#t")
-            assert data.database.rows("SHOW STATUS LIKE 'Ssl_cipher'")[0][1]
+            assert data.connection.rows("SHOW STATUS LIKE 'Ssl_cipher'")[0][1]
             assert data.session.localize(data.select(["id"])).engine is data.session.local
         for options in (f"ssl_ca={tmp_path}/ca.pem", f"ssl_mode=verify_ca&ssl_ca={tmp_path}/other.pem"):
             with pytest.raises(DataError, match="CERTIFICATE_VERIFY_FAILED"):
@@ -115,8 +115,8 @@ def test_the_catalog(engine, load, dataset):
     schema = {"postgresql": "public", "sqlite": "main"}.get(engine, url.rpartition("/")[2])
     assert data.primary_key() == dataset(f"{url}#{schema}.My%T").primary_key() == ["b", "a"]
     assert dataset(f"{url}#v").primary_key() == []
-    assert data.database.tables() == data.database.tables(schema) == ["My%T", "v"]
-    assert schema in data.database.schemas()
+    assert data.connection.tables() == data.connection.tables(schema) == ["My%T", "v"]
+    assert schema in data.connection.schemas()
     with pytest.raises(SuiteError, match="did you mean `My%T`"):
         dataset(f"{url}#my%tt")
 

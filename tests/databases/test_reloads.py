@@ -57,7 +57,7 @@ truncate staged; comment on table t is 'x'
 
 
 def read(data, query):
-    return data.database.rows(f"SELECT COUNT(*) FROM ({query}) q")
+    return data.connection.rows(f"SELECT COUNT(*) FROM ({query}) q")
 
 
 @pytest.mark.parametrize("name", RELOADS)

@@ -14,6 +14,8 @@ import servers
 from loaders import ask, wait_until
 
 from tieout.core.errors import DataError, QueryError, TieoutError
+from tieout.local import printed
+from tieout.local.load import load as load_rows
 
 SERVERS = ["postgresql", "mariadb"]
 TABLE = "create table t (id integer); insert into t values (1), (2);"
@@ -28,15 +30,15 @@ ENDLESS = {
 def test_one_snapshot_outlives_a_refused_query(engine, load, dataset, streamed, request):
     url = load(engine, TABLE)
     data = dataset(f"{url}#t")
-    assert data.database.rows("SELECT COUNT(*) FROM t") == [(2,)]
+    assert data.connection.rows("SELECT COUNT(*) FROM t") == [(2,)]
     ask(request.getfixturevalue(engine), url, "insert into t values (3)")
     for refused in ("SELECT nothing FROM t", "SELECT (SELECT id FROM t)"):
         with pytest.raises(QueryError):
-            data.database.rows(refused)
+            data.connection.rows(refused)
     with pytest.raises(QueryError):
-        data.database.copy("SELECT (SELECT id FROM t) AS id", data.columns, data.session.local.sibling())
+        load_rows(data.connection, "SELECT (SELECT id FROM t) AS id", data.columns, data.local)
     assert streamed(data)["id"][1] == ["1", "2"]
-    assert data.database.rows("SELECT COUNT(*) FROM t") == [(2,)]
+    assert data.connection.rows("SELECT COUNT(*) FROM t") == [(2,)]
 
 
 def test_sqlite_is_read_in_one_snapshot(load, dataset, streamed):
@@ -62,7 +64,7 @@ def test_writes_are_refused(engine, load, dataset, streamed, request):
         with pytest.raises(TieoutError):
             streamed(dataset(url, query=query))
     with pytest.raises(QueryError):
-        dataset(f"{url}#t").database.rows("SELECT 1; COMMIT; DELETE FROM t")
+        dataset(f"{url}#t").connection.rows("SELECT 1; COMMIT; DELETE FROM t")
     assert ask(server, url, "select count(*) from t") == [(2,)]
     assert not file.exists()
 
@@ -134,20 +136,18 @@ def test_a_signal_cancels_the_query_and_leaves_no_files(engine, stop, check, loa
     ids=SERVERS,
 )
 def test_a_server_killed_in_mid_stream_is_an_error(kind, rows, dataset, streamed, monkeypatch):
-    from tieout.local import load
-
     try:
         server = kind()
     except servers.NotInstalled as reason:
         pytest.skip(str(reason))
-    land = load.land
+    load = printed.load_printed
 
     def killing(batches):
         yield next(batches)
         server.kill()
         yield from batches
 
-    monkeypatch.setattr(load, "land", lambda batches, *rest, **more: land(killing(batches), *rest, **more))
+    monkeypatch.setattr(printed, "load_printed", lambda batches, *rest, **more: load(killing(batches), *rest, **more))
     try:
         with pytest.raises(DataError, match="was lost"):
             streamed(dataset(server.load("select 1"), query=rows))
@@ -194,7 +194,7 @@ def test_mariadb_keeps_only_the_harmless_modes(load, mariadb, dataset, streamed)
 def test_a_warning_that_means_a_wrong_answer_is_an_error(value, load, dataset, streamed):
     data = dataset(load("mariadb", TABLE), query=f"select {value} as v from t")
     with pytest.raises(QueryError, match="incomplete"):
-        data.database.rows(f"SELECT {value} FROM t")
+        data.connection.rows(f"SELECT {value} FROM t")
     with pytest.raises(QueryError, match="incomplete"):
         streamed(data)
 

@@ -71,9 +71,9 @@ def proxy(engine, load, pool):  # it closes before the pool does, which ends any
 def test_the_timeout_holds(engine, step, proxy, pool, dataset, streamed):
     data = dataset(proxy.url, query=MANY[engine], connection={"timeout": timedelta(seconds=2)})
     proxy.silent_from, work = {
-        "query": (b"SELECT 77", lambda: data.database.rows("SELECT 77")),
+        "query": (b"SELECT 77", lambda: data.connection.rows("SELECT 77")),
         "stream": (b"2999", lambda: streamed(data)),
-        "rollback": (b"ROLLBACK TO", lambda: data.database.rows("SELECT nothing")),
+        "rollback": (b"ROLLBACK TO", lambda: data.connection.rows("SELECT nothing")),
     }[step]
     with pytest.raises(DataError, match="longer than the connection's `timeout`"):
         pool.submit(work).result(PATIENCE)
@@ -86,7 +86,7 @@ def test_the_timeout_holds(engine, step, proxy, pool, dataset, streamed):
 def test_a_cancel_frees_the_thread_that_waits(engine, proxy, pool, dataset):
     data = dataset(f"{proxy.url}#t")
     proxy.silent = True
-    waiting = pool.submit(data.database.rows, "SELECT 1")
+    waiting = pool.submit(data.connection.rows, "SELECT 1")
     assert proxy.dropped.wait(PATIENCE)
     pool.submit(data.session.cancel).result(PATIENCE)
     with pytest.raises(Cancelled):

@@ -8,8 +8,6 @@ from decimal import Decimal
 
 import pytest
 
-from tieout.core.errors import DataError
-
 UUID = "0a000000-0000-4000-8000-00000000000a"
 WIDE = "1" * 45 + ".25"
 
@@ -119,7 +117,7 @@ def test_each_type_keeps_its_value(engine, setup, cases, load, dataset, streamed
 
 @pytest.mark.parametrize("engine", ["postgresql", "mariadb", "sqlite"])
 def test_random_values_arrive_unchanged(engine, load, dataset, streamed, monkeypatch):
-    for module in ("postgres_copy", "mysql.stream"):
+    for module in ("postgres.stream", "mysql.stream"):
         monkeypatch.setattr(f"tieout.engines.{module}._BATCH_BYTES", 500)
     draw = random.Random(7)
     pieces = ['"', "'", ",", "\n", "\r", "\r\n", "\\", "\\.", "\\N", "NULL", " ", "\ufeff", "é", "恒", "😀", "\t"]
@@ -186,12 +184,20 @@ def test_streaming_does_not_import_pandas(engine, load, tmp_path):
     assert printed == "pass False\n"
 
 
-def test_a_row_past_the_limit_is_refused(load, dataset, streamed):
-    data = dataset(load("mariadb", "select 1"), query="select repeat('x', 9000000) a, repeat('y', 9000000) b")
-    with pytest.raises(DataError, match="larger than 16 MB"):
-        streamed(data)
-    with pytest.raises(DataError):
-        data.database.rows("SELECT 1")
+def test_mysql_streams_rows_of_16_mb_and_more(load, dataset):
+    packet = 2**24 - 1
+    # A row that ends just before, at and after the end of a packet; a cell of 16 MB, first in its row; three packets.
+    sizes = [(3, 4), (9_000_000, packet - 9_000_000 - 11), (9_000_000, packet - 9_000_000 - 10), (5, 0)]
+    sizes += [(9_000_000, packet - 9_000_000 - 9), (2**24, 1), (2**24, 2**24), (1, 2)]
+    rows = ", ".join(f"({n}, {a}, {b})" for n, (a, b) in enumerate(sizes))
+    url = load("mariadb", f"create table t (id int, a int, b int); insert into t values {rows}")
+    data = dataset(url, query="select repeat('x', a) a, cast(repeat('y', b) as binary) b, id from t")
+    local = data.localize(data.select(["a", "b", "id"]))
+    found = data.local.rows(
+        f"SELECT length(a), octet_length(b), trim(a, 'x') || trim(decode(b), 'y') FROM {local.sql} ORDER BY id"
+    )
+    assert found == [(a, b, "") for a, b in sizes]
+    assert data.connection.rows("SELECT 1") == [(1,)]
 
 
 def test_mysql_tells_long_texts_apart_by_their_ends(load, checks):

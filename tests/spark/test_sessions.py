@@ -85,7 +85,7 @@ def test_many_batches_all_arrive(spark, monkeypatch):
 def test_an_interrupt_stops_the_job(spark):
     workspace, session = opened(spark.range(1))
     with workspace:
-        engine, ended = session.dataset("t").database, threading.Event()
+        engine, ended = session.dataset("t").connection, threading.Event()
 
         def interrupt():  # as the runner does
             while not ended.wait(1):
@@ -214,7 +214,7 @@ def test_a_folder_has_all_its_files_columns_and_may_not_change(server, tmp_path)
         data = session.dataset("t")
         assert [column.name for column in data.columns] == ["x", "y"]
         count = f"SELECT count(*) FROM {data.select(['x']).sql} t"
-        assert data.database.rows(count) == data.database.rows(count) == [(2,)]
+        assert data.connection.rows(count) == data.connection.rows(count) == [(2,)]
         session.verify()
         pq.write_table(pa.table({"x": [4]}), tmp_path / "c.parquet")
         with pytest.raises(DataChanged):

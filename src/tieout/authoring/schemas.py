@@ -119,7 +119,7 @@ def _read_schemas(
 
 
 def _read_schema(session: Session, side: str, pattern: str, exclude: Sequence[str], with_columns: bool) -> _Schema:
-    database = session.database(session.suite.connections[side])
+    database = session.connect(session.suite.connections[side])
     named, _, pattern = pattern.rpartition(".")
     schema = _Schema(side, [find_name(named, database.schemas(), "schema")] if named else [], {})
     for table in database.tables(*schema.name):

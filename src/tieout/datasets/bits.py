@@ -21,13 +21,13 @@ def bit_conversion(
     wanted = {}
     for name, sql, partner, partner_sql in pairs:
         type = _type(dataset, name, sql)
-        if dataset.database.syntax.is_bits(type):
+        if dataset.connection.dialect.is_bits(type):
             theirs, is_number = _type(other, partner, partner_sql), type.kind is Kind.INTEGER
             if theirs.kind is Kind.BINARY:
                 wanted[name] = _BYTES
             elif not is_number and theirs.kind in NUMBERS:
                 wanted[name] = _NUMBER
-            elif is_number and theirs.kind is Kind.TEXT and not other.database.syntax.is_bits(theirs):
+            elif is_number and theirs.kind is Kind.TEXT and not other.connection.dialect.is_bits(theirs):
                 is_binary = _spells_bits(other, partner, partner_sql, int(type.native[len("bit(") : -1]))
                 wanted |= {name: TEXT} if is_binary else {}
     return partial(_converted, wanted)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from tieout.core.errors import DataError, Place, QueryError, SuiteError
-from tieout.core.privacy import MASK
+from tieout.core.privacy import MASK, Secrets
 from tieout.core.types import MAX_COLUMNS, Column, Kind, Type, find_column
-from tieout.engines.base import Database, Engine, Relation, TableColumns, select_list, sql_names
+from tieout.engines.base import Connection, Engine, Relation, TableColumns, select_list, sql_names
 from tieout.files.loaded import LoadedTable
+from tieout.local.engine import LocalEngine
+from tieout.local.load import load, localize
 from tieout.sql.casts import Cast, safe_cast
 from tieout.sql.display import display_text
 from tieout.sql.expressions import only_if
@@ -21,10 +23,7 @@ from tieout.sql.mentions import mentions
 from tieout.sql.user_sql import embed, holds_subquery
 from tieout.suite.document import place_of
 from tieout.suite.fields import UserSql
-from tieout.suite.sources import DatasetSpec
-
-if TYPE_CHECKING:
-    from tieout.datasets.session import Session
+from tieout.suite.sources import ConnectionSpec, DatasetSpec
 
 # In a dry run every query is sent, but sees no row.
 NO_ROWS = "1 = 0 /* dry run */"
@@ -43,13 +42,19 @@ class Condition:
 class Dataset:
     name: str
     spec: DatasetSpec
-    session: Session
-    database: Database  # where users' SQL runs
+    local: LocalEngine  # takes the rows of a connection that runs no checks
+    secrets: Secrets
+    dry_run: bool
+    connection: Connection  # where users' SQL runs
     stated_zone: ZoneInfo | None  # of zoneless times, by the connection or else the suite
     loaded: LoadedTable | None = None  # for a file or dataframe
     table: list[str] | None = None
+    server: ConnectionSpec | None = None
+    session: Any = None
     read_columns: set[str] = field(default_factory=set)  # those that have been selected
     _embedded: dict[UserSql, str] = field(default_factory=dict)
+    _sql_types: dict[UserSql | Condition, Type] = field(default_factory=dict)
+    _sound_filters: set[UserSql] = field(default_factory=set)
     _selected: dict[str, Relation] = field(default_factory=dict)
 
     @property
@@ -63,18 +68,18 @@ class Dataset:
     @cached_property
     def _origin(self) -> str:
         if self.loaded:
-            return f"{self.loaded.relation.sql} {self.database.syntax.quote(self.name)}"
+            return f"{self.loaded.relation.sql} {self.connection.dialect.quote(self.name)}"
         if self.spec.query:
             return f"{self._embed(self.spec.query, query=True)} q"
         assert self.table
-        return self.database.table_sql(self.table)
+        return self.connection.table_sql(self.table)
 
     @cached_property
     def _schema(self) -> TableColumns:
         at = self.spec.place("query" if self.spec.query else "table")
         if self.table and not self.loaded and not self.spec.query:
             try:
-                schema = self.database.table_columns(self.table)
+                schema = self.connection.table_columns(self.table)
             except QueryError as error:
                 raise QueryError(error.message.rstrip("."), at) from None
         else:
@@ -134,7 +139,7 @@ class Dataset:
 
     def _mentions(self, sql: UserSql) -> tuple[list[str], bool]:
         called = sql_names(column.name for column in self.known_columns)
-        found = mentions(sql, self.database.syntax, called, ["q", self.name, *(self.table or [])[-1:]])
+        found = mentions(sql, self.connection.dialect, called, ["q", self.name, *(self.table or [])[-1:]])
         return [column.name for column in self.readable_columns if column.name in found.columns], found.is_indirect
 
     def table_reads(self, fragments: Iterable[UserSql]) -> list[str]:
@@ -142,23 +147,37 @@ class Dataset:
         selects = [f"SELECT 1 FROM {self._origin}"]
         for sql in filter(None, [self.spec.where, *fragments]):
             with suppress(SuiteError, QueryError):  # it is reported where the SQL is used
-                if holds_subquery(sql, self.database.syntax):
+                if holds_subquery(sql, self.connection.dialect):
                     selects.append(f"SELECT {self._embed(sql)} FROM {self._origin}")
         return selects
 
     def primary_key(self) -> list[str]:
         """The table's key, unless a part of it is out of reach, as the one that MySQL generates is."""
-        key = self.database.primary_key(self.table) if self.table else []
+        key = self.connection.primary_key(self.table) if self.table else []
         return key if {*key} <= {column.name for column in self.readable_columns} else []
 
     def check_filter(self) -> None:
         """Have the database check the dataset's own `where`."""
         self._where(None)
 
+    def describe_all(self, values: Iterable[UserSql | Condition], filters: Iterable[UserSql | None] = ()) -> None:
+        """Check users' SQL in one statement. If any of it is wrong, each part is checked where it is used."""
+        values = [sql for sql in dict.fromkeys(values) if sql not in self._sql_types]
+        new = [sql for sql in dict.fromkeys([self.spec.where, *filters]) if sql and sql not in self._sound_filters]
+        if not self.connection.pushdown or len(values) + len(new) < 2:  # without pushdown, types may come from rows
+            return
+        with suppress(SuiteError, QueryError):
+            items = ", ".join(f"{self._computed(sql)} AS x{n}" for n, sql in enumerate(values))
+            rest = f" WHERE {' AND '.join(map(self._embed, new))} AND 1 = 0" if new else ""
+            columns = self._describe(items or "1 AS x", None, rest)
+            if not values or len(columns) == len(values):
+                self._sql_types |= {sql: column.type for sql, column in zip(values, columns, strict=False)}
+                self._sound_filters.update(new)
+
     def type_of(self, sql: UserSql | Condition) -> Type:
         """Have the database check users' SQL, so that a mistake in it gets its own line."""
         at = sql.sql.at if isinstance(sql, Condition) else sql.at
-        return self._describe(f"{self._computed(sql)} AS x", at)[0].type
+        return self._sql_types.get(sql) or self._describe(f"{self._computed(sql)} AS x", at)[0].type
 
     def select(
         self,
@@ -179,12 +198,16 @@ class Dataset:
 
     def aggregate(self, sql: UserSql, by: Sequence[Column], where: UserSql | None = None) -> Relation:
         """Users' aggregate SQL, run where the data is: the `by` columns, then its value, in each row."""
-        syntax = self.database.syntax
+        dialect = self.connection.dialect
         values = {column: self._stored(column.name) for column in by}
-        groups = [syntax.normal(value, column.type) for column, value in values.items()]
-        groups += [syntax.binary_collate(group) for group, c in zip(groups, by, strict=True) if c.type.is_text]
+        groups = [dialect.normal(value, column.type) for column, value in values.items()]
+        groups += [dialect.binary_collate(group) for group, c in zip(groups, by, strict=True) if c.type.is_text]
         values[Column("tieout_value", self.type_of(sql))] = self._computed(sql)
         return self._relation(values, self._where(where) + (f" GROUP BY {', '.join(groups)}" if by else ""))
+
+    def localize(self, relation: Relation) -> Relation:
+        """The same rows in the run's DuckDB. Some types may have become `as_text`."""
+        return localize(relation, self.local)
 
     def read(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> Cast:
         """A column of `relation`, which came from this dataset, as a type. A file's own spelling is undone."""
@@ -197,7 +220,7 @@ class Dataset:
         value = value or relation.ref(name)
         loaded = self.loaded
         if loaded and loaded.to_canonical and name in loaded.relation.types and relation.types[name].is_text:
-            return loaded.to_canonical(self.session.local, name, value, wanted)
+            return loaded.to_canonical(self.local, name, value, wanted)
         return value
 
     def shown(self, column: Column, printed: str | None) -> str | None:
@@ -214,19 +237,19 @@ class Dataset:
         self.read_columns.add(name)
         if name in self._schema.denied:
             raise QueryError(f"this login may not read column `{name}` of `{self.name}`; grant it, or leave it out")
-        return self.loaded.relation.ref(name) if self.loaded else self.database.syntax.quote(name)
+        return self.loaded.relation.ref(name) if self.loaded else self.connection.dialect.quote(name)
 
     def _embed(self, sql: UserSql, *, query: bool = False) -> str:
         if sql not in self._embedded:
             if self.loaded and self.loaded.unreadable:
                 named, is_indirect = self._mentions(sql)
                 self._refuse_unreadable(self.loaded.relation.types if is_indirect else named)
-            in_zone = partial(self.database.in_zone, typed=sql, columns=() if query else self.known_columns)
-            text = embed(sql, self.database.syntax, self.zone, self.session.suite.secrets, query=query, adapt=in_zone)
+            in_zone = partial(self.connection.in_zone, typed=sql, columns=() if query else self.known_columns)
+            text = embed(sql, self.connection.dialect, self.zone, self.secrets, query=query, adapt=in_zone)
             if self.loaded and self.blank_is_null:
                 from tieout.datasets.text_order import refuse_text_order
 
-                refuse_text_order(text, sql.at, self.loaded, self.session.local)
+                refuse_text_order(text, sql.at, self.loaded, self.local)
             self._embedded[sql] = text
         return self._embedded[sql]
 
@@ -240,13 +263,14 @@ class Dataset:
     def _where(self, where: UserSql | None) -> str:
         filters = [sql for sql in (self.spec.where, where) if sql]
         for sql in filters:
-            self._describe("1 AS x", sql.at, f" WHERE {self._embed(sql)} AND 1 = 0")
-        conditions = [*map(self._embed, filters), *([NO_ROWS] if self.session.dry_run else [])]
+            if sql not in self._sound_filters:
+                self._describe("1 AS x", sql.at, f" WHERE {self._embed(sql)} AND 1 = 0")
+        conditions = [*map(self._embed, filters), *([NO_ROWS] if self.dry_run else [])]
         return f" WHERE {' AND '.join(conditions)}" if conditions else ""
 
     def _describe(self, items: str, at: Place | None, rest: str = "") -> list[Column]:
         try:
-            return self.database.describe(f"SELECT {items} FROM {self._origin}{rest}")
+            return self.connection.describe(f"SELECT {items} FROM {self._origin}{rest}")
         except QueryError as error:
             hint = ""
             if self.blank_is_null and "VARCHAR" in error.message:
@@ -254,13 +278,11 @@ class Dataset:
             raise QueryError(error.message.rstrip(".") + hint, at) from None
 
     def _relation(self, values: Mapping[Column, str], rest: str, origin: str | None = None) -> Relation:
-        syntax = self.database.syntax
-        items = select_list(syntax, {c.name: syntax.normal(sql, c.type) for c, sql in values.items()})
+        dialect = self.connection.dialect
+        items = select_list(dialect, {c.name: dialect.normal(sql, c.type) for c, sql in values.items()})
         select = f"SELECT {items} FROM {origin or self._origin}{rest}"
-        if isinstance(self.database, Engine):
-            return Relation(self.database, f"({select})", tuple(values))
+        if isinstance(self.connection, Engine) and self.connection.pushdown:
+            return Relation(self.connection, f"({select})", tuple(values))
         if select not in self._selected:
-            # On a connection of its own, so that two datasets can be read at once.
-            copied = self.database.copy(select, list(values), self.session.local.sibling())
-            self._selected[select] = replace(copied, engine=self.session.local)
+            self._selected[select] = load(self.connection, select, list(values), self.local)
         return self._selected[select]

@@ -6,33 +6,23 @@ import threading
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
 from tieout.core.errors import DataError, SuiteError, TieoutError
 from tieout.core.privacy import driver_message
 from tieout.core.types import Column, Kind, Type
-from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation, sql_names
-from tieout.engines.duckdb.connection import opaque
 from tieout.engines.rows import common_kind, kind_of, printed
 from tieout.files.loaded import LoadedTable
 from tieout.local.arrow_types import cast_column, readable_type
-from tieout.suite.sources import DatasetSpec
-
-if TYPE_CHECKING:
-    from tieout.datasets.session import Session
+from tieout.local.engine import LocalEngine, opaque
 
 _converting = threading.Lock()
 
 
-def open_frame(name: str, spec: DatasetSpec, session: Session) -> Dataset:
-    frames, engine = session.suite.frames, session.local
-    if type(frames[name]).__module__.startswith("pyspark.sql."):
-        from tieout.datasets.spark_frames import open_spark_frame
-
-        return open_spark_frame(name, spec, session)
+def load_frame(name: str, frames: dict[str, object], engine: LocalEngine) -> LoadedTable:
     with _converting:
         # The outcome takes the data's place, as a stream can be read only once and several checks may want it.
         data = frames[name]
@@ -58,8 +48,7 @@ def open_frame(name: str, spec: DatasetSpec, session: Session) -> Dataset:
         values = ", ".join(f"{opaque(ref)} AS {ref}" for ref in map(relation.ref, names))
         return f"(SELECT {values or 1} FROM {sql})"
 
-    loaded = LoadedTable(replace(relation, sql=narrow(names)), narrow=narrow)
-    return Dataset(name, spec, session, engine, session.suite.timezone, loaded)
+    return LoadedTable(replace(relation, sql=narrow(names)), narrow=narrow)
 
 
 def _converted(name: str, data: Any) -> pa.Table | TieoutError:

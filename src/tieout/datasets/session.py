@@ -3,16 +3,19 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import replace
+from contextvars import copy_context
+from functools import partial
 from typing import TypeVar
 
 from tieout.core.errors import Cancelled, QueryError, SuiteError, TieoutError
 from tieout.datasets.dataset import Dataset
 from tieout.datasets.workspace import Workspace
-from tieout.engines.base import Database, Relation
-from tieout.engines.registry import connect
+from tieout.engines.base import Connection, Relation, Settings
+from tieout.engines.log import StatementLog
+from tieout.engines.registry import connection_for, frame_connection
+from tieout.local.load import localize
 from tieout.suite.fields import CheckSpec, Spec, UserSql
 from tieout.suite.sources import ConnectionSpec
 
@@ -39,12 +42,12 @@ def _users_sql(part: object) -> Iterator[UserSql]:
 class Session:
     def __init__(self, workspace: Workspace, *, dry_run: bool = False, check: CheckSpec | None = None) -> None:
         self.workspace, self.suite, self.dry_run = workspace, workspace.suite, dry_run
-        self.log: list[str] = []
+        self.log = StatementLog()
         self.local = workspace.engine(self.log)
         self.datasets: dict[str, Dataset] = {}
         self._check = check
-        self._held: set[Database] = set()
-        self._databases: dict[str, Database] = {}
+        self._held: set[Connection] = set()
+        self._connections: dict[str, Connection] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def dataset(self, name: str) -> Dataset:
@@ -57,9 +60,9 @@ class Session:
                 error.at = error.at or spec.place()
                 raise
             self.datasets[name] = dataset
-            if dataset.database.holds_tables and dataset.database not in self._held and not self.dry_run:
-                self._held.add(dataset.database)
-                dataset.database.hold(self._table_reads(dataset))
+            if dataset.connection.holds_tables and dataset.connection not in self._held and not self.dry_run:
+                self._held.add(dataset.connection)
+                dataset.connection.hold(self._table_reads(dataset))
         return self.datasets[name]
 
     def _table_reads(self, first: Dataset) -> list[str]:
@@ -76,73 +79,53 @@ class Session:
         return _key(self.suite.connections[connection]) if connection and name not in self.suite.frames else None
 
     def _open(self, name: str) -> Dataset:
-        spec, zone = self.suite.datasets[name], self.suite.timezone
-        if name in self.suite.frames:
-            from tieout.datasets.frames import open_frame
+        suite, spec = self.suite, self.suite.datasets[name]
+        dataset = partial(Dataset, name, spec, self.local, suite.secrets, self.dry_run, session=self)
+        if name in suite.frames:
+            if remote := frame_connection(name, suite.frames, suite.zone, self.log):
+                connection = self._shared(remote[0], lambda: remote[1])
+                return dataset(connection, suite.timezone, table=connection.find_table(name))
+            from tieout.datasets.frames import load_frame
 
-            return open_frame(name, spec, self)
+            return dataset(self.local, suite.timezone, load_frame(name, suite.frames, self.local))
         if spec.connection is None:
-            loaded = self.workspace.file(spec, self.local)
-            return Dataset(name, spec, self, self.local, zone, loaded)
-        connection = self.suite.connections[spec.connection]
-        database = self.database(connection)
-        table = database.find_table(spec.table, spec.table.at) if spec.table else None
-        return Dataset(name, spec, self, database, connection.timezone or zone, table=table)
+            return dataset(self.local, suite.timezone, self.workspace.file(spec, self.local))
+        server = suite.connections[spec.connection]
+        connection = self.connect(server)
+        table = connection.find_table(spec.table, spec.table.at) if spec.table else None
+        return dataset(connection, server.timezone or suite.timezone, table=table, server=server)
 
-    def database(self, spec: ConnectionSpec) -> Database:
+    def connect(self, spec: ConnectionSpec) -> Connection:
         """Connections with the same settings are one, so their datasets are on one engine."""
-
-        def opener() -> Database:
-            database = connect(spec, spec.timezone or self.suite.zone, self.workspace.folder, self.log)
-            database.set_clock(self.suite.now)
-            return database
-
+        settings = Settings(spec, spec.timezone or self.suite.zone, self.suite.now, self.workspace.folder, self.log)
         try:
-            return self.shared(_key(spec), lambda: self._unless_cancelled(opener))
+            return self._shared(_key(spec), lambda: connection_for(settings))
         except TieoutError as error:
             error.at = error.at or spec.place()
             raise
 
-    def _unless_cancelled(self, opener: Callable[[], Database]) -> Database:
-        """No driver can be stopped while it connects, so that happens in a thread which can be left behind."""
-        opened: Future[Database] = Future()
-
-        def run() -> None:
-            try:
-                opened.set_result(opener())
-            except BaseException as error:
-                opened.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
-        try:
-            while wait([opened], timeout=0.1).not_done:
-                self.local.stop_if_cancelled()
-        except BaseException:
-            opened.add_done_callback(lambda late: late.exception() or late.result().close())
-            raise
-        return opened.result()
-
-    def shared(self, key: str, opener: Callable[[], Database]) -> Database:
-        """The one database of this key, which is cancelled and closed with the session."""
+    def _shared(self, key: str, make: Callable[[], Connection]) -> Connection:
+        """The one open connection of this key, which is cancelled and closed with the session."""
         with self._locks[key]:
-            if key not in self._databases:
-                self._databases[key] = opener()
-                self.workspace.callback(self._databases[key].end_run)
-        self.local.stop_if_cancelled()
-        return self._databases[key]
+            if key not in self._connections:
+                connection = self._connections[key] = make()  # before it opens, so that opening can be cancelled
+                self.workspace.callback(connection.end_run)
+                try:
+                    self.local.stop_if_cancelled()
+                    connection.open()
+                except BaseException:
+                    self._connections.pop(key).close()
+                    raise
+            return self._connections[key]
 
     def localize(self, relation: Relation) -> Relation:
         """The same rows in this session's DuckDB. Some types may have become `as_text`."""
-        if relation.engine is self.local:
-            return relation
-        select = f"SELECT {', '.join(map(relation.ref, relation.types))} FROM {relation.sql} t"
-        copied = relation.engine.copy(select, relation.columns, self.local.sibling())
-        return replace(copied, engine=self.local)
+        return localize(relation, self.local)
 
     def at_once(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
         """Run tasks that use different connections side by side. The first to fail stops the others."""
         with ThreadPoolExecutor(len(tasks)) as pool:
-            futures = [pool.submit(task) for task in tasks]
+            futures = [pool.submit(copy_context().run, task) for task in tasks]
             for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                 if (error := future.exception()) and not isinstance(error, Cancelled):
                     self.cancel()
@@ -151,12 +134,13 @@ class Session:
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(note for d in self.datasets.values() if d.loaded for note in d.loaded.notes))
+        sources = [dataset.loaded or dataset.connection for dataset in self.datasets.values()]
+        return list(dict.fromkeys(note for source in sources for note in source.notes))
 
     def verify(self) -> None:
         """Raise if a file or a table was replaced while the check read it, or a file is damaged in another column."""
-        for database in self._databases.values():
-            database.verify()
+        for connection in self._connections.values():
+            connection.verify()
         for dataset in self.datasets.values():
             if dataset.loaded:
                 dataset.loaded.verify()
@@ -165,14 +149,13 @@ class Session:
 
     def restricted_tables(self) -> list[str]:
         """The tables that the check has read, through views and queries too, that row-level security limits."""
-        return sorted({table for database in self._databases.values() for table in database.restricted_tables()})
+        return sorted({table for connection in self._connections.values() for table in connection.restricted_tables()})
 
     def cancel(self) -> None:
-        for database in [self.local, *self._databases.values()]:
-            with suppress(Exception):  # it may have been closed meanwhile
-                database.cancel()
+        for connection in [self.local, *self._connections.values()]:
+            connection.cancel()
 
     def close(self) -> None:
-        for database in [*self._databases.values(), self.local]:
-            with suppress(Exception):  # nothing was written, so a connection that is already lost costs nothing
-                database.close()
+        for connection in [*self._connections.values(), self.local]:
+            with suppress(TieoutError):  # nothing was written, so a failure to tidy up costs nothing
+                connection.close()

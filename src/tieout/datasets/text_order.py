@@ -8,9 +8,9 @@ from sqlglot.errors import SqlglotError
 
 from tieout.core.errors import Place, QueryError, SuiteError
 from tieout.core.types import TEXT, Kind
-from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.loaded import LoadedTable
+from tieout.local.engine import LocalEngine
 from tieout.sql.casts import safe_cast
 
 _ORDERING = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.Min, exp.Max, exp.Least, exp.Greatest)
@@ -18,7 +18,7 @@ _EQUALITY = (exp.EQ, exp.NEQ, exp.In)
 _ISO_DAY = r"\d{4}-\d\d-\d\d.*"
 
 
-def refuse_text_order(sql: str, at: Place | None, loaded: LoadedTable, engine: DuckDB) -> None:
+def refuse_text_order(sql: str, at: Place | None, loaded: LoadedTable, engine: LocalEngine) -> None:
     relation = loaded.relation
     texts = {column.name.casefold(): column.name for column in relation.columns if column.type.kind is Kind.TEXT}
     for operands, kinds in _comparisons(sql):
@@ -48,7 +48,7 @@ def _comparisons(sql: str) -> Iterator[tuple[list[exp.Expr], list[Kind]]]:
             yield [day, operands[operands[0] is day]], [Kind.TIMESTAMP]
 
 
-def _are_text(operands: list[str], loaded: LoadedTable, engine: DuckDB) -> bool:
+def _are_text(operands: list[str], loaded: LoadedTable, engine: LocalEngine) -> bool:
     try:
         columns = engine.describe(f"SELECT {', '.join(operands)} FROM {loaded.relation.sql} t")
     except QueryError:
@@ -56,7 +56,7 @@ def _are_text(operands: list[str], loaded: LoadedTable, engine: DuckDB) -> bool:
     return all(column.type.kind is Kind.TEXT for column in columns)
 
 
-def _typed(value: str, name: str, kinds: list[Kind], loaded: LoadedTable, engine: DuckDB) -> str | None:
+def _typed(value: str, name: str, kinds: list[Kind], loaded: LoadedTable, engine: LocalEngine) -> str | None:
     """The SQL to write in place of `value`, which comes from the column `name`, if most values need it."""
     column = loaded.relation.ref(name)
     values = f"SELECT {value} AS v FROM {loaded.relation.sql} t WHERE {column} IS NOT NULL"

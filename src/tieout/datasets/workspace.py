@@ -7,9 +7,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tieout.core.errors import DataError
-from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.instance import Instance
+from tieout.engines.log import StatementLog
 from tieout.files.loaded import LoadedTable
+from tieout.local.engine import LocalEngine, RepairHooks
 from tieout.suite.model import Suite
 from tieout.suite.sources import DatasetSpec
 
@@ -24,13 +25,14 @@ class Workspace(ExitStack):
             raise DataError(f"cannot make a temporary folder: {error.strerror}; set TMPDIR") from None
         self._instance = Instance(self.folder)
         self.callback(self._instance.connection.close)
+        self._repair_hooks: RepairHooks = {}
         self._files: dict[str, LoadedTable] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def engine(self, log: list[str]) -> DuckDB:
-        return DuckDB(self._instance, self.suite.zone, log)
+    def engine(self, log: StatementLog) -> LocalEngine:
+        return LocalEngine(self._instance, self.suite.zone, log, self._repair_hooks)
 
-    def file(self, spec: DatasetSpec, engine: DuckDB) -> LoadedTable:
+    def file(self, spec: DatasetSpec, engine: LocalEngine) -> LoadedTable:
         """Datasets that differ only in `where` or `mask` share one reading of their file."""
         from tieout.files.reader import read_file
 

@@ -1,11 +1,13 @@
-"""The parts of a server's URL, and what to say when the server cannot be used."""
+"""The parts of a connection's URL."""
 
 import re
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import unquote, unquote_plus
 
 from tieout.core.errors import DataError
-from tieout.core.units import parse_duration, say_duration
+from tieout.core.units import parse_duration
 from tieout.suite.sources import ConnectionSpec, option_value
 
 CONNECT_SECONDS = 15
@@ -78,6 +80,22 @@ def connect_seconds(spec: ConnectionSpec, options: dict[str, str] | None = None)
     return max(1, min(round((stated or spec.timeout).total_seconds()), 86_400))
 
 
-def timed_out(spec: ConnectionSpec) -> DataError:
-    limit = say_duration(spec.timeout.total_seconds())
-    return DataError(f"a query took longer than the connection's `timeout` of {limit}")
+def database_file(spec: ConnectionSpec) -> Path:
+    """The file of a `duckdb:///` or `sqlite:///` URL, which must exist."""
+    host, _, path = spec.url.partition("://")[2].partition("/")
+    if host or not path:
+        raise DataError(f"write {spec.scheme}:///FILE: three slashes for a relative path, four for an absolute one")
+    if spec.password is not None:
+        raise DataError(f"`password` does not apply to {spec.scheme}://", spec.place("password"))
+    if stray := list(Address.of(spec).options):
+        raise DataError(f"the option `{stray[0]}` does not apply to {spec.scheme}://, which opens its file read-only")
+    file = spec.folder / unquote(path.partition("?")[0])
+    if not file.is_file():
+        raise DataError(f"there is no database file {file}")
+    return file
+
+
+def identity_in_file(file: Path, table: Sequence[str]) -> Hashable:
+    """`Connection.table_identity` for a database file, whose names ignore letter case."""
+    status = file.stat()
+    return status.st_dev, status.st_ino, *(part.lower() for part in ["main", *table][-2:])

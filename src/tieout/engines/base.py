@@ -1,24 +1,34 @@
-"""What tieout needs of a database. Only an `Engine` computes; any other is read into DuckDB."""
+"""What tieout needs of a database. An `Engine` computes; any other `Connection` is read into DuckDB."""
 
 from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta, tzinfo
+from enum import Enum, auto
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from tieout.core.errors import Place, QueryError, unknown
+from tieout.core.errors import Cancelled, DataChanged, DataError, Place, QueryError, TieoutError, unknown
 from tieout.core.types import Column, Type, find_name
+from tieout.core.units import say_duration
+from tieout.engines.log import Purpose, StatementLog
+from tieout.engines.worker import Deadline, Worker
 from tieout.sql.basic_dialect import BasicDialect
 from tieout.sql.dialect import Dialect
 from tieout.sql.expressions import TRUE
+from tieout.suite.fields import UserSql
+from tieout.suite.sources import ConnectionSpec
 
 if TYPE_CHECKING:
-    from tieout.engines.duckdb.connection import DuckDB
-    from tieout.suite.fields import UserSql
+    import pyarrow as pa
+
+T = TypeVar("T")
+Row = tuple[Any, ...]
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\]|([^.]+)')
 
@@ -30,25 +40,151 @@ class TableColumns:
     complete: bool = True  # false if there are more, which this login may not even see
 
 
-class Database(ABC):
-    """One read-only connection in one snapshot, used by one thread at a time. Only `cancel` comes from another.
+@dataclass(frozen=True)
+class Settings:
+    """What a connection is made from."""
 
-    A refused query is a `QueryError` and leaves the connection working; a lost connection or a time-out
-    is a `DataError`. Drivers' words go through `privacy.driver_message`.
+    spec: ConnectionSpec
+    zone: tzinfo  # becomes the session's time zone
+    now: datetime  # the moment that the run is about
+    folder: Path  # for temporary files
+    log: StatementLog
+
+
+class BatchFormat(Enum):
+    """What the arrays of a connection's stream hold."""
+
+    EXACT = auto()  # the described types, as DuckDB exports them, after an empty batch that gives the schema
+    PRINTED = auto()  # Arrow values or their text: instants in UTC with no offset, booleans as 1 or 0
+    PRINTED_HEX = auto()  # the same, with bytes in hex
+    DYNAMIC = auto()  # text from `rows.to_batches`, for a driver that gives Python objects
+
+
+class Connection(ABC):
+    """One read-only connection in one snapshot.
+
+    This class logs statements, caches descriptions, enforces the time-out and cancels. A subclass gives the methods
+    that start with `_`, which all run on the connection's worker thread, apart from `_interrupt`.
+    A refused query is a `QueryError` and leaves the connection working. After a time-out or a cancel it is unusable.
     """
 
-    syntax: BasicDialect
-    log: list[str]  # every statement that reads rows, for the result's `sql`
-    probe = "*"  # what is selected to see whether a table exists
+    dialect: BasicDialect
+    driver_errors: tuple[type[Exception], ...]  # those that go to `_classify`
+    batch_format = BatchFormat.DYNAMIC
+    pushdown = False  # whether checks run here, and not in DuckDB
     holds_tables = False  # whether it needs `hold`
+    ignores_name_case = False
+
+    def __init__(self, log: StatementLog, timeout: timedelta | None = None) -> None:
+        self.log, self._timeout = log, timeout
+        self.notes: list[str] = []  # for the result
+        self._worker = Worker(self._interrupt)
+        self._descriptions: dict[str, list[Column]] = {}
+        self._changed: DataChanged | None = None
 
     @abstractmethod
+    def open(self) -> None:
+        """Connect and start the read-only session, through `_call`. The constructor must not wait for a server."""
+
+    @abstractmethod
+    def _describe(self, select: str) -> list[Column]: ...
+
+    @abstractmethod
+    def _fetch(self, statement: str) -> list[Row]: ...
+
+    @abstractmethod
+    def _stream(self, select: str, columns: Sequence[Column]) -> Generator[pa.RecordBatch, None, None]: ...
+
+    @abstractmethod
+    def _classify(self, error: Any) -> TieoutError:
+        """A driver's error as tieout's. Words that may quote data go through `privacy.driver_message`."""
+
+    @abstractmethod
+    def _interrupt(self) -> None:
+        """Ask the server to stop the running query."""
+
+    @abstractmethod
+    def _close(self) -> None: ...
+
+    def _verify(self) -> None:  # noqa: B027 - most snapshots cover everything
+        """See `verify`."""
+
+    def _call(self, task: Callable[[], T], deadline: Deadline | None = None) -> T:
+        """Run driver code on the worker thread, by default within the connection's `timeout`."""
+
+        def classified() -> T:
+            try:
+                return task()
+            except self.driver_errors as error:
+                raise self._classify(error) from None
+
+        try:
+            return self._worker.call(classified, deadline or self._deadline())
+        except DataChanged as error:
+            self._changed = error  # a check may go on after one rule's error
+            raise
+
+    def _deadline(self) -> Deadline | None:
+        return None if self._timeout is None else Deadline(self._timeout.total_seconds(), self._timed_out())
+
+    def _timed_out(self) -> DataError:
+        limit = say_duration((self._timeout or timedelta()).total_seconds())
+        return DataError(f"a query took longer than the connection's `timeout` of {limit}")
+
+    def _query(self, statement: str, purpose: Purpose | None = Purpose.CATALOG) -> list[Row]:
+        self.log.add(statement, purpose)
+        return self._call(lambda: self._fetch(statement))
+
+    def _names(self, statement: str) -> list[str]:
+        return [name.decode() if isinstance(name, bytes) else name for name, *_ in self._query(statement)]
+
     def describe(self, select: str) -> list[Column]:
         """The columns of a SELECT, without reading its rows."""
+        if select not in self._descriptions:
+            self.log.add(select, Purpose.CATALOG)
+            self._descriptions[select] = self._call(lambda: self._describe(select))
+        return list(self._descriptions[select])
 
-    @abstractmethod
-    def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
-        """Stream a SELECT, whose columns are `columns` in order, into a table of `into`. No digit is lost."""
+    @contextmanager
+    def stream(self, select: str, columns: Sequence[Column]) -> Iterator[Iterator[pa.RecordBatch]]:
+        """The rows of a SELECT, whose columns are `columns` in order, in `batch_format`. No digit is lost."""
+        self.log.add(select)
+        deadline, batches = self._deadline(), self._stream(select, columns)
+
+        def each_batch() -> Iterator[pa.RecordBatch]:
+            while (batch := self._call(lambda: next(batches, None), deadline)) is not None:
+                yield batch
+
+        try:
+            yield each_batch()
+        finally:
+            self._worker.submit(batches.close)
+
+    def verify(self) -> None:
+        """Raise `DataChanged` if a table that was read had been replaced in a way that the snapshot does not cover."""
+        if self._changed:
+            raise self._changed
+        if not self._worker.is_stopped:
+            self._call(self._verify)
+
+    def cancel(self) -> None:
+        """Stop the running query, on the server too. Any thread may call this."""
+        self._worker.stop(Cancelled())
+
+    def close(self) -> None:
+        self._worker.finish(self._close)
+
+    def end_run(self) -> None:  # noqa: B027 - most have nothing
+        """Release what was kept open for the run's later checks."""
+
+    def hold(self, selects: Sequence[str]) -> None:  # noqa: B027 - see `holds_tables`
+        """Before any row is read: keep the tables of these SELECTs from being replaced until the check ends."""
+
+    def in_zone(self, sql: str, typed: UserSql, columns: Sequence[Column]) -> str:
+        """Users' SQL over `columns`, such that it sees times in the connection's zone though the session cannot."""
+        return sql
+
+    # The catalog
 
     @abstractmethod
     def tables(self, schema: str | None = None) -> list[str]:
@@ -65,19 +201,6 @@ class Database(ABC):
         """All columns of a table, with those that `SELECT *` leaves out."""
         return TableColumns(self.describe(f"SELECT * FROM {self.table_sql(table)}"))
 
-    def set_clock(self, now: datetime) -> None:  # noqa: B027 - most know every zone
-        """The moment that the run is about, for a session that can only be given a fixed offset."""
-
-    def in_zone(self, sql: str, typed: UserSql, columns: Sequence[Column]) -> str:
-        """Users' SQL over `columns`, such that it sees times in the connection's zone though the session cannot."""
-        return sql
-
-    def hold(self, selects: Sequence[str]) -> None:  # noqa: B027 - see `holds_tables`
-        """Before any row is read: keep the tables of these SELECTs from being replaced until the check ends."""
-
-    def verify(self) -> None:  # noqa: B027 - most snapshots cover everything
-        """Raise `DataChanged` if a table that was read had been replaced in a way that the snapshot does not cover."""
-
     def restricted_tables(self) -> list[str]:
         """The tables read so far whose rows are limited by row-level security."""
         return []
@@ -86,24 +209,18 @@ class Database(ABC):
         """The key columns of a table, as `find_table` names it, if the catalog has any."""
         return []
 
-    @abstractmethod
-    def cancel(self) -> None:
-        """Stop the running query, on the server too."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    def end_run(self) -> None:  # noqa: B027 - most have nothing
-        """Give up what was kept open for the run's later checks."""
+    def table_identity(self, table: Sequence[str]) -> Hashable | None:
+        """A value that is equal for one table, whatever URL reaches it. None if the database cannot tell."""
+        return None
 
     def table_sql(self, table: Sequence[str]) -> str:
-        return ".".join(map(self.syntax.quote, table))
+        return ".".join(map(self.dialect.quote, table))
 
     def find_table(self, name: str, at: Place | None = None) -> list[str]:
         """The parts of a table's name, in the catalog's letter case."""
         parts = ["".join(groups).replace('""', '"') for groups in _NAME_PART.findall(name)]
         try:
-            self.describe(f"SELECT {self.probe} FROM {self.table_sql(parts)}")
+            self._probe(parts)
         except QueryError as error:
             if not 1 <= len(parts) <= 2:
                 raise QueryError(error.message, at) from None
@@ -114,13 +231,26 @@ class Database(ABC):
             return [*schema, find_name(parts[-1], tables, "table", at)]
         return parts
 
+    def _probe(self, table: Sequence[str]) -> None:
+        """Raise `QueryError` if there is no such table."""
+        self.describe(f"SELECT * FROM {self.table_sql(table)}")
 
-class Engine(Database):
+
+class Engine(Connection):
+    """A connection that can run checks itself."""
+
     dialect: Dialect
+    pushdown = True
 
-    @abstractmethod
-    def rows(self, select: str) -> list[tuple[Any, ...]]:
+    def rows(self, select: str) -> list[Row]:
         """All rows of a small answer. Select counts, and anything else through `Dialect.to_text`."""
+        return self._query(select, purpose=None)
+
+    def _probe(self, table: Sequence[str]) -> None:
+        try:
+            super()._probe(table)
+        except QueryError:
+            self.describe(f"SELECT 1 FROM {self.table_sql(table)}")  # a grant on any one column allows this
 
 
 def sql_names(names: Iterable[str]) -> dict[str, str]:
@@ -170,6 +300,6 @@ class Relation:
         return Relation(self.engine, f"(SELECT {items} FROM {self.sql} t{condition})", tuple(values))
 
 
-def select_list(syntax: BasicDialect, values: Mapping[str, str]) -> str:
-    names = {name: syntax.quote(called) for name, called in sql_names(values).items()}
+def select_list(dialect: BasicDialect, values: Mapping[str, str]) -> str:
+    names = {name: dialect.quote(called) for name, called in sql_names(values).items()}
     return ", ".join(sql if sql == names[name] else f"{sql} AS {names[name]}" for name, sql in values.items())

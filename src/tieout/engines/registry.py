@@ -1,65 +1,71 @@
-"""From a connection's URL to its database. A driver is imported only when it is needed."""
+"""From a URL's scheme to its engine. An engine and its driver are imported only when they are needed."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from datetime import tzinfo
-from pathlib import Path
-from urllib.parse import unquote
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 from tieout.core.errors import DataError, missing_extra
-from tieout.engines.address import Address
-from tieout.engines.base import Database
-from tieout.engines.duckdb.connection import DuckDB
-from tieout.suite.sources import ConnectionSpec
+from tieout.engines.base import Connection, Settings
+from tieout.engines.log import StatementLog
+
+ENTRY_POINTS = "tieout.engines"  # another package names its engines here, as SCHEME = "module:Class"
+
+Factory = Callable[[Settings], Connection]
 
 
-def connect(spec: ConnectionSpec, zone: tzinfo, folder: Path, log: list[str]) -> Database:
-    """`zone` becomes the session's time zone, `folder` takes temporary files, and `log` the SQL."""
-    name = spec.scheme.partition("+")[0]
-    if name == "duckdb":
-        if spec.connect_timeout is not None or "connect_timeout" in spec.options or "?connect_timeout=" in spec.url:
-            raise DataError("`connect_timeout` does not apply to duckdb://, which never waits for its file")
-        return DuckDB.attached(database_file(spec), folder, zone, log, spec.timeout)
-    if name == "sqlite":
-        from tieout.engines.sqlite.connection import SQLite
-
-        return SQLite(database_file(spec), spec, zone, log)
-    if name in ("postgresql", "postgres"):
-        with _needs("PostgreSQL", "postgres"):
-            from tieout.engines.postgres.connection import Postgres
-        return Postgres(spec, zone, log)
-    if name in ("mysql", "mariadb"):
-        with _needs("MySQL", "mysql"):
-            from tieout.engines.mysql.connection import MySQL
-        return MySQL(spec, zone, log)
-    if name in ("spark", "sc"):
-        with _needs("Spark", "spark"):
-            from tieout.engines.spark.urls import open_spark
-
-            return open_spark(spec, zone, log)
-    with _needs(f"{name}://", name if name in ("oracle", "mssql") else "sqlalchemy"):
-        from tieout.engines.sqlalchemy.urls import open_url
-    return open_url(spec, zone, log)
+class _BuiltIn(NamedTuple):
+    factory: str  # below `tieout.engines`
+    title: str
+    extra: str = ""  # the one that installs its driver
 
 
-@contextmanager
-def _needs(purpose: str, extra: str) -> Iterator[None]:
+_SQLALCHEMY = "sqlalchemy.urls:from_url"
+_BUILT_IN = {
+    "duckdb": _BuiltIn("duckdb.connection:DuckDBFile", "DuckDB"),
+    "sqlite": _BuiltIn("sqlite.connection:SQLite", "SQLite"),
+    **dict.fromkeys(("postgresql", "postgres"), _BuiltIn("postgres.connection:Postgres", "PostgreSQL", "postgres")),
+    **dict.fromkeys(("mysql", "mariadb"), _BuiltIn("mysql.connection:MySQL", "MySQL", "mysql")),
+    **dict.fromkeys(("spark", "sc"), _BuiltIn("spark.urls:SparkAtUrl", "Spark", "spark")),
+    "oracle": _BuiltIn(_SQLALCHEMY, "Oracle", "oracle"),
+    "mssql": _BuiltIn(_SQLALCHEMY, "SQL Server", "mssql"),
+}
+
+
+def connection_for(settings: Settings) -> Connection:
+    """A connection that is not open yet. A scheme that no engine claims goes to SQLAlchemy."""
+    scheme = settings.spec.scheme.partition("+")[0]
+    if scheme not in _BUILT_IN and (plugin := _plugin(scheme)):
+        return plugin(settings)
+    engine = _BUILT_IN.get(scheme, _BuiltIn(_SQLALCHEMY, f"{scheme}://", "sqlalchemy"))
     try:
-        yield
+        factory: Factory = resolve_name(f"tieout.engines.{engine.factory}")
     except ImportError:
-        raise missing_extra(purpose, extra) from None
+        if not engine.extra:
+            raise
+        raise missing_extra(engine.title, engine.extra) from None
+    return factory(settings)
 
 
-def database_file(spec: ConnectionSpec) -> Path:
-    """The file of a `duckdb:///` or `sqlite:///` URL, which must exist."""
-    host, _, path = spec.url.partition("://")[2].partition("/")
-    if host or not path:
-        raise DataError(f"write {spec.scheme}:///FILE: three slashes for a relative path, four for an absolute one")
-    if spec.password is not None:
-        raise DataError(f"`password` does not apply to {spec.scheme}://", spec.place("password"))
-    if stray := list(Address.of(spec).options):
-        raise DataError(f"the option `{stray[0]}` does not apply to {spec.scheme}://, which opens its file read-only")
-    file = spec.folder / unquote(path.partition("?")[0])
-    if not file.is_file():
-        raise DataError(f"there is no database file {file}")
-    return file
+def frame_connection(
+    name: str, frames: Mapping[str, object], zone: tzinfo, log: StatementLog
+) -> tuple[str, Connection] | None:
+    """For a dataframe that lives on a cluster: a key for its session, and a connection that has it as a table."""
+    if not type(frames[name]).__module__.startswith("pyspark.sql."):
+        return None
+    from tieout.engines.spark.frames import SparkFrames
+
+    connection = SparkFrames(name, frames, zone, log)
+    return connection.key, connection
+
+
+def _plugin(scheme: str) -> Factory | None:
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINTS, name=scheme):
+        try:
+            factory: Factory = entry.load()
+        except (ImportError, AttributeError) as error:
+            raise DataError(f"cannot load {entry.value}, the engine for {scheme}://: {error}") from None
+        return factory
+    return None

@@ -1,10 +1,9 @@
-"""Rows that a driver hands over as Python objects, streamed into DuckDB."""
+"""Rows that a driver hands over as Python objects, as Arrow batches of text."""
 
 import json
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import repeat
@@ -17,10 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.core.errors import DataError
-from tieout.core.types import NUMBERS, TEXT, Column, Kind, Type
-from tieout.engines.base import Relation
-from tieout.engines.duckdb.connection import DuckDB, type_named
-from tieout.local.infer_types import narrowed
+from tieout.core.types import NUMBERS, Column, Kind, Type
 
 PEEK = 100
 _BATCH_BYTES = 4 << 20
@@ -58,15 +54,15 @@ def common_kind(kinds: set[Kind]) -> Kind:
 
 
 def guessed(columns: Sequence[Column], first: Sequence[Sequence[Any]]) -> list[Column]:
-    """A kind for each column that has no declared type, from its first rows. `load_rows` settles it from all."""
+    """A kind for each column that has no declared type, from its first rows. Loading settles it from all."""
     kinds = [common_kind({kind_of(type(row[n])) for row in first if row[n] is not None}) for n in range(len(columns))]
     return [
-        column if column.type.native else Column(column.name, _as_kind(column.type, kind))
+        column if column.type.native else Column(column.name, as_kind(column.type, kind))
         for column, kind in zip(columns, kinds, strict=True)
     ]
 
 
-def _as_kind(type: Type, kind: Kind) -> Type:
+def as_kind(type: Type, kind: Kind) -> Type:
     return Type(kind, type.native, (type.precision or 64) if kind is Kind.FLOAT else None)
 
 
@@ -104,40 +100,32 @@ def _json(value: Any) -> str:
     return json.dumps(value, default=str, ensure_ascii=False)
 
 
-def load_rows(fetch: Callable[[int], Sequence[Sequence[Any]]], columns: Sequence[Column], into: DuckDB) -> Relation:
-    """A column with no `native` type gets the one that all of its values have."""
-    schema = pa.schema((f"c{n}", pa.string()) for n in range(len(columns)))
-    seen: list[set[Kind]] = [set() for _ in columns]
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        count = 16
-        while rows := fetch(count):
-            arrays = [_texts(*each) for each in zip(zip(*rows, strict=True), seen, columns, strict=True)]
-            batch = pa.RecordBatch.from_arrays(arrays, schema=schema)
-            count = max(1, min(count * 8, 16_384, len(rows) * _BATCH_BYTES // batch.nbytes))
-            yield batch
-
-    texts = into.load(schema, batches(), [Column(column.name, TEXT) for column in columns])
-    columns = [
-        _unless_coded(column, texts, into) if column.type.kind in NUMBERS and Kind.TEXT in kinds else column
-        for column, kinds in zip(columns, seen, strict=True)
-    ]
-    values = dict(_settled(texts.ref(column.name), column, kinds) for column, kinds in zip(columns, seen, strict=True))
-    relation = texts.select(values)
-    return narrowed(relation, [column for column in relation.columns if column.type.as_text], into)
+def to_batches(
+    fetch: Callable[[int], Sequence[Sequence[Any]]], columns: Sequence[Column]
+) -> Generator[pa.RecordBatch, None, None]:
+    """`fetch` is a cursor's `fetchmany`. Each field's metadata lists the kinds of its values; see `kinds_in`."""
+    count = 16
+    while rows := fetch(count):
+        fields, arrays = [], []
+        for n, (values, column) in enumerate(zip(zip(*rows, strict=True), columns, strict=True)):
+            kinds = set(map(kind_of, set(map(type, values)) - {type(None)}))
+            fields.append(pa.field(f"c{n}", pa.string(), metadata={"kinds": " ".join(kinds)}))
+            arrays.append(_texts(values, kinds, column))
+        batch = pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
+        count = max(1, min(count * 8, 16_384, len(rows) * _BATCH_BYTES // batch.nbytes))
+        yield batch
 
 
-def _unless_coded(column: Column, texts: Relation, engine: DuckDB) -> Column:
-    """A UNION in SQLite has the declared type of its first part, though another may give text such as `007`."""
-    is_code = texts.dialect.matches(texts.ref(column.name), r"[0+][0-9]+")
-    has_codes = engine.execute(f"SELECT 1 FROM {texts.sql} t WHERE {is_code} LIMIT 1")
-    return Column(column.name, TEXT) if has_codes else column
+def kinds_in(field: pa.Field) -> set[Kind]:
+    return set(map(Kind, field.metadata[b"kinds"].decode().split()))
 
 
-def _texts(values: Sequence[Any], seen: set[Kind], column: Column) -> pa.Array:
+def batch_of(arrays: Sequence[pa.Array]) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays(arrays, names=[f"c{n}" for n in range(len(arrays))])
+
+
+def _texts(values: Sequence[Any], kinds: set[Kind], column: Column) -> pa.Array:
     """Only C loops touch a plain value. `pa.array` is avoided, as it imports pandas where that is installed."""
-    kinds = set(map(kind_of, set(map(type, values)) - {type(None)}))
-    seen |= kinds
     spell = (lambda value: printed(value) or "") if kinds & _NOT_PLAIN else str
     # The separator becomes the byte FF, which UTF-8 never holds.
     with suppress(UnicodeEncodeError, pa.ArrowInvalid):
@@ -152,16 +140,3 @@ def _texts(values: Sequence[Any], seen: set[Kind], column: Column) -> pa.Array:
 
 def _from_bytes(type: pa.DataType, length: int, *buffers: object) -> pa.Array:
     return pa.Array.from_buffers(type, length, [None if each is None else pa.py_buffer(each) for each in buffers])
-
-
-def _settled(text: str, column: Column, seen: set[Kind]) -> tuple[Column, str]:
-    type = column.type
-    if seen and (not type.native or type.kind is Kind.OTHER or (type.kind is Kind.BINARY and seen != {Kind.BINARY})):
-        type = _as_kind(type, common_kind(seen))
-    if type.kind is Kind.TEXT:
-        return Column(column.name, type_named("VARCHAR")), text
-    if type.kind is Kind.BINARY:
-        return Column(column.name, type_named("BLOB")), f"unhex(substring({text}, 3))"
-    if type.kind is Kind.INTERVAL and seen <= {Kind.INTERVAL}:
-        return Column(column.name, type_named("INTERVAL")), f"CAST({text} AS INTERVAL)"
-    return Column(column.name, replace(type, as_text=True)), text

@@ -1,9 +1,10 @@
-"""A thread for a driver's calls, so that a time-out or Ctrl-C need not wait for a driver that cannot cancel."""
+"""The thread that makes a connection's driver calls, so that a time-out or Ctrl-C never waits for a driver."""
 
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -11,73 +12,100 @@ from tieout.core.errors import TieoutError
 
 T = TypeVar("T")
 
+GRACE_SECONDS = 1.5  # how long closing waits for a query to stop
+
+
+class Deadline:
+    """A time limit that starts now, and the error to raise when it has passed."""
+
+    def __init__(self, seconds: float, error: TieoutError) -> None:
+        self._end, self.error = time.monotonic() + seconds, error
+
+    @property
+    def seconds_left(self) -> float:
+        return min(self._end - time.monotonic(), threading.TIMEOUT_MAX)
+
 
 class Worker:
     def __init__(self, interrupt: Callable[[], object]) -> None:
-        """`interrupt` asks the server to stop. It may fail, or never return."""
+        """`interrupt` asks the server to stop the running query. It may fail, or never return."""
         self._interrupt = interrupt
-        self._idle = threading.Event()
+        self._tasks: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
+        self._stopped: Future[TieoutError] = Future()
+        self._idle, self._lock = threading.Event(), threading.Lock()
         self._idle.set()
-        self._tasks: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
-        self._abandoned: Future[TieoutError] = Future()
-        self._lock = threading.Lock()
-        # An executor's threads are waited for at exit.
+        self._is_finished = False
+        # Not an executor, as Python waits for those at exit.
         self._thread = threading.Thread(target=self._work, daemon=True)
-        self._thread.start()
 
-    def _work(self) -> None:
-        while item := self._tasks.get():
-            task, future = item
-            self._idle.clear()
+    @property
+    def is_stopped(self) -> bool:
+        return self._stopped.done()
+
+    def raise_if_stopped(self) -> None:
+        if self.is_stopped:
+            raise self._stopped.result()
+
+    def call(self, task: Callable[[], T], deadline: Deadline | None = None) -> T:
+        """Run `task` on the thread and wait for it. If the deadline passes, the worker is stopped."""
+        self.raise_if_stopped()
+        if threading.current_thread() is self._thread:
+            return task()
+        outcome: Future[Any] = Future()
+
+        def run() -> None:
             try:
-                future.set_result(task())
+                self.raise_if_stopped()
+                outcome.set_result(task())
             except BaseException as error:
-                future.set_exception(error)
-            self._idle.set()
+                outcome.set_exception(error)
 
-    def call(self, task: Callable[[], T]) -> T:
-        future: Future[Any] = Future()
-        if not self._abandoned.done():
-            self._tasks.put((task, future))
-            wait([future, self._abandoned], return_when=FIRST_COMPLETED)
-        if self._abandoned.done():
-            raise self._abandoned.result()
-        result: T = future.result()
+        if not self.submit(run):
+            raise RuntimeError("the connection is closed")
+        if not wait([outcome, self._stopped], deadline.seconds_left if deadline else None, FIRST_COMPLETED).done:
+            assert deadline
+            self.stop(deadline.error)
+        self.raise_if_stopped()
+        result: T = outcome.result()
         return result
 
-    @contextmanager
-    def within(self, seconds: float, otherwise: TieoutError) -> Iterator[None]:
-        timer = threading.Timer(seconds, self.abandon, [otherwise])
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-
-    def abandon(self, reason: TieoutError) -> None:
-        """The running call, and every later one, raises `reason` at once."""
+    def submit(self, task: Callable[[], object]) -> bool:
+        """Queue clean-up work, which also runs after `stop`. Returns False after `finish`."""
         with self._lock:
-            if self._abandoned.done():
-                return
-            self._abandoned.set_result(reason)
-        stopper = threading.Thread(target=self._stop, daemon=True)
-        stopper.start()
-        stopper.join(1)
+            if self._is_finished:
+                return False
+            if not self._thread.ident:
+                self._thread.start()
+            self._tasks.put(task)
+            return True
 
-    def _stop(self) -> None:
-        # A query may not have reached the server yet, or be between two of its jobs.
-        for _ in range(120):
-            with suppress(Exception):
-                self._interrupt()
-            if self._idle.wait(0.5):
+    def stop(self, reason: TieoutError) -> None:
+        """Make the running call, and every later one, raise `reason` at once, and interrupt the query."""
+        with self._lock:
+            if self.is_stopped or self._is_finished:
                 return
-
-    def submit(self, task: Callable[[], object]) -> None:
-        """For tidying up: it is not waited for, and runs even after `abandon`."""
-        self._tasks.put((task, Future()))
+            self._stopped.set_result(reason)
+        threading.Thread(target=self._keep_interrupting, daemon=True).start()
 
     def finish(self, last: Callable[[], object]) -> None:
-        self.submit(last)
-        self._tasks.put(None)
-        self._thread.join(2)
+        """End the thread after one last task. A thread that is stuck in a driver is left behind."""
+        if self.submit(last):
+            self._is_finished = True
+            self._tasks.put(None)
+            self._thread.join(GRACE_SECONDS)
+
+    def _work(self) -> None:
+        while task := self._tasks.get():
+            self._idle.clear()
+            with suppress(Exception):
+                task()
+            del task  # or its result would stay in memory until the next one comes
+            self._idle.set()
+
+    def _keep_interrupting(self) -> None:
+        # A request may arrive before the query that it is meant for, or between two of its jobs.
+        for _ in range(240):
+            with suppress(Exception):
+                self._interrupt()
+            if self._idle.wait(0.25):
+                return

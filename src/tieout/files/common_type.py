@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind, Type
-from tieout.engines.duckdb.connection import type_named
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.engines.duckdb.types import type_named
 
 NO_TYPE = type_named('"null"')  # of a column that holds only NULL
 _WIDEST_DECIMAL = 38

@@ -7,9 +7,9 @@ from functools import partial
 from tieout.core.errors import DataError
 from tieout.core.types import MOMENTS, Column, find_column
 from tieout.engines.base import Relation
-from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.loaded import ValueFormat
+from tieout.local.engine import LocalEngine
 from tieout.sql.casts import TIMESTAMP
 from tieout.suite.date_formats import DIRECTIVE, SERIAL
 from tieout.suite.files import FileOptions
@@ -58,7 +58,7 @@ def formats_by_column(options: FileOptions, columns: Sequence[Column]) -> dict[s
 def refuse_unused_formats(options: FileOptions, relation: Relation, file: str) -> None:
     """A `date_format` is a mistake if the columns that it is for have values, but none like it and no other dates."""
     given, engine = options.date_format or {}, relation.engine
-    assert isinstance(engine, DuckDB)
+    assert isinstance(engine, LocalEngine)
     uses = [(file, given, relation.columns)] if isinstance(given, str) else []
     for name, format in given.items() if isinstance(given, dict) else ():
         column = find_column(name, relation.columns, name.at)
@@ -85,7 +85,7 @@ def stated(format: str, note: str = "") -> ValueFormat:
     return ValueFormat(_from_serial if format == SERIAL else partial(_rewritten, format), {"date_format": format}, note)
 
 
-def detect(engine: DuckDB, values: str) -> ValueFormat:
+def detect(engine: LocalEngine, values: str) -> ValueFormat:
     """The format that most of `values`, a relation with the text column `v`, are in."""
     portable = DUCKDB.matches("v", PLAIN)
     datelike = DUCKDB.matches("v", " *(?:[A-Za-z.,]+[ -]){0,2}[0-9].{4,60}")
@@ -105,7 +105,7 @@ def detect(engine: DuckDB, values: str) -> ValueFormat:
     return _vote(engine, days, plain)
 
 
-def _vote(engine: DuckDB, days: str, plain: int) -> ValueFormat:
+def _vote(engine: LocalEngine, days: str, plain: int) -> ValueFormat:
     shaped = ", ".join(f"bool_or({DUCKDB.matches('v', _unnamed(_pattern(format)))})" for format in _FORMATS)
     [found] = engine.execute(f"SELECT {shaped} FROM {days}")
     formats = [format for format, occurs in zip(_FORMATS, found, strict=True) if occurs]
@@ -133,7 +133,7 @@ def _vote(engine: DuckDB, days: str, plain: int) -> ValueFormat:
     return stated(formats[best], f"has dates like {formats[best]}")
 
 
-def detect_clock(engine: DuckDB, values: str) -> ValueFormat:
+def detect_clock(engine: LocalEngine, values: str) -> ValueFormat:
     pattern = f" *{_CLOCK} *"
     twelve_hours = DUCKDB.matches("v", r" *[0-9:.]+" + _GAP + "?" + _PARTS["%p"][1] + " *")
     if not engine.execute(f"SELECT 1 FROM {values} WHERE {twelve_hours} LIMIT 1"):

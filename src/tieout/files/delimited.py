@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from tieout.core.errors import DataError
 from tieout.core.types import TEXT, Column
-from tieout.engines.duckdb.connection import DuckDB, UnreadableText
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.csv_rows import CsvDialect, CsvFile, rewrite
 from tieout.files.header import apply_names, without_empty_rows
 from tieout.files.input_file import CHUNK, FileTable, InputFile, path_literal
 from tieout.files.sniff import sniff
 from tieout.files.text import check_utf8
+from tieout.local.engine import LocalEngine, UnreadableText
 from tieout.suite.files import MAX_LINE_BYTES
 
 # Storing a file costs as much as parsing it three times, and more once it spills.
@@ -53,7 +53,7 @@ class _View:
         file.engine.execute(f"CREATE VIEW {self.name} AS {_select(csv_file)}")
         file.engine.repair_hooks[self.name] = self._repair
 
-    def _repair(self, engine: DuckDB) -> None:
+    def _repair(self, engine: LocalEngine) -> None:
         with self._lock:
             if not self._repaired and not self._error:
                 try:

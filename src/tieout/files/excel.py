@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 from tieout.core.errors import DataError, missing_extra, unknown
 from tieout.core.types import TEXT, Column
 from tieout.core.units import say_count
-from tieout.engines.duckdb.connection import type_named
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.engines.duckdb.types import type_named
 from tieout.files import numbers
 from tieout.files.header import apply_names, column_names, filled, note_title, note_total
 from tieout.files.input_file import FileTable, InputFile, temporary_file

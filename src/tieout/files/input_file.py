@@ -13,8 +13,8 @@ from pathlib import Path
 
 from tieout.core.errors import DataError, Place
 from tieout.core.types import Column
-from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.local.engine import LocalEngine
 from tieout.suite.sources import DatasetSpec
 
 CHUNK = 2**20
@@ -27,7 +27,7 @@ class InputFile:
     name: str  # as messages call it
     path: Path  # on this machine
     spec: DatasetSpec
-    engine: DuckDB
+    engine: LocalEngine
     notes: list[str]
 
     def note(self, message: str) -> None:
@@ -106,10 +106,10 @@ class FileTable:
     others: tuple[str, ...] = ()  # the names of its files after the first
     unreadable: Mapping[str, str] = field(default_factory=dict)  # by column: why its values cannot be known
     numbers: Mapping[str, str] = field(default_factory=dict)  # by text column: SQL that holds where it has a number
-    decode_rest: Callable[[DuckDB, Collection[str]], None] = lambda engine, read: None  # as in `LoadedTable`
+    decode_rest: Callable[[LocalEngine, Collection[str]], None] = lambda engine, read: None  # as in `LoadedTable`
 
 
-def temporary_file(engine: DuckDB) -> Path:
+def temporary_file(engine: LocalEngine) -> Path:
     """A new file in the run's private folder."""
     with _temporary_folder_errors(engine):
         handle, name = tempfile.mkstemp(dir=engine.folder)
@@ -118,7 +118,7 @@ def temporary_file(engine: DuckDB) -> Path:
 
 
 @contextmanager
-def _temporary_folder_errors(engine: DuckDB) -> Iterator[None]:
+def _temporary_folder_errors(engine: LocalEngine) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -5,8 +5,8 @@ from itertools import count
 
 from tieout.core.errors import DataError
 from tieout.core.types import MAX_COLUMNS, TEXT, Column, Kind, Type
-from tieout.engines.duckdb.connection import type_named
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.engines.duckdb.types import type_named
 from tieout.files.common_type import NO_TYPE, plain_number
 from tieout.files.input_file import FileTable, InputFile
 from tieout.files.lines import SEPARATOR, refuse_separator, split_lines, store_lines, without_ends

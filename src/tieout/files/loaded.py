@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tieout.core.types import Kind
 from tieout.engines.base import Relation
-from tieout.engines.duckdb.connection import DuckDB
+from tieout.local.engine import LocalEngine
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class LoadedTable:
     notes: list[str] = field(default_factory=list)  # what was skipped or detected, for the report
     blank_is_null: bool = False  # the format cannot tell NULL from ''
     # The format of a text column that is read as a kind.
-    value_format: Callable[[DuckDB, str, Kind], ValueFormat] = lambda engine, name, wanted: ValueFormat()
+    value_format: Callable[[LocalEngine, str, Kind], ValueFormat] = lambda engine, name, wanted: ValueFormat()
     # Applies that format to SQL for the column's value, and adds its note. It raises if the format is ambiguous.
-    to_canonical: Callable[[DuckDB, str, str, Kind], str] | None = None
+    to_canonical: Callable[[LocalEngine, str, str, Kind], str] | None = None
     stored: bool = True  # False if every scan parses text again
     verify: Callable[[], None] = lambda: None  # raises if a file that is read in place has changed
     paths: list[str] = field(default_factory=list)  # the files that were read: absolute paths, or URLs
@@ -36,4 +36,4 @@ class LoadedTable:
     # `relation.sql` with only these columns. For a wide file, it is much quicker to plan.
     narrow: Callable[[Collection[str]], str] | None = None
     # Given the columns that a check has read, it raises if the file is damaged in any other.
-    decode_rest: Callable[[DuckDB, Collection[str]], None] = lambda engine, read: None
+    decode_rest: Callable[[LocalEngine, Collection[str]], None] = lambda engine, read: None

@@ -7,13 +7,13 @@ import stat
 from pathlib import Path
 
 from tieout.core.errors import DataError, SuiteError, did_you_mean
-from tieout.engines.duckdb.connection import DuckDB
 from tieout.files.globs import data_files, refuse_tables
 from tieout.files.input_file import InputFile, temporary_file
+from tieout.local.engine import LocalEngine
 from tieout.suite.sources import DatasetSpec
 
 
-def locate(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[str]) -> list[InputFile]:
+def locate(spec: DatasetSpec, engine: LocalEngine, notes: list[str], left_out: list[str]) -> list[InputFile]:
     assert spec.file
     if re.match(r"\w\w+://", spec.file):
         from tieout.files.storage import fetch

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.loaded import ValueFormat
+from tieout.local.engine import LocalEngine
 from tieout.suite.files import FileOptions
 
 PLAIN = r" *[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *"
@@ -50,7 +50,7 @@ _CANONICAL = Separators(".")
 _ALL = [Separators(decimal, other) for decimal in ".," for other in ("", ",", ".", " ", "'") if other != decimal]
 
 
-def detect(engine: DuckDB, values: str, options: FileOptions, commas_likely: Callable[[], bool]) -> ValueFormat:
+def detect(engine: LocalEngine, values: str, options: FileOptions, commas_likely: Callable[[], bool]) -> ValueFormat:
     """The spelling that most of `values`, a relation with the text column `v`, are in."""
     choices = _allowed(options)
     if choices[0] == _CANONICAL and engine.execute(f"SELECT {are_plain('v')} FROM {values}")[0][0]:
@@ -92,12 +92,12 @@ def are_plain(value: str) -> str:
     return f"({odd_ones} = 0 AND 2 * {doubtful} <= count(CASE WHEN contains({value}, '.') THEN 1 END))"
 
 
-def _counts(engine: DuckDB, values: str, patterns: Mapping[Separators | str, str]) -> dict[Separators | str, int]:
+def _counts(engine: LocalEngine, values: str, patterns: Mapping[Separators | str, str]) -> dict[Separators | str, int]:
     counts = ", ".join(f"count(CASE WHEN {DUCKDB.matches('v', pattern)} THEN 1 END)" for pattern in patterns.values())
     return dict(zip(patterns, engine.execute(f"SELECT {counts} FROM {values}")[0], strict=True))
 
 
-def _distinct(engine: DuckDB, values: str, pattern: str) -> int:
+def _distinct(engine: LocalEngine, values: str, pattern: str) -> int:
     """How many different values match. Thresholds use this or a share, so that repeating the rows changes nothing."""
     return int(engine.execute(f"SELECT count(DISTINCT v) FROM {values} WHERE {DUCKDB.matches('v', pattern)}")[0][0])
 
@@ -134,7 +134,7 @@ def _vote(
     return "." if outnumbered and not commas_likely() else best
 
 
-def _negatives(engine: DuckDB, values: str, separators: Separators) -> list[str]:
+def _negatives(engine: LocalEngine, values: str, separators: Separators) -> list[str]:
     """The ways in which this column writes a minus, besides the plain one.
 
     `12-` or `(3)` may be a code or a footnote, so among whole numbers it takes three different ones.

@@ -13,10 +13,11 @@ from urllib.parse import unquote
 
 from tieout.core.errors import DataError, QueryError
 from tieout.core.types import TEXT, Column, Kind, Type
-from tieout.engines.duckdb.connection import DuckDB, opaque, type_named
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.engines.duckdb.types import type_named
 from tieout.files.input_file import FileTable, InputFile, path_literal
 from tieout.files.parquet_pages import CHUNKS, Chunk, check_pages, damaged
+from tieout.local.engine import LocalEngine, opaque
 
 _COLUMNS_AT_ONCE = 32
 _WIDEST_DECIMAL = 38
@@ -60,7 +61,7 @@ def read_parquet(files: list[InputFile]) -> list[FileTable]:
 
 
 def _decode_rest(
-    group: list[tuple[InputFile, Path]], unchecked: dict[int, str], engine: DuckDB, read: Collection[str]
+    group: list[tuple[InputFile, Path]], unchecked: dict[int, str], engine: LocalEngine, read: Collection[str]
 ) -> None:
     """Without checksums, damage within a page shows only when it is decoded. Each column is decoded once a run."""
 

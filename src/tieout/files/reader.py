@@ -10,19 +10,19 @@ from tieout.core.errors import DataError, SuiteError
 from tieout.core.types import NUMBERS, TEXT, Column, Kind
 from tieout.core.units import say_count
 from tieout.engines.base import Relation
-from tieout.engines.duckdb.connection import DuckDB
 from tieout.files.dates import formats_by_column
 from tieout.files.input_file import FileTable, InputFile
 from tieout.files.loaded import LoadedTable
 from tieout.files.locate import locate
 from tieout.files.union import union_tables
 from tieout.files.value_formats import FormatDetector
+from tieout.local.engine import LocalEngine
 from tieout.suite.files import FileOptions
 from tieout.suite.formats import DEFAULT_FORMAT, FORMATS, Format, format_by_suffix, stated_format
 from tieout.suite.sources import DatasetSpec
 
 
-def read_file(spec: DatasetSpec, engine: DuckDB) -> LoadedTable:
+def read_file(spec: DatasetSpec, engine: LocalEngine) -> LoadedTable:
     file_notes: list[str] = []
     left_out: list[str] = []
     files = locate(spec, engine, file_notes, left_out)
@@ -82,7 +82,7 @@ def _detect_format(file: InputFile) -> Format:
     return next((format for format in FORMATS.values() if start.startswith(format.signatures)), DEFAULT_FORMAT)
 
 
-def _decode_rest(tables: list[FileTable], engine: DuckDB, read: Collection[str]) -> None:
+def _decode_rest(tables: list[FileTable], engine: LocalEngine, read: Collection[str]) -> None:
     for table in tables:
         table.decode_rest(engine, read)
 
@@ -116,12 +116,12 @@ def _with_fractions(relation: Relation, flags: dict[str, str], written: Callable
     return relation.select(values) if flags else relation
 
 
-def _with_decimal_separator(relation: Relation, detector: FormatDetector, engine: DuckDB, name: str) -> str:
+def _with_decimal_separator(relation: Relation, detector: FormatDetector, engine: LocalEngine, name: str) -> str:
     mark = detector.value_format(engine, name, Kind.DECIMAL).keys.get("decimal", ".")
     return f"replace({relation.ref(name)}, '.', '{mark}')"
 
 
-def _as_one_table(engine: DuckDB, relation: Relation) -> Relation:
+def _as_one_table(engine: LocalEngine, relation: Relation) -> Relation:
     """Many small tables are quicker to read as one."""
     pieces = list(engine.created)
     stored_name = engine.store(f"FROM {relation.sql}")

@@ -13,10 +13,10 @@ import pyarrow as pa
 from pyarrow import fs
 
 from tieout.core.errors import DataChanged, DataError
-from tieout.engines.duckdb.connection import DuckDB
 from tieout.files.clouds import file_system, reason
 from tieout.files.globs import data_files, refuse_tables
 from tieout.files.input_file import CHUNK, InputFile, temporary_file
+from tieout.local.engine import LocalEngine
 from tieout.suite.files import Storage
 from tieout.suite.sources import DatasetSpec
 
@@ -26,7 +26,7 @@ _AT_ONCE = 8
 _WILDCARD = re.compile(r"[*?\[]")
 
 
-def fetch(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[str]) -> list[InputFile]:
+def fetch(spec: DatasetSpec, engine: LocalEngine, notes: list[str], left_out: list[str]) -> list[InputFile]:
     """A copy is one version of the object, however many queries read it."""
     scheme, _, location = str(spec.file).partition("://")
     host, slash, key = location.partition("/")
@@ -49,7 +49,7 @@ def fetch(spec: DatasetSpec, engine: DuckDB, notes: list[str], left_out: list[st
     return list(files.values())
 
 
-def _in_threads(tasks: Sequence[Callable[[], T]], engine: DuckDB) -> list[T]:
+def _in_threads(tasks: Sequence[Callable[[], T]], engine: LocalEngine) -> list[T]:
     """A request cannot be cancelled, and an executor's threads would be waited for at exit."""
     futures: list[Future[T]] = [Future() for _ in tasks]
     waiting = zip(tasks, futures, strict=True)

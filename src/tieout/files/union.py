@@ -10,10 +10,11 @@ from tieout.core.errors import DataError
 from tieout.core.types import MAX_COLUMNS, NUMBERS, Column, Kind, Type
 from tieout.core.units import NUMBER
 from tieout.engines.base import Relation, select_list
-from tieout.engines.duckdb.connection import DuckDB, type_named
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.engines.duckdb.types import type_named
 from tieout.files.common_type import common_type, converted, fits_double, plain_number
 from tieout.files.input_file import FileTable
+from tieout.local.engine import LocalEngine
 
 _Stored = tuple[FileTable, Column, str]  # a column in one part, and SQL for its value there
 _DOUBLE_DIGITS = 15
@@ -36,7 +37,9 @@ class Union:
         return f"({_union(selects)})"
 
 
-def union_tables(engine: DuckDB, tables: Sequence[FileTable], null_values: Sequence[str], notes: list[str]) -> Union:
+def union_tables(
+    engine: LocalEngine, tables: Sequence[FileTable], null_values: Sequence[str], notes: list[str]
+) -> Union:
     # Letter case counts only for names that some file has in two cases.
     twins = {name for p in tables for name, n in Counter(c.name.casefold() for c in p.values).items() if n > 1}
     keyed = [
@@ -82,7 +85,7 @@ def _union(selects: list[str]) -> str:
     return f"({_union(selects[:half])}) UNION ALL ({_union(selects[half:])})"
 
 
-def _common(engine: DuckDB, found: list[_Stored], notes: list[str]) -> Column:
+def _common(engine: LocalEngine, found: list[_Stored], notes: list[str]) -> Column:
     name = found[0][1].name
     files = {column.type.kind: table.name for table, column, _ in reversed(found)}
     type = common_type([column.type for _, column, _ in found], partial(_fit_doubles, engine, found))
@@ -97,7 +100,7 @@ def _common(engine: DuckDB, found: list[_Stored], notes: list[str]) -> Column:
     return Column(name, type)
 
 
-def _fit_doubles(engine: DuckDB, found: list[_Stored]) -> bool:
+def _fit_doubles(engine: LocalEngine, found: list[_Stored]) -> bool:
     return not any(
         engine.execute(f"SELECT 1 FROM {table.sql} WHERE NOT {fits_double(f'({sql})', column.type)} LIMIT 1")
         for table, column, sql in found

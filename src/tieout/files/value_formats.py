@@ -8,10 +8,10 @@ from itertools import compress
 from tieout.core.errors import DataError
 from tieout.core.types import MOMENTS, NUMBERS, Kind
 from tieout.engines.base import Relation
-from tieout.engines.duckdb.connection import DuckDB
 from tieout.files import dates, numbers
 from tieout.files.input_file import FileTable
 from tieout.files.loaded import ValueFormat
+from tieout.local.engine import LocalEngine
 from tieout.suite.sources import DatasetSpec
 
 _HEAD_ROWS = 1000
@@ -36,7 +36,7 @@ class FormatDetector:
         self._scanning = threading.Lock()
         dates.refuse_unused_formats(spec, relation, self._file)
 
-    def to_canonical(self, engine: DuckDB, name: str, value: str, wanted: Kind) -> str:
+    def to_canonical(self, engine: LocalEngine, name: str, value: str, wanted: Kind) -> str:
         format = self.value_format(engine, name, wanted)
         if format.ambiguity:
             raise DataError(f"`{name}` of {self._file} {format.ambiguity}", self._spec.place())
@@ -44,7 +44,7 @@ class FormatDetector:
             self._notes.append(note)
         return format.rewrite(value)
 
-    def value_format(self, engine: DuckDB, name: str, wanted: Kind) -> ValueFormat:
+    def value_format(self, engine: LocalEngine, name: str, wanted: Kind) -> ValueFormat:
         kind = Kind.DECIMAL if wanted in NUMBERS else Kind.TIMESTAMP if wanted in MOMENTS else wanted
         if self._relation.types[name].kind is not Kind.TEXT or name in self._canonical:
             return ValueFormat()
@@ -53,7 +53,7 @@ class FormatDetector:
                 self._detected[name, kind] = self._detect(engine, name, kind)
         return self._detected[name, kind]
 
-    def _detect(self, engine: DuckDB, name: str, kind: Kind) -> ValueFormat:
+    def _detect(self, engine: LocalEngine, name: str, kind: Kind) -> ValueFormat:
         spec, relation = self._spec, self._relation
         if kind is Kind.TIMESTAMP and name in self._formats:
             return dates.stated(self._formats[name])
@@ -67,7 +67,7 @@ class FormatDetector:
             return numbers.detect(engine, values, spec, lambda: self._commas_likely(engine, name))
         return dates.detect(engine, values) if kind is Kind.TIMESTAMP else dates.detect_clock(engine, values)
 
-    def _is_plain(self, engine: DuckDB, name: str, kind: Kind) -> bool:
+    def _is_plain(self, engine: LocalEngine, name: str, kind: Kind) -> bool:
         """Spares a large file a parse for each column: one scan of all rows clears those that need no respelling."""
         if all(table.stored for table in self._tables) or kind not in _PLAIN:
             return False
@@ -79,7 +79,7 @@ class FormatDetector:
                 self._plain |= zip(batch, engine.execute(f"SELECT {tests} FROM {relation.sql}")[0], strict=True)
         return self._plain[name, kind]
 
-    def _likely_plain(self, engine: DuckDB) -> list[tuple[str, Kind]]:
+    def _likely_plain(self, engine: LocalEngine) -> list[tuple[str, Kind]]:
         """The columns worth a place in that scan. The first rows choose them, and settle nothing."""
         relation, patterns = self._relation, {Kind.DECIMAL: numbers.PLAIN, Kind.TIMESTAMP: dates.PLAIN}
         texts = [column.name for column in relation.columns if column.type.kind is Kind.TEXT]
@@ -90,7 +90,7 @@ class FormatDetector:
         head = f"(FROM {relation.sql} LIMIT {_HEAD_ROWS})"
         return list(compress(asked, engine.execute(f"SELECT {', '.join(tests)} FROM {head}")[0])) if asked else []
 
-    def _commas_likely(self, engine: DuckDB, name: str) -> bool:
+    def _commas_likely(self, engine: LocalEngine, name: str) -> bool:
         """Whether anything but this column suggests that the file comes from where decimals have a comma."""
         if ";" in self._delimiters:
             return True

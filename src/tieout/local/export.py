@@ -9,9 +9,10 @@ from tieout.core.files import replacing
 from tieout.core.privacy import MASK
 from tieout.core.types import Column, Kind, Type
 from tieout.core.units import NUMBER
-from tieout.datasets.session import Session
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.local.engine import LocalEngine
+from tieout.local.load import localize
 
 _FORMULA = r"^(?:[\t\r\n]|\s*[-=+@＝＋－＠])"
 
@@ -22,16 +23,18 @@ def rows_file(folder: Path, check: str, part: str) -> Path:
     return folder / f"{stem}.{part}.csv"
 
 
-def write_rows(session: Session, rows: Relation | Sequence[Relation], path: Path, masked: Collection[str] = ()) -> None:
+def write_rows(
+    engine: LocalEngine, rows: Relation | Sequence[Relation], path: Path, masked: Collection[str] = ()
+) -> None:
     """Stream a relation, or several with the same columns, to `path`. NULL is an empty field and '' a quoted one."""
     relations = [rows] if isinstance(rows, Relation) else rows
-    selects = [_select_cells(session, relation, masked) for relation in relations]
+    selects = [_select_cells(engine, relation, masked) for relation in relations]
     names = (f"'{name}" if re.match(_FORMULA, name) else name for name in relations[0].types)
     # The byte order mark makes Excel read UTF-8.
     header = "\ufeff" + ",".join(DUCKDB.quote(n) if re.search('[,"\r\n]', n) else n for n in names) + "\n"
     try:
         with replacing(path) as partial:
-            session.local.execute(
+            engine.execute(
                 f"COPY ({' UNION ALL '.join(selects)}) TO {DUCKDB.text(str(partial))}"
                 f" (FORMAT csv, HEADER false, PREFIX {DUCKDB.text(header)}, SUFFIX '\n', USE_TMP_FILE false)"
             )
@@ -40,9 +43,9 @@ def write_rows(session: Session, rows: Relation | Sequence[Relation], path: Path
         raise DataError(f"cannot write {path}: {'the disk is full' if 'is full' in str(reason) else reason}") from None
 
 
-def _select_cells(session: Session, relation: Relation, masked: Collection[str]) -> str:
+def _select_cells(engine: LocalEngine, relation: Relation, masked: Collection[str]) -> str:
     kept = {column: relation.ref(column.name) for column in relation.columns if column.name not in masked}
-    local = session.localize(relation.select(kept or {Column("one", Type(Kind.INTEGER)): "1"}))
+    local = localize(relation.select(kept or {Column("one", Type(Kind.INTEGER)): "1"}), engine)
     cells = [DUCKDB.text(MASK) if name in masked else _cell(local, name) for name in relation.types]
     return f"SELECT {', '.join(cells)} FROM {local.sql} t"
 

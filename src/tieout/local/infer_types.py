@@ -6,8 +6,9 @@ from dataclasses import replace
 from tieout.core.types import Column, Kind, Type
 from tieout.core.units import NUMBER
 from tieout.engines.base import Relation
-from tieout.engines.duckdb.connection import DuckDB, type_named
+from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.engines.duckdb.types import type_named
 from tieout.sql.casts import CLOCK, DATE, OFFSET, number_size, safe_cast
 from tieout.sql.expressions import only_if
 

@@ -130,7 +130,7 @@ def _run_check(
         result = CheckResult(status=Status.ERROR, message=_error_message(error, context))
     if options.dry_run and result.status is not Status.ERROR:
         result = CheckResult(status=Status.PASS, message="can run", sql=result.sql)
-    statements = dict.fromkeys(result.sql or session.log)
+    statements = dict.fromkeys(result.sql or session.log.shown())
     result = replace(
         result,
         name=name,

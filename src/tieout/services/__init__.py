@@ -46,7 +46,7 @@ class Services:
         client = self._client(stage.connection)
         return client.guarded(module.runs(client, spec, str(stage.job))), known
 
-    def model_table(self, watermark: WatermarkSpec, log: list[str]) -> ModelTable:
+    def model_table(self, watermark: WatermarkSpec, log: Callable[[str], None]) -> ModelTable:
         from tieout.services.dax import ModelTable
         from tieout.suite.services import PowerBISpec
 

@@ -1,6 +1,6 @@
 """The newest row of a table in a Power BI model, asked in DAX."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, tzinfo
 from typing import Any
 
@@ -14,7 +14,9 @@ from tieout.suite.services import PowerBISpec
 
 
 class ModelTable:
-    def __init__(self, client: Client, spec: PowerBISpec, watermark: WatermarkSpec, zone: tzinfo, log: list[str]):
+    def __init__(
+        self, client: Client, spec: PowerBISpec, watermark: WatermarkSpec, zone: tzinfo, log: Callable[[str], None]
+    ):
         self.zone, self._client, self._log = zone, client, log
         with client.reading():
             self._path = f"{model_path(client, spec, str(watermark.model))}/executeQueries"
@@ -50,7 +52,7 @@ class ModelTable:
 
     def _row(self, values: dict[str, str]) -> list[Any]:
         query = "EVALUATE ROW(" + ", ".join(f'"{name}", {value}' for name, value in values.items()) + ")"
-        self._log.append(query)
+        self._log(query)
         body = {"queries": [{"query": query}], "serializerSettings": {"includeNulls": True}}
         with self._client.reading():
             part = self._client.ask("POST", self._path, json=body)

@@ -61,7 +61,8 @@ def _sums(
         f" FROM {relation.sql} t GROUP BY bucket"
         for relation, bucket, row in zip(rows, buckets, hashes, strict=True)
     )
-    engine.log += [source, target] if logged else []
+    for select in (source, target) if logged else ():
+        engine.log.add(select)
     return (
         "SELECT bucket, coalesce(a.n, 0) AS s, coalesce(b.n, 0) AS t,"
         " (a.n IS DISTINCT FROM b.n OR a.checksum <> b.checksum)::INTEGER AS odd"

@@ -60,7 +60,7 @@ def fetch(
     session: Session, source: Dataset, target: Dataset, pairs: Sequence[Pair], where: UserSql | None
 ) -> tuple[Side, Side]:
     """Both sides on one engine: the one that they share, or else the run's DuckDB."""
-    shared = source.database is target.database
+    shared = source.connection is target.connection
 
     def side(prefix: str, dataset: Dataset, ends: list[End], convert: Callable[[Relation], Relation]) -> Side:
         stored = dict.fromkeys(end.name for end in ends if not end.sql)

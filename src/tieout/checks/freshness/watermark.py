@@ -119,7 +119,7 @@ class DatasetWatermark(Watermark):
 class ModelWatermark(Watermark):
     def __init__(self, spec: WatermarkSpec, whole_days: bool, context: Context, services: Services) -> None:
         super().__init__(spec, whole_days, context.real_now)
-        self.table = services.model_table(spec, context.data.log)
+        self.table = services.model_table(spec, context.data.log.add)
         self.zone = self.table.zone
 
     def newest(self, limits: Sequence[Cutoff]) -> Watermarks:

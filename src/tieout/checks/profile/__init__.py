@@ -14,7 +14,7 @@ from tieout.core.results.profile import ColumnProfile, Profile, ProfileResult
 from tieout.core.types import Column
 from tieout.core.units import say_count
 from tieout.datasets.dataset import Dataset
-from tieout.engines.base import Engine, Relation
+from tieout.engines.base import Relation
 from tieout.suite.profile import ProfileSpec
 
 _FEW = 3  # columns, which are not worth a copy
@@ -67,13 +67,13 @@ def profile_columns(
 
 def _read_once(dataset: Dataset, names: Sequence[str]) -> Relation | None:
     """A local copy of data that would otherwise be fetched or parsed again for each column."""
-    if not isinstance(dataset.database, Engine):
+    if not dataset.connection.pushdown:
         return dataset.select(names)
     file = dataset.loaded
     # The SQL of a text file may name every column, so sending it for each would take quadratic time.
     if file and (not file.stored or (file.blank_is_null and len(names) > _FEW)):
         rows = dataset.select(names)
-        dataset.session.log.append(rows.sql[1:-1])
+        dataset.local.log.add(rows.sql[1:-1])
         return replace(rows, sql=dataset.session.local.store(f"FROM {rows.sql}"))
     return None
 

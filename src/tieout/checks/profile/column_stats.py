@@ -14,6 +14,7 @@ from tieout.core.types import MOMENTS, NUMBERS, Column, Kind
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
+from tieout.engines.log import Purpose
 from tieout.sql.casts import safe_cast
 from tieout.sql.expressions import FALSE, all_of, negated
 
@@ -55,9 +56,8 @@ def column_stats(
     with ExitStack() as cleanup:
         counts = frequencies_of(source, column.name, cleanup)
         # A result shows just the grouping. What follows it is long, and some of it holds values as bounds.
-        log = dataset.session.log
-        log.append(counts.relation.sql[1:-1])
-        cleanup.callback(log.__delitem__, slice(len(log), None))
+        dataset.local.log.add(counts.relation.sql[1:-1])
+        cleanup.enter_context(dataset.local.log.purpose(Purpose.DETAIL))
         if isinstance(engine := source.engine, DuckDB):
             counts = counts.kept_in(engine, store_counts(engine, counts.relation, source, column.name, rows))
         elif not masked:
@@ -103,7 +103,7 @@ def _describe(stats: ColumnStats, counts: Frequencies, dataset: Dataset, source:
     if kind is Kind.TEXT:
         stats.text = text_stats(counts, profile.filled)
         profile.lengths, profile.shapes = stats.text.lengths, stats.text.shapes
-    if stored.is_text and not dataset.database.syntax.is_bits(stats.column.type):
+    if stored.is_text and not dataset.connection.dialect.is_bits(stats.column.type):
         found = parse_text(counts, profile, dataset, source, stats.column.name)
         stats.content, stats.doubt = (None, found) if isinstance(found, Ambiguity) else (found, None)
     if stats.content:

@@ -114,4 +114,4 @@ def write_failing(rules: list[Broken], context: Context) -> None:
         }
         values |= {column: relation.ref(column.name) for column in relation.columns if column.name in names}
         relations.append(relation.select(values, broken.buckets.failing))
-    write_rows(context.data, relations, context.rows_file("failing"), dataset.masked)
+    write_rows(context.data.local, relations, context.rows_file("failing"), dataset.masked)

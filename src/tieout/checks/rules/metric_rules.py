@@ -207,7 +207,7 @@ class MetricJudge:
 
 
 def _picks_a_row(side: Metric) -> bool:
-    words = words_of(side.users_sql, side.dataset.database.syntax) if side.users_sql else [side.name]
+    words = words_of(side.users_sql, side.dataset.connection.dialect) if side.users_sql else [side.name]
     return not _PICK_A_ROW.isdisjoint(words) or side.measure.kind not in NUMBERS
 
 

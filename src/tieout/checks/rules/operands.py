@@ -67,7 +67,7 @@ def kind_wanted(spec: RuleSpec, stored: Type) -> Kind:
 def refuse_bits(dataset: Dataset, name: str, kind: Kind) -> None:
     """A bit string is held as text, but `0010` is not ten."""
     stored = dataset.types[name]
-    if kind in NUMBERS and stored.is_text and dataset.database.syntax.is_bits(stored):
+    if kind in NUMBERS and stored.is_text and dataset.connection.dialect.is_bits(stored):
         raise SuiteError(f"`{name}` is a bit string, not a number; say `type: text`, or cast it in a `query`")
 
 

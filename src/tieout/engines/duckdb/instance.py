@@ -3,9 +3,7 @@
 import os
 import threading
 import uuid
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
@@ -22,8 +20,6 @@ class Instance:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        # For each view over a text file, by name: called with an engine that cannot read it, to raise why or mend it.
-        self.repair_hooks: dict[str, Callable[[Any], None]] = {}
         self.connection = duckdb.connect(
             config={
                 "temp_directory": str(folder / f"spill-{uuid.uuid4().hex}"),

@@ -8,6 +8,10 @@ from tieout.engines.mysql.dialect import MYSQL
 
 Execute = Callable[[str], list[tuple[Any, ...]]]
 
+# The upper bits of UUID_SHORT() are the server's id and the second in which it started.
+IDENTITY = (
+    "SELECT @@hostname, @@port, @@datadir, UUID_SHORT() >> 24, IF(@@lower_case_table_names, LOWER({name}), {name})"
+)
 _NO_SNAPSHOT = "'MyISAM', 'MRG_MyISAM', 'Aria', 'MEMORY', 'CSV', 'ARCHIVE'"  # storage engines
 
 

@@ -3,124 +3,150 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from datetime import datetime, tzinfo
-from typing import Any
+from collections.abc import Generator, Hashable, Sequence
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any
 
 import pymysql
 
-from tieout.core.errors import Cancelled, DataChanged, DataError, QueryError, TieoutError
+from tieout.core.errors import DataChanged, DataError, QueryError, TieoutError
 from tieout.core.privacy import driver_message, private
 from tieout.core.types import Column, Kind, Type
-from tieout.engines.address import timed_out
-from tieout.engines.base import Engine, Relation, TableColumns
-from tieout.engines.duckdb.connection import DuckDB
-from tieout.engines.link import Link
-from tieout.engines.mysql.catalog import columns_named_in, is_generated_key, tables_without_snapshot
+from tieout.engines.base import BatchFormat, Engine, Row, Settings, TableColumns
+from tieout.engines.log import Purpose
+from tieout.engines.mysql.catalog import IDENTITY, columns_named_in, is_generated_key, tables_without_snapshot
 from tieout.engines.mysql.dialect import MYSQL
-from tieout.engines.mysql.session import begin, connect
+from tieout.engines.mysql.session import connect, session_settings
 from tieout.engines.mysql.types import field_type, may_be_special
 from tieout.engines.mysql.zones import Offsets
+from tieout.sql.capabilities import Unsupported
 from tieout.suite.fields import UserSql
-from tieout.suite.sources import ConnectionSpec
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _TIMED_OUT = {1969, 3024}
 _WRITES = {1792}
 _SIGNALLED = {1643, 1644}
 _ABOUT_THE_SQL = {1044, 1049, 1052, 1054, 1060, 1064, 1111, 1142, 1143, 1146, 1241, 1305, 1582, 1630}
-# Out of space or memory, shutting down, killed, or a lock that was not granted.
-_OF_THE_SERVER = {3, 5, 1021, 1037, 1041, 1053, 1114, 1205, 1317, 1927}
+# Out of memory, shutting down, killed, or a lock that was not granted.
+_OF_THE_SERVER = {5, 1037, 1041, 1053, 1205, 1317, 1927}
+_LIMITS = {
+    *(1069, 1070, 1071, 1116, 1117, 1118, 1163, 1436, 1473),  # too many keys, tables or columns; too long or deep
+    *(3, 1005, 1021, 1030, 1038, 1114, 1878),  # a temporary table or sort that does not fit
+    *(1115, 1253, 1273),  # a character set or collation that the server lacks
+}
+_TOO_LARGE = 1301  # a value above max_allowed_packet
 _RELOADED = {1213, 1412}  # a deadlock with a loader, or a table rebuilt after the snapshot
 # The server answers despite these, but with a value missing or cut.
 _WRONG_ANSWER = {
     1139: "simplify the regular expression",
     1260: "raise group_concat_max_len",
-    1301: "raise the server's max_allowed_packet",
+    _TOO_LARGE: "raise the server's max_allowed_packet",
     1931: "lift the limit on examined rows",
     1969: "raise the connection's `timeout`",
 }
 
 
 class MySQL(Engine):
-    syntax = dialect = MYSQL
-    probe = "1"  # which a grant on any column allows
+    dialect = MYSQL
+    driver_errors = (pymysql.Error,)
+    batch_format = BatchFormat.PRINTED
     holds_tables = True
 
-    def __init__(self, spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> None:
-        self._spec, self._zone, self.log = spec, zone, log
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.log, settings.spec.timeout)
+        self._settings = settings
         self._special: dict[tuple[str, str], dict[str, Type]] = {}
-        self._changed: DataChanged | None = None
         self._checksums: dict[str, int | None] = {}
-        self._described: dict[str, list[Column]] = {}
         self._reads = 0
         self._offsets: Offsets | None = None
-        connection: Any = connect(spec)
-        self._connection = connection
-        self._link = Link(connection._sock.fileno(), spec.timeout)
+        self._max_packet = 2**30
+
+    def open(self) -> None:
+        self._worker.call(self._connect)  # the driver limits the wait
+        self._call(self._begin)
+
+    def _connect(self) -> None:
+        self._connection = connect(self._settings.spec)
         self._is_mariadb = "mariadb" in self._connection.get_server_info().lower()
-        try:
-            with self._link.waiting():
-                self._knows_zone = begin(self._connection, zone, spec.timeout, mariadb=self._is_mariadb)
-        except pymysql.Error as error:
-            self.close()
-            cause = "the server does not answer" if self._link.expired else error.args[-1]
-            raise DataError(f"cannot start a read-only session: {cause}") from None
-        connection._read_timeout = None  # that was for connecting
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
+    def _begin(self) -> None:
+        """The transaction starts in `hold`."""
+        zone, timeout = self._settings.zone, self._settings.spec.timeout
+        knows_zone = f"CONVERT_TZ('2000-01-01', '+00:00', {MYSQL.text(str(zone))}) IS NOT NULL"
         try:
-            yield
-            if self._link.cancelled:  # some functions return a value when they are killed
-                raise Cancelled
+            ((modes, self._max_packet, is_known),) = self._send(
+                f"SELECT @@sql_mode, @@max_allowed_packet, {knows_zone}"
+            )
+            self._offsets = None if is_known else Offsets(zone, self._settings.now)
+            session_zone = self._offsets.session_zone if self._offsets else str(zone)
+            self._send(session_settings(modes, session_zone, timeout, mariadb=self._is_mariadb))
+            self._send("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         except pymysql.Error as error:
-            raise self._explained(error) from None
+            raise DataError(f"cannot start a read-only session: {error.args[-1]}") from None
 
-    def _explained(self, error: pymysql.Error) -> TieoutError:
+    def _send(self, statement: str) -> list[Row]:
+        self.log.add(statement, Purpose.INTERNAL)
+        return self._fetch(statement)
+
+    def _classify(self, error: pymysql.Error) -> TieoutError:
         code, text = error.args[0], str(error.args[-1])
-        if self._link.cancelled:
-            return Cancelled()
-        if code in _TIMED_OUT or self._link.expired:
-            return timed_out(self._spec)
+        if code in _TIMED_OUT:
+            return self._timed_out()
         if code in _RELOADED:
-            self._changed = DataChanged(f"a table was being reloaded while the check read it: {text}")
-            return self._changed
+            return DataChanged(f"a table was being reloaded while the check read it: {text}")
         if not self._connection.open or code in range(2000, 3000):
             return DataError(f"the connection to MySQL was lost: {driver_message(text)}")
         if code in _SIGNALLED:  # any word may be a value
             return QueryError(f"a stored function raised an error{private(f': {text}', '')}")
         if code in _WRITES:
             return QueryError(f"tieout only reads: {text}")
+        # MySQL 8 can lose a temporary table, named #sql..., when it spills to disk.
+        if code in _LIMITS or (code == 1146 and "#sql" in text):
+            return Unsupported(f"the server reached a limit: {driver_message(text)}")
         if code in _ABOUT_THE_SQL:
             short = text.partition("; check the manual")[0] + "".join(text.partition(" to use")[2:])
             return QueryError(" ".join(short.split()))
         return (DataError if code in _OF_THE_SERVER else QueryError)(driver_message(text))
 
-    def _execute(self, select: str) -> list[tuple[Any, ...]]:
-        with self._running(), self._link.waiting(), self._connection.cursor() as cursor:
-            cursor.execute(select)
+    def _sendable(self, statement: str) -> str:
+        """The server hangs up on a statement that is too long."""
+        if len(statement.encode(errors="replace")) + 4 >= self._max_packet:
+            raise Unsupported("the query is longer than the server's max_allowed_packet")
+        return statement
+
+    def _fetch(self, statement: str) -> list[Row]:
+        with self._connection.cursor() as cursor:
+            cursor.execute(self._sendable(statement))
             rows = list(cursor.fetchall())
             if cursor.warning_count:
-                self._heed_warnings()
+                self._raise_on_warnings()
         return rows
 
-    def _heed_warnings(self) -> None:
+    def _raise_on_warnings(self) -> None:
+        self.log.add("SHOW WARNINGS", Purpose.INTERNAL)
         for _, code, text in self._connection.show_warnings():
             if remedy := _WRONG_ANSWER.get(int(code)):
-                raise QueryError(f"the server's answer is incomplete; {remedy}: {driver_message(text)}")
+                error = Unsupported if int(code) == _TOO_LARGE else QueryError
+                raise error(f"the server's answer is incomplete; {remedy}: {driver_message(text)}")
 
-    def rows(self, select: str) -> list[tuple[Any, ...]]:
-        self.log.append(select)
+    def rows(self, select: str) -> list[Row]:
         self._reads += 1
-        return self._execute(select)
+        return super().rows(select)
 
-    def describe(self, select: str) -> list[Column]:
-        with self._running(), self._link.waiting(), self._connection.cursor() as cursor:
-            cursor.execute(f"({select}) LIMIT 0")
+    def _stream(self, select: str, columns: Sequence[Column]) -> Generator[pa.RecordBatch, None, None]:
+        from tieout.engines.mysql.stream import batches, copy_statement
+
+        self._reads += 1
+        yield from batches(self._connection, self._sendable(copy_statement(select, columns)), len(columns))
+        self._raise_on_warnings()
+
+    def _describe(self, select: str) -> list[Column]:
+        with self._connection.cursor() as cursor:
+            cursor.execute(self._sendable(f"({select}) LIMIT 0"))
             fields = cursor._result.fields  # `description` lacks the flags and the character set
-        self._described[select] = [Column(one.name, self._special_type(one) or field_type(one)) for one in fields]
-        return self._described[select]
+        return [Column(field.name, self._special_type(field) or field_type(field)) for field in fields]
 
     def _special_type(self, field: Any) -> Type | None:
         """MariaDB sends JSON and UUID as plain text. Its catalog knows better."""
@@ -141,22 +167,6 @@ class MySQL(Engine):
             self._special[origin] |= {check[len("json_valid(`") : -2]: Type(Kind.JSON, "json") for check in checks}
         return self._special[origin].get(field.org_name)
 
-    def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
-        from tieout.engines.mysql.stream import batches, copy_statement
-        from tieout.local.load import land
-
-        self.log.append(select)
-        self._reads += 1
-        stream = self._link.streaming(batches(self._connection, copy_statement(select, columns), len(columns)))
-        with self._running(), closing(stream):
-            relation = land(stream, columns, into)
-            with self._link.waiting():
-                self._heed_warnings()
-        return relation
-
-    def _names(self, select: str) -> list[str]:
-        return [name.decode() if isinstance(name, bytes) else name for (name,) in self._execute(select)]
-
     def schemas(self) -> list[str]:
         own = ("information_schema", "performance_schema", "mysql", "sys")
         return [name for name in self._names("SHOW DATABASES") if name not in own]
@@ -164,37 +174,38 @@ class MySQL(Engine):
     def tables(self, schema: str | None = None) -> list[str]:
         if not schema and not self._connection.db:
             raise DataError("the URL names no database: end it in /DATABASE, or write the table as DATABASE.TABLE")
-        listed = self._execute(f"SHOW FULL TABLES{f' FROM {MYSQL.quote(schema)}' if schema else ''}")
+        listed = self._query(f"SHOW FULL TABLES{f' FROM {MYSQL.quote(schema)}' if schema else ''}")
         return [name for name, kind in listed if kind != "SEQUENCE"]
 
     def table_columns(self, table: Sequence[str]) -> TableColumns:
         name = self.table_sql(table)
         try:
-            self.describe(f"SELECT * FROM {name}")
-            is_complete = True
+            visible, is_complete = self.describe(f"SELECT * FROM {name}"), True
         except QueryError:
             self.describe(f"SELECT 1 FROM {name}")
-            is_complete = False  # the catalog lists only the columns that are granted
-        listed = self._execute(f"SHOW FULL COLUMNS FROM {name}")
+            visible, is_complete = [], False  # the catalog lists only the columns that are granted
+        listed = self._query(f"SHOW FULL COLUMNS FROM {name}")
         names = [
             MYSQL.quote(column)
             for column, _, _, _, key, _, extra, privileges, _ in listed
             if (is_complete or "select" in privileges) and not is_generated_key(column, key, extra)
         ]
+        if visible and names == [MYSQL.quote(column.name) for column in visible]:
+            return TableColumns(visible)
         return TableColumns(self.describe(f"SELECT {', '.join(names) or '*'} FROM {name}"), complete=is_complete)
 
     def primary_key(self, table: Sequence[str]) -> list[str]:
         try:
-            keys = self._execute(f"SHOW KEYS FROM {self.table_sql(table)} WHERE Key_name = 'PRIMARY'")
+            keys = self._query(f"SHOW KEYS FROM {self.table_sql(table)} WHERE Key_name = 'PRIMARY'")
         except QueryError:  # it takes more than a grant on some columns
             return []
         return [key[4] for key in keys]
 
-    def set_clock(self, now: datetime) -> None:
-        if not self._knows_zone:
-            self._offsets = Offsets(self._zone, now)
-            if self._offsets.session:
-                self._execute(f"SET time_zone = '{self._offsets.session_zone}'")
+    def table_identity(self, table: Sequence[str]) -> Hashable | None:
+        schema = MYSQL.text(table[0]) if len(table) > 1 else "DATABASE()"
+        with suppress(QueryError):  # not every server that speaks the protocol has these functions
+            return self._query(IDENTITY.format(name=f"CONCAT({schema}, '.', {MYSQL.text(table[-1])})"))[0]
+        return None
 
     def in_zone(self, sql: str, typed: UserSql, columns: Sequence[Column]) -> str:
         if not self._offsets or not self._offsets.vary:
@@ -203,45 +214,41 @@ class MySQL(Engine):
 
         known = [("", column.name, column.type.kind is Kind.INSTANT) for column in columns]
         if re.search(r"(?i)\bselect\b", sql):
-            known += columns_named_in(self._execute, sql)
+            known += columns_named_in(self._query, sql)
         return on_wall_clock(sql, known, self._offsets, typed)
 
     def hold(self, selects: Sequence[str]) -> None:
         # A table that RENAME TABLE brings in after the snapshot looks empty, and nothing tells. But once a
-        # transaction has opened a table, DDL waits for it. So start afresh, and open them all before reading.
-        self._execute("START TRANSACTION READ ONLY")
+        # transaction has opened a table, DDL waits for it. So open them all before reading.
+        self._query("START TRANSACTION READ ONLY", Purpose.INTERNAL)
+        described, self._descriptions = self._descriptions, {}
         for select in selects:
-            with suppress(QueryError):  # it is reported where the SQL is used
-                self._execute(f"({select}) LIMIT 0")
-        if any(self.describe(select) != columns for select, columns in [*self._described.items()]):
+            if select.replace("SELECT 1 ", "SELECT * ", 1) not in described:  # those are opened below
+                with suppress(QueryError):  # it is reported where the SQL is used
+                    self.describe(select)
+        if any(self.describe(select) != columns for select, columns in described.items()):
             self._changed = DataChanged("a table's columns changed while the check opened it")
             raise self._changed
-        for schema, table in tables_without_snapshot(self._execute, " ".join(selects)):
+        for schema, table in tables_without_snapshot(self._query, " ".join(selects)):
             name = self.table_sql([schema, table])
             with suppress(QueryError):  # it takes more than a grant on some columns
                 self._checksums[name] = self._checksum(name)
 
     def _checksum(self, table: str) -> int | None:
-        checksum: int | None = self._execute(f"CHECKSUM TABLE {table}")[0][1]
+        checksum: int | None = self._query(f"CHECKSUM TABLE {table}")[0][1]
         return checksum
 
-    def verify(self) -> None:
-        if self._changed:
-            raise self._changed
+    def _verify(self) -> None:
         # One statement locks its tables, so it sees one state even without a snapshot.
-        if self._reads > 1 and self._connection.open and not self._link.cancelled:
+        if self._reads > 1 and self._connection.open:
             for table, checksum in self._checksums.items():
                 if self._checksum(table) != checksum:
                     raise DataChanged(f"{table} changed while the check read it, and only InnoDB gives a snapshot")
 
-    def cancel(self) -> None:
-        def kill() -> None:
-            with closing(connect(self._spec)) as other:
-                other.query(f"KILL {self._connection.thread_id()}")
+    def _interrupt(self) -> None:
+        thread = self._connection.thread_id()
+        with closing(connect(self._settings.spec)) as other:
+            other.query(f"KILL {thread}")
 
-        self._link.cancel(kill)
-
-    def close(self) -> None:
-        with closing(self._link):
-            if self._connection.open:
-                self._connection.close()
+    def _close(self) -> None:
+        self._connection.close()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import timedelta, tzinfo
+from datetime import timedelta
 from typing import Any
 
 import pymysql
@@ -48,7 +48,7 @@ _MARIADB_SETTINGS = {
 }
 
 
-def connect(spec: ConnectionSpec) -> pymysql.Connection[Any]:
+def connect(spec: ConnectionSpec) -> Any:
     address = Address.of(spec)
     host, port = address.host_and_port()
     options = {name.lower().replace("-", "_"): value for name, value in address.options.items()}
@@ -61,7 +61,7 @@ def connect(spec: ConnectionSpec) -> pymysql.Connection[Any]:
         raise DataError("with `unix_socket`, the URL's host and port would go unused: write localhost, or neither")
     seconds = connect_seconds(spec)
     try:
-        connection = pymysql.connect(
+        connection: Any = pymysql.connect(
             host=host,
             port=port or 3306,
             unix_socket=options.get("unix_socket"),
@@ -78,6 +78,7 @@ def connect(spec: ConnectionSpec) -> pymysql.Connection[Any]:
     except (pymysql.Error, OSError, ValueError, RuntimeError) as error:
         cause = error.args[-1] if error.args else error
         raise DataError(f"cannot connect to MySQL at {address.server or 'localhost'}: {cause}") from None
+    connection._read_timeout = None  # that was for connecting
     return connection
 
 
@@ -106,17 +107,11 @@ def _tls(options: dict[str, str], spec: ConnectionSpec) -> dict[str, Any]:
     return {"ssl": context}
 
 
-def begin(connection: pymysql.Connection[Any], zone: tzinfo, timeout: timedelta, *, mariadb: bool) -> bool:
-    """Returns whether the server knows the zone. The snapshot starts with the first row that is read."""
+def session_settings(sql_mode: str, zone: str, timeout: timedelta, *, mariadb: bool) -> str:
+    """The SET statement. The server has a time limit too, in case tieout is killed before it can cancel."""
     seconds = min(timeout.total_seconds(), 2_000_000)
     limit = {"max_statement_time": str(seconds)} if mariadb else {"max_execution_time": str(round(seconds * 1000))}
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT @@sql_mode, CONVERT_TZ('2000-01-01', '+00:00', {MYSQL.text(str(zone))}) IS NOT NULL")
-        modes, knows_zone = cursor.fetchone()
-        kept = ",".join(mode for mode in modes.split(",") if mode not in _UNSAFE_MODES)
-        settings = _SETTINGS | (_MARIADB_SETTINGS if mariadb else {}) | limit
-        settings |= {"sql_mode": MYSQL.text(kept), "time_zone": MYSQL.text(str(zone) if knows_zone else "+00:00")}
-        cursor.execute("SET SESSION " + ", ".join(f"{name} = {value}" for name, value in settings.items()))
-        cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        cursor.execute("START TRANSACTION READ ONLY")
-    return bool(knows_zone)
+    modes = ",".join(mode for mode in sql_mode.split(",") if mode not in _UNSAFE_MODES)
+    settings = _SETTINGS | (_MARIADB_SETTINGS if mariadb else {}) | limit
+    settings |= {"sql_mode": MYSQL.text(modes), "time_zone": MYSQL.text(zone)}
+    return "SET SESSION " + ", ".join(f"{name} = {value}" for name, value in settings.items())

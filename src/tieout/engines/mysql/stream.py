@@ -17,16 +17,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pymysql
 
-from tieout.core.errors import DataError
 from tieout.core.types import Column, Kind
 from tieout.engines.base import sql_names
 from tieout.engines.mysql.dialect import MYSQL
-from tieout.local.load import Batch
+from tieout.engines.rows import batch_of
 
 _BATCH_BYTES = 2 << 20
 _CONTINUED = 0xFFFFFF  # the length of a packet whose row goes on in the next
 _header = struct.Struct("<I").unpack_from
-_NULL, _TWO_BYTES, _THREE_BYTES, _END, _ERROR = range(251, 256)
+_NULL, _TWO_BYTES, _THREE_BYTES, _EIGHT_BYTES, _ERROR = range(251, 256)
+_END = _EIGHT_BYTES  # at the start of a packet that is too short for such a cell
 
 
 def copy_statement(select: str, columns: Sequence[Column]) -> str:
@@ -39,24 +39,41 @@ def copy_statement(select: str, columns: Sequence[Column]) -> str:
     return f"SELECT {', '.join(values)} FROM ({select}) t"
 
 
-def batches(connection: pymysql.Connection[Any], select: str, width: int) -> Generator[Batch, None, None]:
-    driver: Any = connection
+def batches(driver: Any, select: str, width: int) -> Generator[pa.RecordBatch, None, None]:
     driver.query(select, unbuffered=True)
     driver._result.unbuffered_active = False  # or the driver would wait for the rows that are taken here
     data, ended = bytearray(), False
     try:
         while not ended:
             starts, position, goal = array("q"), 0, len(data) + _BATCH_BYTES
-            while not ended and len(data) < goal:
+            position, ended = _find_rows(data, position, starts)
+            while not ended and len(data) < goal and not _is_continued(data, position):
                 data += _received(driver)
                 position, ended = _find_rows(data, position, starts)
             rest = data[position:]
             if starts:
                 yield _columns(pa.py_buffer(data), starts, width)
             data = rest
-    except (DataError, GeneratorExit):
+            if _is_continued(data, 0):
+                yield _columns(pa.py_buffer(_take_long_row(data, driver)), array("q", [0]), width)
+    except GeneratorExit:
         driver._force_close()  # rows that are left would be taken for the next answer
         raise
+
+
+def _is_continued(data: bytearray, position: int) -> bool:
+    return data.startswith(b"\xff\xff\xff", position)
+
+
+def _take_long_row(data: bytearray, driver: Any) -> bytearray:
+    """Take a row of 16 MB or more off the front of `data`, and join its packets into one."""
+    row, length = bytearray(4), _CONTINUED
+    while length == _CONTINUED:
+        while len(data) < 4 or len(data) < 4 + (length := _header(data)[0] & _CONTINUED):
+            data += _received(driver)
+        row += data[4 : 4 + length]
+        del data[: 4 + length]
+    return row
 
 
 def _received(driver: Any) -> bytes:
@@ -81,10 +98,8 @@ def _find_rows(data: bytearray, position: int, starts: array[int]) -> tuple[int,
             position += length + 4
     if len(starts) == first:
         return position, False
-    # Only the last packet can be incomplete, that long, or the end of the result.
-    if length == _CONTINUED:
-        raise DataError("a row is larger than 16 MB, which is the limit; leave out its largest column")
-    if position > len(data):
+    # Data comes in small pieces, so only the last packet can be incomplete, continued, or the end of the result.
+    if position > len(data) or length == _CONTINUED:
         return starts.pop(), False
     if data[position - length] < _END:
         return position, False
@@ -102,7 +117,7 @@ def _number(value: int) -> pa.Scalar:
     return _numbers(array("q", [value]))[0]
 
 
-def _columns(data: pa.Buffer, starts: array[int], width: int) -> Batch:
+def _columns(data: pa.Buffer, starts: array[int], width: int) -> pa.RecordBatch:
     octets = pa.Array.from_buffers(pa.uint8(), len(data), [None, data])
     count, at = len(starts), pc.add(_numbers(starts), _number(4))
     # Each cell's start and end in turn are the offsets of an array in which every other value is a cell.
@@ -117,7 +132,7 @@ def _columns(data: pa.Buffer, starts: array[int], width: int) -> Batch:
         columns.append(
             pa.Array.from_buffers(pa.binary(), count, [filled.buffers()[1], *spans.take(cells).buffers()[1:]])
         )
-    return columns
+    return batch_of(columns)
 
 
 def _cell(octets: pa.Array, at: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
@@ -133,8 +148,9 @@ def _cell(octets: pa.Array, at: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]
         length = pc.if_else(filled, length, _number(0))
     if greatest >= _TWO_BYTES:
         long = octet(1)
-        for marker, size in ((_TWO_BYTES, 2), (_THREE_BYTES, 3)):
-            long = pc.add(long, pc.shift_left(octet(size), _number(8 * (size - 1))))
+        # No cell reaches 4 GB, so four bytes of an eight-byte length are enough.
+        for marker, last, size in ((_TWO_BYTES, 2, 2), (_THREE_BYTES, 3, 3), (_EIGHT_BYTES, 4, 8))[: greatest - _NULL]:
+            long = pc.add(long, pc.shift_left(octet(last), _number(8 * (last - 1))))
             marked = pc.equal(first, _number(marker))
             start, length = pc.if_else(marked, pc.add(start, _number(size)), start), pc.if_else(marked, long, length)
     return start, pc.add(start, length), filled

@@ -47,3 +47,9 @@ FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespac
 WHERE relrowsecurity AND c.oid IN ({_READ})
 ORDER BY 1
 """
+
+# A replica or a clone has its origin's identifiers, but it was started at another moment.
+IDENTITY = """
+SELECT CAST(EXTRACT(EPOCH FROM pg_postmaster_start_time()) AS TEXT), current_database(),
+    CAST(CAST({table} AS REGCLASS) AS OID)
+"""

@@ -10,7 +10,6 @@ from pyarrow import csv
 
 from tieout.core.types import Column, Kind, Type
 from tieout.engines.postgres.dialect import POSTGRES
-from tieout.local.load import Batch
 
 _BATCH_BYTES = 2 << 20
 
@@ -41,7 +40,7 @@ def _sent(value: str, type: Type) -> str:
     return value
 
 
-def batches(connection: PGconn, statement: str, width: int) -> Iterator[Batch]:
+def batches(connection: PGconn, statement: str, width: int) -> Iterator[pa.RecordBatch]:
     names = [f"c{n}" for n in range(width)]
     parse = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
     convert = csv.ConvertOptions(
@@ -53,8 +52,7 @@ def batches(connection: PGconn, statement: str, width: int) -> Iterator[Batch]:
     # Each chunk has a header, or Arrow would take a value's leading U+FEFF for a byte-order mark.
     for chunk in _chunks(connection, statement, ",".join(names).encode() + b"\n"):
         read = csv.ReadOptions(use_threads=False, block_size=len(chunk) + 1)
-        for batch in csv.read_csv(pa.py_buffer(chunk), read, parse, convert).to_batches():
-            yield batch.columns
+        yield from csv.read_csv(pa.py_buffer(chunk), read, parse, convert).to_batches()
 
 
 def _chunks(connection: PGconn, statement: str, header: bytes) -> Iterator[bytearray]:

@@ -12,12 +12,12 @@ from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.util import _local_iterator_from_socket
 
-from tieout.engines.spark.link import Link
+from tieout.engines.spark.client import Client
 
 BATCHES_AT_ONCE = 16
 
 
-class Classic(Link):
+class Classic(Client):
     def __init__(self, session: Any) -> None:
         super().__init__(session)
         self._context, self._tag = session.sparkContext, f"tieout-{uuid4()}"

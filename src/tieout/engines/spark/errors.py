@@ -35,14 +35,14 @@ warnings.filterwarnings("ignore", r"\[RETRIES_EXCEEDED\]")  # an error follows
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    _thread.is_quiet = True
+    was_quiet, _thread.is_quiet = getattr(_thread, "is_quiet", False), True
     try:
         yield
     finally:
-        _thread.is_quiet = False
+        _thread.is_quiet = was_quiet
 
 
-def explained(error: Exception) -> TieoutError:
+def classified(error: Exception) -> TieoutError:
     if isinstance(error, ConnectionError | EOFError | Py4JNetworkError):
         return DataError("the connection to Spark's driver was lost")
     text = _text(error)

@@ -8,10 +8,10 @@ import pyarrow as pa
 from pyspark.sql.connect.client.retries import DefaultPolicy
 from pyspark.sql.connect.session import SparkSession
 
-from tieout.engines.spark.link import Link
+from tieout.engines.spark.client import Client
 
 
-class Remote(Link):
+class Remote(Client):
     def __init__(self, session: Any) -> None:
         super().__init__(session)
         # The client's own policy waits ten minutes for a server that is gone.

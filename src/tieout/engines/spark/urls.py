@@ -2,30 +2,80 @@
 
 import re
 import socket
-from contextlib import ExitStack
+from collections.abc import Callable
 from datetime import tzinfo
 from urllib.parse import unquote
 
 from tieout.core.errors import DataError, missing_extra, unknown
-from tieout.engines.address import Address, connect_seconds, timed_out
+from tieout.engines.address import Address, connect_seconds
+from tieout.engines.base import Settings
+from tieout.engines.spark.client import Client
 from tieout.engines.spark.connection import SETTINGS, Spark
 from tieout.engines.spark.dialect import SPARK
 from tieout.engines.spark.errors import FAILURES, quietly, reason
-from tieout.engines.spark.link import Link
+from tieout.engines.worker import Deadline
 from tieout.suite.sources import ConnectionSpec, option_value
 
 _URL = re.compile(r"\w+://([^/;?@]+)(?:/([^/;?]*))?((?:[;?&][^;?&=]+=[^;&]*)*);?")
 _OTHER_MASTERS = re.compile(r"yarn|local(?:-cluster)?(?:\[.*\])?")
 
 
-class _OnDriver(Spark):
+class SparkAtUrl(Spark):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.log, settings.spec.timeout)
+        self._spec, self._zone = settings.spec, settings.zone
+        self._server, self._schema, self._options = _parts(settings.spec)
+        self._seconds = connect_seconds(settings.spec, self._options)
+        self._options.pop("connect_timeout", None)
+        _refuse_overruled(self._options, settings.zone)
+        self._holds_driver = False
+
+    def open(self) -> None:
+        self._connecting(self._connect)
+        if self._spec.scheme == "sc":
+            cause = f"it did not answer in {self._seconds} s; see `connect_timeout`"
+            self._connecting(lambda: self._client.session.version, Deadline(self._seconds, self._refused(cause)))
+        # A session's first statement starts its catalog, which can take long.
+        seconds = max(self._seconds, self._spec.timeout.total_seconds(), 60)
+        self._connecting(self._prepare, Deadline(seconds, self._timed_out()))
+
+    def _connecting(self, step: Callable[[], object], deadline: Deadline | None = None) -> None:
+        def run() -> None:
+            try:
+                with quietly():
+                    step()
+            except FAILURES as error:
+                raise self._refused(reason(error)) from None
+
+        self._worker.call(run, deadline)
+
+    def _refused(self, cause: str) -> DataError:
+        return DataError(f"cannot connect to Spark at {self._server}: {cause}")
+
+    def _connect(self) -> None:
+        if self._spec.scheme == "sc":
+            self._client = _remote(self._server, self._options, self._spec)
+        else:
+            self._client = _classic(self._server, self._options, self._spec, self._seconds)
+            self._holds_driver = True
+
+    def _prepare(self) -> None:
+        for name, value in self._options.items() if self._spec.scheme == "sc" else ():
+            if name.startswith("spark."):
+                self._client.session.conf.set(name, value)
+        self._configure(self._zone)
+        if self._schema:
+            self._client.session.sql(f"USE {'.'.join(map(SPARK.quote, self._schema.split('.')))}")
+
     def end_run(self) -> None:
-        from tieout.engines.spark.driver import DRIVER
+        if self._holds_driver:
+            from tieout.engines.spark.driver import DRIVER
 
-        DRIVER.release()
+            DRIVER.release()
 
 
-def open_spark(spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> Spark:
+def _parts(spec: ConnectionSpec) -> tuple[str, str, dict[str, str]]:
+    """The server, the schema and the options."""
     found = _URL.fullmatch(spec.url)
     if not found:
         raise DataError(
@@ -33,39 +83,8 @@ def open_spark(spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> Spark:
         )
     server, schema = unquote(found[1]), unquote(found[2] or "")
     options = {name: option_value(name, value) for name, value in re.findall(r"[;?&]([^=]+)=([^;&]*)", found[3])}
-    options |= spec.options
-    seconds = connect_seconds(spec, options)
-    options.pop("connect_timeout", None)
     _host_and_port("" if _OTHER_MASTERS.fullmatch(server) else server.split(",")[0])
-    _refuse_overruled(options, zone)
-
-    def prepare() -> None:
-        for name, value in options.items() if spec.scheme == "sc" else ():
-            if name.startswith("spark."):
-                engine.link.session.conf.set(name, value)
-        engine.pin(zone)
-        if schema:
-            engine.link.session.sql(f"USE {'.'.join(map(SPARK.quote, schema.split('.')))}")
-
-    try:
-        with quietly(), ExitStack() as undo:
-            if spec.scheme == "sc":
-                engine = Spark(_remote(server, options, spec), log, spec)
-            else:
-                engine = _OnDriver(_classic(server, options, spec, seconds), log, spec)
-            undo.callback(engine.end_run)
-            undo.callback(engine.close)
-            if spec.scheme == "sc":
-                silent = f"cannot connect to Spark at {server}: it did not answer in {seconds} s; see `connect_timeout`"
-                with engine.within(seconds, DataError(silent)):
-                    engine.call(lambda: engine.link.session.version)
-            # A session's first statement starts its catalog, which can take long.
-            with engine.within(max(seconds, spec.timeout.total_seconds(), 60), timed_out(spec)):
-                engine.call(prepare)
-            undo.pop_all()
-    except FAILURES as error:
-        raise DataError(f"cannot connect to Spark at {server}: {reason(error)}") from None
-    return engine
+    return server, schema, options | spec.options
 
 
 def _refuse_overruled(options: dict[str, str], zone: tzinfo) -> None:
@@ -78,7 +97,7 @@ def _refuse_overruled(options: dict[str, str], zone: tzinfo) -> None:
             raise DataError(f"tieout needs `{name}` to be {SETTINGS[name]}; take it out of the options")
 
 
-def _remote(server: str, options: dict[str, str], spec: ConnectionSpec) -> Link:
+def _remote(server: str, options: dict[str, str], spec: ConnectionSpec) -> Client:
     try:
         from tieout.engines.spark.remote import Remote
     except (ImportError, SystemExit):  # under `python -c`, PySpark exits with 0 if it lacks gRPC
@@ -98,7 +117,7 @@ def _remote(server: str, options: dict[str, str], spec: ConnectionSpec) -> Link:
     )
 
 
-def _classic(server: str, options: dict[str, str], spec: ConnectionSpec, seconds: int) -> Link:
+def _classic(server: str, options: dict[str, str], spec: ConnectionSpec, seconds: int) -> Client:
     from tieout.engines.spark.classic import Classic
     from tieout.engines.spark.driver import DRIVER
 

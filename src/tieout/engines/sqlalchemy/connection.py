@@ -1,27 +1,24 @@
 """A database that tieout has no special code for."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from datetime import tzinfo
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
+import pyarrow as pa
 import sqlalchemy as sa
 
-from tieout.core.errors import Cancelled, DataChanged, DataError, Place, QueryError, SuiteError
+from tieout.core.errors import Cancelled, DataChanged, DataError, Place, QueryError, SuiteError, TieoutError
 from tieout.core.privacy import driver_message
-from tieout.core.types import TEXT, Column, Kind, Type
-from tieout.engines.address import connect_seconds, timed_out
-from tieout.engines.base import Database, Relation
-from tieout.engines.duckdb.connection import DuckDB
-from tieout.engines.rows import PEEK, guessed, kind_of, load_rows
-from tieout.engines.sqlalchemy.dialect import AlchemySyntax
+from tieout.core.types import Column, Kind
+from tieout.engines.address import connect_seconds
+from tieout.engines.base import Connection, Row, Settings
+from tieout.engines.log import Purpose
+from tieout.engines.rows import PEEK, guessed, to_batches
+from tieout.engines.sqlalchemy.dialect import AlchemyDialect
+from tieout.engines.sqlalchemy.types import column_type
 from tieout.engines.time_literals import TimeLiteral, clock_with_fold, has_times, tables_in, with_times
-from tieout.engines.worker import Worker
-from tieout.suite.sources import ConnectionSpec
-
-T = TypeVar("T")
+from tieout.engines.worker import Deadline
 
 # For the dialects that do not know the standard's SET TIME ZONE.
 _SET_ZONE = {
@@ -33,101 +30,108 @@ _SET_ZONE = {
 }
 
 
-class Alchemy(Database):
-    """Nothing is ever committed. Methods whose names end in `_now` run on the worker's thread."""
+class Alchemy(Connection):
+    """Nothing is ever committed."""
 
-    syntax_type = AlchemySyntax
+    dialect_type = AlchemyDialect
     replaced: re.Pattern[str] | None = None  # the errors for a table that was replaced since the snapshot
 
-    def __init__(self, engine: sa.Engine, spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> None:
-        self._spec, self._zone, self.log = spec, zone, log
-        self._dialect = engine.dialect
-        self.syntax = self.syntax_type(engine.dialect)
+    def __init__(self, engine: sa.Engine, settings: Settings) -> None:
+        super().__init__(settings.log, settings.spec.timeout)
+        self._spec, self._zone = settings.spec, settings.zone
+        self._engine, self._sa_dialect = engine, engine.dialect
+        self.driver_errors = (sa.exc.SQLAlchemyError, self._sa_dialect.loaded_dbapi.Error, OSError)
+        self.dialect = self.dialect_type(engine.dialect)
         self._tables: dict[str, Sequence[str]] = {}  # by the SELECT of all their columns
         self._instants: dict[str, set[str]] = {}  # the names of each table's columns that hold instants
-        self._has_read = self._has_zone = False
+        self._has_read = self._has_zone = self._reads_rows = False
         self._cursor: Any = None
         self._driver: Any = None
-        self._worker = Worker(self._interrupt)
         sa.event.listen(engine, "before_cursor_execute", lambda _, cursor, *rest: setattr(self, "_cursor", cursor))
         # Dialects misjudge which errors mean a lost connection, and SQLAlchemy would then open another.
         sa.event.listen(engine, "handle_error", lambda context: setattr(context, "is_disconnect", False))
-        seconds = connect_seconds(spec)
+
+    def open(self) -> None:
+        seconds = connect_seconds(self._spec)
+        silent = DataError(f"it did not answer in {seconds} s; see `connect_timeout`")
         try:
-            with self._worker.within(seconds, DataError(f"it did not answer in {seconds} s; see `connect_timeout`")):
-                self._worker.call(lambda: self._connect_now(engine))
+            self._worker.call(self._connect, Deadline(seconds, silent))
+        except Cancelled:
+            raise
         except Exception as error:  # drivers raise what they please
-            self.close()
-            raise DataError(f"cannot connect to {engine.url.host or engine.name}: {_words(error)}") from None
+            raise DataError(
+                f"cannot connect to {self._engine.url.host or self._engine.name}: {_words(error)}"
+            ) from None
 
-    def _connect_now(self, engine: sa.Engine) -> None:
-        self._connection = engine.connect().execution_options(no_parameters=True)
+    def _connect(self) -> None:
+        self._connection = self._engine.connect().execution_options(no_parameters=True)
         self._driver = self._connection.connection.dbapi_connection
-        self._begin_now()
+        self._begin()
 
-    def _begin_now(self) -> None:
+    def _begin(self) -> None:
         """As near to one read-only snapshot, in the connection's zone, as the dialect offers."""
-        set_zone = f"{_SET_ZONE.get(self._dialect.name, 'SET TIME ZONE')} {self.syntax.text(str(self._zone))}"
-        self._has_zone = self._accepts_now(set_zone)  # tried first, as a refusal would undo the other settings
+        set_zone = f"{_SET_ZONE.get(self._sa_dialect.name, 'SET TIME ZONE')} {self.dialect.text(str(self._zone))}"
+        self._has_zone = self._accepts(set_zone)  # tried first, as a refusal would undo the other settings
         with suppress(sa.exc.DBAPIError):  # some databases have no transactions
             self._connection.rollback()
-        self._isolate_now()
-        if set_readonly := getattr(self._dialect, "set_readonly", None):
+        self._isolate()
+        if set_readonly := getattr(self._sa_dialect, "set_readonly", None):
             set_readonly(self._driver, True)
-        self._accepts_now("SET TRANSACTION READ ONLY")
+        self._accepts("SET TRANSACTION READ ONLY")
         if self._has_zone:
-            self._connection.exec_driver_sql(set_zone)
+            self._send(set_zone)
 
-    def _isolate_now(self) -> None:
+    def _isolate(self) -> None:
         try:
-            offered: Any = self._dialect.get_isolation_level_values(self._driver)
+            offered: Any = self._sa_dialect.get_isolation_level_values(self._driver)
             if level := max(set(offered) & {"REPEATABLE READ", "SNAPSHOT"}, default=None):
-                self._dialect.set_isolation_level(self._driver, level)
+                self._sa_dialect.set_isolation_level(self._driver, level)
         except NotImplementedError:
             pass
         except ValueError:  # Firebird's dialect passes a name to a driver that takes a number
-            if number := getattr(self._dialect.loaded_dbapi, "ISOLATION_LEVEL_SNAPSHOT", None):
+            if number := getattr(self._sa_dialect.loaded_dbapi, "ISOLATION_LEVEL_SNAPSHOT", None):
                 self._driver.set_isolation_level(number)
 
-    def _accepts_now(self, statement: str) -> bool:
+    def _accepts(self, statement: str) -> bool:
         try:
-            self._connection.exec_driver_sql(statement)
+            self._send(statement)
         except Exception:  # not every dialect's errors are DB-API's
             self._connection.rollback()
             return False
         return True
 
-    @contextmanager
-    def _running(self, *, reads_rows: bool) -> Iterator[None]:
-        with self._worker.within(self._spec.timeout.total_seconds(), timed_out(self._spec)):
-            try:
-                yield
-            except (sa.exc.SQLAlchemyError, self._dialect.loaded_dbapi.Error, OSError) as error:
-                words = _words(error)
-                if self.replaced and self.replaced.search(words):
-                    raise DataChanged("a table was replaced while it was read") from None
-                if not self._worker.call(self._recover_now):
-                    raise DataError(f"the connection or its transaction was lost: {driver_message(words)}") from None
-                raise QueryError(driver_message(words) if reads_rows else words) from None
+    def _execute(self, statement: str, **options: bool) -> sa.CursorResult[Any]:
+        return self._connection.exec_driver_sql(statement, execution_options=options)
 
-    def _recover_now(self) -> bool:
+    def _send(self, statement: str) -> None:
+        self.log.add(statement, Purpose.INTERNAL)
+        self._execute(statement)
+
+    def _fetch(self, statement: str) -> list[Row]:
+        return [tuple(row) for row in self._execute(statement)]
+
+    def _classify(self, error: Exception) -> TieoutError:
+        words, may_quote_data, self._reads_rows = _words(error), self._reads_rows, False
+        if self.replaced and self.replaced.search(words):
+            return DataChanged("a table was replaced while it was read")
+        if not self._recover():
+            return DataError(f"the connection or its transaction was lost: {driver_message(words)}")
+        return QueryError(driver_message(words) if may_quote_data else words)
+
+    def _recover(self) -> bool:
         """Whether the connection still works. A refusal ends the transaction in some databases."""
         with suppress(Exception):
             if not self._has_read:
                 self._connection.rollback()
-                self._begin_now()
+                self._begin()
             return bool(self._connection.scalar(sa.select(sa.literal_column("1"))))
         return False
-
-    def _ask(self, task: Callable[[], T], *, reads_rows: bool = False) -> T:
-        with self._running(reads_rows=reads_rows):
-            return self._worker.call(task)
 
     def _in_zone(self, select: str) -> str:
         """A session with no zone takes a time for UTC, or the server's, beside an instant. There it gets its offset."""
         if self._has_zone or not has_times(select):
             return select
-        instants = set().union(*map(self._instants_of, tables_in(select, self.syntax.tokenizer)))
+        instants = set().union(*map(self._instants_of, tables_in(select, self.dialect.tokenizer)))
 
         def spell(literal: TimeLiteral) -> str:
             if literal.moment.tzinfo:
@@ -142,7 +146,7 @@ class Alchemy(Database):
             clock = literal.text.replace("T", " ")
             return literal.sql.replace(literal.text, clock + " 00:00:00"[len(clock) - 10 :] + offset)
 
-        return with_times(select, self.syntax.tokenizer, spell)
+        return with_times(select, self.dialect.tokenizer, spell)
 
     def _instants_of(self, name: str) -> set[str]:
         if name not in self._instants:
@@ -152,53 +156,50 @@ class Alchemy(Database):
                 self._instants[name] = {c.name.casefold() for c in columns if c.type.kind is Kind.INSTANT}
         return self._instants[name]
 
-    def describe(self, select: str) -> list[Column]:
-        columns = self._ask(lambda: self._describe_now(select))
+    def _describe(self, select: str) -> list[Column]:
+        columns = self._declared_columns(select)
         if all(column.type.native for column in columns) or select in self._tables:
             return columns
-        return guessed(columns, self._ask(lambda: self._peek_now(select), reads_rows=True))
+        first = sa.select(sa.text("*")).select_from(sa.text("tieout_rows")).limit(PEEK)
+        sql = str(first.compile(dialect=self._sa_dialect, compile_kwargs={"literal_binds": True}))
+        self._reads_rows = True
+        rows = self._fetch(sql.replace("tieout_rows", f"({select}) d"))
+        self._reads_rows = False
+        return guessed(columns, rows)
 
-    def _describe_now(self, select: str) -> list[Column]:
-        with self._connection.exec_driver_sql(f"SELECT * FROM ({select}) d WHERE 1 = 0") as result:
+    def _declared_columns(self, select: str) -> list[Column]:
+        with self._execute(f"SELECT * FROM ({select}) d WHERE 1 = 0") as result:
             description = list(result.cursor.description)
         declared = {}
         if table := self._tables.get(select):
             reflected = sa.inspect(self._connection).get_columns(*self._reflected(table))
             declared = {self._stored(column["name"]): column["type"] for column in reflected}
-        return [Column(name, _type(declared.get(name), code, size)) for name, code, _, size, *_ in description]
+        return [Column(name, column_type(declared.get(name), code, size)) for name, code, _, size, *_ in description]
 
-    def _peek_now(self, select: str) -> Sequence[Sequence[Any]]:
-        first = sa.select(sa.text("*")).select_from(sa.text("tieout_rows")).limit(PEEK)
-        sql = str(first.compile(dialect=self._dialect, compile_kwargs={"literal_binds": True}))
-        return self._connection.exec_driver_sql(sql.replace("tieout_rows", f"({select}) d")).fetchall()
-
-    def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
-        self.log.append(select)
+    def _stream(self, select: str, columns: Sequence[Column]) -> Generator[pa.RecordBatch, None, None]:
         select = self._in_zone(select)
-        self._has_read = True
-        with self._running(reads_rows=True):
-            return self._stream(select, columns, into)
+        self._has_read = self._reads_rows = True
+        yield from self._batches(select, columns)
+        self._reads_rows = False
 
-    def _stream(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
-        call = self._worker.call
-        result = call(lambda: self._connection.exec_driver_sql(select, execution_options={"stream_results": True}))
-        return load_rows(lambda count: call(lambda: result.fetchmany(count)), columns, into)
+    def _batches(self, select: str, columns: Sequence[Column]) -> Iterator[pa.RecordBatch]:
+        return to_batches(self._execute(select, stream_results=True).fetchmany, columns)
 
     # SQLAlchemy lowers the names that a database keeps in capitals. tieout quotes them, so it needs them as stored.
 
     def _stored(self, name: str) -> str:
-        return str(self._dialect.denormalize_name(name)) if self._dialect.requires_name_normalize else name
+        return str(self._sa_dialect.denormalize_name(name)) if self._sa_dialect.requires_name_normalize else name
 
     def _reflected(self, table: Sequence[str]) -> list[str]:
         """A table's name and then its schema, as SQLAlchemy's inspector takes them."""
-        parts = [self._dialect.normalize_name(p) if self._dialect.requires_name_normalize else p for p in table]
+        parts = [self._sa_dialect.normalize_name(p) if self._sa_dialect.requires_name_normalize else p for p in table]
         return [parts[-1], *([parts[0] if len(parts) == 2 else ".".join(parts[:-1])] if parts[:-1] else [])]
 
     def _listed(self, *methods: Callable[[sa.Inspector], list[str]]) -> list[str]:
         names = []
         for method in methods:
             with suppress(NotImplementedError):
-                names += self._ask(lambda: method(sa.inspect(self._connection)))  # noqa: B023 - called at once
+                names += self._call(lambda: method(sa.inspect(self._connection)))  # noqa: B023 - called at once
         return [self._stored(name) for name in names]
 
     def schemas(self) -> list[str]:
@@ -219,7 +220,9 @@ class Alchemy(Database):
 
     def find_table(self, name: str, at: Place | None = None) -> list[str]:
         table = super().find_table(name, at)
-        self._tables[f"SELECT * FROM {self.table_sql(table)}"] = table
+        select = f"SELECT * FROM {self.table_sql(table)}"
+        self._tables[select] = table
+        self._descriptions.pop(select, None)  # it was described without the catalog's types
         return table
 
     def _interrupt(self) -> None:
@@ -227,31 +230,8 @@ class Alchemy(Database):
             with suppress(Exception):  # DB-API has no `cancel`, but many drivers do
                 holder.cancel()
 
-    def cancel(self) -> None:
-        self._worker.abandon(Cancelled())
-
-    def close(self) -> None:
-        self._worker.finish(lambda: self._connection.close())
-
-
-def _type(declared: sa.types.TypeEngine[Any] | None, code: object, size: int | None) -> Type:
-    """From the catalog if it knows the column, else from the driver if its codes are Python's types."""
-    found = TEXT
-    if declared is not None:
-        with suppress(NotImplementedError):
-            found = Type(kind_of(declared.python_type), declared.__visit_name__.lower())
-        if isinstance(declared, sa.Float):
-            found = replace(found, kind=Kind.FLOAT)
-        elif isinstance(declared, sa.Numeric):
-            found = replace(found, kind=Kind.DECIMAL, scale=declared.scale)
-        elif isinstance(declared, sa.JSON):
-            found = replace(found, kind=Kind.JSON)
-        elif isinstance(declared, sa.DateTime) and declared.timezone:
-            found = replace(found, kind=Kind.INSTANT)
-    elif isinstance(code, type):
-        found = Type(kind_of(code), code.__name__.lower())
-    # Drivers widen a 4-byte float. `load_rows` heeds this only if the values are floats.
-    return replace(found, precision=32) if size == 4 and (found.kind is Kind.FLOAT or not found.native) else found
+    def _close(self) -> None:
+        self._connection.close()
 
 
 def _words(error: Exception) -> str:

@@ -10,7 +10,7 @@ from tieout.sql.basic_dialect import BasicDialect
 _TOKENIZERS = {"mssql": "tsql", "postgresql": "postgres", "cockroachdb": "postgres", "awsathena": "athena"}
 
 
-class AlchemySyntax(BasicDialect):
+class AlchemyDialect(BasicDialect):
     # A sequence moves even in a transaction that is read-only or rolled back.
     writers = frozenset({"nextval", "setval", "gen_id"})
 

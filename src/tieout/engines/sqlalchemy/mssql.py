@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+import pyarrow as pa
+
 from tieout.core.errors import DataError
 from tieout.core.types import Column, Kind, Type
 from tieout.engines.address import Address
-from tieout.engines.sqlalchemy.dialect import AlchemySyntax
+from tieout.engines.sqlalchemy.dialect import AlchemyDialect
 from tieout.engines.sqlalchemy.printing import BATCH_ROWS, Printing
 from tieout.engines.time_literals import clock_with_fold
-from tieout.local.load import Batch
 
 _KINDS = {
     "bit": Kind.BOOLEAN,
@@ -35,7 +36,7 @@ def mssql_type(name: str, precision: int, scale: int) -> Type:
     return Type(kind, native, precision, scale) if kind in (Kind.INTEGER, Kind.DECIMAL) else Type(kind, native)
 
 
-class SqlServerSyntax(AlchemySyntax):
+class SqlServerDialect(AlchemyDialect):
     writers = frozenset({"openquery", "openrowset", "opendatasource"})  # they run any statement elsewhere
 
     def text(self, value: str) -> str:
@@ -55,45 +56,46 @@ class SqlServerSyntax(AlchemySyntax):
 class SqlServer(Printing):
     """It has no read-only transaction. Users' SQL is a subquery, in which T-SQL allows no write."""
 
-    syntax_type = SqlServerSyntax
+    dialect_type = SqlServerDialect
     replaced = re.compile(r"modified by a DDL statement in another concurrent transaction")
+    ignores_name_case = True
     _locks = False
 
-    def _begin_now(self) -> None:
-        run = self._connection.exec_driver_sql
+    def _begin(self) -> None:
         stated = Address.of(self._spec).options.get("isolation_level", "").upper().replace("_", " ")
         if stated not in ("", "READ COMMITTED"):
             raise DataError("the option `isolation_level` can only be `read committed`")
-        snapshots, versions = run(
+        found = self._fetch(
             "SELECT snapshot_isolation_state, is_read_committed_snapshot_on FROM sys.databases WHERE name = DB_NAME()"
-        ).first() or (0, False)
+        )
+        snapshots, versions = found[0] if found else (0, False)
         self._connection.rollback()
         # With no row versions, only locks keep a scan from reading half of an old load and half of a new one.
         level = stated or ("SNAPSHOT" if snapshots == 1 else "READ COMMITTED" if versions else "SERIALIZABLE")
-        self._locks = self._accepts_now(f"SET TRANSACTION ISOLATION LEVEL {level}") and level == "SERIALIZABLE"
+        self._locks = self._accepts(f"SET TRANSACTION ISOLATION LEVEL {level}") and level == "SERIALIZABLE"
         if self._locks:
-            self._accepts_now("SET DEADLOCK_PRIORITY LOW")
-        run("SET DATEFORMAT ymd")
+            self._accepts("SET DEADLOCK_PRIORITY LOW")
+        self._send("SET DATEFORMAT ymd")
 
-    def _column_names_now(self, table: Sequence[str]) -> list[str]:
+    def _column_names(self, table: Sequence[str]) -> list[str]:
         catalog = self.table_sql([*table[:-2], "sys", "columns"])
-        listed = self._connection.exec_driver_sql(
-            f"SELECT * FROM {catalog} WHERE object_id = OBJECT_ID({self.syntax.text(self.table_sql(table))})"
+        listed = self._execute(
+            f"SELECT * FROM {catalog} WHERE object_id = OBJECT_ID({self.dialect.text(self.table_sql(table))})"
             " ORDER BY column_id"
         )
         # A graph table's internal columns cannot be selected. Older servers have no `graph_type`.
         return [row["name"] for row in listed.mappings() if row.get("graph_type") is None]
 
     def _policies_sql(self, names: Sequence[str]) -> str:
-        ids = ", ".join(f"OBJECT_ID({self.syntax.text(name)})" for name in names)
+        ids = ", ".join(f"OBJECT_ID({self.dialect.text(name)})" for name in names)
         return (
             "SELECT DISTINCT OBJECT_SCHEMA_NAME(target_object_id) + '.' + OBJECT_NAME(target_object_id)"
             " FROM sys.security_predicates f JOIN sys.security_policies p ON p.object_id = f.object_id"
             f" WHERE p.is_enabled = 1 AND f.predicate_type = 0 AND target_object_id IN ({ids})"
         )
 
-    def _describe_now(self, select: str) -> list[Column]:
-        described = self._connection.exec_driver_sql(f"EXEC sp_describe_first_result_set {self.syntax.text(select)}")
+    def _declared_columns(self, select: str) -> list[Column]:
+        described = self._execute(f"EXEC sp_describe_first_result_set {self.dialect.text(select)}")
         return [
             Column(row["name"], mssql_type(row["system_type_name"] or "clr", row["precision"], row["scale"]))
             for row in described.mappings()
@@ -113,13 +115,13 @@ class SqlServer(Printing):
             return f"CAST({value} AS NVARCHAR(MAX))"
         return value
 
-    def _batches_now(self, select: str) -> Iterator[Batch]:
-        if self._dialect.driver == "mssqlpython":
+    def _fetch_batches(self, select: str) -> Iterator[pa.RecordBatch]:
+        if self._sa_dialect.driver == "mssqlpython":
             self._cursor = self._driver.cursor()
             self._cursor.execute(select)
             while (batch := self._cursor.arrow_batch(BATCH_ROWS)).num_rows:
-                yield batch.columns
+                yield batch
         else:
-            yield from super()._batches_now(select)
+            yield from super()._fetch_batches(select)
         if self._locks:  # so that writers wait for this read alone, and not for the whole check
             self._driver.rollback()

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from tieout.core.types import Column, Kind, Type
 from tieout.engines.sqlalchemy.printing import BATCH_ROWS, Printing
-from tieout.local.load import Batch
 
 _SESSION = {
     "NLS_NUMERIC_CHARACTERS": ".,",
@@ -47,30 +46,29 @@ def oracle_type(native: str, precision: int | None, scale: int | None) -> Type:
 class Oracle(Printing):
     replaced = re.compile(r"ORA-(?:01466|08103)")
 
-    def _begin_now(self) -> None:
+    def _begin(self) -> None:
         settings = " ".join(f"{name} = '{value}'" for name, value in _SESSION.items())
-        self._connection.exec_driver_sql(f"ALTER SESSION SET {settings}")
-        self._connection.exec_driver_sql(f"ALTER SESSION SET TIME_ZONE = {self.syntax.text(str(self._zone))}")
+        self._send(f"ALTER SESSION SET {settings}")
+        self._send(f"ALTER SESSION SET TIME_ZONE = {self.dialect.text(str(self._zone))}")
         self._has_zone = True
-        self._connection.exec_driver_sql("SET TRANSACTION READ ONLY")  # which also fixes the snapshot
+        self._send("SET TRANSACTION READ ONLY")  # which also fixes the snapshot
 
-    def _column_names_now(self, table: Sequence[str]) -> list[str]:
-        owner = self.syntax.text(table[-2]) if table[:-1] else "SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')"
+    def _column_names(self, table: Sequence[str]) -> list[str]:
+        owner = self.dialect.text(table[-2]) if table[:-1] else "SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')"
         # Unlike ALL_TAB_COLS, this leaves out the hidden columns that Oracle makes for itself.
-        listed = self._connection.exec_driver_sql(
+        return self._names(
             f"SELECT column_name FROM all_tab_columns WHERE owner = {owner}"
-            f" AND table_name = {self.syntax.text(table[-1])} ORDER BY column_id, column_name"
+            f" AND table_name = {self.dialect.text(table[-1])} ORDER BY column_id, column_name"
         )
-        return list(listed.scalars())
 
     def _policies_sql(self, names: Sequence[str]) -> str:
-        typed = ", ".join(self.syntax.text(name.replace('"', "").upper()) for name in names)
+        typed = ", ".join(self.dialect.text(name.replace('"', "").upper()) for name in names)
         return (
             "SELECT DISTINCT object_owner || '.' || object_name FROM all_policies WHERE enable = 'YES' AND sel = 'YES'"
             f" AND (UPPER(object_name) IN ({typed}) OR UPPER(object_owner || '.' || object_name) IN ({typed}))"
         )
 
-    def _describe_now(self, select: str) -> list[Column]:
+    def _declared_columns(self, select: str) -> list[Column]:
         with self._driver.cursor() as cursor:
             cursor.parse(select)
             return [Column(info[0], _described(info)) for info in cursor.description]
@@ -99,12 +97,12 @@ class Oracle(Printing):
         }
         return spellings.get(type.native, value)
 
-    def _batches_now(self, select: str) -> Iterator[Batch]:
-        if self._dialect.driver != "oracledb":
-            yield from super()._batches_now(select)
+    def _fetch_batches(self, select: str) -> Iterator[pa.RecordBatch]:
+        if self._sa_dialect.driver != "oracledb":
+            yield from super()._fetch_batches(select)
             return
         for frame in self._driver.fetch_df_batches(select, size=BATCH_ROWS):
-            yield from (batch.columns for batch in pa.table(frame).to_batches())
+            yield from pa.table(frame).to_batches()
 
 
 def _described(info: Any) -> Type:

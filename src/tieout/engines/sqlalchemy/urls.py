@@ -1,18 +1,16 @@
 """Any database that SQLAlchemy can reach. Users' SQL runs there, and its rows are read into DuckDB."""
 
 from dataclasses import replace
-from datetime import tzinfo
 
 from sqlalchemy import URL, NullPool, create_engine, event, exc
 
 from tieout.core.errors import DataError, did_you_mean, missing_extra
 from tieout.engines.address import Address, connect_seconds
-from tieout.engines.base import Database
+from tieout.engines.base import Settings
 from tieout.engines.sqlalchemy.connection import Alchemy
 from tieout.engines.sqlalchemy.mssql import SqlServer
 from tieout.engines.sqlalchemy.options import check_odbc, oracle_params
 from tieout.engines.sqlalchemy.oracle import Oracle
-from tieout.suite.sources import ConnectionSpec
 
 # For each scheme: its reader, the driver that it has unless the URL names one, and its name.
 _KNOWN: dict[str, tuple[type[Alchemy], str, str]] = {
@@ -24,7 +22,8 @@ _BUILT_IN = ("postgresql", "mysql", "mariadb", "sqlite", "duckdb", "spark")
 _LOGIN_TIMEOUTS = {"mssqlpython": "timeout", "pyodbc": "timeout", "pymssql": "login_timeout"}
 
 
-def open_url(spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> Database:
+def from_url(settings: Settings) -> Alchemy:
+    spec = settings.spec
     name, _, driver = spec.scheme.partition("+")
     reader, usual, title = _KNOWN.get(name, (Alchemy, "", name))
     address, seconds = Address.of(spec), connect_seconds(spec)
@@ -63,4 +62,4 @@ def open_url(spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> Database:
         except oracledb.Error as error:
             raise DataError(f"the URL does not suit {scheme}://: {error}".partition("\n")[0]) from None
         event.listen(engine, "do_connect", lambda *_: oracledb.connect(params=params))
-    return reader(engine, spec, zone, log)
+    return reader(engine, settings)

@@ -2,62 +2,21 @@
 
 import re
 import sqlite3
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Hashable, Sequence
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
-from pathlib import Path
-from typing import Any
 
-from tieout.core.errors import Cancelled, DataError, QueryError, TieoutError
+import pyarrow as pa
+
+from tieout.core.errors import DataError, QueryError, TieoutError
 from tieout.core.privacy import driver_message
-from tieout.core.types import Column, Kind, Type
-from tieout.engines.address import connect_seconds, timed_out
-from tieout.engines.base import Database, Relation
-from tieout.engines.duckdb.connection import DuckDB
-from tieout.engines.rows import PEEK, guessed, load_rows
-from tieout.engines.time_literals import TimeLiteral, clock_with_fold, parse_time, with_times
-from tieout.sql.basic_dialect import BasicDialect
-from tieout.suite.sources import ConnectionSpec
-
-# SQLite takes any words for a type. The first pattern that they hold decides.
-_KINDS = {
-    "bool": Kind.BOOLEAN,
-    "timestamptz|with time zone": Kind.INSTANT,
-    "timestamp|datetime": Kind.TIMESTAMP,
-    "date": Kind.DATE,
-    "time": Kind.TIME,
-    "json": Kind.JSON,
-    "uuid": Kind.UUID,
-    r"int(eger|\d|\b)": Kind.INTEGER,
-    "char|clob|text|string": Kind.TEXT,
-    "blob|binary": Kind.BINARY,
-    "real|floa|doub": Kind.FLOAT,
-    "dec|num|money": Kind.DECIMAL,
-}
-
-
-class SQLiteSyntax(BasicDialect):
-    tokenizer = "sqlite"
-
-    def quote(self, name: str) -> str:
-        # A name in double quotes that matches no column would be taken for text.
-        return "`" + name.replace("`", "``") + "`"
-
-    def binary_collate(self, text: str) -> str:
-        return f"({text} COLLATE BINARY)"
-
-    def clock_text(self, moment: datetime) -> str:
-        return clock_with_fold(moment)
-
-
-def _declared(words: str) -> Type:
-    native = words.lower()
-    kind = next((kind for pattern, kind in _KINDS.items() if re.search(pattern, native)), None)
-    if kind is Kind.DECIMAL and (scale := re.search(r", *(\d+) *\)", native)):
-        return Type(kind, native, scale=int(scale[1]))
-    return Type(kind, native, 64 if kind is Kind.FLOAT else None) if kind else Type(Kind.TEXT)
+from tieout.core.types import Column
+from tieout.engines.address import connect_seconds, database_file, identity_in_file
+from tieout.engines.base import Connection, Row, Settings
+from tieout.engines.rows import PEEK, guessed, to_batches
+from tieout.engines.sqlite.dialect import SQLiteDialect
+from tieout.engines.sqlite.types import declared_type
+from tieout.engines.time_literals import TimeLiteral, parse_time, with_times
 
 
 def _as_time(literal: TimeLiteral) -> str:
@@ -89,89 +48,71 @@ def _in_time_order(zone: tzinfo) -> Callable[[str, str], int]:
     return compare
 
 
-class SQLite(Database):
-    syntax = SQLiteSyntax()
+class SQLite(Connection):
+    dialect = SQLiteDialect()
+    driver_errors = (sqlite3.Error,)
 
-    def __init__(self, file: Path, spec: ConnectionSpec, zone: tzinfo, log: list[str]) -> None:
-        self._spec, self.log = spec, log
-        self._cancelled = False
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.log, settings.spec.timeout)
+        self._settings, self._file = settings, database_file(settings.spec)
+
+    def open(self) -> None:
+        self._worker.call(self._connect)  # the driver limits the wait for a lock
+
+    def _connect(self) -> None:
+        uri, seconds = f"{self._file.resolve().as_uri()}?mode=ro", connect_seconds(self._settings.spec)
         try:
-            self._connection = sqlite3.connect(
-                f"{file.resolve().as_uri()}?mode=ro",
-                uri=True,
-                timeout=connect_seconds(spec),
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            self._connection.create_collation("tieout_time", _in_time_order(zone))
+            self._connection = sqlite3.connect(uri, uri=True, timeout=seconds, isolation_level=None)
+            self._connection.create_collation("tieout_time", _in_time_order(self._settings.zone))
             self._connection.create_function("tieout_refuse", 0, _refuse)
-            # `interrupt` is lost if it comes just before a statement starts.
-            self._connection.set_progress_handler(lambda: self._cancelled, 1_000_000)
-            self._connection.execute("BEGIN")
-            self._connection.execute("SELECT count(*) FROM sqlite_master").fetchall()  # takes the snapshot
+            self._fetch("BEGIN")
+            self._fetch("SELECT count(*) FROM sqlite_master")  # takes the snapshot
         except sqlite3.Error as error:
-            raise DataError(f"cannot read {file.name}: {error}") from None
+            raise DataError(f"cannot read {self._file.name}: {error}") from None
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        if self._cancelled:
-            raise Cancelled
-        timer = threading.Timer(self._spec.timeout.total_seconds(), self._connection.interrupt)
-        timer.start()
+    def _fetch(self, statement: str) -> list[Row]:
+        return self._connection.execute(statement).fetchall()
+
+    def _describe(self, select: str) -> list[Column]:
+        # Only a view tells the declared types of a query. A temporary one is not in the file.
+        self._fetch(f"CREATE TEMP VIEW tieout_described AS {select}")
         try:
-            yield
-        except sqlite3.Error as error:
-            raise self._explained(error) from None
+            declared = self._fetch("SELECT name, type FROM pragma_table_info('tieout_described')")
         finally:
-            timer.cancel()
+            self._fetch("DROP VIEW temp.tieout_described")
+        columns = [Column(name, declared_type(words)) for name, words in declared]
+        if all(column.type.native for column in columns):
+            return columns
+        return guessed(columns, self._fetch(f"SELECT * FROM ({select}) LIMIT {PEEK}"))
 
-    def _explained(self, error: sqlite3.Error) -> TieoutError:
-        text, name = str(error), getattr(error, "sqlite_errorname", "SQLITE_ERROR")
-        if name == "SQLITE_INTERRUPT":
-            return Cancelled() if self._cancelled else timed_out(self._spec)
+    def _stream(self, select: str, columns: Sequence[Column]) -> Generator[pa.RecordBatch, None, None]:
+        cursor = self._connection.execute(with_times(select, self.dialect.tokenizer, _as_time))
+        yield from to_batches(cursor.fetchmany, columns)
+
+    def _classify(self, error: sqlite3.Error) -> TieoutError:
+        text = str(error)
         if text.startswith("user-defined function"):
             return QueryError("a column that holds numbers is compared with a time; use datetime(column, 'unixepoch')")
-        if name != "SQLITE_ERROR":
+        if getattr(error, "sqlite_errorname", "SQLITE_ERROR") != "SQLITE_ERROR":
             return DataError(driver_message(text))
         return QueryError(text if re.match("no such|near|ambiguous|wrong number", text) else driver_message(text))
 
-    def _execute(self, statement: str, *values: str) -> list[tuple[Any, ...]]:
-        with self._running():
-            return self._connection.execute(statement, values).fetchall()
+    def _interrupt(self) -> None:
+        self._connection.interrupt()
 
-    def describe(self, select: str) -> list[Column]:
-        # Only a view tells the declared types of a query. A temporary one is not in the file.
-        self._execute(f"CREATE TEMP VIEW tieout_described AS {select}")
-        try:
-            declared = self._execute("SELECT name, type FROM pragma_table_info('tieout_described')")
-        finally:
-            self._connection.execute("DROP VIEW temp.tieout_described")
-        columns = [Column(name, _declared(words)) for name, words in declared]
-        if all(column.type.native for column in columns):
-            return columns
-        return guessed(columns, self._execute(f"SELECT * FROM ({select}) LIMIT {PEEK}"))
-
-    def copy(self, select: str, columns: Sequence[Column], into: DuckDB) -> Relation:
-        self.log.append(select)
-        select = with_times(select, self.syntax.tokenizer, _as_time)
-        with self._running():
-            return load_rows(self._connection.execute(select).fetchmany, columns, into)
+    def _close(self) -> None:
+        self._connection.close()
 
     def schemas(self) -> list[str]:
         return ["main"]
 
     def tables(self, schema: str | None = None) -> list[str]:
-        listed = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
-        return sorted(name for (name,) in self._execute(listed))
+        return self._names(
+            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 1"
+        )
 
     def primary_key(self, table: Sequence[str]) -> list[str]:
-        return [
-            name for (name,) in self._execute("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", table[-1])
-        ]
+        return self._names(f"SELECT name FROM pragma_table_info({self.dialect.text(table[-1])}) WHERE pk ORDER BY pk")
 
-    def cancel(self) -> None:
-        self._cancelled = True
-        self._connection.interrupt()
-
-    def close(self) -> None:
-        self._connection.close()
+    def table_identity(self, table: Sequence[str]) -> Hashable:
+        return identity_in_file(self._file, table)

@@ -15,6 +15,7 @@ from tieout.core.times import instant, parse_moment
 from tieout.core.types import MOMENTS, Kind
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.engines.log import Purpose
 from tieout.equality.operand import Family
 from tieout.sql.casts import DATE, safe_cast
 from tieout.sql.comparison import Operand, Operator, compare
@@ -119,12 +120,8 @@ def _sizes(whole: Relation, candidates: Sequence[_Slice], limit: str = "") -> Se
     if not candidates:
         return []
     counts = ", ".join(whole.dialect.count_where(candidate.condition) for candidate in candidates)
-    log = whole.engine.log
-    length = len(log)
-    try:
+    with whole.engine.log.purpose(Purpose.DETAIL):  # it holds values from the data
         return whole.engine.rows(f"SELECT {counts} FROM (SELECT * FROM {whole.sql} w{limit}) t")[0]
-    finally:
-        del log[length:]  # it holds values from the data, and results show the log
 
 
 def _pattern(candidate: _Slice, kind: str, lost: int, size: int) -> Pattern:

@@ -75,7 +75,7 @@ def write_all(found: Differences, masked: Collection[int], context: Context) -> 
                 values[Column(name, form.stored[side])] = f"{'st'[side]}{form.index}"
                 hidden += [name] if form.index in masked else []
         rows = Relation(found.engine, found.rows(kind), ()).select(values)
-        write_rows(context.data, rows, context.rows_file(kind), hidden)
+        write_rows(context.data.local, rows, context.rows_file(kind), hidden)
 
 
 def _changed_names(found: Differences) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 
-class Link(ABC):
+class Client(ABC):
     """A session that is tieout's alone, so that its settings and its cancelled jobs are nobody else's."""
 
     def __init__(self, session: Any) -> None:
