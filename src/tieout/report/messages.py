@@ -13,7 +13,7 @@ from tieout.core.units import NUMBER, say_count
 STATUSES = {"pass": "Passed", "warn": "Warning", "fail": "Failed", "error": "Not judged"}
 QUESTIONS = {
     "rules": "Are the values right?",
-    "compare": "Did every row arrive unchanged?",
+    "compare": "Does the target match the source?",
     "profile": "What do the columns hold?",
     "freshness": "Is the data recent enough?",
 }

@@ -1,6 +1,6 @@
 """A scope in words: as labelled lines for the reports, and as one line for the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
@@ -17,7 +17,7 @@ def scope_lines(scope: Scope) -> list[Line]:
     lines = []
     for data in scope.data:
         label = _ROLES.get(data.role, data.role.title())
-        lines += [(label, _place(data)), *((f"{label}, {what}", text) for what, text in _data_terms(data) if text)]
+        lines += [(label, _place(data)), *((f"{label} ({what})", text) for what, text in _data_terms(data) if text)]
     return [*lines, *((what[0].upper() + what[1:], text) for what, text in _terms(scope) if text)]
 
 
@@ -34,10 +34,10 @@ def scope_sentence(scope: Scope, *, sql: bool = True) -> str:
 
 def run_scope_lines(scope: RunScope) -> list[Line]:
     lines = [
-        ("Variables", _listed([f"{name} = {value}" for name, value in scope.variables.items()])),
-        ("Checks left out", _listed(scope.checks_left_out)),
-        ("Tables left out", _listed(scope.tables_left_out)),
-        ("Schemas left out", _listed(scope.schemas_left_out)),
+        ("Variables", ", ".join([f"{name} = {value}" for name, value in scope.variables.items()])),
+        ("Checks left out", ", ".join(scope.checks_left_out)),
+        ("Tables left out", ", ".join(scope.tables_left_out)),
+        ("Schemas left out", ", ".join(scope.schemas_left_out)),
     ]
     return [(label, text) for label, text in lines if text]
 
@@ -65,45 +65,41 @@ def _place(data: DataScope) -> str:
     if data.engine in ("file", "dataframe"):
         return data.path or f"dataframe {data.name}"
     server = "/".join(filter(None, [data.host, data.database, data.path]))
-    what = f"table {data.table}" if data.table else f"job {data.job}" if data.job else ""
-    return " ".join(filter(None, [data.engine, server, what]))
+    what = f"table {data.table} in" if data.table else f"job {data.job} in" if data.job else ""
+    return " ".join(filter(None, [what, data.engine, server]))
 
 
 def _data_terms(data: DataScope) -> Iterator[Line]:
     yield "query", data.query or ""
     yield "where", data.where or ""
     yield "read with", "; ".join(f"{key}: {value}" for key, value in data.read_with.items())
-    yield "masked", _listed(data.masked)
-    yield "files left out", _listed(data.files_left_out)
+    yield "masked", ", ".join(data.masked)
+    yield "files left out", ", ".join(data.files_left_out)
 
 
 def _terms(scope: Scope) -> Iterator[Line]:
     yield "only rows where", scope.where or ""
     yield "some rules only where", "; ".join(scope.rule_filters)
-    yield "row-level security may hide rows of", _listed(scope.row_level_security)
-    yield "only the columns", _listed(scope.only_columns)
-    yield "ignored", _listed(scope.ignored_columns)
+    yield "row-level security may hide rows of", ", ".join(scope.row_level_security)
+    yield "only the columns", ", ".join(scope.only_columns)
+    yield "ignored", ", ".join(scope.ignored_columns)
     yield "tolerance", " and ".join(scope.tolerances)
-    yield "normalized by", _listed(scope.normalize)
+    yield "normalized by", ", ".join(scope.normalize)
     yield from ((f"column {name}", _column(terms)) for name, terms in scope.columns.items())
     yield "differences allowed", scope.max_differences or ""
 
 
 def _column(terms: ColumnScope) -> str:
-    codes = _listed([f"{code} to {'NULL' if result is None else result}" for code, result in terms.map.items()])
+    codes = ", ".join([f"{code} to {'NULL' if result is None else result}" for code, result in terms.map.items()])
     parts = [
         terms.source and f"from {terms.source}",
         terms.target and f"compared with {terms.target}",
         terms.read_as and f"read as a {terms.read_as}",
         terms.tolerance and f"tolerance {terms.tolerance}",
-        terms.normalize is not None and f"normalized by {_listed(terms.normalize) or 'nothing'}",
+        terms.normalize is not None and f"normalized by {', '.join(terms.normalize) or 'nothing'}",
         codes and f"mapped {codes}",
     ]
     return ", ".join(part for part in parts if part)
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names)
 
 
 def _brief(text: str) -> str:

@@ -41,6 +41,8 @@ def details(result: CompareResult, width: int) -> Iterator[RenderableType]:
             yield _BLANK
             yield text(f"{kind} rows" + (f", the first {len(rows)} of {count:,}" if count > len(rows) else ""), "bold")
             yield _changed(rows, result.key, width) if kind == "changed" else _whole(rows, width)
+    if result.samples:
+        yield _BLANK
 
 
 def _causes(result: CompareResult) -> Table:
