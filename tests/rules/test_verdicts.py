@@ -264,11 +264,14 @@ def test_has_columns_names_the_file_that_lacks_one(checks, tmp_path):
 
 
 def test_text_with_an_offset_is_not_taken_for_local_time(judge):
+    """10:00 UTC is 11:00 in Paris."""
     sql = """create table t as select '2024-01-01 10:00:00Z' as m, unnest([m, '2024-01-01 11:00']) as mixed;
         create table p as select timestamp '2024-01-01 10:00' as wall, timestamptz '2024-01-01 11:00:00+01' instant"""
     rules = [f"column: m, references: {{dataset: p, column: {name}}}" for name in ("instant", "wall")]
     rules += [f"column: mixed, type: timestamp, {test}" for test in ("unique: true", "metric: distinct, eq: 2")]
-    assert statuses(judge("duckdb", sql, *rules, top="timezone: Europe/Paris")) == "pass error error error"
+    *row_rules, distinct = judge("duckdb", sql, *rules, top="timezone: Europe/Paris")
+    assert [(rule["match"], rule["not_match"]) for rule in row_rules] == [(2, 0), (0, 2), (0, 2)]
+    assert distinct["value"] == "1"
 
 
 def test_samples_do_without_columns_that_the_login_may_not_read(judge):

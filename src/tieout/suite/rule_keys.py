@@ -1,4 +1,4 @@
-"""The tests that a rule can make. Each is one record: its field, its description, its label and its SQL."""
+"""What a rule can test and measure. A key is one record: its field, its description, its label and its SQL."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -179,3 +179,23 @@ class RuleKeys(Spec):
 
 # By the name of the field.
 KEYS = {name: one for name, field in RuleKeys.model_fields.items() for one in field.metadata if isinstance(one, Key)}
+
+
+@dataclass(frozen=True)
+class MetricKey:
+    """A value of `metric`. If it takes a column, `checks.rules.measures` has its SQL."""
+
+    column: Literal["number", "ordered", "any", None]  # the column that it takes
+    zero_without_rows: bool = False
+
+
+METRICS = {
+    "row_count": MetricKey(None, zero_without_rows=True),
+    "sum": MetricKey("number", zero_without_rows=True),
+    "avg": MetricKey("number"),
+    "median": MetricKey("number"),
+    "distinct": MetricKey("any", zero_without_rows=True),
+    "min": MetricKey("ordered"),
+    "max": MetricKey("ordered"),
+    "sql": MetricKey(None),
+}

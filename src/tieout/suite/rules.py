@@ -1,6 +1,6 @@
 """The keys of `kind: rules`."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
@@ -19,7 +19,7 @@ from tieout.suite.fields import (
     invalid,
     parsed,
 )
-from tieout.suite.rule_keys import KEYS, RuleKeys, Sign, TypeName
+from tieout.suite.rule_keys import KEYS, METRICS, RuleKeys, Sign, TypeName
 from tieout.suite.sources import ColumnOf
 
 
@@ -40,9 +40,12 @@ _ANY_RULE = {"name", "on_fail"}
 _LEVELS = {"rate", "warn_rate", "max_failures", "optional"}
 _SUBJECT = {"column", "each", "where", "by"}
 _METRIC = {"metric", "sql", "same_as", "baseline", "tolerance", "type"}
-_OF_NO_COLUMN = ("row_count", "sql")
+_OF_NO_COLUMN = {name for name, metric in METRICS.items() if not metric.column}
 
-MetricName = Literal["row_count", "sum", "avg", "median", "distinct", "min", "max", "sql"]
+if TYPE_CHECKING:
+    MetricName = str
+else:
+    MetricName = Literal[tuple(METRICS)]
 
 
 class SameAs(ColumnOf):
@@ -141,7 +144,8 @@ class RuleSpec(RuleKeys):
         self._only(_ANY_RULE | _SUBJECT | _METRIC | COMPARISONS, "a metric")
         if has_column == (self.metric in _OF_NO_COLUMN):
             raise invalid(f"`metric: {self.metric}` {'takes no' if has_column else 'needs a'} `column`")
-        if self.type and (not has_column or (self.metric in ("sum", "avg", "median") and self.type not in NUMBERS)):
+        needs_numbers = self.metric and METRICS[self.metric].column == "number"
+        if self.type and (not has_column or (needs_numbers and self.type not in NUMBERS)):
             raise invalid(f"`type: {self.type}` does not go with `metric: {self.metric}`", "type")
         if (self.sql is None) == (self.metric == "sql"):
             raise invalid("`metric: sql` and `sql` go together")

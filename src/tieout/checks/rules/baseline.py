@@ -12,9 +12,10 @@ from statistics import median
 from tieout.checks.context import Context
 from tieout.core.errors import DataError
 from tieout.core.units import Tolerance, say_count
+from tieout.suite.rule_keys import METRICS
 from tieout.suite.rules import RuleSpec
 
-ENOUGH = 3  # earlier values, to judge by
+MIN_HISTORY = 3  # earlier values needed for a verdict
 AUTO_WEEKS = 8
 AUTO_NARROWEST = Tolerance(Decimal(15), "%")
 AUTO_STEPS = 4  # the band, in usual week-on-week changes: about four standard deviations of plain noise
@@ -22,7 +23,7 @@ AUTO_STEPS = 4  # the band, in usual week-on-week changes: about four standard d
 
 @dataclass(frozen=True)
 class Judgement:
-    held: bool | None  # None: still learning, which is a warning
+    passed: bool | None  # None: still learning, which is a warning
     expected: Fraction | None
     message: str  # such as "expected 950 (median of 7 days) within 20%"
 
@@ -35,18 +36,18 @@ def judge(context: Context, rule: RuleSpec, value: Fraction, segment: str | None
 
 
 def vanished(context: Context, rule: RuleSpec, segments: Iterable[str]) -> list[Judgement]:
-    """The misses among segments that earlier days had and today has not: their count or sum is now 0."""
-    if rule.metric not in ("row_count", "distinct", "sum"):
+    """The failures among segments that earlier days had and today lacks, whose count or sum is now 0."""
+    if not (rule.metric and METRICS[rule.metric].zero_without_rows):
         return []
     prefix = f"{_figure(rule, None)} #"
     known = {figure for figures in _past(context, rule).values() for figure in figures if figure.startswith(prefix)}
     gone = known - {_figure(rule, segment) for segment in segments}
     judgements = (_judge(context, rule, figure, Fraction(0)) for figure in sorted(gone))
-    return [judgement for judgement in judgements if judgement.held is False]
+    return [judgement for judgement in judgements if judgement.passed is False]
 
 
 def _figure(rule: RuleSpec, segment: str | None) -> str:
-    """Named after what is measured, so that a new name or tolerance keeps what was learnt."""
+    """The key in history. It is named after what is measured, so renaming a rule keeps its baseline."""
     subject = rule.column or rule.sql
     figure = f"{rule.metric}({subject})" if subject else str(rule.metric)
     figure += f" where {rule.where}" if rule.where else ""
@@ -70,32 +71,34 @@ def _judge(context: Context, rule: RuleSpec, figure: str, value: Fraction) -> Ju
     today = context.suite.now.date()
     past = {day: figures[figure] for day, figures in _past(context, rule).items() if figure in figures}
     by_weekday = not rule.baseline.endswith("d")
-    alike = [Fraction(text) for day, text in past.items() if not by_weekday or day.weekday() == today.weekday()]
+    comparable = [Fraction(text) for day, text in past.items() if not by_weekday or day.weekday() == today.weekday()]
     noun = f"{today:%A}" if by_weekday else "day"
-    if len(alike) < ENOUGH:
-        return Judgement(None, None, f"still learning: has {len(alike)} of the {ENOUGH} earlier {noun}s that it needs")
+    if len(comparable) < MIN_HISTORY:
+        return Judgement(
+            None, None, f"still learning: has {len(comparable)} of the {MIN_HISTORY} earlier {noun}s that it needs"
+        )
     if rule.baseline == "auto":
-        expected, room = _band(past, today, median(alike))
-        room = max(room, (rule.tolerance or AUTO_NARROWEST).around(expected))
-        if room >= 10 and all(earlier.denominator == 1 for earlier in alike):  # counts read better whole
-            expected, room = Fraction(round(expected)), Fraction(int(room))
-        band = f"{_say(expected - room)} to {_say(expected + room)}"
-        message = f"expected {_say(expected)} on a {noun}, within {band} (learnt from {say_count(len(past), 'day')})"
+        expected, margin = _band(past, today, median(comparable))
+        margin = max(margin, (rule.tolerance or AUTO_NARROWEST).around(expected))
+        if margin >= 10 and all(earlier.denominator == 1 for earlier in comparable):  # counts read better whole
+            expected, margin = Fraction(round(expected)), Fraction(int(margin))
+        band = f"{_format(expected - margin)} to {_format(expected + margin)}"
+        message = f"expected {_format(expected)} on a {noun}, within {band} (learnt from {say_count(len(past), 'day')})"
     else:
         assert rule.tolerance
-        expected = median(alike)
-        room = rule.tolerance.around(expected)
-        message = f"expected {_say(expected)} (median of {say_count(len(alike), noun)}) within {rule.tolerance}"
-    return Judgement(abs(value - expected) <= room, expected, message)
+        expected = median(comparable)
+        margin = rule.tolerance.around(expected)
+        message = f"expected {_format(expected)} (median of {say_count(len(comparable), noun)}) within {rule.tolerance}"
+    return Judgement(abs(value - expected) <= margin, expected, message)
 
 
 def _band(past: Mapping[date, str], today: date, usual: Fraction) -> tuple[Fraction, Fraction]:
-    """Today's expected value, and the room around it. `usual` is the median of today's weekday.
+    """Today's expected value, and the margin around it. `usual` is the median of today's weekday.
 
-    That is moved by how the latest seven days stood to their own weekdays, to follow growth and steps. The room comes
-    from the changes between one week and the next. All are medians, so that a few bad days teach it nothing.
+    That is moved by how the latest seven days stood to their own weekdays, to follow growth and steps. The margin comes
+    from the changes between one week and the next. All are medians, so that a few bad days do not affect them.
     """
-    values = {day: _rough(past[day]) for day in sorted(past)}
+    values = {day: _to_float(past[day]) for day in sorted(past)}
     weekdays: dict[int, list[float]] = {}
     for day, value in values.items():
         weekdays.setdefault(day.weekday(), []).append(value)
@@ -103,8 +106,8 @@ def _band(past: Mapping[date, str], today: date, usual: Fraction) -> tuple[Fract
     scales = _scales(medians, today.weekday(), signed=min(values.values()) < 0)
     offsets = [(v - medians[d.weekday()]) / scales[d.weekday()] for d, v in values.items() if d.weekday() in scales]
     steps = [abs(b - a) / scale for weekday, scale in scales.items() for a, b in pairwise(weekdays[weekday])]
-    shift, room = median(offsets[-7:]), AUTO_STEPS * median(steps)
-    return usual + Fraction(f"{shift:.4g}"), Fraction(f"{room:.4g}")
+    shift, margin = median(offsets[-7:]), AUTO_STEPS * median(steps)
+    return usual + Fraction(f"{shift:.4g}"), Fraction(f"{margin:.4g}")
 
 
 def _scales(medians: dict[int, float], today: int, *, signed: bool) -> dict[int, float]:
@@ -116,12 +119,12 @@ def _scales(medians: dict[int, float], today: int, *, signed: bool) -> dict[int,
     return {weekday: size / medians[today] for weekday, size in medians.items() if size}
 
 
-def _rough(fraction: str) -> float:
+def _to_float(fraction: str) -> float:
     above, _, below = fraction.partition("/")
     return int(above) / int(below or 1)
 
 
-def _say(number: Fraction) -> str:
+def _format(number: Fraction) -> str:
     places = 2 if abs(number) >= 100 else 6
     if 0 < abs(number) < Fraction(1, 1000):
         return f"{float(number):.4g}"

@@ -1,13 +1,12 @@
-"""A row rule as SQL conditions, one for each bucket. It describes, and runs nothing."""
+"""A row rule as SQL conditions, one for each bucket."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tieout.checks.rules.rule import Rule
 from tieout.checks.rules.subject import Subject, Test
 from tieout.core.types import Kind
 from tieout.engines.base import Relation
-from tieout.sql.casts import Cast
-from tieout.sql.expressions import FALSE, TRUE, all_of, any_of, negated, only_if
+from tieout.sql.expressions import FALSE, TRUE, all_of, any_of, negated
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,7 @@ class Buckets:
 
     relation: Relation
     column: str | None
-    seen: str  # by the rule's `where`
+    in_scope: str  # the rule's `where`
     null: str
     empty: str
     type_mismatch: str
@@ -25,11 +24,11 @@ class Buckets:
 
     @property
     def judged(self) -> str:
-        return all_of(self.seen, negated(any_of(self.null, self.empty)) if self.optional else TRUE)
+        return all_of(self.in_scope, negated(any_of(self.null, self.empty)) if self.optional else TRUE)
 
     @property
     def failing(self) -> str:
-        return all_of(self.judged, f"({self.match}) IS NOT TRUE")
+        return all_of(self.judged, self.relation.dialect.is_not_true(self.match))
 
     @property
     def bucket(self) -> str:
@@ -42,35 +41,29 @@ class Buckets:
         count = self.relation.dialect.count_where
         conditions = {"total": TRUE, "match": self.match, "type_mismatch": self.type_mismatch}
         conditions |= {"null": self.null, "empty": self.empty}
-        conditions = {name: all_of(self.seen, condition) for name, condition in conditions.items()}
+        conditions = {name: all_of(self.in_scope, condition) for name, condition in conditions.items()}
         # COUNT(column) is quicker than any condition, and serves every rule on that column.
         filled, is_null = f"COUNT({self.column})", f"{self.column} IS NULL"
         quick = {is_null: f"COUNT(*) - {filled}", negated(is_null): filled}
         return {name: quick.get(condition) or count(condition) for name, condition in conditions.items()}
 
 
-def seen_by(rule: Rule, relation: Relation) -> str:
-    return f"{relation.ref(rule.where_flag)} = 1" if rule.spec.where else TRUE
-
-
-def buckets_of(rule: Rule, relation: Relation, bound: dict[str, Test]) -> Buckets:
-    """`bound` holds the tests for `unique` and `references`, which have added columns to `relation`."""
+def buckets_of(rule: Rule, relation: Relation, flags: dict[str, Test]) -> Buckets:
+    """`flags` holds the tests for `unique` and `references`, which have added columns to `relation`."""
     is_null = is_empty = unknown = FALSE
     if len(rule.columns) == 1:
-        name = rule.columns[0]
-        is_null = f"{relation.ref(name)} IS NULL"
-        if relation.types[name].is_text:
-            is_empty = relation.dialect.is_empty(relation.ref(name))
+        column = rule.column_in(relation)
+        is_null, is_empty = f"{column.sql} IS NULL", column.is_empty
     if rule.spec.sql:
-        bound = {**bound, "sql": Test(f"{relation.ref(rule.sql_flag)} = 1")}
+        flags = {**flags, "sql": Test(f"{relation.ref(rule.sql_flag)} = 1")}
         unknown = f"{relation.ref(rule.sql_flag)} IS NULL"
-    by_key = Subject(rule.spec, rule.dataset, relation, rule.columns, bound).tests()
-    tests, own = by_key.values(), [test for key, test in by_key.items() if key not in bound]
+    by_key = Subject(rule, relation, flags).tests()
+    tests, own = by_key.values(), [test for key, test in by_key.items() if key not in flags]
     null_matches, empty_matches = _asks_for_blanks(rule)
     fits = all_of(*(test.fits for test in tests))
     holds = all_of(*(test.holds for test in tests))
     filled = all_of(negated(is_null), negated(is_empty), negated(unknown))
-    passes = FALSE if FALSE in (fits, holds) else fits if holds == TRUE else only_if(fits, holds)
+    passes = FALSE if FALSE in (fits, holds) else fits if holds == TRUE else relation.dialect.if_else(fits, holds)
     # Most tests are never true of NULL, and some never of '', which spares the engine those two checks.
     guards = [
         TRUE if any(test.holds not in (TRUE, FALSE) for test in own) else negated(is_null),
@@ -80,7 +73,7 @@ def buckets_of(rule: Rule, relation: Relation, bound: dict[str, Test]) -> Bucket
     return Buckets(
         relation,
         relation.ref(rule.columns[0]) if rule.columns else None,
-        seen_by(rule, relation),
+        rule.in_scope(relation),
         null=any_of(FALSE if null_matches else is_null, unknown),
         empty=FALSE if empty_matches else all_of(is_empty, negated(unknown)),
         type_mismatch=all_of(filled, negated(fits)),
@@ -104,9 +97,3 @@ def _asks_for_blanks(rule: Rule) -> tuple[bool, bool]:
 def _rejects_empty(rule: Rule) -> bool:
     spec = rule.spec
     return bool(spec.allowed or spec.contains or (spec.length and spec.length[0]))
-
-
-def without_case(reading: Cast) -> Cast:
-    return (
-        replace(reading, value=reading.dialect.casefold(reading.value)) if reading.type.kind is Kind.TEXT else reading
-    )

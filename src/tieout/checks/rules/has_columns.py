@@ -1,6 +1,7 @@
-"""`has_columns`: judged on the dataset's schema and, where that cannot tell, on its values."""
+"""`has_columns`: checks the declared types and, where there are none (as in a CSV file), the values."""
 
 from tieout.checks.rules.rule import Rule
+from tieout.checks.rules.scan import select
 from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import Status
 from tieout.core.results.rules import RuleResult
@@ -12,37 +13,39 @@ from tieout.sql.expressions import TRUE, all_of, negated
 
 def judge_columns(rule: Rule) -> RuleResult:
     wanted, dataset = rule.spec.has_columns or [], rule.dataset
-    faults = []
+    problems = []
     for name in wanted:
         try:
             column = dataset.column(name)
         except SuiteError:
-            faults.append(f"no column `{name}`{did_you_mean(name, (column.name for column in dataset.known_columns))}")
+            problems.append(
+                f"no column `{name}`{did_you_mean(name, (column.name for column in dataset.known_columns))}"
+            )
             continue
         if files := dataset.loaded and dataset.loaded.lacking.get(column.name):
             more = f" and {say_count(len(files) - 1, 'more file')}" if len(files) > 1 else ""
-            faults.append(f"no column `{name}` in {files[0]}{more}")
-        if isinstance(wanted, dict) and (fault := _type_fault(dataset, column, wanted[name])):
-            faults.append(fault)
-    message = "; ".join(faults) or f"has {say_count(len(wanted), 'column')}"
-    return RuleResult(name=rule.name, status=rule.failure if faults else Status.PASS, message=message)
+            problems.append(f"no column `{name}` in {files[0]}{more}")
+        if isinstance(wanted, dict) and (problem := _type_problem(dataset, column, wanted[name])):
+            problems.append(problem)
+    message = "; ".join(problems) or f"has {say_count(len(wanted), 'column')}"
+    return RuleResult(name=rule.name, status=rule.failure if problems else Status.PASS, message=message)
 
 
-def _type_fault(dataset: Dataset, column: Column, kind: Kind) -> str | None:
+def _type_problem(dataset: Dataset, column: Column, kind: Kind) -> str | None:
     stored = Kind.TIMESTAMP if column.type.kind is Kind.INSTANT else column.type.kind
     if stored is kind:
         return None
     # A delimited file declares no types, and some databases have one type for all numbers and booleans.
     undeclared = dataset.blank_is_null and stored is Kind.TEXT
-    stands_in = (stored is Kind.INTEGER and kind is Kind.BOOLEAN) or (
+    is_substitute = (stored is Kind.INTEGER and kind is Kind.BOOLEAN) or (
         stored is Kind.DECIMAL and kind in NUMBERS - {Kind.FLOAT} and not column.type.scale
     )
-    if not (undeclared or stands_in):
+    if not (undeclared or is_substitute):
         return f"`{column.name}` is {stored}, not {kind}"
     relation = dataset.select([column.name])
     fits, value = dataset.read(relation, column.name, kind).fits, relation.ref(column.name)
     if fits == TRUE:
         return None
-    misfit = all_of(f"{value} IS NOT NULL", negated(fits))
-    ((misfits,),) = relation.engine.rows(f"SELECT COUNT(*) FROM {relation.sql} t WHERE {misfit}")
-    return f"`{column.name}` is not {kind} in {say_count(misfits)}" if misfits else None
+    mismatch = all_of(f"{value} IS NOT NULL", negated(fits))
+    ((count,),) = relation.engine.rows(select(relation, ["COUNT(*)"], where=mismatch))
+    return f"`{column.name}` is not {kind} in {say_count(count)}" if count else None

@@ -6,22 +6,24 @@ from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
-from tieout.checks.rules.clocks import zone_of
-from tieout.checks.rules.operands import refuse_bits
+from tieout.checks.rules.column import BoundColumn
+from tieout.checks.rules.scan import select
 from tieout.checks.rules.segments import segment_keys
 from tieout.checks.rules.sums import parts_of, size_of
 from tieout.core.errors import SuiteError
 from tieout.core.times import INFINITIES, instant, parse_interval, parse_moment
-from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
+from tieout.core.types import MOMENTS, NUMBERS, Column, Kind, Type
 from tieout.core.units import NUMBER, parse_boolean, say_count
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.sql.casts import Cast, sized
 from tieout.sql.digits import MOST_DIGITS, sortable
 from tieout.sql.display import display_text
-from tieout.sql.expressions import FALSE, TRUE, all_of, negated, only_if
+from tieout.sql.expressions import FALSE, all_of, flag, negated, only_if
+from tieout.suite.rule_keys import METRICS
 
 # Beyond these digits a float holds the noise of how it was computed: three thirds of 100 are 100.000000000000008.
 FLOAT_DIGITS = 15
@@ -77,66 +79,65 @@ def from_printed(printed: str | None, type: Type, dataset: Dataset) -> Measured:
         return Measured(None, "it is not a finite number" if type.kind in NUMBERS else f"it is no valid {type.kind}")
 
 
-def row_count(relation: Relation, seen: str) -> Measure:
-    return Measure(relation, Kind.INTEGER, [relation.dialect.count_where(seen)], lambda row: number(Fraction(row[0])))
+def row_count(relation: Relation, in_scope: str) -> Measure:
+    return Measure(
+        relation, Kind.INTEGER, [relation.dialect.count_where(in_scope)], lambda row: number(Fraction(row[0]))
+    )
 
 
-def of_column(
-    metric: str, dataset: Dataset, relation: Relation, name: str, kind: Kind, seen: str, by: list[str]
-) -> Measure:
-    """A value that cannot be read leaves the metric with none: to skip it would change the answer in silence."""
-    dialect, stored = relation.dialect, relation.types[name]
-    filled = _filled(relation, name, seen)
-    refuse_bits(dataset, name, kind)
-    reading = dataset.read(relation, name, kind)
-    if metric == "distinct" and kind is stored.kind:
-        reading = Cast(dialect, TEXT if stored.is_text else stored, relation.ref(name))
-    if reading.fits == FALSE or (metric in ("min", "max") and kind not in _ORDERED):
-        wanted = f" as {kind}" if metric in ("min", "max") and kind is not stored.kind else ""
-        raise SuiteError(f"`{name}` is {stored.kind}, so it has no {metric}{wanted}")
-    if metric != "distinct" and reading.type.kind in NUMBERS and not stored.is_text:
+@dataclass(frozen=True)
+class _Input:
+    """What a metric of a column is computed from."""
+
+    column: BoundColumn
+    values: Cast  # it fits only in the rows that count: those in scope, not empty, and readable
+    in_scope: str
+    by: list[str]
+    unreadable: str  # the condition for values that do not fit the type
+
+
+def of_column(metric: str, column: BoundColumn, kind: Kind, in_scope: str, by: list[str]) -> Measure:
+    """If any value cannot be read as `kind`, the metric has no value: skipping it would give a wrong one."""
+    dialect, stored, reads = column.relation.dialect, column.type, METRICS[metric].column
+    cast = Cast(dialect, stored, column.sql) if reads == "any" and kind is stored.kind else column.cast(kind)
+    if cast.fits == FALSE or (reads == "ordered" and kind not in _ORDERED):
+        wanted = f" as {kind}" if reads == "ordered" and kind is not stored.kind else ""
+        raise SuiteError(f"`{column.name}` is {stored.kind}, so it has no {metric}{wanted}")
+    if reads != "any" and cast.type.kind in NUMBERS and not stored.is_text:
         # NaN sorts last, so a minimum or a median would pass over it.
-        reading = replace(reading, fits=all_of(reading.fits, dialect.finite(reading.value, reading.type)))
-    usable = replace(reading, fits=all_of(filled if stored.is_text else seen, reading.fits))
-    unread = dialect.count_where(all_of(filled, negated(reading.fits)))
-    if metric == "distinct":
-        zone_of(dataset, relation, name, usable)
-        key = usable.key
-        for nanos in usable.finer_keys:
-            key = only_if(f"{key} IS NOT NULL", f"CONCAT({dialect.to_text(key, usable.type)}, ' ', {nanos})")
-        measure = Measure(relation, Kind.INTEGER, [f"COUNT(DISTINCT {key})"], lambda row: number(Fraction(row[0])))
-    elif metric in ("sum", "avg"):
-        measure = _total(metric, relation, usable)
-    elif metric == "median":
-        measure = _median(dataset, relation, usable, by, seen, all_of(filled, negated(reading.fits)))
-        unread = "COALESCE(SUM(tieout_unread), 0)"
-    else:
-        measure = _extreme(metric, dataset, relation, usable)
+        cast = replace(cast, fits=all_of(cast.fits, dialect.finite(cast.value, cast.type)))
+    filled = all_of(in_scope, f"{column.sql} IS NOT NULL", negated(column.is_empty))
+    values = replace(cast, fits=all_of(filled if stored.is_text else in_scope, cast.fits))
+    unreadable = all_of(filled, negated(cast.fits))
+    measure = _MEASURES[metric](_Input(column, values, in_scope, by, unreadable))
+    # A measure with a relation of its own has that condition as a column.
+    count = dialect.count_where(unreadable if measure.relation is column.relation else "tieout_unreadable = 1")
 
     def finish(row: Sequence[Any]) -> Measured:
         if row[-1]:
             return Measured(None, f"{say_count(int(row[-1]), 'value')} cannot be read as {kind}")
         return measure.finish(row[:-1])
 
-    return replace(measure, aggregates=[*measure.aggregates, unread], finish=finish)
+    return replace(measure, aggregates=[*measure.aggregates, count], finish=finish)
 
 
-def kind_held(dataset: Dataset, relation: Relation, name: str) -> Kind:
-    """Numbers or times if a text column holds any, so that 9 does not pass for the greatest of 9 and 10."""
+def detect_kind(column: BoundColumn) -> Kind:
+    """Numbers or times if a text column holds any, so that the greatest of 9 and 10 is not 9."""
+    relation = column.relation
     for kind in (Kind.DECIMAL, Kind.TIMESTAMP):
-        fits = dataset.read(relation, name, kind).fits
-        if relation.engine.rows(f"SELECT 1 FROM {relation.sql} t WHERE {fits} LIMIT 1"):
+        fits = column.dataset.read(relation, column.name, kind).fits
+        if relation.engine.rows(select(relation, ["1"], where=fits, limit=1)):
             return kind
     return Kind.TEXT
 
 
-def _filled(relation: Relation, name: str, seen: str) -> str:
-    value = relation.ref(name)
-    not_empty = negated(relation.dialect.is_empty(value)) if relation.types[name].is_text else TRUE
-    return all_of(seen, f"{value} IS NOT NULL", not_empty)
+def _distinct(source: _Input) -> Measure:
+    count = f"COUNT(DISTINCT {only_if(source.values.fits, source.column.key())})"
+    return Measure(source.column.relation, Kind.INTEGER, [count], lambda row: number(Fraction(row[0])))
 
 
-def _total(metric: str, relation: Relation, values: Cast) -> Measure:
+def _total(metric: str, source: _Input) -> Measure:
+    relation, values = source.column.relation, source.values
     parts = parts_of(relation, values)
 
     def finish(row: Sequence[Any]) -> Measured:
@@ -154,8 +155,9 @@ def _total(metric: str, relation: Relation, values: Cast) -> Measure:
     return Measure(relation, Kind.DECIMAL, [f"COUNT({values.guarded})", *(part.aggregate for part in parts)], finish)
 
 
-def _ordered(dataset: Dataset, relation: Relation, values: Cast) -> tuple[Cast, Callable[[Any], Measured]]:
-    """`values` such that the engine orders them exactly, and how to read one of them once it is printed."""
+def _ordered(source: _Input) -> tuple[Cast, Callable[[Any], Measured]]:
+    """The values in a form that the engine orders exactly, and a function that reads one once it is printed."""
+    dataset, relation, values = source.column.dataset, source.column.relation, source.values
     type = values.type
     if type.kind in NUMBERS and type.as_text:
         size = size_of(relation, values)
@@ -165,11 +167,12 @@ def _ordered(dataset: Dataset, relation: Relation, values: Cast) -> tuple[Cast, 
     return values, lambda text: from_printed(text, values.type, dataset)
 
 
-def _extreme(metric: str, dataset: Dataset, relation: Relation, stored: Cast) -> Measure:
-    values, measured = _ordered(dataset, relation, stored)
+def _extreme(metric: str, source: _Input) -> Measure:
+    dataset, relation = source.column.dataset, source.column.relation
+    values, measured = _ordered(source)
     dialect, function, type = relation.dialect, metric.upper(), values.type
     if type.kind is Kind.TEXT:
-        printed = [dialect.from_binary_collate(f"{function}({values.key})")]
+        printed = [dialect.from_binary_collate(f"{function}({only_if(values.fits, dialect.sort_key(values.value))})")]
     else:
         zoneless = only_if(all_of(values.fits, negated(values.has_offset)), values.value)
         printed = [dialect.to_text(f"{function}({zoneless})", Type(Kind.TIMESTAMP) if type.as_text else type)]
@@ -184,17 +187,18 @@ def _extreme(metric: str, dataset: Dataset, relation: Relation, stored: Cast) ->
         extreme: Measured = (min if metric == "min" else max)(known, key=lambda m: m.value, default=found[0])
         return extreme
 
-    return Measure(relation, stored.type.kind, printed, finish)
+    return Measure(relation, source.values.type.kind, printed, finish)
 
 
-def _median(dataset: Dataset, relation: Relation, values: Cast, by: list[str], seen: str, unread: str) -> Measure:
+def _median(source: _Input) -> Measure:
     """The middle one or two by position, as not every engine has an exact median."""
-    values, measured = _ordered(dataset, relation, values)
+    relation, by = source.column.relation, source.by
+    values, measured = _ordered(source)
     dialect, type = relation.dialect, values.type
     keys = segment_keys(relation, by)
     keys = [dialect.partition_key(key) if relation.types[n].is_text else key for key, n in zip(keys, by, strict=True)]
     partition = f"PARTITION BY {', '.join(keys)}" if by else ""
-    order = f"ORDER BY {values.guarded} IS NULL, {values.guarded}"
+    order = f"ORDER BY {flag(f'{values.guarded} IS NULL')}, {values.guarded}"
     whole = Type(Kind.INTEGER)
     ranked = relation.select(
         {
@@ -202,9 +206,9 @@ def _median(dataset: Dataset, relation: Relation, values: Cast, by: list[str], s
             Column("tieout_value", type): values.guarded,
             Column("tieout_rank", whole): f"ROW_NUMBER() OVER ({partition} {order})",
             Column("tieout_count", whole): f"COUNT({values.guarded}) OVER ({partition})",
-            Column("tieout_unread", whole): f"CASE WHEN {unread} THEN 1 ELSE 0 END",
+            Column("tieout_unreadable", whole): flag(source.unreadable),
         },
-        seen,
+        source.in_scope,
     )
     middle = only_if("2 * tieout_rank BETWEEN tieout_count AND tieout_count + 2", "tieout_value")
 
@@ -215,3 +219,14 @@ def _median(dataset: Dataset, relation: Relation, values: Cast, by: list[str], s
         return low
 
     return Measure(ranked, Kind.DECIMAL, [dialect.to_text(f"{end}({middle})", type) for end in ("MIN", "MAX")], finish)
+
+
+# The SQL of each of `METRICS` that takes a column.
+_MEASURES: dict[str, Callable[[_Input], Measure]] = {
+    "sum": partial(_total, "sum"),
+    "avg": partial(_total, "avg"),
+    "median": _median,
+    "distinct": _distinct,
+    "min": partial(_extreme, "min"),
+    "max": partial(_extreme, "max"),
+}

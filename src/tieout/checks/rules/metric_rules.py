@@ -17,7 +17,7 @@ from tieout.checks.rules.measures import Measured, number
 from tieout.checks.rules.metrics import Metric
 from tieout.checks.rules.operands import operand
 from tieout.checks.rules.scan import Scan, abridged
-from tieout.checks.rules.segments import LISTED, Labels, segment_of, tidied
+from tieout.checks.rules.segments import MAX_LISTED, Labels, display_labels, segment_of
 from tieout.core.errors import SuiteError
 from tieout.core.privacy import MASK, private
 from tieout.core.results.base import Status
@@ -52,38 +52,46 @@ class MetricJudge:
         assert spec.metric
         if spec.baseline and self._is_masked:
             raise SuiteError("a baseline would put a masked column's figures in the history", spec.place("baseline"))
+        if spec.baseline and (masked := rule.dataset.masked.intersection(rule.by)):
+            # History keeps a digest of each segment's value, and whoever can read it could test guesses against that.
+            reason = f"a baseline by `{min(masked)}` would put digests of a masked column's values in the history"
+            raise SuiteError(f"{reason}; use a column that is not masked", spec.place("baseline"))
         self._limits  # noqa: B018 - a limit of the wrong type is a mistake even where there is no value, as in a dry run
         values = self.ours.values(scan)
         findings = list(self._findings(values, scan))
-        short = [(labels, finding) for labels, finding in findings if finding.status is not Status.PASS]
-        short.sort(key=lambda item: (-item[1].status.rank, [label or "" for label in item[0]]))
-        segments = [segment_of(rule.by, labels, self._masked_by, f.message) for labels, f in short[:LISTED] if rule.by]
+        failing = [(labels, finding) for labels, finding in findings if finding.status is not Status.PASS]
+        failing.sort(key=lambda item: (-item[1].status.rank, [label or "" for label in item[0]]))
+        segments = [
+            segment_of(rule.by, labels, self._masked_by, f.message) for labels, f in failing[:MAX_LISTED] if rule.by
+        ]
         if gone := self._vanished(values):
             lead = f"{say_count(len(gone), 'segment')} of earlier days now without rows"
-            whole = _Finding(rule.failure, f"{lead}; {gone[0]}")
+            overall = _Finding(rule.failure, f"{lead}; {gone[0]}")
         elif not findings:
-            whole = _Finding(rule.failure, "no value: there are no rows to measure")
+            overall = _Finding(rule.failure, "no value: there are no rows to measure")
         elif not rule.by:
-            whole = findings[0][1]
-        elif short:
-            lead = f"{len(short):,} of {say_count(len(findings), 'segment')}" + (", first" if len(short) > 1 else "")
-            whole = _Finding(short[0][1].status, f"{lead}: {segments[0].message}")
+            overall = findings[0][1]
+        elif failing:
+            lead = f"{len(failing):,} of {say_count(len(findings), 'segment')}" + (
+                ", first" if len(failing) > 1 else ""
+            )
+            overall = _Finding(failing[0][1].status, f"{lead}: {segments[0].message}")
         else:
-            whole = _Finding(Status.PASS, f"holds in {say_count(len(findings), 'segment')}")
+            overall = _Finding(Status.PASS, f"holds in {say_count(len(findings), 'segment')}")
         return MetricResult(
             name=rule.name,
             column=rule.label,
             metric=spec.metric,
             sql=abridged(self.ours.sql, self.ours.measure.relation),
             segments=segments,
-            **vars(whole),
+            **vars(overall),
         )
 
     def _findings(self, values: dict[Labels, Measured], scan: Scan) -> Iterator[tuple[Labels, _Finding]]:
         ours = self.ours
         if not self.theirs:
             for labels, measured in values.items():
-                yield tidied(ours.measure.relation, ours.by, labels), self._finding(labels, measured, None)
+                yield display_labels(ours.measure.relation, ours.by, labels), self._finding(labels, measured, None)
             return
         theirs = self._keyed(self.theirs, self.theirs.values(scan))
         for key, (labels, measured) in self._keyed(ours, values).items():
@@ -93,10 +101,10 @@ class MetricJudge:
             yield labels, _Finding(ours.rule.failure, f"only {self.theirs.dataset.name} has such rows")
 
     def _keyed(self, side: Metric, values: dict[Labels, Measured]) -> dict[object, tuple[Labels, Measured]]:
-        """Segments by a key in which 1 meets 1.00 and true, and a date its midnight, on another engine."""
+        """Segments by a typed key, so that 1 pairs with 1.00 and true, and a date with its midnight."""
         keyed: dict[object, tuple[Labels, Measured]] = {}
         for printed, measured in values.items():
-            labels = tidied(side.measure.relation, side.by, printed)
+            labels = display_labels(side.measure.relation, side.by, printed)
             key = tuple(_typed(side, name, label) for name, label in zip(side.by, labels, strict=True))
             if key in keyed:
                 cause = f"{side.dataset.name} spells one `by` value in two ways, such as 1 and 01"
@@ -109,8 +117,8 @@ class MetricJudge:
         if measured.value is None:
             return _Finding(rule.failure, f"no value: {measured.text}")
         shown = self._shown(measured)
-        held = self._meets_comparisons(measured.value)
-        finding = _Finding(Status.PASS if held else rule.failure, f"is {shown}{'' if held else self._needs}", shown)
+        passed = self._meets_comparisons(measured.value)
+        finding = _Finding(Status.PASS if passed else rule.failure, f"is {shown}{'' if passed else self._needs}", shown)
         if other and self.theirs:
             self._against_other(finding, measured, other, self.theirs.dataset.name)
         if rule.spec.baseline:
@@ -159,8 +167,8 @@ class MetricJudge:
         judged = baseline.judge(self.context, rule.spec, measured.value, repr(labels) if labels else None)
         finding.message += f"; {private(judged.message, 'against its baseline') if self._is_cell else judged.message}"
         finding.expected = None if judged.expected is None else self._shown(number(judged.expected))
-        if not judged.held and finding.status is Status.PASS:
-            finding.status = Status.WARN if judged.held is None else rule.failure
+        if not judged.passed and finding.status is Status.PASS:
+            finding.status = Status.WARN if judged.passed is None else rule.failure
 
     def _vanished(self, present: Iterable[Labels]) -> list[str]:
         rule = self.ours.rule

@@ -1,23 +1,25 @@
 """A metric's value for each segment of a dataset: the rule's own, or the one that `same_as` names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from tieout.checks.rules import measures
-from tieout.checks.rules.buckets import seen_by
+from tieout.checks.rules.column import BoundColumn
 from tieout.checks.rules.measures import Measure, Measured
-from tieout.checks.rules.operands import asks_for_boolean, kind_spelt, kind_wanted, values_of
+from tieout.checks.rules.operands import asks_for_boolean, kind_of_values, kind_wanted, values_of
 from tieout.checks.rules.rule import Rule
-from tieout.checks.rules.scan import Scan, statement
+from tieout.checks.rules.scan import Scan, select
 from tieout.checks.rules.segments import Labels, segment_keys
 from tieout.core.errors import SuiteError
 from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
 from tieout.datasets.dataset import Dataset
+from tieout.datasets.session import Session
 from tieout.engines.base import Relation
 from tieout.sql.expressions import TRUE
 from tieout.suite.fields import UserSql
+from tieout.suite.rule_keys import METRICS
 
 MAX_SEGMENTS = 100_000
 
@@ -31,22 +33,25 @@ class Metric:
     column: str | None
     by: list[str]
     where: UserSql | None
-    seen: str = TRUE
-    opposite: Kind | None = None  # the kind of what `same_as` sets it against
-    by_kinds: dict[str, Kind] = field(default_factory=dict)  # the type in which a segment meets the other side's
+    in_scope: str = TRUE
+    opposite: Kind | None = None  # the kind of the metric that `same_as` compares it with
+    by_kinds: dict[str, Kind] = field(default_factory=dict)  # the type in which the two sides' segments are paired
 
     @classmethod
-    def of(cls, rule: Rule, relation: Relation) -> "tuple[Metric, Metric | None]":
+    def of(
+        cls, rule: Rule, relation: Relation, session: Session, place: Callable[[Relation], Relation]
+    ) -> "tuple[Metric, Metric | None]":
+        """The rule's metric, and that of its `same_as`. `place` moves a relation to where the rule runs."""
         spec, column = rule.spec, rule.columns[0] if rule.columns else None
         assert spec.metric
-        ours = cls(rule, spec.metric, rule.dataset, relation, column, rule.by, spec.where, seen_by(rule, relation))
+        ours = cls(rule, spec.metric, rule.dataset, relation, column, rule.by, spec.where, rule.in_scope(relation))
         if not (target := spec.same_as):
             return ours, None
-        other, name = rule.dataset.session.dataset(target.dataset), target.metric or spec.metric
-        names = [] if name in ("row_count", "sql") else [other.column(target.column_or(column or "")).name]
+        other, name = session.dataset(target.dataset), target.metric or spec.metric
+        names = [other.column(target.column_or(column or "")).name] if METRICS[name].column else []
         by = [other.column(segment).name for segment in spec.by]
         rows = relation if name == "sql" else other.select([*names, *by], where=target.where)
-        theirs = cls(rule, name, other, rows, next(iter(names), None), by, target.where)
+        theirs = cls(rule, name, other, place(rows) if names else rows, next(iter(names), None), by, target.where)
         if other is rule.dataset and (name, theirs.column, str(target.where)) == (ours.name, column, str(spec.where)):
             raise SuiteError("`same_as` names this very metric, so it could not fail", spec.place("same_as"))
         ours.opposite, theirs.opposite = theirs._stored_kind, ours._stored_kind
@@ -62,7 +67,7 @@ class Metric:
 
     @property
     def _stored_kind(self) -> Kind | None:
-        if self.name in ("min", "max") and self.column:
+        if METRICS[self.name].column == "ordered" and self.column:
             return self.relation.types[self.column].kind
         return None if self.users_sql else Kind.DECIMAL
 
@@ -76,31 +81,31 @@ class Metric:
         if self.users_sql:
             return self._of_sql(self.users_sql)
         if self.column is None:
-            return measures.row_count(self.relation, self.seen)
-        kind = self._kind(self.column)
-        return measures.of_column(self.name, self.dataset, self.relation, self.column, kind, self.seen, self.by)
+            return measures.row_count(self.relation, self.in_scope)
+        stated = self.rule.spec.type if self.name == self.rule.spec.metric else None
+        column = BoundColumn(self.dataset, self.relation, self.column, stated)
+        return measures.of_column(self.name, column, stated or self._kind(column), self.in_scope, self.by)
 
     @cached_property
     def sql(self) -> str:
-        relation, aggregates = self.measure.relation, self.measure.aggregates
+        relation, aggregates = self.measure.relation, [sql for sql in self.measure.aggregates if self.by or sql != "0"]
         labels = [self._label(relation, name) for name in self.by]
         if self.users_sql:
-            return f"{statement(relation, [*labels, *aggregates])} LIMIT {MAX_SEGMENTS + 1}"
+            return select(relation, [*labels, *aggregates], limit=MAX_SEGMENTS + 1)
         if not self.by:
-            return statement(relation, aggregates)
-        keys = segment_keys(relation, self.by)
-        seen = self.seen if relation is self.relation else TRUE
-        items = ", ".join([*(f"MIN({label})" for label in labels), *aggregates])
-        return f"SELECT {items} FROM {relation.sql} t WHERE {seen} GROUP BY {', '.join(keys)} LIMIT {MAX_SEGMENTS + 1}"
+            return select(relation, aggregates)
+        items = [*(f"MIN({label})" for label in labels), *aggregates]
+        where = self.in_scope if relation is self.relation else TRUE
+        return select(relation, items, where=where, group_by=segment_keys(relation, self.by), limit=MAX_SEGMENTS + 1)
 
-    def ask(self, scan: Scan) -> None:
+    def request(self, scan: Scan) -> None:
         if not (self.by or self.users_sql):
-            scan.ask(self.measure.relation, self.measure.aggregates)
+            scan.request(self.measure.relation, self.measure.aggregates)
 
     def values(self, scan: Scan) -> dict[Labels, Measured]:
         measure, width = self.measure, len(self.by)
         if not (self.by or self.users_sql):
-            return {(): measure.finish([scan.answer(measure.relation, sql) for sql in measure.aggregates])}
+            return {(): measure.finish([scan.result(measure.relation, sql) for sql in measure.aggregates])}
         rows = measure.relation.engine.rows(self.sql)
         if len(rows) > MAX_SEGMENTS and self.by:
             raise SuiteError(f"`by` makes more than {MAX_SEGMENTS:,} segments, which is the limit for a metric")
@@ -130,16 +135,13 @@ class Metric:
 
         return Measure(relation, type.kind, [relation.to_text(column.name)], finish)
 
-    def _kind(self, name: str) -> Kind:
-        spec, stored = self.rule.spec, self.relation.types[name]
-        if spec.type and self.name == spec.metric:
-            return spec.type
-        if self.name not in ("min", "max"):
-            return stored.kind if self.name == "distinct" else Kind.DECIMAL
-        if stored.kind is not Kind.TEXT:
-            return Kind.DECIMAL if stored.kind in NUMBERS else stored.kind
+    def _kind(self, column: BoundColumn) -> Kind:
+        """What to read the column as, if the rule has no `type`."""
+        reads, stored = METRICS[self.name].column, column.type.kind
+        if reads != "ordered":
+            return Kind.DECIMAL if reads == "number" else stored
+        if stored is not Kind.TEXT:
+            return Kind.DECIMAL if stored in NUMBERS else stored
         if self.opposite in (*NUMBERS, *MOMENTS):
             return Kind.DECIMAL if self.opposite in NUMBERS else Kind.TIMESTAMP
-        return (
-            kind_spelt(values) if (values := values_of(spec)) else measures.kind_held(self.dataset, self.relation, name)
-        )
+        return kind_of_values(values) if (values := values_of(self.rule.spec)) else measures.detect_kind(column)

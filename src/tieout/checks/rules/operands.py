@@ -9,15 +9,14 @@ from tieout.core.errors import SuiteError
 from tieout.core.times import INFINITIES, nanos_in, parse_interval, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
 from tieout.core.units import FALSE_WORDS, NUMBER, TRUE_WORDS, parse_boolean, parse_number
-from tieout.datasets.dataset import Dataset
 from tieout.sql.casts import CLOCK
 from tieout.sql.comparison import FineTime, Operand
 from tieout.suite.document import Scalar
 from tieout.suite.rules import RuleSpec
 
-# Numbers, dates and intervals in another spelling. As text they would be ordered wrongly, and in silence.
+# Numbers, dates and intervals in a format that tieout does not read. As text they would be ordered wrongly.
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_MEANT_OTHERWISE = re.compile(
+_NOT_MEANT_AS_TEXT = re.compile(
     rf"[\W_]*\d[\W\d_]*(?:[ap]m|k|m)?|\d+[-/.]\d+[-/.]\d+.*|(?=.*\d).*\b(?:{_MONTH}).*"
     r"|(?:now|today|yesterday)\b.*|\W*(?:inf|infinity|nan|null|none)"
     r"|-?[\d.]+ ?(?:[wdhs]|ms|(?:sec|second|min|minute|hour|day|week|month|year)s?)(?:[ \d].*)?",
@@ -31,21 +30,21 @@ def values_of(spec: RuleSpec) -> list[Scalar]:
     return [value for value in [*(limit for _, limit in spec.bounds), *listed, *spec.forbidden] if value]
 
 
-def kind_spelt(values: Sequence[Scalar]) -> Kind:
+def kind_of_values(values: Sequence[Scalar]) -> Kind:
     """What the rule's values are: numbers, dates and times, or else text."""
-    spellings = {Kind.DECIMAL: NUMBER, Kind.TIMESTAMP: r"\d{4}[-/]\d\d?[-/]\d.*", Kind.TIME: CLOCK}
-    for kind, pattern in spellings.items():
+    patterns = {Kind.DECIMAL: NUMBER, Kind.TIMESTAMP: r"\d{4}[-/]\d\d?[-/]\d.*", Kind.TIME: CLOCK}
+    for kind, pattern in patterns.items():
         if any(re.fullmatch(pattern, value.strip()) for value in values):
             return kind
     for value in values:
-        if _MEANT_OTHERWISE.fullmatch(value.strip()):
+        if _NOT_MEANT_AS_TEXT.fullmatch(value.strip()):
             hint = "write a number as 1234.5 and a date as 2026-03-01 or ${today}, or say `type: text`"
             raise SuiteError(f"`{value}` would be ordered as text; {hint}", value.at)
     return Kind.TEXT
 
 
 def asks_for_boolean(spec: RuleSpec) -> bool:
-    """Of a number, since not every database has booleans."""
+    """Whether the values are words such as `true`. A number column is then read as boolean, as MySQL needs."""
     words = {value.lower() for value in values_of(spec)}
     return bool(words - {"0", "1"}) and words <= {*TRUE_WORDS, *FALSE_WORDS}
 
@@ -54,21 +53,14 @@ def kind_wanted(spec: RuleSpec, stored: Type) -> Kind:
     if spec.type:
         return spec.type
     if stored.kind is Kind.TEXT:
-        return kind_spelt([limit for _, limit in spec.bounds])
+        return kind_of_values([limit for _, limit in spec.bounds])
     if stored.kind in NUMBERS:
-        return Kind.BOOLEAN if asks_for_boolean(spec) else Kind.FLOAT  # which every number is
+        return Kind.BOOLEAN if asks_for_boolean(spec) else Kind.FLOAT  # every number fits this type
     if stored.kind in (Kind.UUID, Kind.JSON):
         return Kind.TEXT
     if stored.kind in (*MOMENTS, Kind.TIME, Kind.BOOLEAN) or (stored.kind is Kind.INTERVAL and not stored.as_text):
         return stored.kind
     raise SuiteError(f"a column of type {stored.native or stored.kind} cannot be compared with a value; use `sql`")
-
-
-def refuse_bits(dataset: Dataset, name: str, kind: Kind) -> None:
-    """A bit string is held as text, but `0010` is not ten."""
-    stored = dataset.types[name]
-    if kind in NUMBERS and stored.is_text and dataset.connection.dialect.is_bits(stored):
-        raise SuiteError(f"`{name}` is a bit string, not a number; say `type: text`, or cast it in a `query`")
 
 
 def operand(value: Scalar, kind: Kind, zone: tzinfo) -> Operand:

@@ -5,20 +5,20 @@ from fractions import Fraction
 
 from tieout.checks.rules.buckets import Buckets
 from tieout.checks.rules.rule import Rule
-from tieout.checks.rules.scan import Scan, abridged, statement
-from tieout.checks.rules.segments import LISTED, segment_keys, segment_of, tidied
+from tieout.checks.rules.scan import Scan, abridged, select
+from tieout.checks.rules.segments import MAX_LISTED, display_labels, segment_keys, segment_of
 from tieout.checks.rules.tally import Level, Tally
 from tieout.core.results.base import Status
 from tieout.core.results.rules import RowRuleResult, Segment
 from tieout.core.units import say_count, say_share
-from tieout.sql.expressions import all_of
+from tieout.sql.expressions import Select, all_of
 
 
 def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> tuple[RowRuleResult, Level | None]:
     """The result, and the level that was missed."""
     spec = rule.spec
     aggregates = buckets.counts()
-    counts = {name: int(scan.answer(buckets.relation, sql)) for name, sql in aggregates.items()}
+    counts = {name: int(scan.result(buckets.relation, sql)) for name, sql in aggregates.items()}
     total = counts.pop("total")
     tally = Tally(not_match=total - sum(counts.values()), optional=rule.optional, **counts)
     rate = Decimal(100) if spec.rate is None else spec.rate
@@ -29,7 +29,7 @@ def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> tuple[RowRuleResult,
         column=rule.label,
         status=Status.PASS,
         message=tally.summary(required) + ("; each segment is judged by itself" if rule.by and tally.failures else ""),
-        sql=abridged(statement(buckets.relation, aggregates.values()), buckets.relation),
+        sql=abridged(select(buckets.relation, [sql for sql in aggregates.values() if sql != "0"]), buckets.relation),
         total=total,
         not_match=tally.not_match,
         rate=tally.rate,
@@ -43,9 +43,9 @@ def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> tuple[RowRuleResult,
     )
     for level, status in levels if tally.failures else []:
         if rule.by:
-            short, result.segments = _short_segments(rule, buckets, level)
-            if short:
-                lead = f"{say_count(short, 'segment')} short" + (", worst" if short > 1 else "")
+            count, result.segments = _failing_segments(rule, buckets, level)
+            if count:
+                lead = f"{say_count(count, 'segment')} short" + (", worst" if count > 1 else "")
                 result.status, result.message = status, f"{lead}: {result.segments[0].message}{_hint(rule, tally)}"
                 return result, level
         elif not level.is_reached(tally.match, tally.judged):
@@ -64,43 +64,40 @@ def _hint(rule: Rule, tally: Tally) -> str:
     return f"; it fails by {'NULLs' if tally.null else 'empty values'} alone, which `optional: true` would leave out"
 
 
-def _short_segments(rule: Rule, buckets: Buckets, level: Level) -> tuple[int, list[Segment]]:
+def _failing_segments(rule: Rule, buckets: Buckets, level: Level) -> tuple[int, list[Segment]]:
     """How many segments miss the level, and the worst few."""
     relation = buckets.relation
     labels = {f"label{index}": f"MIN({relation.to_text(name)})" for index, name in enumerate(rule.by)}
-    rows = relation.engine.rows(_worst(rule, buckets, level, labels, "COUNT(*) OVER (), matching, judged"))
+    rows = relation.engine.rows(_worst(rule, buckets, level, labels, ["COUNT(*) OVER ()", "matching", "judged"]))
     segments = []
     for _, match, judged, *printed in rows:
         finding = f"{say_share(match, judged)} of {say_count(judged)} match, {level}"
-        segments.append(segment_of(rule.by, tidied(relation, rule.by, printed), rule.dataset.masked, finding))
+        segments.append(segment_of(rule.by, display_labels(relation, rule.by, printed), rule.dataset.masked, finding))
     return (rows[0][0] if rows else 0), segments
 
 
 def in_worst_segments(rule: Rule, buckets: Buckets, level: Level) -> str:
     """For FROM: the rows of the segments that a result lists. It names none of their values, which may be masked."""
     keys = {f"tieout_key{index}": key for index, key in enumerate(segment_keys(buckets.relation, rule.by))}
-    worst = _worst(rule, buckets, level, keys, "1.0 * matching / judged AS tieout_share")
+    worst = _worst(rule, buckets, level, keys, ["1.0 * matching / judged AS tieout_share"])
     same = (f"({key} = {name} OR ({key} IS NULL AND {name} IS NULL))" for name, key in keys.items())
     return f"{buckets.relation.sql} t JOIN ({worst}) worst ON {all_of(*same)}"
 
 
-def _worst(rule: Rule, buckets: Buckets, level: Level, labels: dict[str, str], figures: str) -> str:
+def _worst(rule: Rule, buckets: Buckets, level: Level, labels: dict[str, str], figures: list[str]) -> str:
     """A SELECT of `figures` and `labels` for the worst segments. There may be millions, so the engine picks."""
     relation, dialect = buckets.relation, buckets.relation.dialect
-    keys = segment_keys(relation, rule.by)
-    items = [f"{label} AS {name}" for name, label in labels.items()]
-    items += [f"{dialect.count_where(buckets.judged)} AS judged"]
-    items += [f"{dialect.count_where(all_of(buckets.seen, buckets.match))} AS matching"]
-    grouped = f"SELECT {', '.join(items)} FROM {relation.sql} t WHERE {buckets.seen} GROUP BY {', '.join(keys)}"
+    counts = {"judged": buckets.judged, "matching": all_of(buckets.in_scope, buckets.match)}
+    items = labels | {name: dialect.count_where(condition) for name, condition in counts.items()}
+    grouped = select(relation, items, where=buckets.in_scope, group_by=segment_keys(relation, rule.by))
     if level.percent is None:
-        short, order = f"judged - matching > {level.max_failures}", "matching - judged"
+        misses, order = f"judged - matching > {level.max_failures}", "matching - judged"
     else:
         share = Fraction(level.percent) / 100
-        matching, judged = (dialect.cast(count, "DECIMAL(20, 0)") for count in ("matching", "judged"))
-        short = f"{matching} * {share.denominator} < {judged} * {share.numerator}"
+        matching, judged = (dialect.cast(count, dialect.decimal_type(20, 0)) for count in ("matching", "judged"))
+        misses = f"{matching} * {share.denominator} < {judged} * {share.numerator}"
         order = f"{dialect.cast('matching', dialect.double_type)} / judged"
-    names = ", ".join(labels)
-    return (
-        f"SELECT {figures}, {names} FROM ({grouped}) segments WHERE {short}"
-        f" ORDER BY {order}, judged DESC, {names} LIMIT {LISTED}"
+    order_by = [order, "judged DESC", *labels]
+    return dialect.select(
+        Select([*figures, *labels], f"({grouped}) segments", misses, order_by=order_by, limit=MAX_LISTED)
     )

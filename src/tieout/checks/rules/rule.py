@@ -4,10 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from tieout.checks.rules.column import BoundColumn
 from tieout.checks.rules.labels import rule_name
 from tieout.core.results.base import Status
 from tieout.datasets.dataset import Condition, Dataset
+from tieout.engines.base import Relation
+from tieout.sql.expressions import TRUE
 from tieout.suite.document import Scalar
+from tieout.suite.model import Suite
 from tieout.suite.rules import RuleSpec, RulesSpec
 
 
@@ -17,8 +21,9 @@ class Rule:
     name: str
     spec: RuleSpec
     dataset: Dataset
+    suite: Suite
     subjects: list[Scalar]  # its columns as typed
-    failure: Status
+    failure: Status  # its status if it does not hold
     optional: bool
 
     @cached_property
@@ -28,6 +33,14 @@ class Rule:
     @cached_property
     def by(self) -> list[str]:
         return [self.dataset.column(name).name for name in self.spec.by]
+
+    def column_in(self, relation: Relation, name: str | None = None) -> BoundColumn:
+        """The rule's column, or one of its `columns`."""
+        return BoundColumn(self.dataset, relation, name or self.columns[0], self.spec.type, self.spec.ignore_case)
+
+    def in_scope(self, relation: Relation) -> str:
+        """The condition for rows that meet the rule's `where`."""
+        return f"{relation.ref(self.where_flag)} = 1" if self.spec.where else TRUE
 
     @property
     def label(self) -> str | None:
@@ -49,7 +62,7 @@ class Rule:
         return where | ({self.sql_flag: Condition(spec.sql, spec.where)} if spec.sql and not spec.metric else {})
 
 
-def expand(check: RulesSpec, dataset: Dataset) -> list[Rule]:
+def expand(check: RulesSpec, dataset: Dataset, suite: Suite) -> list[Rule]:
     rules: list[Rule] = []
     seen: Counter[str] = Counter()
     for spec in check.rules:
@@ -62,5 +75,5 @@ def expand(check: RulesSpec, dataset: Dataset) -> list[Rule]:
             optional = optional if spec.optional is None else spec.optional
             failure = Status(spec.on_fail or check.on_fail)
             own = spec.model_copy(update={"column": subjects[0], "each": None}) if spec.each else spec
-            rules.append(Rule(len(rules) + 1, name, own, dataset, subjects, failure, optional))
+            rules.append(Rule(len(rules) + 1, name, own, dataset, suite, subjects, failure, optional))
     return rules

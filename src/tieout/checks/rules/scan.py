@@ -1,37 +1,39 @@
-"""Aggregates that share a relation share its scan. Answers come back by their SQL, not by position."""
+"""Aggregates over one relation are fetched in one query, and looked up by their SQL."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tieout.engines.base import Relation
+from tieout.sql.expressions import Select
 
 _LONGEST_SHOWN = 5000
 
 
 class Scan:
     def __init__(self) -> None:
-        self._asked: defaultdict[Relation, dict[str, None]] = defaultdict(dict)
-        self._answers: defaultdict[Relation, dict[str, Any]] = defaultdict(lambda: {"0": 0})
+        self._requested: defaultdict[Relation, dict[str, None]] = defaultdict(dict)
+        self._results: defaultdict[Relation, dict[str, Any]] = defaultdict(lambda: {"0": 0})
 
-    def ask(self, relation: Relation, aggregates: Iterable[str]) -> None:
-        self._asked[relation] |= dict.fromkeys(aggregates)
+    def request(self, relation: Relation, aggregates: Iterable[str]) -> None:
+        self._requested[relation] |= dict.fromkeys(aggregates)
 
-    def answer(self, relation: Relation, aggregate: str) -> Any:
-        """The first answer that is wanted fetches all that has been asked of its relation."""
-        answers = self._answers[relation]
-        if aggregate not in answers:
-            waiting = [sql for sql in {**self._asked[relation], aggregate: None} if sql not in answers]
+    def result(self, relation: Relation, aggregate: str) -> Any:
+        """The first call for a relation fetches everything that has been requested of it."""
+        results = self._results[relation]
+        if aggregate not in results:
+            pending = [sql for sql in {**self._requested[relation], aggregate: None} if sql not in results]
             size = relation.dialect.capabilities.max_columns
-            for batch in (waiting[start : start + size] for start in range(0, len(waiting), size)):
-                answers |= zip(batch, relation.engine.rows(statement(relation, batch))[0], strict=True)
-        return answers[aggregate]
+            for batch in (pending[start : start + size] for start in range(0, len(pending), size)):
+                results |= zip(batch, relation.engine.rows(select(relation, batch))[0], strict=True)
+        return results[aggregate]
 
 
-def statement(relation: Relation, aggregates: Iterable[str]) -> str:
-    return f"SELECT {', '.join(sql for sql in aggregates if sql != '0')} FROM {relation.sql} t"
+def select(relation: Relation, items: Sequence[str] | Mapping[str, str], **clauses: Any) -> str:
+    """A SELECT from the relation. `clauses` are the other fields of `Select`."""
+    return relation.dialect.select(Select(items, f"{relation.sql} t", **clauses))
 
 
 def abridged(sql: str, relation: Relation) -> str:
-    """For a rule's result. The check's own SQL has a wide table's columns once; a thousand rules need not repeat it."""
+    """SQL for a rule's result, without a wide table's list of columns. The check's own SQL has that once."""
     return sql.replace(relation.sql, "(...)") if len(relation.sql) > _LONGEST_SHOWN else sql

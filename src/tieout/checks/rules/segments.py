@@ -9,7 +9,7 @@ from tieout.engines.base import Relation
 from tieout.sql.casts import Cast
 from tieout.sql.display import display_text
 
-LISTED = 10
+MAX_LISTED = 10
 
 Labels = tuple[str | None, ...]  # a segment's values, as its engine printed them
 
@@ -20,12 +20,12 @@ def segment_keys(relation: Relation, names: Sequence[str]) -> list[str]:
     return [Cast(relation.dialect, type, relation.ref(name)).key for name, type in zip(names, types, strict=True)]
 
 
-def tidied(relation: Relation, names: Sequence[str], labels: Sequence[str | None]) -> Labels:
+def display_labels(relation: Relation, names: Sequence[str], labels: Sequence[str | None]) -> Labels:
     return tuple(display_text(label, relation.types[name]) for name, label in zip(names, labels, strict=True))
 
 
 def segment_of(names: Sequence[str], labels: Labels, masked: Collection[str], finding: str) -> Segment:
     values = {name: MASK if name in masked else label for name, label in zip(names, labels, strict=True)}
-    said = {name: "NULL" if value is None else value or "''" for name, value in values.items()}
-    named = ", ".join(f"{name} {private(value)}" for name, value in said.items())
+    shown = {name: "NULL" if value is None else value or "''" for name, value in values.items()}
+    named = ", ".join(f"{name} {private(value)}" for name, value in shown.items())
     return Segment(values=values, message=f"{named}: {finding}")

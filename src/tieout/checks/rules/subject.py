@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from tieout.checks.rules.operands import kind_wanted, operand, refuse_bits, values_of
+from tieout.checks.rules.column import BoundColumn
+from tieout.checks.rules.operands import kind_wanted, operand, values_of
+from tieout.checks.rules.rule import Rule
 from tieout.core.types import Kind
-from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
+from tieout.sql.capabilities import Unsupported
 from tieout.sql.casts import Cast
 from tieout.sql.comparison import Operand, Operator, compare, is_in
 from tieout.sql.expressions import FALSE, TRUE, all_of, negated
 from tieout.suite.document import Scalar
 from tieout.suite.rule_keys import KEYS
-from tieout.suite.rules import RuleSpec
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,14 @@ class Test:
 
 @dataclass(frozen=True)
 class Subject:
-    spec: RuleSpec
-    dataset: Dataset
+    rule: Rule
     relation: Relation
-    columns: Sequence[str]
     flags: Mapping[str, Test]  # by key
 
     def tests(self) -> dict[str, Any]:
         """The `Test` of each key that the rule has."""
-        return {key: KEYS[key].test(self, getattr(self.spec, key)) for key in self.spec.tests}
+        spec = self.rule.spec
+        return {key: KEYS[key].test(self, getattr(spec, key)) for key in spec.tests}
 
     def any_value(self) -> Test:
         """True of every value. Rows that are NULL or '' are put in their buckets before any test is made."""
@@ -53,26 +53,25 @@ class Subject:
 
     def compare(self, sign: Operator, limit: Scalar) -> Test:
         """An exact comparison with a value from the suite."""
-        holds = compare(self._value, sign, self._operand(limit), self.dataset.zone, folded=self._is_folded)
+        holds = compare(self._value, sign, self._operand(limit), self.rule.dataset.zone, folded=self._is_folded)
         return Test(holds, self._value.fits)
 
     def is_in(self, values: Sequence[Scalar | None]) -> Test:
         """The value equals one of these."""
-        if not (self.spec.type or values_of(self.spec)):  # only NULL or '' is named, whatever the type
+        if not (self.rule.spec.type or values_of(self.rule.spec)):  # only NULL or '' is named, whatever the type
             return Test(FALSE)
         operands = [self._operand(value) for value in values if value]
-        return Test(is_in(self._value, operands, self.dataset.zone, folded=self._is_folded), self._value.fits)
+        return Test(is_in(self._value, operands, self.rule.dataset.zone, folded=self._is_folded), self._value.fits)
 
     def text(self, condition: Callable[..., Any], *arguments: Scalar) -> Test:
         """`condition(dialect, text, *literals)`. With `ignore_case`, a text and its literals lose their case."""
-        dialect = self.relation.dialect
-        text = self.dataset.read(self.relation, self.columns[0], Kind.TEXT)
+        dialect, text = self.relation.dialect, self._column.cast(Kind.TEXT)
         if text.fits == FALSE:
             return Test(FALSE, FALSE)
         texts = [text.value, *map(dialect.text, arguments)]
-        return Test(
-            condition(dialect, *(map(dialect.casefold, texts) if arguments and self.spec.ignore_case else texts))
-        )
+        if arguments and self.rule.spec.ignore_case:
+            texts = [dialect.casefold(one) for one in texts]
+        return Test(condition(dialect, *texts))
 
     def flag(self, key: str) -> Test:
         """The test of a key whose outcome is already a column of the relation."""
@@ -81,35 +80,39 @@ class Subject:
     def matches(self, typed: Scalar) -> Test:
         """The whole text matches a pattern in RE2's syntax."""
         dialect = self.relation.dialect
-        pattern = dialect.users_pattern(typed, ignore_case=self.spec.ignore_case)
-        assert pattern is not None
+        pattern = dialect.users_pattern(typed, ignore_case=self.rule.spec.ignore_case)
+        if pattern is None:
+            raise Unsupported("the server's regular expressions cannot give this pattern RE2's meaning")
 
         def holds(_: object, text: str) -> str:
-            if typed.from_environment:  # the pattern is respelt, and would not be known for what it is
-                secrets = self.dataset.session.suite.secrets
+            if typed.from_environment:  # the pattern was rewritten, so the list of secrets would miss it
+                secrets = self.rule.suite.secrets
                 secrets.add(dialect.matches(text, pattern), dialect.matches(text, typed.typed))
             return dialect.matches(text, pattern)
 
         return self.text(holds)
 
     @cached_property
+    def _column(self) -> BoundColumn:
+        return self.rule.column_in(self.relation)
+
+    @cached_property
     def _kind(self) -> Kind:
-        return kind_wanted(self.spec, self.relation.types[self.columns[0]])
+        return kind_wanted(self.rule.spec, self._column.type)
 
     @cached_property
     def _value(self) -> Cast:
-        refuse_bits(self.dataset, self.columns[0], self._kind)
-        return self.dataset.read(self.relation, self.columns[0], self._kind)
+        return self._column.cast(self._kind)
 
     @property
     def _is_uuid(self) -> bool:
-        return self.relation.types[self.columns[0]].kind is Kind.UUID
+        return self._column.type.kind is Kind.UUID
 
     @property
     def _is_folded(self) -> bool:
-        return self._kind is Kind.TEXT and (self.spec.ignore_case or self._is_uuid)
+        return self._kind is Kind.TEXT and (self.rule.spec.ignore_case or self._is_uuid)
 
     def _operand(self, value: Scalar) -> Operand:
         # A UUID is read as it prints, and so must the rule's values be.
-        kind = Kind.UUID if self._is_uuid and not self.spec.type else self._kind
-        return operand(value, kind, self.dataset.session.suite.zone)
+        kind = Kind.UUID if self._is_uuid and not self.rule.spec.type else self._kind
+        return operand(value, kind, self.rule.suite.zone)

@@ -7,6 +7,7 @@ their digits, in a type with room to spare.
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from tieout.checks.rules.scan import select
 from tieout.core.types import Kind, Type
 from tieout.engines.base import Relation
 from tieout.sql.casts import Cast, number_size, sized
@@ -47,7 +48,7 @@ def parts_of(relation: Relation, values: Cast) -> list[Part]:
 
 def size_of(relation: Relation, text: Cast) -> tuple[int, int]:
     """The most digits before and after the point, of numbers `as_text`. With no numbers, both are 0."""
-    ((digits, places),) = relation.engine.rows(f"SELECT {', '.join(number_size(text))} FROM {relation.sql} t")
+    ((digits, places),) = relation.engine.rows(select(relation, number_size(text)))
     return (0, 0) if digits is None else (max(int(digits), 1), max(int(places), 0))
 
 
@@ -62,10 +63,10 @@ def _of_floats(relation: Relation, floats: Cast) -> list[Part]:
     text = _as_text(floats)
     if dialect.capabilities.decimal_digits is None:
         return [_part(floats, dialect.cast(text.value, "NUMERIC"), _DECIMAL)]
-    # Printing is slow. Most doubles are amounts with few decimals, which arithmetic can tell.
+    # Printing is slow. Most doubles are amounts with few decimals, and arithmetic finds those.
     double = dialect.cast(value, dialect.double_type)
     millionths = dialect.floor(f"{double} * 1e6 + 0.5")
-    is_short = f"CASE WHEN ABS({value}) < 1e9 THEN {millionths} / 1e6 = {double} ELSE FALSE END"
+    is_short: str = dialect.if_else(f"ABS({value}) < 1e9", f"{millionths} / 1e6 = {double}", FALSE)
     is_short = FALSE if floats.type.single else is_short
     parts = [_part(_where(floats, is_short), dialect.cast(millionths, dialect.integer_type), _WHOLE, -6)]
     for low, high, places in _FLOAT_RANGES:
@@ -86,7 +87,7 @@ def _part(rows: Cast, value: str, type: Type, power: int = 0) -> Part:
 
 
 def _where(values: Cast, condition: str) -> Cast:
-    return replace(values, fits=only_if(values.fits, condition))
+    return replace(values, fits=values.dialect.if_else(values.fits, condition))
 
 
 def _as_text(number: Cast) -> Cast:

@@ -1,4 +1,4 @@
-"""The five buckets' counts, and the verdict on them. Pure and exact."""
+"""The five buckets' counts, and the verdict on them."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from tieout.core.units import say_count, say_share
 
-_SAID = {"not_match": "not matching", "type_mismatch": "of another type", "null": "NULL", "empty": "empty"}
+_LABELS = {"not_match": "not matching", "type_mismatch": "of another type", "null": "NULL", "empty": "empty"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ class Tally:
             return f"nothing to judge: {say_count(self.total)}, all NULL or empty"
         if not self.failures:
             return f"all {self.judged:,} match" if self.judged > 1 else "the one row matches"
-        counts = {said: getattr(self, bucket) for bucket, said in _SAID.items()}
+        counts = {label: getattr(self, bucket) for bucket, label in _LABELS.items()}
         failing = list(counts.items())[: 2 if self.optional else 4]
-        reasons = ", ".join(f"{count:,} {said}" for said, count in failing if count)
+        reasons = ", ".join(f"{count:,} {label}" for label, count in failing if count)
         return f"{say_share(self.match, self.judged)} of {say_count(self.judged)} match, {level}: {reasons}"
