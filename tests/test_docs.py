@@ -13,9 +13,9 @@ import yaml
 from tieout.suite.schema import suite_schema
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 def shell(command, folder):
@@ -64,3 +64,27 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_every_page_is_linked_from_the_readme_or_an_index():
+    indexes = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "docs" / "engines" / "README.md"]
+    linked = {
+        (index.parent / target).resolve()
+        for index in indexes
+        for target in re.findall(r"\]\(([^)#]+)", index.read_text(encoding="utf-8"))
+    }
+    assert {page.resolve() for page in PAGES[1:]} <= linked
+
+
+@pytest.mark.parametrize(
+    ("page", "recipe"),
+    [
+        ("run-in-airflow.md", "airflow/orders.py"),
+        ("run-in-dolphinscheduler.md", "dolphinscheduler.sh"),
+        ("run-in-ci.md", "github-actions.yml"),
+        ("gate-a-pipeline.md", "crontab"),
+    ],
+)
+def test_a_guide_shows_the_recipe_that_is_tested(page, recipe):
+    blocks = [block for *_, block in FENCE.findall((ROOT / "docs" / "how-to" / page).read_text(encoding="utf-8"))]
+    assert (ROOT / "examples" / "schedulers" / recipe).read_text(encoding="utf-8") in blocks
