@@ -1,6 +1,8 @@
 """Every key of a rule takes effect, or is refused."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -87,3 +89,17 @@ def test_same_as_may_take_another_metric(run, rule, status, expected):
 def test_the_other_metric_is_hidden_as_ones_own_is(run, hidden):
     (found,) = run(same_as(metric="max", column="n"), **hidden).to_dict()["checks"][0]["rules"]
     assert (found["expected"], found["message"]) == ("***", "is ***, and *** in trailer: off by ***")
+
+
+def test_a_baseline_by_a_masked_column_is_refused_and_leaves_nothing_in_history(tmp_path, suite):
+    (tmp_path / "t.csv").write_text("id,land\n1,NL\n")
+    text = """
+        datasets: {t: {file: t.csv, mask: [land]}}
+        checks: {c: {kind: rules, dataset: t, rules: [{metric: row_count, by: [id, LAND], baseline: auto}]}}
+    """
+    result = tieout.run(suite(text))
+    assert result.status == "error"
+    assert "a baseline by `land`" in result.run.message
+    with closing(sqlite3.connect(tmp_path / ".tieout/history.db")) as history:
+        ((metrics,),) = history.execute("select metrics from tieout_days where name = 'c'")
+    assert "#" not in metrics
