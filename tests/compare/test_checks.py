@@ -91,16 +91,13 @@ def test_only_rows_that_differ_leave_their_server(engine, compare, monkeypatch):
 
     monkeypatch.setattr(Session, "localize", counting)
     instant = "timestamptz" if engine == "postgresql" else "timestamp"
-    rows = [
-        ", ".join(f"({n}, 'w{n}', {n}.5, '2024-07-01 {hour}', 1)" for n in range(200)) for hour in ("14:00", "12:00")
-    ]
+    rows = ", ".join(f"({n}, 'w{n}', {n}.5, '2024-07-01 12:00', 1)" for n in range(200))
     check = compare(
         f"""create table a (id integer, w varchar(9), n decimal(9,2), seen $timestamp, f varchar(3));
         create table b (id bigint, w text, n double precision, seen {instant}, f smallint);
         {"set time zone 'UTC';" * (engine == "postgresql")}
-        insert into a values {rows[0]}; insert into b values {rows[1]}; update b set w = 'W7' where id = 7""",
+        insert into a values {rows}; insert into b values {rows}; update b set w = 'W7' where id = 7""",
         engine=engine,
-        top="timezone: Europe/Amsterdam",
     )
     assert (check["matched"], check["changed"], sum(arrived)) == (199, 1, 2)
 

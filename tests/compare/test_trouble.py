@@ -70,8 +70,8 @@ def test_a_file_that_is_replaced_between_two_passes(tmp_path, monkeypatch):
     def write(name, rows):
         duckdb.execute(f"copy (from range({rows}) t(id)) to '{tmp_path / name}.parquet'")
 
-    odd_rows = checksum._odd_rows
-    monkeypatch.setattr(checksum, "_odd_rows", lambda *arguments: write("b", 100) or odd_rows(*arguments))
+    original = checksum._rows_in_buckets
+    monkeypatch.setattr(checksum, "_rows_in_buckets", lambda *arguments: write("b", 100) or original(*arguments))
     write("a", 100), write("b", 101)
     result = tieout.diff(tmp_path / "a.parquet", tmp_path / "b.parquet", "id")
     assert result.status == "error"

@@ -19,6 +19,7 @@ _BARE_ITEMS = re.compile(
 
 
 def is_code(text: str) -> str:
+    """SQL for whether text looks like a code, such as 007 or +3120, which equals no number."""
     # The first test spares most numbers the second.
     return f"CASE WHEN {text} < '1' THEN {DUCKDB.matches(text, f' *(?:{CODE}) *')} ELSE false END"
 
@@ -41,7 +42,7 @@ def as_timestamp(value: Operand, other: Operand) -> str:
 
 
 def canonical_text(family: Family, value: Operand, other: Operand) -> str:
-    """A value as text in its family's one spelling."""
+    """The canonical text of `value`, which is compared with `other`."""
     if family is Family.TEXT:
         is_address = {value.declared, other.declared} & ADDRESSES
         return f"coalesce(tieout_address({value.printed}), {value.printed})" if is_address else value.printed
@@ -49,10 +50,11 @@ def canonical_text(family: Family, value: Operand, other: Operand) -> str:
     if not value.type.is_text and family is not Family.JSON and (direct := _from_typed(family, value, other)):
         return direct
     text = value.text(wanted.kind)
-    # A file's own spelling may make nothing of a value; that is not the same as NULL.
+    # A value that does not fit its file's format is converted to NULL, but must not equal NULL.
     unread = [text, f"'?' || {value.printed}"] if text != value.printed else [text]
     if family is Family.MOMENT:  # a date that no calendar has, such as 0000-00-00, is its midnight too
-        unread[0] = rf"regexp_replace({text}, '^([0-9-]+) 00:00:00$', '\1')"
+        short = rf"regexp_replace({text}, '(:[0-9]+)\.0+$|(:[0-9]+\.[0-9]*[1-9])0+$', '\1\2')"
+        unread[0] = rf"regexp_replace({short}, '^([0-9-]+) 00:00:00$', '\1')"
     readings = [_parsed(family, text, wanted, value, other)]
     if other.is_boolean and value.type.kind is Kind.TEXT and wanted.kind is Kind.INTEGER:
         readings.append(_parsed(family, text, Type(Kind.BOOLEAN), value, other))
@@ -95,7 +97,7 @@ def _parsed(family: Family, text: str, wanted: Type, value: Operand, other: Oper
 
 
 def _as_json(text: str, wanted: Type, value: Operand, other: Operand) -> str:
-    """JSON in which what is nested has its one spelling too."""
+    """JSON in which what is nested is canonical too."""
     if wanted.kind is Kind.ARRAY and value.type.kind is Kind.TEXT:
         is_bare = bool(_BARE_ITEMS.match(wanted.native))
         text = f"tieout_set({text})" if value.declared == "set" else f"tieout_array({text}, {is_bare})"

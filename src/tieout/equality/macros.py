@@ -9,7 +9,7 @@ from tieout.sql.casts import safe_cast
 
 
 def _let(name: str, value: str, body: str) -> str:
-    """A macro repeats its argument wherever it is used; this computes it once."""
+    """Bind `name` to `value` in `body`. A macro would compute its argument anew wherever it is used."""
     return f"list_transform([{value}], lambda {name}: {body})[1]"
 
 
@@ -34,7 +34,7 @@ _SIGNIFICANT = "length(trim(replace(replace(v, '-', ''), '.', ''), '0'))"
 
 
 def _float(type: str, sure_digits: int) -> str:
-    """Text is a float if it is that float printed to some length: 0.10000000000000001 is the double 0.1."""
+    """Reads text as the float that prints as it at some length: 0.10000000000000001 is the double 0.1."""
     held = f"TRY_CAST(v AS {type})"
     printed = f"tieout_number(printf('%.' || ({_SIGNIFICANT} - 1) || 'e', {held}::DOUBLE))"
     longer = f"CASE WHEN {printed} = v THEN tieout_number({held}::VARCHAR) ELSE v END"

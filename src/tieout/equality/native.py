@@ -22,11 +22,9 @@ def have_exact_equality(dialect: Dialect, first: Type, second: Type) -> bool:
         return True
     if {first.kind, second.kind} <= _EXACT_NUMBERS:
         # Within its limit, an engine widens both numbers without rounding.
+        limit = dialect.capabilities.decimal_digits
         whole = max((type.precision or 1000) - (type.scale or 0) for type in (first, second))
-        return (
-            not dialect.capabilities.decimal_digits
-            or whole + max(first.scale or 0, second.scale or 0) <= dialect.capabilities.decimal_digits
-        )
+        return not limit or whole + max(first.scale or 0, second.scale or 0) <= limit
     if first.kind is Kind.TEXT:
         return second.kind is Kind.TEXT and not {first.native, second.native} & ADDRESSES
     # Times of two precisions may be rounded to the coarser.

@@ -35,31 +35,56 @@ class Allowance:
 
 
 class PairSpec(Spec):
-    """How one source column finds its partner, and when the two count as equal."""
+    """Which target column a source column is compared with, and when the two count as equal."""
 
     shorthand = "target"
 
-    source: Text | None = None  # a column, or SQL
-    target: Text | None = None
-    map: Annotated[dict[Value, Value], Field(min_length=1)] | None = None
-    tolerance: Tolerance | None = None
-    normalize: Several[Normalize] | None = None  # in place of the check's
-    read_as: Literal["number", "date"] | None = Field(default=None, alias="as")  # what its text is read as
+    source: Text | None = Field(None, description="SQL on the source to compare; the entry's name is then a new one.")
+    target: Text | None = Field(
+        None, description="The target's column, or SQL on the target; by default, the column of the same name."
+    )
+    map: Annotated[dict[Value, Value], Field(min_length=1)] | None = Field(
+        None, description="The target's code for each of the source's; a code that is not listed is a difference."
+    )
+    tolerance: Tolerance | None = Field(
+        None, description="How far the values may differ, such as `0.001`, `0.1%` of the source's value, or `2s`."
+    )
+    normalize: Several[Normalize] | None = Field(
+        None, description="Any of `trim`, `case` and `empty_is_null` for this column, in place of the check's."
+    )
+    read_as: Literal["number", "date"] | None = Field(
+        None, alias="as", description="Read the column's text as a `number` or a `date`, on both sides."
+    )
 
 
 class CompareSpec(CheckSpec):
-    kind: Literal["compare"]
-    source: Text
-    target: Text
-    key: Several[Text] = Field(default_factory=list)
-    use_primary_key: bool = False  # with no `key`: that of the source's table, or else of the target's
-    columns: dict[Text, PairSpec] = Field(default_factory=dict)
-    ignore: Several[Text] = Field(default_factory=list)
-    where: Sql | None = None
-    # One for amounts and one for times, each for every column outside the key that it suits.
-    tolerance: Several[Tolerance] = Field(default_factory=list)
-    normalize: Several[Normalize] = Field(default_factory=list)
-    max_differences: Annotated[Allowance, parsed(Allowance.parse)] = Field(default_factory=Allowance)
+    kind: Literal["compare"] = Field(description="Checks that every row of a source arrived unchanged in a target.")
+    source: Text = Field(description="The dataset that the rows came from.")
+    target: Text = Field(description="The dataset that they should have arrived in.")
+    key: Several[Text] = Field(
+        default_factory=list, description="The columns that pair rows; with none, rows are compared whole."
+    )
+    use_primary_key: bool = Field(
+        False, description="In place of `key`, use the primary key of the source's table, or else the target's."
+    )
+    columns: dict[Text, PairSpec] = Field(
+        default_factory=dict,
+        description="Settings for each source column; columns with the same name are paired automatically.",
+    )
+    ignore: Several[Text] = Field(default_factory=list, description="Columns to leave out of the compare.")
+    where: Sql | None = Field(None, description="A SQL condition that selects the rows to compare, on both sides.")
+    tolerance: Several[Tolerance] = Field(
+        default_factory=list,
+        description="How far values outside the key may differ, for numbers and for times, such as `[0.01, 2s]`.",
+    )
+    normalize: Several[Normalize] = Field(
+        default_factory=list,
+        description="What to overlook in text: `trim` (white space at both ends), `case`, and `empty_is_null`.",
+    )
+    max_differences: Annotated[Allowance, parsed(Allowance.parse)] = Field(
+        default_factory=Allowance,
+        description="How many rows may be changed, missing or extra: a number (by default 0), or a share such as `1%`.",
+    )
     _is_for_many: bool = PrivateAttr(default=False)
 
     @field_validator("tolerance")

@@ -1,32 +1,43 @@
-"""`kind: compare`: pair the columns, set the equal rows aside, account for the rest, and explain it."""
+"""`kind: compare`: pair the columns, set the equal rows aside, then count and explain the differences."""
 
 from collections.abc import Sequence
 
-from tieout.checks.compare.checksum import sift
-from tieout.checks.compare.column_mapping import Pair, Pairing, pair_up
-from tieout.checks.compare.columns import forms_of
+from tieout.checks.compare.checksum import checksum_candidates
+from tieout.checks.compare.column_mapping import ColumnMapping, ColumnPair, map_columns
+from tieout.checks.compare.columns import compared_columns
 from tieout.checks.compare.match import Differences, match
+from tieout.checks.compare.plan import Plan, Strategy, choose_plan, fallback_plan
 from tieout.checks.compare.self_comparison import check_self_comparison
 from tieout.checks.compare.settings import unused_settings
 from tieout.checks.compare.sides import Side, fetch, local_engine
 from tieout.checks.compare.stated_formats import with_stated_formats
 from tieout.checks.context import Context
+from tieout.core.errors import QueryError
 from tieout.core.results.base import Status
 from tieout.core.results.compare import CompareResult
 from tieout.core.units import say_count
 from tieout.datasets.session import Session
-from tieout.equality.macros import install_macros
 from tieout.suite.compare import CompareSpec
 
 
 def run(spec: CompareSpec, context: Context) -> CompareResult:
     session = context.data
     source, target = session.dataset(spec.source), session.dataset(spec.target)
-    pairing = pair_up(spec, source, target)
-    is_one_file = check_self_comparison(spec, source, target, pairing.pairs)
-    sides = fetch(session, source, target, pairing.pairs, spec.where)
-    found, unused = _differences(session, sides, with_stated_formats(pairing.pairs, sides), spec)
-    result = _counted(spec, pairing, found)
+    mapping = map_columns(spec, source, target)
+    is_one_file = check_self_comparison(spec, source, target, mapping.pairs)
+    sides = fetch(session, source, target, mapping.pairs, spec.where)
+    pairs = with_stated_formats(mapping.pairs, sides)
+    plan = choose_plan(sides, pairs)
+    if plan.strategy is Strategy.SERVER:
+        try:
+            found, unused = _differences(session, sides, pairs, spec, plan)
+        except QueryError as error:
+            plan = fallback_plan(error)
+    if plan.strategy is Strategy.STREAM:
+        sides = [side.in_duckdb(session) for side in sides]
+        found, unused = _differences(session, sides, pairs, spec, plan)
+    result = _counted(spec, mapping, found)
+    result.notes += plan.notes
     result.unused_settings = unused
     if found.changed or found.missing or found.extra:
         from tieout.checks.compare.explain import explain
@@ -42,32 +53,33 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
 
 
 def _differences(
-    session: Session, sides: Sequence[Side], pairs: Sequence[Pair], spec: CompareSpec
+    session: Session, sides: Sequence[Side], pairs: Sequence[ColumnPair], spec: CompareSpec, plan: Plan
 ) -> tuple[Differences, list[str]]:
-    """With the settings that suit no column."""
+    """The differences, and the settings that suit no column."""
     engine = local_engine(session, sides[0])
-    install_macros(engine)
     rows = [side.numbered() for side in sides]
-    forms = forms_of(engine, pairs, sides, rows)
-    unused = unused_settings(spec, forms, sides[0])
-    if engine is sides[0].whole.engine:
-        return match(engine, sift(engine, sides, rows, forms), forms, spec.tolerance), unused
-    from tieout.checks.compare.server import sift_on_server
+    columns = compared_columns(engine, pairs, sides, rows)
+    unused = unused_settings(spec, columns, sides[0])
+    if plan.strategy is Strategy.STREAM:
+        candidates = checksum_candidates(engine, sides, rows, columns)
+    else:
+        from tieout.checks.compare.server import server_candidates
 
-    sifted = sift_on_server(session, sides, pairs)
-    return match(engine, sifted, forms_of(engine, pairs, sides, sifted.rest), spec.tolerance), unused
+        candidates = server_candidates(session, sides, pairs, plan.fingerprints)
+        columns = compared_columns(engine, pairs, sides, candidates.rows)  # in the types that they arrived in
+    return match(engine, candidates, columns, spec.tolerance), unused
 
 
-def _counted(spec: CompareSpec, pairing: Pairing, found: Differences) -> CompareResult:
+def _counted(spec: CompareSpec, mapping: ColumnMapping, found: Differences) -> CompareResult:
     paired = found.matched + found.changed
-    borrowed = f"rows are paired by {', '.join(pairing.key)}, the primary key of {pairing.key_from}"
+    key_note = f"rows are paired by {', '.join(mapping.key)}, the primary key of {mapping.key_from}"
     return CompareResult(
         status=Status.ERROR,
         message="",
-        notes=[borrowed] if pairing.key_from else [],
+        notes=[key_note] if mapping.key_from else [],
         source=str(spec.source),
         target=str(spec.target),
-        key=pairing.key,
+        key=mapping.key,
         source_rows=paired + found.missing,
         target_rows=paired + found.extra,
         matched=found.matched,
@@ -77,9 +89,9 @@ def _counted(spec: CompareSpec, pairing: Pairing, found: Differences) -> Compare
         extra=found.extra,
         duplicate_keys=found.duplicate_keys,
         max_differences=spec.max_differences.rows(paired + found.missing),
-        compared_columns=[pair.name for pair in pairing.pairs],
-        source_only_columns=pairing.source_only,
-        target_only_columns=pairing.target_only,
+        compared_columns=[pair.name for pair in mapping.pairs],
+        source_only_columns=mapping.source_only,
+        target_only_columns=mapping.target_only,
     )
 
 
@@ -103,10 +115,10 @@ def _tally(result: CompareResult) -> str:
     if not result.source_rows:
         return f"the source is empty, and the target has {say_count(result.target_rows)}"
     counts = {"changed": result.changed, "missing": result.missing, "extra": result.extra}
-    told = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    text = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
     matched = f"{result.matched:,} of {say_count(result.source_rows)}" if result.matched else "no row"
     close = f", {result.within_tolerance:,} of them only within tolerance" if result.within_tolerance else ""
-    return f"{matched} matched{close}; {told}"
+    return f"{matched} matched{close}; {text}"
 
 
 def _passed(result: CompareResult) -> str:
@@ -114,8 +126,8 @@ def _passed(result: CompareResult) -> str:
         return f"{_tally(result)}, within the {result.max_differences:,} allowed"
     if close := result.within_tolerance:
         equal = result.matched - close
-        told = f"{say_count(close)} {'differs' if close == 1 else 'differ'} within tolerance"
-        return told + (f", and {equal:,} {'is' if equal == 1 else 'are'} equal" if equal else "")
+        text = f"{say_count(close)} {'differs' if close == 1 else 'differ'} within tolerance"
+        return text + (f", and {equal:,} {'is' if equal == 1 else 'are'} equal" if equal else "")
     if result.matched > 1:
         return f"all {result.matched:,} rows match"
     return "the one row matches" if result.matched else "both sides are empty"

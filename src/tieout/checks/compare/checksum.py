@@ -1,58 +1,51 @@
-"""Sets aside the rows that are the same on both sides, so that only a few need a close look.
+"""In DuckDB, sets aside the rows that are the same on both sides, so that few need to be joined.
 
 Rows fall into buckets by their key. A bucket whose count and checksum agree on both sides is set aside whole.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from tieout.checks.compare.columns import Form
+from tieout.checks.compare.candidates import Candidates, data_changed
+from tieout.checks.compare.columns import ComparedColumn
 from tieout.checks.compare.hashing import bucket_hashes, key_hash, own_value, row_hashes
 from tieout.checks.compare.sides import Side
-from tieout.core.errors import DataChanged
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 
 _BITS = 16
-_FEW_ROWS = 50_000  # sifting these again would cost more than it saves
+_FEW_ROWS = 50_000  # another round over these would cost more than it saves
 
 
-@dataclass(frozen=True)
-class Sifted:
-    totals: list[int]  # the rows of each side
-    rest: list[Relation]  # of each side, at least every row that the other lacks
-    keys: list[str]  # for each side, rows with the key's columns and `copies`; together they show each repeated key
-
-
-def changed_meanwhile() -> DataChanged:
-    return DataChanged("the data changed while it was being read, so the counts do not add up; run the check again")
-
-
-def sift(engine: DuckDB, sides: Sequence[Side], rows: Sequence[Relation], forms: Sequence[Form]) -> Sifted:
-    keys = [form for form in forms if form.pair.is_key]
-    hashes = row_hashes(engine, rows, forms)
+def checksum_candidates(
+    engine: DuckDB, sides: Sequence[Side], rows: Sequence[Relation], columns: Sequence[ComparedColumn]
+) -> Candidates:
+    keys = [column for column in columns if column.pair.is_key]
+    hashes = row_hashes(engine, rows, columns)
     by_key = bucket_hashes(keys) if keys else hashes
-    rest, totals = list(rows), list[int]()
+    remaining, totals = list(rows), list[int]()
     for shift in range(0, 64, _BITS):
         buckets = [f"(({key} >> {shift}) & {2**_BITS - 1})::USMALLINT" for key in by_key]
-        sums = _sums(engine, rest, buckets, hashes, logged=not totals)
-        counts = ", ".join(f"coalesce(sum({count}), 0)" for count in ("s", "t", "s * odd", "t * odd"))
-        marks = f"(bitstring_agg(bucket, 0, {2**_BITS - 1}) FILTER (odd = 1))::VARCHAR"
-        ((*seen, source_left, target_left, odd),) = engine.execute(f"SELECT {counts}, {marks} FROM ({sums})")
+        sums = _bucket_sums(engine, remaining, buckets, hashes, logged=not totals)
+        counts = ", ".join(f"coalesce(sum({count}), 0)" for count in ("s", "t", "s * unequal", "t * unequal"))
+        marks = f"(bitstring_agg(bucket, 0, {2**_BITS - 1}) FILTER (unequal = 1))::VARCHAR"
+        ((*seen, source_left, target_left, unequal),) = engine.execute(f"SELECT {counts}, {marks} FROM ({sums})")
         totals, left = totals or seen, [source_left, target_left]
         if sum(left) > sum(seen) / 2:
             engine.instance.allow_work()
             break
-        rest = [_odd_rows(engine, *each, odd) for each in zip(rest, buckets, left, strict=True)]
+        remaining = [_rows_in_buckets(engine, *each, unequal) for each in zip(remaining, buckets, left, strict=True)]
         if sum(left) < _FEW_ROWS:
             break
     # What was set aside has the same keys on both sides, so only the side that is quicker to read is searched whole.
     whole = int(sides[0].is_parsed or any(key.values[0].type.is_text > key.values[1].type.is_text for key in keys))
-    searched = [(rows if side == whole else rest)[side].sql for side in (0, 1)]
-    return Sifted(totals, rest, [_suspects(engine, searched[side], keys, side) for side in (0, 1) if keys])
+    searched = [(rows if side == whole else remaining)[side].sql for side in (0, 1)]
+    return Candidates(
+        totals, remaining, [_possible_duplicates(engine, searched[side], keys, side) for side in (0, 1) if keys]
+    )
 
 
-def _sums(
+def _bucket_sums(
     engine: DuckDB, rows: Sequence[Relation], buckets: Sequence[str], hashes: Sequence[str], *, logged: bool
 ) -> str:
     # A row's hash is hashed again, or two rows that swap a value could leave the sum as it was.
@@ -65,23 +58,23 @@ def _sums(
         engine.log.add(select)
     return (
         "SELECT bucket, coalesce(a.n, 0) AS s, coalesce(b.n, 0) AS t,"
-        " (a.n IS DISTINCT FROM b.n OR a.checksum <> b.checksum)::INTEGER AS odd"
+        " (a.n IS DISTINCT FROM b.n OR a.checksum <> b.checksum)::INTEGER AS unequal"
         f" FROM ({source}) a FULL JOIN ({target}) b USING (bucket)"
     )
 
 
-def _odd_rows(engine: DuckDB, rows: Relation, bucket: str, expected: int, odd: str) -> Relation:
+def _rows_in_buckets(engine: DuckDB, rows: Relation, bucket: str, expected: int, unequal: str) -> Relation:
     if not expected:
         return replace(rows, sql=f"(FROM {rows.sql} LIMIT 0)")
     # As a join, this might be turned around, and hold the whole side in memory.
-    table = engine.store(f"FROM {rows.sql} t WHERE get_bit('{odd}'::BIT, {bucket}) = 1")
+    table = engine.store(f"FROM {rows.sql} t WHERE get_bit('{unequal}'::BIT, {bucket}) = 1")
     if engine.execute(f"SELECT count(*) FROM {table}")[0][0] != expected:
-        raise changed_meanwhile()
+        raise data_changed()
     return replace(rows, sql=table)
 
 
-def _suspects(engine: DuckDB, rows: str, keys: Sequence[Form], side: int) -> str:
-    """The rows whose key may repeat. Grouping them all would take several times as long."""
+def _possible_duplicates(engine: DuckDB, rows: str, keys: Sequence[ComparedColumn], side: int) -> str:
+    """The rows whose key may repeat, found by sorting hashes. Grouping all keys would take several times as long."""
     values = [own_value(key, side)[0] for key in keys]
     key = values[0] if len(values) == 1 else f"row({', '.join(values)})"
     rising = f"SELECT {key} AS k, lag(k) OVER () AS previous FROM {rows}"

@@ -1,4 +1,4 @@
-"""Which column of the source meets which of the target, and on what terms."""
+"""Pairs each source column with a target column, and gives each pair its settings."""
 
 import re
 from collections import defaultdict
@@ -19,7 +19,7 @@ _READ_AS = {"number": Kind.DECIMAL, "date": Kind.TIMESTAMP, None: None}
 
 
 @dataclass(frozen=True)
-class End:
+class ColumnRef:
     """One side of a pair: a column, or users' SQL."""
 
     name: str  # in the relation that is selected
@@ -32,10 +32,10 @@ class End:
 
 
 @dataclass(frozen=True)
-class Pair:
+class ColumnPair:
     name: str
-    source: End
-    target: End
+    source: ColumnRef
+    target: ColumnRef
     is_key: bool = False
     masked: bool = False
     normalize: frozenset[str] = frozenset()
@@ -44,13 +44,13 @@ class Pair:
     tolerance: Tolerance | None = None
     read_as: Kind | None = None  # what its text is read as, by `as` or by a file's stated format
     is_padded: bool = False  # by `as: number`: 007 is 7, and no code
-    borrower: int | None = None  # the side whose text is read in the other side's format
+    uses_other_format: int | None = None  # the side whose text is read in the other side's format
     at: Place | None = None
 
 
 @dataclass(frozen=True)
-class Pairing:
-    pairs: list[Pair]  # the key's first
+class ColumnMapping:
+    pairs: list[ColumnPair]  # the key's columns come first
     source_only: list[str]
     target_only: list[str]
     key_from: str | None  # the table whose primary key was taken
@@ -60,20 +60,22 @@ class Pairing:
         return [pair.name for pair in self.pairs if pair.is_key]
 
 
-def pair_up(spec: CompareSpec, source: Dataset, target: Dataset) -> Pairing:
+def map_columns(spec: CompareSpec, source: Dataset, target: Dataset) -> ColumnMapping:
     stated = _stated(spec, source, target)
     ignored = _ignored(spec, source, target, stated)
-    for pair, terms in zip(stated.values(), spec.columns.values(), strict=True):
-        if pair.name in ignored and (terms.map or terms.tolerance or terms.normalize or terms.read_as):
+    for pair, settings in zip(stated.values(), spec.columns.values(), strict=True):
+        if pair.name in ignored and (settings.map or settings.tolerance or settings.normalize or settings.read_as):
             raise SuiteError(f"`{pair.name}` is ignored, so its entry under `columns` would have no effect", pair.at)
     pairs, source_only = {}, []
-    ours, theirs = _by_folded(source), _by_folded(target)
+    source_names, target_names = _by_folded(source), _by_folded(target)
     read = {name for pair in stated.values() for name in pair.source.names}
     for name in (name for name in _names(source) if name not in ignored):
         if name in stated:
             pairs[name] = stated[name]
-        elif (partner := _namesake(name, ours[name.casefold()], theirs[name.casefold()], spec.place())) is not None:
-            pairs[name] = Pair(name, _column(name), _column(partner), normalize=frozenset(spec.normalize))
+        elif (
+            partner := _same_name(name, source_names[name.casefold()], target_names[name.casefold()], spec.place())
+        ) is not None:
+            pairs[name] = ColumnPair(name, _column(name), _column(partner), normalize=frozenset(spec.normalize))
         elif name not in read:
             source_only.append(name)
     pairs |= {name: pair for name, pair in stated.items() if name not in ignored}
@@ -87,7 +89,7 @@ def pair_up(spec: CompareSpec, source: Dataset, target: Dataset) -> Pairing:
     key, table = [_key_name(name, pairs, source_only, ignored) for name in spec.key], None
     if not key and spec.use_primary_key:
         key, table = _primary_key(source, target, pairs)
-        # `tieout diff` asks for it unbidden, and so has no place for it.
+        # `tieout diff` sets it by default, and then it has no place in a suite.
         if not key and (at := spec.place("use_primary_key")):
             raise SuiteError("neither side has a primary key among the compared columns; give a `key`", at)
     ordered = [replace(pairs[name], is_key=True) for name in dict.fromkeys(key)]
@@ -95,12 +97,12 @@ def pair_up(spec: CompareSpec, source: Dataset, target: Dataset) -> Pairing:
     _check_tolerances(spec, ordered)
     if source.blank_is_null or target.blank_is_null:
         ordered = [replace(pair, normalize=pair.normalize | {"empty_is_null"}) for pair in ordered]
-    ordered = [replace(pair, name=_called(pair, spec, ours[pair.name.casefold()])) for pair in ordered]
-    return Pairing(_with_masks(ordered, source, target), source_only, target_only, table)
+    ordered = [replace(pair, name=_display_name(pair, spec, source_names[pair.name.casefold()])) for pair in ordered]
+    return ColumnMapping(_with_masks(ordered, source, target), source_only, target_only, table)
 
 
-def _called(pair: Pair, spec: CompareSpec, alike: Sequence[str]) -> str:
-    """The source's name, but in lower case if the target or the suite has it so."""
+def _display_name(pair: ColumnPair, spec: CompareSpec, alike: Sequence[str]) -> str:
+    """A pair's name in results: the source's, but in lower case if the target or the suite has it so."""
     lower = pair.name.lower()
     is_known = lower == pair.target.name or lower in spec.columns
     return lower if is_known and len(alike) == 1 else pair.name
@@ -115,11 +117,11 @@ def _listed(dataset: Dataset) -> str:
     return private(names, say_count(len(dataset.columns), "column"))
 
 
-def _column(name: str) -> End:
-    return End(name, frozenset({name}), frozenset({name}))
+def _column(name: str) -> ColumnRef:
+    return ColumnRef(name, frozenset({name}), frozenset({name}))
 
 
-def _alike(name: str, dataset: Dataset) -> list[str]:
+def _same_but_for_case(name: str, dataset: Dataset) -> list[str]:
     return [other for other in _names(dataset) if other.casefold() == name.casefold()]
 
 
@@ -130,52 +132,52 @@ def _by_folded(dataset: Dataset) -> defaultdict[str, list[str]]:
     return names
 
 
-def _namesake(name: str, own: Sequence[str], alike: Sequence[str], at: Place | None) -> str | None:
-    """`own` and `alike` are the source's and the target's columns of this name, in any letter case."""
+def _same_name(name: str, own: Sequence[str], alike: Sequence[str], at: Place | None) -> str | None:
+    """The target's column for a source column. `own` and `alike` are each side's columns of this name, in any case."""
     if name in alike:
         return name
-    # Of `id` and `ID` in the source, only the one with its very spelling is the partner of `id`.
+    # Of `id` and `ID` in the source, only the one in the same letter case is the partner of `id`.
     free = [other for other in alike if other not in own]
     return find_name(name, free, "column", at) if free else None
 
 
-def _stated(spec: CompareSpec, source: Dataset, target: Dataset) -> dict[str, Pair]:
-    pairs: dict[str, Pair] = {}
-    for number, (typed, terms) in enumerate(spec.columns.items()):
-        name = source.column(typed).name if _alike(typed, source) or not terms.source else str(typed)
+def _stated(spec: CompareSpec, source: Dataset, target: Dataset) -> dict[str, ColumnPair]:
+    pairs: dict[str, ColumnPair] = {}
+    for number, (typed, settings) in enumerate(spec.columns.items()):
+        name = source.column(typed).name if _same_but_for_case(typed, source) or not settings.source else str(typed)
         if name in pairs:
             raise SuiteError(f"`columns` names `{name}` twice", typed.at)
-        pairs[name] = Pair(
+        pairs[name] = ColumnPair(
             name,
-            _end(terms.source, typed, source, number),
-            _end(terms.target, typed, target, number),
-            normalize=_normalize(spec, terms),
-            own_normalize=terms.normalize,
-            codes=terms.map,
-            tolerance=terms.tolerance,
-            read_as=_READ_AS[terms.read_as],
-            is_padded=terms.read_as == "number",
+            _column_ref(settings.source, typed, source, number),
+            _column_ref(settings.target, typed, target, number),
+            normalize=_normalize(spec, settings),
+            own_normalize=settings.normalize,
+            codes=settings.map,
+            tolerance=settings.tolerance,
+            read_as=_READ_AS[settings.read_as],
+            is_padded=settings.read_as == "number",
             at=typed.at,
         )
     return pairs
 
 
-def _normalize(spec: CompareSpec, terms: PairSpec) -> frozenset[str]:
-    return frozenset(spec.normalize if terms.normalize is None else terms.normalize)
+def _normalize(spec: CompareSpec, settings: PairSpec) -> frozenset[str]:
+    return frozenset(spec.normalize if settings.normalize is None else settings.normalize)
 
 
-def _end(typed: Scalar | None, default: Scalar, dataset: Dataset, number: int) -> End:
-    if typed is None or _alike(typed, dataset) or _BARE_NAME.fullmatch(typed):
+def _column_ref(typed: Scalar | None, default: Scalar, dataset: Dataset, number: int) -> ColumnRef:
+    if typed is None or _same_but_for_case(typed, dataset) or _BARE_NAME.fullmatch(typed):
         try:
             return _column(dataset.column(default if typed is None else typed).name)
         except SuiteError as error:
             raise SuiteError(f"`{dataset.name}`: {error.message}", error.at) from None
     sql = UserSql(typed.parts, typed.at)
-    return End(f"tieout_{number}", frozenset(dataset.named(sql)), frozenset(dataset.mentioned(sql)), sql)
+    return ColumnRef(f"tieout_{number}", frozenset(dataset.named(sql)), frozenset(dataset.mentioned(sql)), sql)
 
 
-def _ignored(spec: CompareSpec, source: Dataset, target: Dataset, stated: Mapping[str, Pair]) -> set[str]:
-    """By source name; a renamed column may be given by either of its names."""
+def _ignored(spec: CompareSpec, source: Dataset, target: Dataset, stated: Mapping[str, ColumnPair]) -> set[str]:
+    """The ignored columns' source names. A renamed column may be given by either of its names."""
     own = list(dict.fromkeys([*_names(source), *stated]))
     ignored = set()
     for typed in spec.ignore:
@@ -185,7 +187,7 @@ def _ignored(spec: CompareSpec, source: Dataset, target: Dataset, stated: Mappin
     return ignored
 
 
-def _key_name(typed: Scalar, pairs: Mapping[str, Pair], source_only: Sequence[str], ignored: set[str]) -> str:
+def _key_name(typed: Scalar, pairs: Mapping[str, ColumnPair], source_only: Sequence[str], ignored: set[str]) -> str:
     renamed = {p.target.name: p.name for p in pairs.values() if not p.target.sql}
     own = [*pairs, *source_only, *ignored]
     is_own = any(name.casefold() == typed.casefold() for name in own)
@@ -197,7 +199,7 @@ def _key_name(typed: Scalar, pairs: Mapping[str, Pair], source_only: Sequence[st
     return name if is_own else renamed[name]
 
 
-def _primary_key(source: Dataset, target: Dataset, pairs: Mapping[str, Pair]) -> tuple[list[str], str | None]:
+def _primary_key(source: Dataset, target: Dataset, pairs: Mapping[str, ColumnPair]) -> tuple[list[str], str | None]:
     by_source = {pair.source.name: pair.name for pair in pairs.values()}
     by_target = {pair.target.name: pair.name for pair in pairs.values()}
     for dataset, paired in ((source, by_source), (target, by_target)):
@@ -207,18 +209,18 @@ def _primary_key(source: Dataset, target: Dataset, pairs: Mapping[str, Pair]) ->
     return [], None
 
 
-def _check_tolerances(spec: CompareSpec, pairs: Sequence[Pair]) -> None:
+def _check_tolerances(spec: CompareSpec, pairs: Sequence[ColumnPair]) -> None:
     tolerant = [pair for pair in pairs if pair.tolerance]
     if (tolerant or (spec.tolerance and not spec.is_for_many)) and not pairs[0].is_key:
         at = tolerant[0].at if tolerant else spec.place("tolerance")
-        raise SuiteError("a `tolerance` needs a `key`, to tell which rows to hold against each other", at)
+        raise SuiteError("a `tolerance` needs a `key`, to tell which rows to compare", at)
     for pair in tolerant:
         if pair.is_key:
             raise SuiteError(f"`{pair.name}` is part of the key, so it cannot have a `tolerance`", pair.at)
 
 
-def _with_masks(pairs: list[Pair], source: Dataset, target: Dataset) -> list[Pair]:
-    """A mask spreads to the column's partner and namesake, and from those to whatever else reads them."""
+def _with_masks(pairs: list[ColumnPair], source: Dataset, target: Dataset) -> list[ColumnPair]:
+    """Also mask each masked column's partner, any column of the same name, and whatever reads one of them."""
     hidden = {name.casefold() for name in source.masked | target.masked}
     reads = [{name.casefold() for name in pair.source.reads | pair.target.reads} for pair in pairs]
     while spread := {name for names in reads if names & hidden for name in names} - hidden:

@@ -1,120 +1,132 @@
-"""Two datasets on one server: identical rows cancel out there, and only the rest comes to DuckDB."""
+"""Two datasets on one server: rows with the same fingerprints cancel out there, and the rest come to DuckDB."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from tieout.checks.compare.checksum import Sifted
-from tieout.checks.compare.column_mapping import Pair
-from tieout.checks.compare.fingerprint import Term, identity, printed
+from tieout.checks.compare.candidates import Candidates
+from tieout.checks.compare.column_mapping import ColumnPair
+from tieout.checks.compare.fingerprint import Fingerprint, Part
 from tieout.checks.compare.sides import Side
-from tieout.core.errors import DataError
-from tieout.core.types import TEXT, Column, Kind, Type
+from tieout.core.types import Column, Kind, Type
 from tieout.datasets.session import Session
 from tieout.engines.base import Relation
-from tieout.local.infer_types import spelled
+from tieout.sql.capabilities import Unsupported
 from tieout.sql.dialect import Dialect
+from tieout.sql.expressions import TRUE, Select, any_of, flag, only_if
 
 _COUNTS = [Column(name, Type(Kind.INTEGER, "bigint", 19, 0)) for name in ("ns", "nt", "of_keys")]
+# Not every server has MIN for these. Any stream carries them as text.
+_SENT_AS_TEXT = {Kind.UUID, Kind.JSON, Kind.ARRAY, Kind.OTHER}
 
 
 @dataclass
 class _Grouping:
-    """Both sides in one UNION ALL, grouped by value. Each group has `s` rows of the source and `t` of the target."""
+    """Both sides in one UNION ALL, grouped by fingerprint. A group has `ns` rows of the source, `nt` of the target."""
 
     sides: Sequence[Side]
-    inputs: list[tuple[str, str]] = field(default_factory=list)
+    inputs: list[tuple[str, str]] = field(default_factory=list)  # the source's and the target's SQL for c1, c2, ...
     groups: list[str] = field(default_factory=list)
     outputs: dict[Column, str] = field(default_factory=dict)
     carried: dict[str, Column] = field(default_factory=dict)  # the output that holds s0, t0, ...
-    is_complete: bool = True
 
     @property
     def dialect(self) -> Dialect:
         return self.sides[0].whole.dialect
 
-    def add(self, index: int, pair: Pair) -> None:
-        dialect = self.dialect
-        source, target = (Term(side.value(index), side.type(index)) for side in self.sides)
-        same = identity(dialect, pair, source, target, self.sides[0].dataset.zone)
-        self.is_complete &= same.is_complete
-        names = [self._input(*part) for part in same.parts]
-        self.groups += [dialect.partition_key(name) for name in names] if same.is_text else names
-        is_itself = same.parts == [(source.sql, target.sql)]
-        if is_itself and same.is_text and source.type.kind is target.type.kind is Kind.TEXT:
-            is_grouped = names[0] in self.groups  # and not just a stand-in for it
-            self._output(names[0] if is_grouped else self._any(names[0]), TEXT, f"s{index}", f"t{index}")
-        elif is_itself and source.type == target.type:
-            self._output(names[0], source.type, f"s{index}", f"t{index}")
-        else:  # the group does not say what either side held, so that is taken along as text
-            name = self._input(printed(dialect, source), printed(dialect, target))
-            for side, term in zip("st", (source, target), strict=True):
-                type = replace(term.type, as_text=term.type.kind is not Kind.TEXT)
-                self._output(self._any(f"CASE WHEN {side} = 1 THEN {name} END"), type, f"{side}{index}")
+    def add(self, index: int, fingerprint: Fingerprint) -> None:
+        for part in fingerprint.parts:
+            name = self._input(part.source, part.target)
+            self.groups.append(self.dialect.partition_key(name) if part.is_text else name)
+        source, target = (side.value(index) for side in self.sides)
+        types = [side.type(index) for side in self.sides]
+        texts = self.dialect.to_text(source, types[0]), self.dialect.to_text(target, types[1])
+        is_alike = types[0] == types[1] or types[0].kind is types[1].kind is Kind.TEXT
+        if is_alike and fingerprint.parts == [Part(source, target)]:
+            self._output(self.groups[-1], types[0], f"s{index}", f"t{index}")
+        elif is_alike and fingerprint.parts == [Part(*texts, True)]:
+            self._carry((source, target), types[0], f"s{index}", f"t{index}")
+        else:
+            self._carry((source, None), types[0], f"s{index}")
+            self._carry((None, target), types[1], f"t{index}")
 
-    def _any(self, text: str) -> str:
-        return self.dialect.from_binary_collate(f"MIN({self.dialect.binary_collate(text)})")
+    def _carry(self, values: tuple[str | None, str | None], type: Type, *names: str) -> None:
+        """Output one of each group's values, which are all equal, in its own type."""
+        dialect = self.dialect
+        is_text = type.is_text or type.kind in (Kind.BINARY, *_SENT_AS_TEXT)
+        sent = (value and (dialect.to_text(value, type) if is_text else value) for value in values)
+        name = self._input(*(value or "NULL" for value in sent))
+        if is_text:
+            exact = dialect.binary_collate(name)
+            sql = dialect.from_binary_collate(exact if exact in self.groups else f"MIN({exact})")
+            sql = dialect.from_hex(sql) if type.kind is Kind.BINARY else sql
+        elif type.kind is Kind.BOOLEAN:
+            sql = dialect.as_value(f"(MIN({only_if(f'{name} IS NOT NULL', flag(dialect.as_condition(name)))}) = 1)")
+        else:
+            sql = f"MIN({name})"
+        self._output(sql, replace(type, as_text=True) if type.kind in _SENT_AS_TEXT else type, *names)
 
     def _input(self, source: str, target: str) -> str:
-        self.inputs.append((source, target))
-        return f"c{len(self.inputs)}"
+        if (source, target) not in self.inputs:
+            self.inputs.append((source, target))
+        return f"c{self.inputs.index((source, target)) + 1}"
 
-    def _output(self, sql: str, type: Type, *holds: str) -> None:
+    def _output(self, sql: str, type: Type, *names: str) -> None:
         column = Column(f"v{len(self.outputs)}", type)
         self.outputs[column] = sql
-        self.carried |= dict.fromkeys(holds, column)
+        self.carried |= dict.fromkeys(names, column)
 
     def select(self, having: str) -> str:
         dialect = self.dialect
-        if len({*self.groups, *self.outputs.values()}) + 3 > dialect.capabilities.max_columns:
-            raise DataError("the tables are too wide for their server to compare; split the check with `ignore`")
+        width = max(len(self.inputs), len({*self.groups, *self.outputs.values()})) + len(_COUNTS)
+        if width > dialect.capabilities.max_columns:
+            raise Unsupported("the tables have too many columns for their server to group by")
         halves = []
         for number, side in enumerate(self.sides):
-            values = ", ".join(f"{both[number]} AS c{n}" for n, both in enumerate(self.inputs, 1))
-            halves.append(f"SELECT {values}, {1 - number} AS s, {number} AS t FROM {side.whole.sql} r")
-        outputs = [f"{sql} AS {column.name}" for column, sql in self.outputs.items()]
-        outputs += [f"{dialect.cast(f'SUM({side})', dialect.integer_type)} AS n{side}" for side in "st"]
-        united = " UNION ALL ".join(halves)
-        return f"SELECT {', '.join(outputs)} FROM ({united}) u GROUP BY {', '.join(self.groups)}{having}"
+            values = {f"c{n}": both[number] for n, both in enumerate(self.inputs, 1)}
+            halves.append(Select(values | {"s": str(1 - number), "t": str(number)}, f"{side.whole.sql} r"))
+        outputs = {column.name: sql for column, sql in self.outputs.items()}
+        outputs |= {f"n{side}": dialect.cast(f"SUM({side})", dialect.integer_type) for side in "st"}
+        united = " UNION ALL ".join(map(dialect.select, halves))
+        return dialect.select(Select(outputs, f"({united}) u", group_by=self.groups, having=having))
 
     def side(self, local: Relation, prefix: str) -> Relation:
         """One side's columns of the groups that have come to DuckDB, then `_COUNTS`."""
-        values = {}
-        for name, output in self.carried.items():
-            if name.startswith(prefix):
-                type = local.types[output.name]
-                values[Column(name, type)] = _respelt(output.name, type) if output.type.as_text else output.name
+        values = {
+            Column(name, local.types[output.name]): output.name
+            for name, output in self.carried.items()
+            if name.startswith(prefix)
+        }
         return local.select(values | {column: column.name for column in _COUNTS})
 
 
-def _respelt(value: str, type: Type) -> str:
-    return f"'0x' || lower({value})" if type.kind is Kind.BINARY else spelled(value, type.kind)
-
-
-def sift_on_server(session: Session, sides: Sequence[Side], pairs: Sequence[Pair]) -> Sifted:
+def server_candidates(
+    session: Session, sides: Sequence[Side], pairs: Sequence[ColumnPair], fingerprints: Sequence[Fingerprint]
+) -> Candidates:
     rows, keys = _Grouping(sides), _Grouping(sides)
-    for index, pair in enumerate(pairs):
-        rows.add(index, pair)
-        if pair.is_key:
-            keys.add(index, pair)
+    key_fingerprints = [each for pair, each in zip(pairs, fingerprints, strict=True) if pair.is_key]
+    for grouping, grouped in ((rows, fingerprints), (keys, key_fingerprints)):
+        for index, each in enumerate(grouped):  # the key's columns come first
+            grouping.add(index, each)
+    select = _unequal_groups(rows, keys, are_keys_exact=all(each.is_exact for each in key_fingerprints))
     engine = sides[0].whole.engine
-    local = session.localize(Relation(engine, _wanted(rows, keys), (*rows.outputs, *_COUNTS)))
-    rest, repeated = [], []
+    local = session.localize(Relation(engine, f"({select})", (*rows.outputs, *_COUNTS)))
+    left, repeated = [], []
     for prefix, surplus in (("s", "ns - nt"), ("t", "nt - ns")):
         groups = rows.side(local, prefix)
         columns = groups.columns[: -len(_COUNTS)]
         copies = f"SELECT *, unnest(range({surplus})) FROM {groups.sql} WHERE of_keys = 0"
-        rest.append(Relation(session.local, f"(SELECT {', '.join(c.name for c in columns)} FROM ({copies}))", columns))
+        left.append(Relation(session.local, f"(SELECT {', '.join(c.name for c in columns)} FROM ({copies}))", columns))
         repeated.append(f"(SELECT *, n{prefix} AS copies FROM {groups.sql} WHERE of_keys = 1)")
-    totals = [engine.rows(f"SELECT COUNT(*) FROM {side.whole.sql} r")[0][0] for side in sides]
-    return Sifted(totals, rest, repeated)
+    counts = (rows.dialect.select(Select(["COUNT(*)"], f"{side.whole.sql} r")) for side in sides)
+    return Candidates([engine.rows(count)[0][0] for count in counts], left, repeated)
 
 
-def _wanted(rows: _Grouping, keys: _Grouping) -> str:
+def _unequal_groups(rows: _Grouping, keys: _Grouping, *, are_keys_exact: bool) -> str:
     """The rows that do not cancel, and the keys that repeat. They travel together, so that they arrive in one type."""
-    unequal = f"SELECT g.*, 0 AS of_keys FROM ({rows.select(' HAVING SUM(s) <> SUM(t)')}) g"
-    if not keys.groups:
-        return f"({unequal})"
-    # Where the server cannot be sure which keys are equal, any of them may repeat.
-    repeats = keys.select(" HAVING SUM(s) > 1 OR SUM(t) > 1" if keys.is_complete else "")
-    padded = ", ".join(column.name if column in keys.outputs else "NULL" for column in rows.outputs)
-    return f"({unequal} UNION ALL SELECT {padded}, ns, nt, 1 FROM ({repeats}) k)"
+    selects = [Select(["g.*", "0 AS of_keys"], f"({rows.select('SUM(s) <> SUM(t)')}) g")]
+    if keys.groups:
+        # Where the server cannot be sure which keys are equal, any of them may repeat.
+        repeats = keys.select(any_of("SUM(s) > 1", "SUM(t) > 1") if are_keys_exact else TRUE)
+        padded = [column.name if column in keys.outputs else "NULL" for column in rows.outputs]
+        selects.append(Select([*padded, "ns", "nt", "1"], f"({repeats}) k"))
+    return " UNION ALL ".join(map(rows.dialect.select, selects))

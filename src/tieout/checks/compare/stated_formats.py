@@ -7,7 +7,7 @@ turn it back into text, where `03/04/2026` would equal itself under any two form
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tieout.checks.compare.column_mapping import Pair
+from tieout.checks.compare.column_mapping import ColumnPair
 from tieout.checks.compare.sides import Side
 from tieout.core.types import TEXT, Kind
 from tieout.engines.duckdb.dialect import DUCKDB
@@ -17,7 +17,7 @@ from tieout.suite.date_formats import SERIAL
 _WORDLESS = "[^A-Za-z]*[0-9](?:[eE][+-]?[0-9]+)?[^A-Za-z]*"
 
 
-def with_stated_formats(pairs: Sequence[Pair], sides: Sequence[Side]) -> list[Pair]:
+def with_stated_formats(pairs: Sequence[ColumnPair], sides: Sequence[Side]) -> list[ColumnPair]:
     found = list(pairs)
     texts = [n for n, pair in enumerate(pairs) if not pair.codes and all(s.type(n).kind is Kind.TEXT for s in sides)]
     for kind in (Kind.TIMESTAMP, Kind.DECIMAL):
@@ -33,7 +33,7 @@ def with_stated_formats(pairs: Sequence[Pair], sides: Sequence[Side]) -> list[Pa
             # Text that was loaded as it was written is still in the other side's format.
             own, borrowed = (_counts(side, [_fits(side, by, n, kind) for n in unstated]) for by in (side, other))
             for index, fit, fit_borrowed in zip(unstated, own, borrowed, strict=True):
-                found[index] = replace(found[index], borrower=number if fit_borrowed > fit else None)
+                found[index] = replace(found[index], uses_other_format=number if fit_borrowed > fit else None)
     return found
 
 
@@ -48,13 +48,13 @@ def _states(side: Side, index: int, kind: Kind) -> bool:
 
 
 def _maybe_numbers(sides: Sequence[Side], indexes: Sequence[int]) -> list[int]:
-    """Settling a column's spelling takes several scans. Words are spared those, and so are plain whole numbers."""
+    """The columns that hold more than words and plain integers. Only these need the scans that find a format."""
 
-    def is_spelt(value: str) -> str:
+    def is_formatted(value: str) -> str:
         return f"NOT {DUCKDB.matches(value, '0|[1-9][0-9]*')} AND {DUCKDB.matches(value, _WORDLESS)}"
 
-    counts = [_counts(side, [is_spelt(side.value(index)) for index in indexes]) for side in sides]
-    return [index for index, *spelt in zip(indexes, *counts, strict=True) if any(spelt)]
+    counts = [_counts(side, [is_formatted(side.value(index)) for index in indexes]) for side in sides]
+    return [index for index, *found in zip(indexes, *counts, strict=True) if any(found)]
 
 
 def _fitting(side: Side, other: Side, indexes: Sequence[int], kind: Kind) -> Sequence[int]:
@@ -69,8 +69,8 @@ def _fitting(side: Side, other: Side, indexes: Sequence[int], kind: Kind) -> Seq
     return _mostly(side, {index: _fits(side, side, index, kind) for index in indexes})
 
 
-def _fits(side: Side, speller: Side, index: int, kind: Kind) -> str:
-    return safe_cast(DUCKDB, speller.portable(index, kind, side.value(index)), TEXT, kind).fits
+def _fits(side: Side, format_side: Side, index: int, kind: Kind) -> str:
+    return safe_cast(DUCKDB, format_side.portable(index, kind, side.value(index)), TEXT, kind).fits
 
 
 def _mostly(side: Side, conditions: dict[int, str]) -> list[int]:

@@ -1,36 +1,41 @@
 """Adds to a result why its rows differ. A compare that finds nothing never loads this."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from tieout.checks.compare.explain.causes import find_causes
-from tieout.checks.compare.explain.messages import Wording
-from tieout.checks.compare.explain.missing_ranges import slices
+from tieout.checks.compare.explain.messages import CauseMessages
+from tieout.checks.compare.explain.missing_ranges import missing_ranges
 from tieout.checks.compare.explain.patterns import between_sides
 from tieout.checks.compare.explain.samples import samples, write_all
 from tieout.checks.compare.match import Differences
 from tieout.checks.compare.sides import Side
 from tieout.checks.context import Context
 from tieout.core.results.compare import ChangedColumn, CompareResult
+from tieout.equality.macros import install_macros
+from tieout.sql.capabilities import Unsupported
 
 
 def explain(result: CompareResult, found: Differences, sides: Sequence[Side], context: Context) -> None:
-    changing = [form for form in found.forms if found.changed_cells[form.index]]
-    changing.sort(key=lambda form: -found.changed_cells[form.index])
-    findings = {form.index: find_causes(found, form) for form in changing}
-    masked = {form.index for form in found.forms if form.pair.masked}
+    install_macros(found.engine)
+    changing = [column for column in found.columns if found.changed_cells[column.index]]
+    changing.sort(key=lambda column: -found.changed_cells[column.index])
+    counts = {column.index: find_causes(found, column) for column in changing}
+    masked = {column.index for column in found.columns if column.pair.masked}
     # A column that was swapped with a masked one now holds its values.
-    swaps = [(n, int(f.particular)) for n, each in findings.items() for f in each if f.cause == "columns_swapped"]
+    swaps = [(n, int(f.detail)) for n, each in counts.items() for f in each if f.cause == "columns_swapped"]
     masked |= {index for swap in swaps if masked & set(swap) for index in swap}
-    for form in changing:
-        wording = Wording(form, found.forms, found.matched + found.changed, form.index in masked)
-        result.columns[form.pair.name] = ChangedColumn(
-            changed=found.changed_cells[form.index],
-            target=str(form.pair.target),
-            causes=wording.causes(findings[form.index]),
+    for column in changing:
+        messages = CauseMessages(column, found.columns, found.matched + found.changed, column.index in masked)
+        result.columns[column.pair.name] = ChangedColumn(
+            changed=found.changed_cells[column.index],
+            target=str(column.pair.target),
+            causes=messages.causes(counts[column.index]),
         )
     result.patterns += between_sides(found)
     for side, kind in zip(sides, ("missing", "extra"), strict=True):
-        result.patterns += slices(found, side, kind, masked)
+        with suppress(Unsupported):  # the counts stand without this explanation
+            result.patterns += missing_ranges(found, side, kind, masked)
     if context.samples:
         result.samples += samples(found, masked)
     if context.rows_folder:

@@ -1,13 +1,13 @@
 """How each cause shows in a changed cell, as SQL over these columns:
 
 a, b   the source's and the target's value as text     x, y   the same as doubles
-m, n   as numbers in their one spelling                p, q   as timestamps
+m, n   as canonical text of numbers                    p, q   as timestamps
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tieout.checks.compare.columns import Form
+from tieout.checks.compare.columns import ComparedColumn
 from tieout.checks.compare.tolerance import number_text
 from tieout.core.types import Kind
 from tieout.engines.duckdb.dialect import DUCKDB
@@ -17,20 +17,20 @@ from tieout.sql.expressions import all_of, any_of
 
 RATIO = "printf('%.9g', y / nullif(x, 0))"
 SHIFT = "(epoch_us(q) - epoch_us(p))"
-_RESPELT = "m = n OR p = q"
+_SAME_VALUE = "m = n OR p = q"
 _NANOSECONDS = "[.][0-9]{6}0*[1-9]"
 _UNITS = ("day", "hour", "minute", "second", "millisecond")
 
 
 @dataclass(frozen=True)
-class Symptom:
+class CauseRule:
     cause: str
     condition: str
-    particular: str = "''"  # text; the cells are counted for each value of it
+    detail: str = "''"  # text; the cells are counted for each value of it
 
 
 @dataclass(frozen=True)
-class Habits:
+class ColumnTrends:
     """What many cells of a column have in common, though one of them alone would prove nothing."""
 
     ratio: str | None = None
@@ -39,98 +39,100 @@ class Habits:
     unit: str | None = None  # that times were cut to
 
 
-def cell_columns(form: Form) -> dict[str, str]:
-    """a to q, as far as this pair's values can be read so."""
-    texts = [text_of(form, side) for side in (0, 1)]
-    columns = dict(zip("ab", texts, strict=True))
-    if form.family in (Family.NUMBER, Family.TEXT):
-        columns |= {"m": number_text(form, 0), "n": number_text(form, 1)}
-        columns |= {
-            double: f"TRY_CAST({number if form.type == 'VARCHAR' else form.column(side)} AS DOUBLE)"
+def cell_columns(column: ComparedColumn) -> dict[str, str]:
+    """SQL for those of the columns a to q that this column's values can be read as."""
+    texts = [text_of(column, side) for side in (0, 1)]
+    named = dict(zip("ab", texts, strict=True))
+    if column.family in (Family.NUMBER, Family.TEXT):
+        named |= {"m": number_text(column, 0), "n": number_text(column, 1)}
+        named |= {
+            double: f"TRY_CAST({number if column.type == 'VARCHAR' else column.ref(side)} AS DOUBLE)"
             for side, (double, number) in enumerate(zip("xy", "mn", strict=True))
         }
-    if form.family in (Family.MOMENT, Family.TEXT, Family.DURATION):
-        columns |= {"p": _timestamp(form, 0, "a"), "q": _timestamp(form, 1, "b")}
-    return columns
+    if column.family in (Family.MOMENT, Family.TEXT, Family.DURATION):
+        named |= {"p": _timestamp(column, 0, "a"), "q": _timestamp(column, 1, "b")}
+    return named
 
 
-def text_of(form: Form, side: int) -> str:
-    if form.family is Family.NUMBER and form.type != "VARCHAR":
-        return number_text(form, side)
-    return DUCKDB.cast(form.column(side), "VARCHAR")
+def text_of(column: ComparedColumn, side: int) -> str:
+    if column.family is Family.NUMBER and column.type != "VARCHAR":
+        return number_text(column, side)
+    return DUCKDB.cast(column.ref(side), "VARCHAR")
 
 
-def _has_nanoseconds(form: Form) -> bool:
-    return form.type == "VARCHAR" or form.type.endswith("NS")
+def _has_nanoseconds(column: ComparedColumn) -> bool:
+    return column.type == "VARCHAR" or column.type.endswith("NS")
 
 
-def _timestamp(form: Form, side: int, text: str) -> str:
-    if form.family is Family.DURATION:
+def _timestamp(column: ComparedColumn, side: int, text: str) -> str:
+    if column.family is Family.DURATION:
         span = f"CASE WHEN NOT regexp_matches({text}, '[a-z]') THEN TRY_CAST({text} AS INTERVAL) END"
         return f"TIMESTAMP '2000-01-01' + {span}"
-    if _has_nanoseconds(form):  # a cast would round them
-        spelt = f"tieout_instant({text}, 'UTC')"
-        return f"CASE WHEN regexp_matches({text}, '^[0-9]{{4}}-') THEN TRY_CAST({spelt} AS TIMESTAMP) END"
-    column = form.column(side)
-    timestamp = DUCKDB.utc(column) if "ZONE" in form.type else DUCKDB.cast(column, "TIMESTAMP")
-    return f"CASE WHEN isfinite({column}) THEN {timestamp} END"
+    if _has_nanoseconds(column):  # a cast would round them
+        canonical = f"tieout_instant({text}, 'UTC')"
+        return f"CASE WHEN regexp_matches({text}, '^[0-9]{{4}}-') THEN TRY_CAST({canonical} AS TIMESTAMP) END"
+    value = column.ref(side)
+    timestamp = DUCKDB.utc(value) if "ZONE" in column.type else DUCKDB.cast(value, "TIMESTAMP")
+    return f"CASE WHEN isfinite({value}) THEN {timestamp} END"
 
 
-def certain(form: Form) -> list[Symptom]:
-    """Those that leave no doubt, in the order in which they are tried."""
+def certain_rules(column: ComparedColumn) -> list[CauseRule]:
+    """The rules that leave no doubt, in the order in which they are tried."""
     found = [
-        Symptom("null_vs_empty", "coalesce(a, '') = coalesce(b, '')", "if(a IS NULL, 'to_empty', 'to_null')"),
-        Symptom("became_null", "b IS NULL"),
-        Symptom("other", "a IS NULL", "'was_null'"),
+        CauseRule("null_vs_empty", "coalesce(a, '') = coalesce(b, '')", "if(a IS NULL, 'to_empty', 'to_null')"),
+        CauseRule("became_null", "b IS NULL"),
+        CauseRule("other", "a IS NULL", "'was_null'"),
     ]
-    if form.pair.codes:
-        return [*found, Symptom("code_mapping", "true", "if(starts_with(a, chr(1)), 'unlisted', 'not_as_listed')")]
-    if form.family is Family.NUMBER and form.type == "VARCHAR":
+    if column.pair.codes:
+        return [*found, CauseRule("code_mapping", "true", "if(starts_with(a, chr(1)), 'unlisted', 'not_as_listed')")]
+    if column.family is Family.NUMBER and column.type == "VARCHAR":
         which = f"if({is_code('a')}, 'code_to_number', 'number_to_code')"
-        return [*found, Symptom("leading_zeros", f"m = n AND ({is_code('a')} OR {is_code('b')})", which)]
-    if form.family is not Family.TEXT:
+        return [*found, CauseRule("leading_zeros", f"m = n AND ({is_code('a')} OR {is_code('b')})", which)]
+    if column.family is not Family.TEXT:
         return found
     return [
         *found,
-        Symptom("whitespace", f"{_solid('a')} = {_solid('b')}", _WHICH_SPACE),
-        Symptom("case", f"{DUCKDB.casefold('a')} = {DUCKDB.casefold('b')}", _WHICH_CASE),
-        Symptom("leading_zeros", f"{_unpadded('a')} = {_unpadded('b')}", "if(length(b) < length(a), 'lost', 'added')"),
-        Symptom("encoding", _MISENCODED, _WHICH_ENCODING),
+        CauseRule("whitespace", f"{_without_spaces('a')} = {_without_spaces('b')}", _WHICH_SPACE),
+        CauseRule("case", f"{DUCKDB.casefold('a')} = {DUCKDB.casefold('b')}", _WHICH_CASE),
+        CauseRule(
+            "leading_zeros", f"{_unpadded('a')} = {_unpadded('b')}", "if(length(b) < length(a), 'lost', 'added')"
+        ),
+        CauseRule("encoding", _MISENCODED, _WHICH_ENCODING),
     ]
 
 
-def rivals(form: Form, habits: Habits) -> list[Symptom]:
-    """Those of which a cell may show several, such as 10.25 that became 10. The most specific come first."""
-    if form.pair.codes:
+def ambiguous_rules(column: ComparedColumn, trends: ColumnTrends) -> list[CauseRule]:
+    """The rules of which several may fit one cell, as when 10.25 became 10. The most specific come first."""
+    if column.pair.codes:
         return []
-    columns = cell_columns(form)
-    found = _of_numbers(form, habits) if "x" in columns else []
-    found += _of_times(form, habits) if "p" in columns else []
-    if form.family in (Family.TEXT, Family.BYTES):
-        length = "length(b)" if form.family is Family.TEXT else "(length(b) // 2)"
+    named = cell_columns(column)
+    found = _of_numbers(column, trends) if "x" in named else []
+    found += _of_times(column, trends) if "p" in named else []
+    if column.family in (Family.TEXT, Family.BYTES):
+        length = "length(b)" if column.family is Family.TEXT else "(length(b) // 2)"
         cut = "b <> '' AND starts_with(a, b)"
-        if form.family is Family.TEXT:  # 12.50 that became 12.5 has lost nothing
-            cut += f" AND ({_RESPELT}) IS NOT TRUE"
-        found.append(Symptom("text_truncated", cut, f"{length}::VARCHAR"))
+        if column.family is Family.TEXT:  # 12.50 that became 12.5 has lost nothing
+            cut += f" AND ({_SAME_VALUE}) IS NOT TRUE"
+        found.append(CauseRule("text_truncated", cut, f"{length}::VARCHAR"))
     return found
 
 
-def last_resort(form: Form, habits: Habits) -> list[Symptom]:
+def fallback_rules(column: ComparedColumn, trends: ColumnTrends) -> list[CauseRule]:
     found = []
-    if habits.codes:
-        sources, targets = (", ".join(map(DUCKDB.text, codes)) for codes in (habits.codes, habits.codes.values()))
-        found.append(Symptom("code_mapping", f"b = [{targets}][list_position([{sources}], a)]", "'code ' || a"))
-    if form.family is Family.TEXT:
-        found.append(Symptom("other", _RESPELT, "'respelt'"))
-    elif form.type == "VARCHAR" and form.family in (Family.NUMBER, Family.MOMENT):
-        first, second = "mn" if form.family is Family.NUMBER else "pq"
+    if trends.codes:
+        sources, targets = (", ".join(map(DUCKDB.text, codes)) for codes in (trends.codes, trends.codes.values()))
+        found.append(CauseRule("code_mapping", f"b = [{targets}][list_position([{sources}], a)]", "'code ' || a"))
+    if column.family is Family.TEXT:
+        found.append(CauseRule("other", _SAME_VALUE, "'reformatted'"))
+    elif column.type == "VARCHAR" and column.family in (Family.NUMBER, Family.MOMENT):
+        first, second = "mn" if column.family is Family.NUMBER else "pq"
         found.append(
-            Symptom("other", f"{first} IS NULL OR {second} IS NULL", f"'unreadable {form.family.name.lower()}'")
+            CauseRule("other", f"{first} IS NULL OR {second} IS NULL", f"'unreadable {column.family.name.lower()}'")
         )
-    return [*found, Symptom("other", "true")]
+    return [*found, CauseRule("other", "true")]
 
 
-def _of_numbers(form: Form, habits: Habits) -> list[Symptom]:
+def _of_numbers(column: ComparedColumn, trends: ColumnTrends) -> list[CauseRule]:
     places = "tieout_places(n)"
     fewer = f"tieout_places(m) > {places}"
     # 1.096 cut to two places prints as 1.09, but 1.006 as 1.
@@ -138,31 +140,34 @@ def _of_numbers(form: Form, habits: Habits) -> list[Symptom]:
     half = f"abs(x - y) <= 0.5::DOUBLE * pow(10, -{places}) + 1e-15::DOUBLE * abs(x)"
     # Long numbers that are one apart share a double too, but neither is that double.
     narrowed = "x = y AND n IN (tieout_number(y::VARCHAR), printf('%.0f', y))"
-    narrowed += " OR TRY_CAST(x AS FLOAT) = TRY_CAST(y AS FLOAT)" if form.stored[1].single else ""
+    narrowed += " OR TRY_CAST(x AS FLOAT) = TRY_CAST(y AS FLOAT)" if column.stored[1].single else ""
     power = "log10(CASE WHEN y / x > 0 THEN y / x END)"
     by_ten = f"abs({power} - round({power})) < 1e-13 AND round({power}) <> 0"
-    usual = [f"{RATIO} = {DUCKDB.text(habits.ratio)}"] if habits.ratio else []
+    usual = [f"{RATIO} = {DUCKDB.text(trends.ratio)}"] if trends.ratio else []
     return [
-        Symptom("decimals_lost", f"abs(x - y) <= 1 AND {fewer} AND ({cut})", f"{places}::VARCHAR"),
-        Symptom("rounded", f"abs(x - y) <= 1 AND {fewer} AND {half} OR m <> n AND ({narrowed})", f"{places}::VARCHAR"),
-        Symptom("scaled", all_of("x <> 0 AND isfinite(x)", any_of(by_ten, "y = -x", *usual)), RATIO),
+        CauseRule("decimals_lost", f"abs(x - y) <= 1 AND {fewer} AND ({cut})", f"{places}::VARCHAR"),
+        CauseRule(
+            "rounded", f"abs(x - y) <= 1 AND {fewer} AND {half} OR m <> n AND ({narrowed})", f"{places}::VARCHAR"
+        ),
+        CauseRule("scaled", all_of("x <> 0 AND isfinite(x)", any_of(by_ten, "y = -x", *usual)), RATIO),
     ]
 
 
 def cut_unit(usual: str | None = None) -> str:
-    """The `usual` one comes first: of times that were cut to the second, one in 60 looks cut to the minute."""
+    """SQL for the unit that a time was cut to."""
+    # The usual unit comes first: of times that were cut to the second, one in 60 looks cut to the minute.
     units = sorted(_UNITS, key=lambda unit: unit != usual)
     branches = " ".join(f"WHEN q = date_trunc('{unit}', p) THEN '{unit}'" for unit in units)
     return f"CASE {branches} WHEN q = p THEN 'microsecond' END"
 
 
-def _of_times(form: Form, habits: Habits) -> list[Symptom]:
-    cut_to = cut_unit(habits.unit)
-    cut = any_of(
-        *(f"q = date_trunc('{unit}', p)" for unit in _UNITS), "q = p" if form.family is not Family.TEXT else "FALSE"
+def _of_times(column: ComparedColumn, trends: ColumnTrends) -> list[CauseRule]:
+    cut_to = cut_unit(trends.unit)
+    cut: str = any_of(
+        *(f"q = date_trunc('{unit}', p)" for unit in _UNITS), "q = p" if column.family is not Family.TEXT else "FALSE"
     )
-    if form.stored[1].kind is Kind.DATE:  # in UTC, another zone's midnight does not look like one
-        cut, cut_to = "p > q AND p < q + INTERVAL 1 DAY" if form.stored[0].kind is Kind.INSTANT else cut, "'day'"
+    if column.stored[1].kind is Kind.DATE:  # in UTC, another zone's midnight does not look like one
+        cut, cut_to = "p > q AND p < q + INTERVAL 1 DAY" if column.stored[0].kind is Kind.INSTANT else cut, "'day'"
     nearest = (
         f"q = date_trunc('{unit}', p + INTERVAL {half} MICROSECOND)"
         for unit, half in (("millisecond", 500), ("second", 500_000))
@@ -172,22 +177,22 @@ def _of_times(form: Form, habits: Habits) -> list[Symptom]:
     )
     # Zones lie whole quarters of an hour apart, and at most 26 hours.
     by_zone = f"{SHIFT} % {900 * 10**6} = 0 AND abs({SHIFT}) <= {26 * 3600 * 10**6} AND p <> q"
-    usual = [f"{SHIFT} = {habits.shift}"] if habits.shift else []
-    apart = "TRUE" if form.family is not Family.TEXT else "p <> q"
-    if _has_nanoseconds(form):  # p and q end at the microsecond
+    usual = [f"{SHIFT} = {trends.shift}"] if trends.shift else []
+    apart = "TRUE" if column.family is not Family.TEXT else "p <> q"
+    if _has_nanoseconds(column):  # p and q end at the microsecond
         cut = f"({cut}) AND NOT regexp_matches(b, '{_NANOSECONDS}') AND (p <> q OR regexp_matches(a, '{_NANOSECONDS}'))"
     return [
-        Symptom("day_month_swapped", swapped),
-        Symptom("time_truncated", all_of(apart, f"({cut})"), cut_to),
-        Symptom("rounded", all_of("p <> q", any_of(*nearest)), "'time'"),
-        Symptom("time_shifted", any_of(by_zone, *usual), f"{SHIFT}::VARCHAR"),
+        CauseRule("day_month_swapped", swapped),
+        CauseRule("time_truncated", all_of(apart, f"({cut})"), cut_to),
+        CauseRule("rounded", all_of("p <> q", any_of(*nearest)), "'time'"),
+        CauseRule("time_shifted", any_of(by_zone, *usual), f"{SHIFT}::VARCHAR"),
     ]
 
 
 _SPACE = r"[\s\p{Z}\x{0B}\x{85}\x{200B}\x{FEFF}]"
 
 
-def _solid(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return f"regexp_replace({text}, '{_SPACE}+', '', 'g')"
 
 

@@ -1,11 +1,11 @@
-"""Causes in words."""
+"""The messages that describe causes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from tieout.checks.compare.columns import Form
-from tieout.checks.compare.explain.causes import Finding
+from tieout.checks.compare.columns import ComparedColumn
+from tieout.checks.compare.explain.causes import CauseCount
 from tieout.core.privacy import private
 from tieout.core.results.compare import Cause, shared_start
 from tieout.core.units import say_count, shortened
@@ -16,7 +16,7 @@ _MOST_PARTS = 3
 _MOST_CODES = 5
 AS_NUMBER = "; if these are not codes, give the column `as: number`"
 
-# All that is said of a masked column, and of any other when its cells have no particular in common.
+# The message for a masked column, and for any other whose cells have no detail in common.
 _PLAIN = {
     "decimals_lost": "decimals lost",
     "rounded": "rounded",
@@ -35,11 +35,11 @@ _PLAIN = {
     "columns_swapped": "swapped with another column",
     "other": "another value",
 }
-_PARTICULARS = {
+_DETAILS = {
     "to_empty": "NULL became empty text",
     "to_null": "empty text became NULL",
     "was_null": "NULL became a value",
-    "respelt": "the same value spelt another way",
+    "reformatted": "the same value spelt another way",
     "unreadable number": "not readable as a number",
     "unreadable moment": "not readable as a date or time",
     "unlisted": "a code that `map` does not list",
@@ -67,54 +67,52 @@ def quoted(value: str | None) -> str:
 
 
 @dataclass(frozen=True)
-class Wording:
-    form: Form
-    forms: Sequence[Form]
+class CauseMessages:
+    column: ComparedColumn
+    columns: Sequence[ComparedColumn]
     paired_rows: int
     masked: bool
 
-    def causes(self, findings: Sequence[Finding]) -> list[Cause]:
-        by_cause: dict[str, list[Finding]] = {}
-        for finding in findings:
-            by_cause.setdefault(finding.cause, []).append(finding)
+    def causes(self, counts: Sequence[CauseCount]) -> list[Cause]:
+        by_cause: dict[str, list[CauseCount]] = {}
+        for count in counts:
+            by_cause.setdefault(count.cause, []).append(count)
         causes = [
-            Cause(
-                cause=cause, rows=sum(finding.rows for finding in group), text=self._sentence(group) + self._hint(cause)
-            )
+            Cause(cause=cause, rows=sum(count.rows for count in group), text=self._message(group) + self._hint(cause))
             for cause, group in by_cause.items()
         ]
         return sorted(causes, key=lambda cause: -cause.rows)
 
     def _hint(self, cause: str) -> str:
-        return AS_NUMBER if cause == "leading_zeros" and self.form.family is Family.NUMBER else ""
+        return AS_NUMBER if cause == "leading_zeros" and self.column.family is Family.NUMBER else ""
 
-    def _in(self, findings: Sequence[Finding]) -> str:
-        rows = sum(finding.rows for finding in findings)
+    def _in(self, counts: Sequence[CauseCount]) -> str:
+        rows = sum(count.rows for count in counts)
         return "in all rows" if rows == self.paired_rows > 1 else f"in {say_count(rows)}"
 
-    def _sentence(self, findings: Sequence[Finding]) -> str:
-        first = findings[0]
-        plain = f"{_PLAIN[first.cause]} {self._in(findings)}"
+    def _message(self, counts: Sequence[CauseCount]) -> str:
+        first = counts[0]
+        plain = f"{_PLAIN[first.cause]} {self._in(counts)}"
         if self.masked and first.cause != "columns_swapped":
             return plain
-        if first.particular.startswith("code "):
-            more = f", and {len(findings) - _MOST_CODES} more" if len(findings) > _MOST_CODES else ""
-            return plain + private(f": {', '.join(map(_became, findings[:_MOST_CODES]))}{more}", "")
+        if first.detail.startswith("code "):
+            more = f", and {len(counts) - _MOST_CODES} more" if len(counts) > _MOST_CODES else ""
+            return plain + private(f": {', '.join(map(_became, counts[:_MOST_CODES]))}{more}", "")
         silent = self.masked or first.cause == "null_vs_empty"
         example = "" if silent else private(f" ({_became(first)})", "")
-        if whole := self._for_all(findings):
-            return f"{whole} {self._in(findings)}{example}"
-        if len(findings) > _MOST_PARTS:
+        if whole := self._for_all(counts):
+            return f"{whole} {self._in(counts)}{example}"
+        if len(counts) > _MOST_PARTS:
             return f"{plain}; most often {self._for_one(first)}{example}"
-        parts = [f"{self._for_one(finding)} {self._in([finding])}" for finding in findings]
+        parts = [f"{self._for_one(count)} {self._in([count])}" for count in counts]
         return ", ".join([parts[0] + example, *parts[1:]])
 
-    def _for_all(self, findings: Sequence[Finding]) -> str | None:
-        """For the causes whose particular is a length."""
-        cause = findings[0].cause
-        lengths = [int(finding.particular) for finding in findings if finding.particular.isdecimal()]
+    def _for_all(self, counts: Sequence[CauseCount]) -> str | None:
+        """One message for all the cells of a cause whose detail is a length."""
+        cause = counts[0].cause
+        lengths = [int(count.detail) for count in counts if count.detail.isdecimal()]
         if cause == "text_truncated":
-            unit = "character" if self.form.family is Family.TEXT else "byte"
+            unit = "character" if self.column.family is Family.TEXT else "byte"
             return f"cut at {f'{min(lengths):,} to ' if len(lengths) > 1 else ''}{say_count(max(lengths), unit)}"
         if cause not in ("decimals_lost", "rounded") or not lengths:
             return None
@@ -122,21 +120,21 @@ class Wording:
             return f"decimals lost after the first {max(lengths)}" if max(lengths) else "decimals lost"
         return f"rounded to {say_count(max(lengths), 'decimal')}" if max(lengths) else "rounded"
 
-    def _for_one(self, finding: Finding) -> str:
-        say: dict[str, Callable[[str], str]] = {
+    def _for_one(self, count: CauseCount) -> str:
+        formats: dict[str, Callable[[str], str]] = {
             "scaled": _scaled,
             "time_shifted": _shifted,
             "time_truncated": lambda unit: "time of day lost" if unit == "day" else f"cut to the {unit}",
             "whitespace": lambda where: f"white space {where}",
-            "columns_swapped": lambda index: f"swapped with {self.forms[int(index)].pair.name}",
+            "columns_swapped": lambda index: f"swapped with {self.columns[int(index)].pair.name}",
         }
-        if finding.cause in say:
-            return say[finding.cause](finding.particular)
-        return _PARTICULARS.get(finding.particular, _PLAIN[finding.cause])
+        if count.cause in formats:
+            return formats[count.cause](count.detail)
+        return _DETAILS.get(count.detail, _PLAIN[count.cause])
 
 
-def _became(finding: Finding) -> str:
-    before, after = finding.example
+def _became(count: CauseCount) -> str:
+    before, after = count.example
     if before and after and max(len(before), len(after)) > _LONGEST_QUOTE:
         # Long values are quoted from just before the first place where they differ.
         same = shared_start(before, after)

@@ -22,7 +22,7 @@ def _unpadded(text: str) -> str:
     return f"regexp_replace({text}, '^[+]?0*(.)', '\\1')"
 
 
-_SLIPS = {
+_KEY_DIFFERENCES = {
     "key_case": ("letter case", DUCKDB.casefold),
     "key_padding": ("padding", _trimmed),
     "key_leading_zeros": ("leading zeros", _unpadded),
@@ -38,11 +38,11 @@ def between_sides(found: Differences) -> Iterator[Pattern]:
             f"SELECT kind, count(*) FROM {found.table} WHERE repeated GROUP BY 1 ORDER BY 1 DESC"
         )
         for kind, rows in counts:
-            text = f"{say_count(rows, f'{kind} row')} {has(rows)} a key that occurs more than once"
+            text = f"{say_count(rows, f'{kind} row')} {_has(rows)} a key that occurs more than once"
             yield Pattern(pattern="duplicate_keys", rows=rows, text=text)
 
 
-def has(rows: int) -> str:
+def _has(rows: int) -> str:
     return "has" if rows == 1 else "have"
 
 
@@ -50,48 +50,47 @@ def _similar_keys(found: Differences) -> Iterator[Pattern]:
     texts = [key for key in found.keys if key.family in (Family.TEXT, Family.NUMBER) and key.type == "VARCHAR"]
     if not texts:
         return
-    loosest = _SLIPS["key_spelling"][1]
+    loosest = _KEY_DIFFERENCES["key_spelling"][1]
 
     def rows(kind: str, side: int) -> str:
-        loose = ", ".join(loosest(key.column(side)) if key in texts else key.column(side) for key in found.keys)
-        spelt = ", ".join(key.column(side) for key in texts)
-        return f"SELECT row({loose}) AS loose, [{spelt}] AS spelt FROM {found.rows(kind)}"
+        loose = ", ".join(loosest(key.ref(side)) if key in texts else key.ref(side) for key in found.keys)
+        exact = ", ".join(key.ref(side) for key in texts)
+        return f"SELECT row({loose}) AS loose, [{exact}] AS exact FROM {found.rows(kind)}"
 
     def undone(undo: Callable[[str], str]) -> str:
-        return " = ".join(f"list_transform({rows}.spelt, lambda k: {undo('k')})" for rows in "me")
+        return " = ".join(f"list_transform({rows}.exact, lambda k: {undo('k')})" for rows in "me")
 
-    slip = " ".join(f"WHEN {undone(undo)} THEN '{name}'" for name, (_, undo) in _SLIPS.items())
+    difference = " ".join(f"WHEN {undone(undo)} THEN '{name}'" for name, (_, undo) in _KEY_DIFFERENCES.items())
     groups = found.engine.execute(
-        f"SELECT CASE {slip} END, count(*), min([m.spelt, e.spelt]) FROM ({rows('missing', 0)}) m"
-        f" JOIN (SELECT loose, min(spelt) AS spelt FROM ({rows('extra', 1)}) GROUP BY loose) e USING (loose)"
-        " WHERE m.spelt <> e.spelt GROUP BY 1 ORDER BY 2 DESC, 1"
+        f"SELECT CASE {difference} END, count(*), min([m.exact, e.exact]) FROM ({rows('missing', 0)}) m"
+        f" JOIN (SELECT loose, min(exact) AS exact FROM ({rows('extra', 1)}) GROUP BY loose) e USING (loose)"
+        " WHERE m.exact <> e.exact GROUP BY 1 ORDER BY 2 DESC, 1"
     )
     for name, count, example in groups:
         key, before, after = next(each for each in zip(texts, *example, strict=True) if each[1] != each[2])
-        text = (
-            f"{say_count(count, 'missing row')} {has(count)} an extra row whose key differs only in {_SLIPS[name][0]}"
-        )
+        text = f"{say_count(count, 'missing row')} {_has(count)} an extra row whose key differs only in "
+        text += _KEY_DIFFERENCES[name][0]
         text += "" if key.pair.masked else private(f" ({quoted(before)} and {quoted(after)})", "")
         text += AS_NUMBER if key.family is Family.NUMBER and name == "key_leading_zeros" else ""
         yield Pattern(pattern=name, rows=count, text=text)
 
 
 def _differing_columns(found: Differences) -> Iterator[Pattern]:
-    """With no key a changed row is one missing and one extra. If the other columns hold the same rows, say so."""
+    """With no key, a changed row is one missing and one extra. Name the few columns that such rows differ in."""
     if found.missing != found.extra:
         return
 
     def differ(groups: list[list[int]]) -> list[bool]:
         answers = []
         for side, kind in enumerate(("missing", "extra")):
-            values = [hashable(form.column(side), form.type) for form in found.forms]
+            values = [hashable(column.ref(side), column.type) for column in found.columns]
             sums = (f"sum(hash(hash({', '.join(values[index] for index in group)})))" for group in groups)
             answers += found.engine.execute(f"SELECT {', '.join(sums)} FROM {found.rows(kind)}")
         return [first != second for first, second in zip(*answers, strict=True)]
 
-    changed = differ([[form.index] for form in found.forms])
-    names = [form.pair.name for form in found.forms if changed[form.index]]
-    others = [form.index for form in found.forms if not changed[form.index]]
+    changed = differ([[column.index] for column in found.columns])
+    names = [column.pair.name for column in found.columns if changed[column.index]]
+    others = [column.index for column in found.columns if not changed[column.index]]
     if 0 < len(names) <= _MOST_COLUMNS and others and not differ([others])[0]:
         text = f"the missing and extra rows differ only in {', '.join(names)}; with a `key`, they would be explained"
         yield Pattern(pattern="same_but_for", rows=found.missing, text=text)
