@@ -9,26 +9,6 @@ from conformance.harnesses import param
 KNOWN_FAILURES = {
     ("compare", "text_array"): "spark",
     ("distinct", "json"): "*",
-    # It misses a value that a compare calls equal.
-    ("references", "not_numbers"): "*",
-    ("references", "json"): "*",
-    ("references", "text_json"): "*",
-    ("references", "text_uuid"): "*",
-    # It ends in an error.
-    ("references", "date_instant"): "*",
-    ("references", "timestamp_instant"): "*",
-    ("references", "repeated_hour"): "*",
-    ("references", "text_timestamp"): "*",
-    ("references", "text_instant"): "*",
-    ("references", "text_time"): "*",
-    ("references", "time_interval"): "*",
-    ("references", "iso_interval"): "*-duckdb",
-    ("references", "text_binary"): "*",
-    ("references", "empty_hex"): "*",
-    ("references", "binary_uuid"): "*",
-    ("references", "int_float_arrays"): "postgresql-postgresql",
-    ("references", "json_array"): "*",
-    ("references", "text_array"): "*",
 }
 _XFAIL = pytest.mark.xfail(reason="see known_failures.py", raises=AssertionError, strict=True)
 
