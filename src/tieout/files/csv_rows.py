@@ -15,6 +15,8 @@ from tieout.files.text import TOO_LONG, decoding
 from tieout.suite.files import MAX_LINE_BYTES
 
 _STAND_IN = "\udfff"  # replaces a delimiter of several characters, which `csv` does not take
+_UNCLOSED = "a quote that opens in this row is not closed"
+_ROW_TOO_LONG = f"{_UNCLOSED} within the limit of {MAX_LINE_BYTES // 2**20} MB"
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0"}
 
 
@@ -64,7 +66,7 @@ class RowReader:
             self.lines_read += 1
             self.characters_read += len(line)
             if self.characters_read - self._row_start > MAX_LINE_BYTES:
-                raise csv.Error("line limit" if len(line) > MAX_LINE_BYTES else "row limit")
+                raise csv.Error(TOO_LONG if len(line) > MAX_LINE_BYTES else _ROW_TOO_LONG)
             line = line.replace(self._dialect.delimiter, self._delimiter)
             has_escape = escape and escape in line
             if quote and (has_escape or f" {quote}" in line or f"{quote} " in line):
@@ -143,13 +145,9 @@ def _checked_rows(file: InputFile, csv_file: CsvFile) -> Iterator[list[str]]:
 
 
 def csv_error_message(error: csv.Error) -> str:
-    if "line limit" in str(error):
-        return TOO_LONG
-    if "row limit" in str(error):
-        return f"a quote that opens in this row is not closed within the limit of {MAX_LINE_BYTES // 2**20} MB"
     if "expected after" in str(error):
         return "text follows a closing quote in this row; a quote inside a field is doubled, or set `escape` or `quote`"
-    return "a quote that opens in this row is not closed"
+    return _UNCLOSED if "end of data" in str(error) else str(error)
 
 
 def _wrong_width(csv_file: CsvFile, row: list[str], line: int, *, last: bool) -> str:

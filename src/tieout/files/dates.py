@@ -56,7 +56,7 @@ def formats_by_column(options: FileOptions, columns: Sequence[Column]) -> dict[s
 
 
 def refuse_unused_formats(options: FileOptions, relation: Relation, file: str) -> None:
-    """A `date_format` is a mistake if the columns that it is for have values, but none like it and no other dates."""
+    """Refuse a `date_format` whose columns have values, if none matches it and none is an ISO or typed date."""
     given, engine = options.date_format or {}, relation.engine
     assert isinstance(engine, LocalEngine)
     uses = [(file, given, relation.columns)] if isinstance(given, str) else []
@@ -87,20 +87,20 @@ def stated(format: str, note: str = "") -> ValueFormat:
 
 def detect(engine: LocalEngine, values: str) -> ValueFormat:
     """The format that most of `values`, a relation with the text column `v`, are in."""
-    portable = DUCKDB.matches("v", PLAIN)
+    iso = DUCKDB.matches("v", PLAIN)
     datelike = DUCKDB.matches("v", " *(?:[A-Za-z.,]+[ -]){0,2}[0-9].{4,60}")
     serial = DUCKDB.matches("v", r"[2-6][0-9]{4}(?:\.[0-9]+)?")
-    tallies = (f"count(CASE WHEN {condition} THEN 1 END)" for condition in (portable, datelike, serial))
+    tallies = (f"count(CASE WHEN {condition} THEN 1 END)" for condition in (iso, datelike, serial))
     [(filled, plain, others, serials)] = engine.execute(f"SELECT count(v), {', '.join(tallies)} FROM {values}")
     if serials == filled > 0:
         return ValueFormat(note=f"may hold a spreadsheet's day numbers; `date_format: {SERIAL}` reads them as dates")
     if others < 2 * plain or not others:
         return ValueFormat()
-    # There are few days, however many rows. A clock is the same in any format.
+    # Vote on distinct days, which are few. The time of day is written alike in every format.
     day = "regexp_replace(v, '[T: ][0-9]{1,2}:[0-9]{2}.*', ' 0:00')"
     day = rf"regexp_replace({day}, '([0-9]{{8}}[T ]?)[0-9]{{6}}', '\1000000')"
     shapes = "|".join(f"(?:{_unnamed(_pattern(format))})" for format in _FORMATS)
-    rows = f"FROM {values} WHERE {DUCKDB.matches('v', shapes)} AND NOT {portable}"
+    rows = f"FROM {values} WHERE {DUCKDB.matches('v', shapes)} AND NOT {iso}"
     days = engine.store(f"SELECT {day} AS v, count(*) AS n {rows} GROUP BY 1")
     return _vote(engine, days, plain)
 
@@ -171,7 +171,7 @@ def _rewritten(format: str, value: str) -> str:
 
 
 def _assembled(value: str, pattern: str, otherwise: str) -> str:
-    """A day that no calendar has stays one, so the portable grammar still refuses it."""
+    """SQL that rewrites a matching value as ISO 8601. 30 February stays as it is, so the cast still refuses it."""
     names = re.findall(r"\(\?P<(\w+)>", pattern)
     part = {name: f"p['{name}']" for name in names}
     text = " || ".join([*_day(part), *_clock(part)])

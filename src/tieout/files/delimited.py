@@ -1,4 +1,4 @@
-"""Delimited text, parsed by DuckDB's strict reader with nothing left to its guessing."""
+"""CSV and other delimited text, parsed by DuckDB in strict mode with its own sniffer turned off."""
 
 import itertools
 import re
@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from tieout.core.errors import DataError
 from tieout.core.types import TEXT, Column
+from tieout.core.units import say_count
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.csv_rows import CsvDialect, CsvFile, rewrite
 from tieout.files.header import apply_names, without_empty_rows
@@ -38,11 +39,19 @@ def _read(file: InputFile, default_delimiter: str) -> FileTable:
     sql = store_table(file, csv_file) if stored else _View(file, csv_file).name
     values = {Column(f"c{index}", TEXT): f"c{index}" for index in range(csv_file.width)}
     table = FileTable(file.name, sql, values, stored, delimiter)
-    return without_empty_rows(file, apply_names(file, table, names, csv_file.lines_above + 1))
+    table = apply_names(file, table, names, csv_file.lines_above + 1)
+    choice = file.spec.empty_rows
+    if choice == "skip":
+        table, count = without_empty_rows(file, table)
+        if count:
+            file.note(f"skipped {say_count(count, 'row')} of empty fields")
+    elif stored and len(table.values) > 1 and not choice and (count := without_empty_rows(file, table)[1]):
+        file.note(f"kept {say_count(count, 'row')} of empty fields; `empty_rows: skip` would leave such rows out")
+    return table
 
 
 class _View:
-    """A large file, parsed by each query that reads it. The first query to meet a fault has it looked into."""
+    """A large file, parsed by each query that reads it. If DuckDB refuses it, Python rewrites it or names the line."""
 
     def __init__(self, file: InputFile, csv_file: CsvFile) -> None:
         self.name = f"memory.main.file{next(_numbers)}_rows"
@@ -116,7 +125,7 @@ def store_table(file: InputFile, csv_file: CsvFile) -> str:
 
 
 def _select(csv_file: CsvFile, *, parallel: bool = True) -> str:
-    """Threads can mistake a quoted line for a row. DuckDB notices that, and then refuses the file."""
+    """SQL that parses the file. In parallel, DuckDB can mistake a quoted line for a row, and then refuses the file."""
     dialect = csv_file.dialect
     columns = [f"c{index}" for index in range(csv_file.width)]
     options = {
@@ -130,7 +139,7 @@ def _select(csv_file: CsvFile, *, parallel: bool = True) -> str:
         "delim": DUCKDB.text(dialect.delimiter),
         "quote": DUCKDB.text(dialect.quote),
         "escape": DUCKDB.text(dialect.quote if dialect.escape is None else dialect.escape),
-        # With '' as its NULL, DuckDB drops extra empty fields unasked. No bare field can be a line end.
+        # With '' as its NULL, DuckDB silently drops extra empty fields. No unquoted field can be a line end.
         # In one column, only '' keeps the blank lines, and `_duckdb_misreads` has looked for extra fields.
         "nullstr": "chr(10)" if csv_file.width > 1 else "''",
         "allow_quoted_nulls": "false",

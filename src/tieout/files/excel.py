@@ -20,11 +20,10 @@ from tieout.core.units import say_count
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
 from tieout.files import numbers
-from tieout.files.header import apply_names, column_names, filled, note_title, note_total
+from tieout.files.header import apply_names, column_names, filled, note_title, note_total, without_empty_rows
 from tieout.files.input_file import FileTable, InputFile, temporary_file
 from tieout.files.title import header_index, is_title_ambiguous
 from tieout.files.workbook.sheet_xml import DAY, UNCALCULATED
-from tieout.sql.expressions import all_of
 
 MAX_MEMORY = 2 * 10**9
 _HEAD_ROWS = 200
@@ -57,7 +56,11 @@ def _read(file: InputFile) -> FileTable:
         for column, sql in table.values.items()
         if formulas.get(sql, -1) >= 0
     }
-    return _without_blank_rows(file, replace(table, unreadable=unreadable))
+    if (file.spec.empty_rows or ("keep" if len(table.values) == 1 else "skip")) == "skip":  # as with blank lines
+        table, count = without_empty_rows(file, table)
+        if count:
+            file.note(f"skipped {say_count(count, 'empty row')}")
+    return replace(table, unreadable=unreadable)
 
 
 def _stored(file: InputFile, body: pa.Table, used: list[int], durations: set[int]) -> str:
@@ -70,7 +73,7 @@ def _stored(file: InputFile, body: pa.Table, used: list[int], durations: set[int
 
 
 def _cells(file: InputFile) -> tuple[pa.Table, set[int]]:
-    """Each cell in the four forms that the parser gives, and the columns of durations."""
+    """Each cell read as a string, float, boolean and duration (`_FORMS`), and which columns hold durations."""
     if not find_spec("fastexcel"):
         raise missing_extra("reading a workbook", "excel")
     with file.open() as stream:
@@ -80,7 +83,7 @@ def _cells(file: InputFile) -> tuple[pa.Table, set[int]]:
     with file.writing(copy) as out:
         status, stderr = _parse(file, {"path": str(path), "sheet": file.spec.sheet, "memory": memory}, out)  # type: ignore[arg-type]
         if status:
-            raise _refusal(file, status, stderr, memory)
+            raise _parser_error(file, status, stderr, memory)
     file.discard(path)
     with pa.OSFile(str(copy)) as stream:
         cells = pa.ipc.open_file(stream).read_all()
@@ -88,7 +91,7 @@ def _cells(file: InputFile) -> tuple[pa.Table, set[int]]:
     about = json.loads(cells.schema.metadata[b"about"])
     if file.spec.sheet is None and about["sheets"] > 1:
         file.note(f"read `{about['sheet']}`, one of {about['sheets']} sheets; `sheet` chooses another")
-    return cells, set(about["spans"])
+    return cells, set(about["durations"])
 
 
 def _memory(file: InputFile) -> int:
@@ -100,7 +103,7 @@ def _memory(file: InputFile) -> int:
 
 
 def _parse(file: InputFile, arguments: dict[str, Any], out: IO[bytes]) -> tuple[int, str]:
-    """Run the parser, and return its exit status and what it said."""
+    """Run the parser, and return its exit status and its standard error."""
     command = [sys.executable, "-P", "-m", "tieout.files.workbook", json.dumps(arguments)]
     # The last two keep Arrow and NumPy from reserving memory that would count against the limit.
     settings = {"PYTHONPATH": os.pathsep.join(sys.path), "ARROW_DEFAULT_MEMORY_POOL": "system", "OMP_NUM_THREADS": "1"}
@@ -117,7 +120,7 @@ def _parse(file: InputFile, arguments: dict[str, Any], out: IO[bytes]) -> tuple[
             parser.kill()
 
 
-def _refusal(file: InputFile, status: int, stderr: str, memory: int) -> Exception:
+def _parser_error(file: InputFile, status: int, stderr: str, memory: int) -> Exception:
     if found := re.search("^refused: (.*)", stderr, re.MULTILINE):
         why = json.loads(found[1])
         if "errno" in why:
@@ -162,14 +165,14 @@ def _end_of_rows(file: InputFile, texts: pa.Table, first: int) -> int:
     if len(used) < footer:
         raise DataError(f"{file.name} has fewer rows than `skip_footer`")
     end: int = first + (used[len(used) - footer - 1].as_py() + 1 if len(used) > footer else 0)
-    if file.spec.skip_footer:
-        file.note(f"skipped {say_count(file.spec.skip_footer)} at the end")
+    if footer:
+        file.note(f"skipped {say_count(footer)} at the end")
     note_total(file, _rows(texts, end - 1, 1)[0] if end > first else [])
     return end
 
 
 def _kind(file: InputFile, n: int, is_duration: bool) -> str:
-    """Only numbers and truth values have a boolean form, and only dates and times a duration."""
+    """SQL for a cell's type. Only numbers and booleans can be read as booleans, only times as durations."""
     nulls = ", ".join(map(DUCKDB.text, ["", *file.spec.null_values]))
     return (
         f"CASE WHEN s{n} IS NULL OR s{n} IN ({nulls}) THEN NULL"
@@ -195,23 +198,8 @@ def _column(file: InputFile, stored: str, n: int) -> tuple[Column, str]:
         kinds -= {"bigint", "date"}
     if len(kinds) == 1 and kinds != {"text"}:
         return Column(f"c{n}", type_named(*kinds)), f"CAST(v{n} AS {kinds.pop()})"
-    if "double" in kinds and _decimal_mark(file, stored, n) == ",":  # or the number 1.234 would be read as 1234
-        return Column(f"c{n}", TEXT), f"CASE WHEN k{n} = 'double' THEN replace(v{n}, '.', ',') ELSE v{n} END"
+    if "double" in kinds:  # among text with decimal commas, the number 1.234 would be read as 1234
+        format = numbers.detect(file.engine, f"(SELECT v{n} AS v FROM {stored})", file.spec, lambda: True)
+        if format.keys.get("decimal") == ",":
+            return Column(f"c{n}", TEXT), f"CASE WHEN k{n} = 'double' THEN replace(v{n}, '.', ',') ELSE v{n} END"
     return Column(f"c{n}", TEXT), f"v{n}"
-
-
-def _decimal_mark(file: InputFile, stored: str, n: int) -> str | None:
-    """Of a column that mixes numbers with text."""
-    values = f"(SELECT v{n} AS v FROM {stored})"
-    return file.spec.decimal or numbers.detect(file.engine, values, file.spec, lambda: True).keys.get("decimal")
-
-
-def _without_blank_rows(file: InputFile, table: FileTable) -> FileTable:
-    """An empty row of a sheet is a blank line."""
-    choice = file.spec.empty_rows or ("keep" if len(table.values) == 1 else "skip")
-    empty = all_of(*(f"{sql} IS NULL" for sql in table.values.values()))
-    [(count,)] = file.engine.execute(f"SELECT count(*) FROM {table.sql} WHERE {empty}")
-    if choice == "keep" or not count:
-        return table
-    file.note(f"skipped {say_count(count, 'empty row')}")
-    return replace(table, sql=f"(FROM {table.sql} WHERE NOT {empty})")

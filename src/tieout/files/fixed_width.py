@@ -40,7 +40,7 @@ def _value(text: str, field: FixedField, options: FileOptions) -> str:
         "[0-9]+": _scaled(text, "FALSE", scale),
         "[+-] *[0-9]+|[0-9]+[+-]": _scaled(digits, f"contains({text}, '-')", scale),
     }
-    if options.decimal or options.thousands:  # a value with its own point is spelt as the keys say
+    if options.decimal or options.thousands:  # a value with its own point is read as the keys say
         separators = Separators(options.decimal or ("," if options.thousands == "." else "."), options.thousands or "")
         cases[f".*[{separators.decimal}].*"] = rewritten(text, separators, [])
     if field.overpunch:

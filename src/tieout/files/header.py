@@ -56,7 +56,7 @@ def column_names(file: InputFile, first_row: Cells, line: int) -> list[str]:
 
 
 def apply_names(file: InputFile, table: FileTable, names: Sequence[str], line: int) -> FileTable:
-    """`part` under these names. A column with neither a name nor values is what a trailing delimiter leaves."""
+    """Name the table's columns. Drop those with neither a name nor values, which a trailing delimiter leaves."""
     values = list(table.values.items())
     nameless = [index for index, name in enumerate(names) if not name]
     used = set()
@@ -73,25 +73,19 @@ def apply_names(file: InputFile, table: FileTable, names: Sequence[str], line: i
     for index, (column, sql) in enumerate(values):
         name = names[index]
         if index in used:
-            name = f"column{index + 1}"
-            while name in names:
-                name += "_"
+            name = unused_name(f"column{index + 1}", names)
             file.note(f"column {index + 1} has no name, and is called `{name}`")
         if name:
             kept[Column(name, column.type)] = sql
     return replace(table, values=kept)
 
 
-def without_empty_rows(file: InputFile, table: FileTable) -> FileTable:
-    """Rows of empty fields amid the data are rows, unless `empty_rows` says that they are not."""
-    skip = file.spec.empty_rows == "skip"
-    if not skip and (file.spec.empty_rows or not table.stored or len(table.values) == 1):
-        return table
+def unused_name(name: str, names: Sequence[str]) -> str:
+    return unused_name(f"{name}_", names) if name in names else name
+
+
+def without_empty_rows(file: InputFile, table: FileTable) -> tuple[FileTable, int]:
+    """The table without the rows whose fields are all NULL, and their number."""
     empty = all_of(*(f"{sql} IS NULL" for sql in table.values.values()))
     [(count,)] = file.engine.execute(f"SELECT count(*) FROM {table.sql} WHERE {empty}")
-    if count and skip:
-        file.note(f"skipped {say_count(count, 'row')} of empty fields")
-        return replace(table, sql=f"(FROM {table.sql} WHERE NOT {empty})")
-    if count:
-        file.note(f"kept {say_count(count, 'row')} of empty fields; `empty_rows: skip` would leave such rows out")
-    return table
+    return replace(table, sql=f"(FROM {table.sql} WHERE NOT {empty})") if count else table, count

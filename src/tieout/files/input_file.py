@@ -1,4 +1,4 @@
-"""One file to read, and the rows that it gives."""
+"""What a format's reader is given, `InputFile`, and what it returns, `FileTable`."""
 
 import errno
 import gzip
@@ -24,8 +24,8 @@ _GZIP = b"\x1f\x8b"
 
 @dataclass(frozen=True)
 class InputFile:
-    name: str  # as messages call it
-    path: Path  # on this machine
+    name: str  # the path or URL that messages show
+    path: Path  # the file itself, or its downloaded copy
     spec: DatasetSpec
     engine: LocalEngine
     notes: list[str]
@@ -39,19 +39,19 @@ class InputFile:
     @property
     def version(self) -> object:
         """Differs once the file has been written to."""
-        with self.reading_errors():
+        with self.io_errors():
             status = self.path.stat()
         return status.st_size, status.st_mtime_ns
 
     @property
     def gzipped(self) -> bool:
-        with self.reading_errors(), self.path.open("rb") as stream:
+        with self.io_errors(), self.path.open("rb") as stream:
             return stream.read(2) == _GZIP
 
     @contextmanager
     def open(self) -> Iterator[BufferedIOBase]:
         """The file's bytes, unpacked if it is gzipped."""
-        with self.reading_errors(), gzip.open(self.path) if self.gzipped else self.path.open("rb") as stream:
+        with self.io_errors(), gzip.open(self.path) if self.gzipped else self.path.open("rb") as stream:
             yield stream
 
     def chunks(self, stream: BufferedIOBase) -> Iterator[bytes]:
@@ -69,18 +69,16 @@ class InputFile:
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[BufferedIOBase]:
-        with _temporary_folder_errors(self.engine):
-            stream = path.open("wb")
-        with self.reading_errors(), stream:
+        with self.io_errors(), path.open("wb") as stream:
             yield stream
 
     def discard(self, path: Path) -> None:
-        """Free the space of a scratch file that has been read."""
+        """Delete a temporary copy that has been read."""
         if path != self.path:
             path.unlink()
 
     @contextmanager
-    def reading_errors(self) -> Iterator[None]:
+    def io_errors(self) -> Iterator[None]:
         try:
             yield
         except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -100,9 +98,9 @@ class FileTable:
     name: str
     sql: str  # what follows FROM
     values: dict[Column, str]  # SQL for each column
-    stored: bool = True
+    stored: bool = True  # False if every scan parses text again
     delimiter: str | None = None
-    canonical: frozenset[str] = frozenset()  # text columns that are in the portable spelling already
+    canonical: frozenset[str] = frozenset()  # text columns whose numbers need no format detection
     others: tuple[str, ...] = ()  # the names of its files after the first
     unreadable: Mapping[str, str] = field(default_factory=dict)  # by column: why its values cannot be known
     numbers: Mapping[str, str] = field(default_factory=dict)  # by text column: SQL that holds where it has a number
@@ -111,18 +109,12 @@ class FileTable:
 
 def temporary_file(engine: LocalEngine) -> Path:
     """A new file in the run's private folder."""
-    with _temporary_folder_errors(engine):
-        handle, name = tempfile.mkstemp(dir=engine.folder)
-    os.close(handle)
-    return Path(name)
-
-
-@contextmanager
-def _temporary_folder_errors(engine: LocalEngine) -> Iterator[None]:
     try:
-        yield
+        handle, name = tempfile.mkstemp(dir=engine.folder)
     except OSError as error:
         raise engine.folder_error(None if error.errno in _FULL else error.strerror) from None
+    os.close(handle)
+    return Path(name)
 
 
 def path_literal(path: Path) -> str:

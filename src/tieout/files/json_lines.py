@@ -1,4 +1,4 @@
-"""JSON Lines. Each key is a column, whose type is canonical from all of its values."""
+"""JSON Lines. Each key is a column, whose type is inferred from all of its values."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -7,7 +7,8 @@ from tieout.core.errors import DataError
 from tieout.core.types import MAX_COLUMNS, TEXT, Column, Kind, Type
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
-from tieout.files.common_type import NO_TYPE, plain_number
+from tieout.files.common_type import NO_TYPE, fits_double, plain_number
+from tieout.files.header import unused_name
 from tieout.files.input_file import FileTable, InputFile
 from tieout.files.lines import SEPARATOR, refuse_separator, split_lines, store_lines, without_ends
 from tieout.files.text import decoded
@@ -27,19 +28,19 @@ def _read(file: InputFile) -> FileTable:
     engine = file.engine
     lines = store_lines(file, _numbered(file), 2)
     objects = rf"(FROM {lines} WHERE regexp_matches(c1, '[^ \t]'))"
-    shapes = _key_lists(file, objects)
-    keys = _keys(file, shapes)
+    key_lists = _key_lists(file, objects)
+    keys = _keys(file, key_lists)
     paths = "[" + ", ".join(DUCKDB.text("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys) + "]"
     exact = f"CASE WHEN regexp_matches(c1, '[0-9.]{{16}}|[0-9][eE][+-]?[0-9]{{3}}') THEN {_MARKED} ELSE c1 END"
     cells = ", ".join(f"{_unmarked(f'v[{n}]', f't[{n}]')} AS v{n}, t[{n}] AS t{n}" for n in range(1, len(keys) + 1))
     parsed = f"SELECT json_extract_string({exact}, {paths}) AS v, json_type(c1, {paths}) AS t FROM {objects}"
     stored = engine.store(f"SELECT {cells} FROM ({parsed})")
-    engine.execute(f"DROP TABLE {lines}; DROP TABLE {shapes}")
+    engine.execute(f"DROP TABLE {lines}; DROP TABLE {key_lists}")
     values: dict[Column, str] = {}
     numbers: dict[str, str] = {}
     for number, key in enumerate(keys, 1):
         type, value, is_number = _column(file, stored, number)
-        column = Column(key or _free_name(f"column{number}", keys), type)
+        column = Column(key or unused_name(f"column{number}", keys), type)
         values[column] = value
         numbers |= {column.name: is_number} if is_number else {}
     return FileTable(file.name, stored, values, numbers=numbers)
@@ -55,21 +56,21 @@ def _key_lists(file: InputFile, objects: str) -> str:
     """A table of each list of keys that a line has, with the first such line."""
     is_object = r"regexp_matches(c1, '^[ \t]*[{]')"
     each = f"SELECT {is_object} AS is_object, TRY(json_keys(c1)) AS keys, c0::BIGINT AS line FROM {objects}"
-    shapes = file.engine.store(f"SELECT is_object, keys, min(line) AS line FROM ({each}) GROUP BY ALL")
+    key_lists = file.engine.store(f"SELECT is_object, keys, min(line) AS line FROM ({each}) GROUP BY ALL")
     faulty = "NOT is_object OR keys IS NULL OR len(keys) <> list_unique(keys)"
-    first = f"SELECT is_object, keys IS NULL, line FROM {shapes} WHERE {faulty} ORDER BY line LIMIT 1"
+    first = f"SELECT is_object, keys IS NULL, line FROM {key_lists} WHERE {faulty} ORDER BY line LIMIT 1"
     for braced, invalid, line in file.engine.execute(first):
         if not braced:
             raise file.error("this line is not an object; JSON Lines has one on each line, and no array around", line)
         if invalid:
             raise file.error("this line is not valid JSON; JSON Lines has one whole object on each line", line)
         raise file.error("this object has the same key twice", line)
-    return shapes
+    return key_lists
 
 
-def _keys(file: InputFile, shapes: str) -> list[str]:
+def _keys(file: InputFile, key_lists: str) -> list[str]:
     """In the order in which they first occur."""
-    each = f"SELECT unnest(keys) AS key, generate_subscripts(keys, 1) AS place, line FROM {shapes}"
+    each = f"SELECT unnest(keys) AS key, generate_subscripts(keys, 1) AS place, line FROM {key_lists}"
     rows = file.engine.execute(
         f"SELECT key FROM ({each}) GROUP BY 1 ORDER BY min((line, place)) LIMIT {MAX_COLUMNS + 1}"
     )
@@ -78,10 +79,6 @@ def _keys(file: InputFile, shapes: str) -> list[str]:
     if not rows:
         raise DataError(f"{file.name} is empty")
     return [key for (key,) in rows]
-
-
-def _free_name(name: str, keys: list[str]) -> str:
-    return _free_name(f"{name}_", keys) if name in keys else name
 
 
 def _unmarked(value: str, held: str) -> str:
@@ -113,13 +110,12 @@ def _column(file: InputFile, stored: str, number: int) -> tuple[Type, str, str |
 
 
 def _number_type(file: InputFile, values: str) -> Type:
-    """The plainest type that loses no digit."""
+    """The simplest type that loses no digit."""
     [(digits, places, plain)] = file.engine.execute(
         "SELECT max(len(ltrim(split_part(v, '.', 1), '-'))), max(len(split_part(v, '.', 2))),"
         f" bool_and({DUCKDB.matches('v', '[-0-9.]+')}) FROM {values}"
     )
     if plain and digits + places <= 38:
         return type_named("bigint" if not places and digits <= 18 else f"decimal({digits + places}, {places})")
-    same = f"{DUCKDB.number_key('v')} = {DUCKDB.number_key('v::DOUBLE::VARCHAR')}"
-    [(doubles,)] = file.engine.execute(f"SELECT bool_and({same}) FROM {values}")
+    [(doubles,)] = file.engine.execute(f"SELECT bool_and({fits_double('v', TEXT)}) FROM {values}")
     return type_named("double") if doubles else Type(Kind.DECIMAL, as_text=True)

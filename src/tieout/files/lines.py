@@ -1,4 +1,4 @@
-"""Files whose every line is a record, in batches, and from there into a table."""
+"""Read a file with one record on each line, in batches, and store it as a table."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ def _footer_start(lines: list[str], filled: int) -> int:
 
 
 def store_lines(file: InputFile, texts: Iterable[str], width: int) -> str:
-    """A table of c0, c1 and so on, from lines whose fields are parted by SEPARATOR."""
+    """A table of c0, c1 and so on, from lines whose fields are separated by SEPARATOR."""
     path = temporary_file(file.engine)
     with file.writing(path) as out:
         out.write(f"{SEPARATOR.join('c' * width)}\n".encode())

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 import stat
+from dataclasses import replace
 from pathlib import Path
 
 from tieout.core.errors import DataError, SuiteError, did_you_mean
@@ -61,10 +62,10 @@ def _shown(path: Path) -> str:
 
 
 def _regular(file: InputFile) -> InputFile:
-    """A pipe, as in `<(command)`, can be read only once."""
+    """Copy a pipe, as in `<(command)`, to a file, because it can be read only once."""
     if not file.path.exists() or not stat.S_ISFIFO(file.path.stat().st_mode):
         return file
     copy = temporary_file(file.engine)
     with file.writing(copy) as out, file.path.open("rb") as pipe:
         out.writelines(file.chunks(pipe))
-    return InputFile(file.name, copy, file.spec, file.engine, file.notes)
+    return replace(file, path=copy)

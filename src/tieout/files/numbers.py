@@ -11,11 +11,12 @@ from tieout.suite.files import FileOptions
 
 PLAIN = r" *[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *"
 ONLY_COMMA = r" *[+-]?[0-9][0-9. ]*,(?:[0-9]{1,2}|[0-9]{4,}) *"  # reads with a decimal comma, and no other way
-_ALIKE = {" ": " \u00a0\u202f\u2009", "'": "'’"}
-_NEGATIVES = {"a minus after": "{}-", "brackets around": r"\({}\)", "a typographic minus before": "−{}"}
+_VARIANTS = {" ": " \u00a0\u202f\u2009", "'": "'’"}
+_TYPOGRAPHIC = "a typographic minus before"
+_NEGATIVES = {"a minus after": "{}-", "brackets around": r"\({}\)", _TYPOGRAPHIC: "−{}"}
 _WHOLE = " *[(+−-]?[0-9]+[)-]? *"
 _WITH_COMMA = " *[(+−-]?[0-9]*,[0-9]*(?:[eE][+-]?[0-9]+)?[)-]? *"
-_TWO_WAYS = r" *[(+−-]?[1-9][0-9]{0,2}MARK[0-9]{3}[)-]? *"
+_AMBIGUOUS = r" *[(+−-]?[1-9][0-9]{0,2}MARK[0-9]{3}[)-]? *"
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,11 @@ class Separators:
     decimal: str
     thousands: str = ""
 
-    @property
-    def separators(self) -> str:
-        return "[" + "".join(rf"\x{{{ord(c):x}}}" for c in _ALIKE.get(self.thousands, self.thousands)) + "]"
-
     def digits(self, *, strictly: bool) -> str:
         """A pattern of numbers with no sign. `strictly`: a number that is long enough has its separators."""
         whole, point = "[0-9]+", re.escape(self.decimal)
         if self.thousands:
-            mark = self.separators
+            mark = "[" + "".join(rf"\x{{{ord(c):x}}}" for c in _VARIANTS.get(self.thousands, self.thousands)) + "]"
             grouped = f"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+"
             if self.thousands == ",":  # in India, 12,34,567
                 grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
@@ -51,19 +48,17 @@ _ALL = [Separators(decimal, other) for decimal in ".," for other in ("", ",", ".
 
 
 def detect(engine: LocalEngine, values: str, options: FileOptions, commas_likely: Callable[[], bool]) -> ValueFormat:
-    """The spelling that most of `values`, a relation with the text column `v`, are in."""
+    """The number format that fits most of `values`, a relation with the text column `v`."""
     choices = _allowed(options)
     if choices[0] == _CANONICAL and engine.execute(f"SELECT {are_plain('v')} FROM {values}")[0][0]:
         return ValueFormat()
-    patterns: dict[Separators | str, str] = {mark: _TWO_WAYS.replace("MARK", f"[{mark}]") for mark in ".,"}
+    patterns: dict[Separators | str, str] = {mark: _AMBIGUOUS.replace("MARK", f"[{mark}]") for mark in ".,"}
     patterns |= {separators: separators.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for separators in choices}
     counts = _counts(engine, values, {**patterns, "whole": _WHOLE})
     separators = _vote(choices, counts, lambda: _distinct(engine, values, _WITH_COMMA), commas_likely)
     if isinstance(separators, str):
-        readings = f"`1{separators}234` may be about one or about a thousand"
-        return ValueFormat(
-            ambiguity=f'has numbers that read two ways ({readings}); set `decimal: "."` or `decimal: ","`'
-        )
+        readings = f"has numbers that read two ways (`1{separators}234` may be about one or about a thousand)"
+        return ValueFormat(ambiguity=f'{readings}; set `decimal: "."` or `decimal: ","`')
     negatives = _negatives(engine, values, separators)
     if separators == _CANONICAL and not negatives:
         return ValueFormat()
@@ -83,13 +78,13 @@ def _allowed(options: FileOptions) -> list[Separators]:
 
 
 def are_plain(value: str) -> str:
-    """An aggregate that clears most columns: only digits and points, and not every point could part thousands."""
+    """An aggregate that is true if numbers have only digits and points, and most points cannot separate thousands."""
     odd = DUCKDB.matches(
         value, r" *[(+−-]?[0-9.]*[0-9][,'’ \x{a0}\x{202f}\x{2009})-].*|[ +-]*(?:[−,]|[0-9]+\.[0-9]+\.).*| *[(.].*[)-] *"
     )
     odd_ones = f"count(CASE WHEN try_cast({value} AS DOUBLE) IS NOT NULL THEN NULL WHEN {odd} THEN 1 END)"
-    doubtful = f"count(CASE WHEN {value} LIKE '%.___' OR {value} LIKE '% ' THEN 1 END)"
-    return f"({odd_ones} = 0 AND 2 * {doubtful} <= count(CASE WHEN contains({value}, '.') THEN 1 END))"
+    ambiguous = f"count(CASE WHEN {value} LIKE '%.___' OR {value} LIKE '% ' THEN 1 END)"
+    return f"({odd_ones} = 0 AND 2 * {ambiguous} <= count(CASE WHEN contains({value}, '.') THEN 1 END))"
 
 
 def _counts(engine: LocalEngine, values: str, patterns: Mapping[Separators | str, str]) -> dict[Separators | str, int]:
@@ -108,7 +103,7 @@ def _vote(
     distinct_commas: Callable[[], int],
     commas_likely: Callable[[], bool],
 ) -> Separators | str:
-    """The marks that fit the most values, or else the mark that reads two ways.
+    """The separators that fit the most values, or else the character that is ambiguous.
 
     `counts` has how many values fit each choice, are whole, and are like `1.234` or `1,234`.
     """
@@ -125,7 +120,7 @@ def _vote(
         if 20 * beyond_two <= counts[best] and not commas_likely():
             return rival
     for mark in ",.":
-        # Nor may a few odd values turn many others from ones into thousands.
+        # A few odd values must not turn many others from ones into thousands.
         swayed = mark in (best.thousands, rival.thousands) and 20 * lead <= counts[mark]
         unproven = best == Separators(mark) and counts[best] == counts[mark] + counts["whole"]
         if counts[mark] and (swayed or unproven):
@@ -145,24 +140,22 @@ def _negatives(engine: LocalEngine, values: str, separators: Separators) -> list
         patterns[way] = f" *{form.format(digits)} *"
         patterns[f"{way} decimals"] = f" *{form.format(f'[^()-]*[0-9][{separators.decimal}][0-9]+')} *"
     counts = _counts(engine, values, patterns)
-    found = []
-    for way in _NEGATIVES:
-        is_usual = counts[way] > counts["plain"]
-        if (counts[way] and "typographic" in way) or (
-            is_usual and (counts[f"{way} decimals"] or _distinct(engine, values, patterns[way]) > 2)
-        ):
-            found.append(way)
-    return found
+    usual = [way for way in _NEGATIVES if counts[way] > (0 if way == _TYPOGRAPHIC else counts["plain"])]
+    return [
+        way
+        for way in usual
+        if way == _TYPOGRAPHIC or counts[f"{way} decimals"] or _distinct(engine, values, patterns[way]) > 2
+    ]
 
 
 def rewritten(value: str, separators: Separators, negatives: list[str]) -> str:
     number = value
-    for separator in _ALIKE.get(separators.thousands, separators.thousands):
+    for separator in _VARIANTS.get(separators.thousands, separators.thousands):
         number = f"replace({number}, {DUCKDB.text(separator)}, '')"
     if separators.decimal != ".":
         number = f"replace({number}, ',', '.')"
     if negatives:
         number = rf"regexp_replace({number}, '^ *(?:[(−]([0-9.]+)\)?|([0-9.]+)-) *$', '-\1\2')"
-    # Beside decimal commas, 1.5 is junk, and must not slip through as a portable number.
+    # Beside decimal commas, 1.5 is junk, and must not slip through as a canonical number.
     junk = value if separators.decimal == "." else f"replace({value}, '.', '․')"
     return f"CASE WHEN {DUCKDB.matches(value, separators.pattern(negatives))} THEN {number} ELSE {junk} END"

@@ -1,9 +1,9 @@
-"""Parquet files, read where they lie."""
+"""Parquet files, which DuckDB reads in place."""
 
 import base64
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -35,25 +35,24 @@ _DURATIONS = {
 class _Schema:
     """A file's columns, and how DuckDB reads each without loss."""
 
-    columns: tuple[Column, ...]
-    values: tuple[str, ...]
+    values: tuple[tuple[Column, str], ...]  # each column with its SQL
     int96_as: str = "timestamp"
     table: str | None = None  # Arrow's copy, if DuckDB cannot read the file
     has_checksums: bool = False
 
 
 def read_parquet(files: list[InputFile]) -> list[FileTable]:
-    """A part for each set of files that have the same columns and types."""
+    """A table for each set of files that have the same columns and types."""
     alike: defaultdict[_Schema, list[tuple[InputFile, Path]]] = defaultdict(list)
     for file in files:
         path = file.unpacked()
         alike[_schema(file, path)].append((file, path))
     tables = []
-    for layout, group in alike.items():
+    for schema, group in alike.items():
         first, *others = (file.name for file, _ in group)
-        sql = layout.table or _scan([path for _, path in group], layout.int96_as)
-        table = FileTable(first, sql, dict(zip(layout.columns, layout.values, strict=True)), others=tuple(others))
-        if not layout.table and not layout.has_checksums:
+        sql = schema.table or _scan([path for _, path in group], schema.int96_as)
+        table = FileTable(first, sql, dict(schema.values), others=tuple(others))
+        if not schema.table and not schema.has_checksums:
             names = [column.name for column in file.engine.describe(f"FROM {sql}")]
             table = replace(table, decode_rest=partial(_decode_rest, group, dict(enumerate(names, 1))))
         tables.append(_with_partitions(table, [file for file, _ in group]))
@@ -63,7 +62,7 @@ def read_parquet(files: list[InputFile]) -> list[FileTable]:
 def _decode_rest(
     group: list[tuple[InputFile, Path]], unchecked: dict[int, str], engine: LocalEngine, read: Collection[str]
 ) -> None:
-    """Without checksums, damage within a page shows only when it is decoded. Each column is decoded once a run."""
+    """Decode, once a run, the columns that no check has read. Without checksums, nothing else shows damage."""
 
     def decode(paths: list[Path], numbers: Iterable[int]) -> None:
         counts = ", ".join(f"count({opaque(f'#{number}')})" for number in numbers)
@@ -105,13 +104,11 @@ def _scan(paths: list[Path], int96_as: str = "timestamp") -> str:
 
 
 def _schema(file: InputFile, path: Path) -> _Schema:
-    execute, literal = file.engine.execute, path_literal(path)
+    execute, sql = file.engine.execute, path_literal(path)
     try:
-        tree = execute(f"SELECT name, num_children, precision, type, repetition_type FROM parquet_schema({literal})")[
-            1:
-        ]
-        metadata = dict(execute(f"SELECT key, value FROM parquet_kv_metadata({literal})"))
-        chunks = list(map(Chunk._make, execute(CHUNKS.format(literal))))
+        _, *tree = execute(f"SELECT name, num_children, precision, type, repetition_type FROM parquet_schema({sql})")
+        metadata: dict[bytes, bytes] = dict(execute(f"SELECT key, value FROM parquet_kv_metadata({sql})"))
+        chunks = list(map(Chunk._make, execute(CHUNKS.format(sql))))
         described = file.engine.describe(f"FROM {_scan([path])}")
     except (QueryError, DataError) as error:
         if "magic bytes" in error.message or "too small" in error.message:
@@ -127,89 +124,79 @@ def _schema(file: InputFile, path: Path) -> _Schema:
         if stored == "INT96" and b"org.apache.spark.version" not in metadata:  # Spark has no nanoseconds
             int96.append(len(names) - 1)
         nested = max(nested - 1, 0) + (children or 0)
-    _refuse_repeated(file, names)
-    columns = tuple(Column(name or c.name, c.type) for name, c in zip(names, described, strict=True))
-    layout = _with_durations(_Schema(columns, _values(columns), has_checksums=has_checksums), metadata)
+    columns = [Column(name or c.name, c.type) for name, c in zip(names, described, strict=True)]
+    schema = _with_durations(_Schema(_values(file, columns), has_checksums=has_checksums), metadata)
     if (
-        layout is None
+        schema is None
         or any(chunk.needs_arrow for chunk in chunks)
         or any((precision or 0) > _WIDEST_DECIMAL for _, _, precision, _, _ in tree)  # DuckDB reads them as doubles
         or any(columns[index].type.kind is not Kind.TIMESTAMP for index in int96)  # nested, where it drops nanoseconds
     ):
         return _by_arrow(file, path, metadata)
-    return _with_index(_with_nanoseconds(file, path, layout, int96) if int96 else layout, metadata)
+    return _with_index(_with_nanoseconds(file, path, schema, int96) if int96 else schema, metadata)
 
 
 def _by_arrow(file: InputFile, path: Path, metadata: dict[bytes, bytes]) -> _Schema:
     from tieout.files.parquet_arrow import copy_by_arrow
 
     copy, columns = copy_by_arrow(file, path)
-    _refuse_repeated(file, [column.name for column in columns])
-    return _with_index(_Schema(tuple(columns), _values(columns), table=copy), metadata)
+    return _with_index(_Schema(_values(file, columns), table=copy), metadata)
 
 
-def _values(columns: Iterable[Column]) -> tuple[str, ...]:
-    return tuple(DUCKDB.normal(opaque(f"#{number}"), column.type) for number, column in enumerate(columns, 1))
+def _values(file: InputFile, columns: list[Column]) -> tuple[tuple[Column, str], ...]:
+    for name, count in Counter(column.name for column in columns).items():
+        if count > 1:
+            raise DataError(f"{file.name} has two columns named `{name}`")
+    return tuple((column, DUCKDB.normal(opaque(f"#{n}"), column.type)) for n, column in enumerate(columns, 1))
 
 
-def _refuse_repeated(file: InputFile, names: list[str]) -> None:
-    if len(set(names)) < len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise DataError(f"{file.name} has two columns named `{repeated}`")
-
-
-def _with_index(layout: _Schema, metadata: dict[bytes, bytes]) -> _Schema:
-    """As in a dataframe, a named index is data and an unnamed one is not. Of a range, pandas stores only its ends."""
+def _with_index(schema: _Schema, metadata: dict[bytes, bytes]) -> _Schema:
+    """Keep a named pandas index as a column, and drop an unnamed one. A RangeIndex is stored as its start and step."""
     if b"pandas" not in metadata:
-        return layout
-    row_number = "rowid" if layout.table else "file_row_number"
-    values = dict(zip(layout.columns, layout.values, strict=True))
+        return schema
+    row_number = "rowid" if schema.table else "file_row_number"
+    values = dict(schema.values)
     values = {c: value for c, value in values.items() if not re.fullmatch(r"__index_level_\d+__", c.name)} or values
-    with suppress(ValueError, LookupError, TypeError):  # the remark is not pandas's, and the file is whole without it
+    with suppress(ValueError, LookupError, TypeError):  # pandas did not write this metadata
         for index in json.loads(metadata[b"pandas"])["index_columns"]:
             if isinstance(index, dict) and index["name"] not in (None, *(column.name for column in values)):
                 counted = f"({int(index['start'])} + {int(index['step'])} * {row_number})"
                 values[Column(str(index["name"]), type_named("bigint"))] = counted
-    return replace(layout, columns=tuple(values), values=tuple(values.values()))
+    return replace(schema, values=tuple(values.items()))
 
 
-def _with_durations(layout: _Schema, metadata: dict[bytes, bytes]) -> _Schema | None:
+def _with_durations(schema: _Schema, metadata: dict[bytes, bytes]) -> _Schema | None:
     """Parquet has no durations. pandas and Polars write integers, and their unit in a schema of Arrow's.
 
     Return None if a duration is nested.
     """
     try:
-        encoded = metadata.get(b"ARROW:schema", b"")
-        if _ARROW_DURATION not in (schema := base64.b64decode(encoded)):  # which spares most runs the import
-            return layout
+        encoded = base64.b64decode(metadata.get(b"ARROW:schema", b""))
+        if _ARROW_DURATION not in encoded:  # most runs need not import Arrow
+            return schema
         import pyarrow as pa
 
-        types = pa.ipc.read_schema(pa.py_buffer(schema)).types
-    except (ValueError, OSError):  # the remark is not Arrow's, and the file is whole without it
-        return layout
-    changes = {}
-    for index, (column, type) in enumerate(zip(layout.columns, types, strict=False)):
+        types = pa.ipc.read_schema(pa.py_buffer(encoded)).types
+    except (ValueError, OSError):  # Arrow did not write this metadata
+        return schema
+    values = list(schema.values)
+    for index, ((column, sql), type) in enumerate(zip(schema.values, types, strict=False)):
         type = type.value_type if pa.types.is_dictionary(type) else type
         if pa.types.is_duration(type) and column.type.kind is Kind.INTEGER:
             too_fine = DUCKDB.text(f"column `{column.name}` has durations finer than a microsecond; round them")
-            changes[index] = type_named("interval"), _DURATIONS[type.unit].format(layout.values[index], too_fine)
+            values[index] = Column(column.name, type_named("interval")), _DURATIONS[type.unit].format(sql, too_fine)
         elif "duration[" in str(type):
             return None
-    return _changed(layout, changes)
+    return replace(schema, values=tuple(values))
 
 
-def _with_nanoseconds(file: InputFile, path: Path, layout: _Schema, int96: list[int]) -> _Schema:
-    """Hive's and Impala's timestamps have more digits than one type of DuckDB, and more years than the other."""
-    finer = " OR ".join(f"epoch_ns(({layout.values[index]}).time) % 1000 <> 0" for index in int96)
+def _with_nanoseconds(file: InputFile, path: Path, schema: _Schema, int96: list[int]) -> _Schema:
+    """Read INT96 timestamps as text if any has nanoseconds: no type of DuckDB has both their digits and their years."""
+    values = list(schema.values)
+    finer = " OR ".join(f"epoch_ns(({values[index][1]}).time) % 1000 <> 0" for index in int96)
     if not file.engine.execute(f"SELECT 1 FROM {_scan([path], 'struct')} WHERE {finer} LIMIT 1"):
-        return layout
-    text = Type(Kind.TIMESTAMP, as_text=True)
-    changes = {index: (text, "({0}).date || ' ' || ({0}).time".format(layout.values[index])) for index in int96}
-    return replace(_changed(layout, changes), int96_as="struct")
-
-
-def _changed(layout: _Schema, changes: dict[int, tuple[Type, str]]) -> _Schema:
-    columns, values = list(layout.columns), list(layout.values)
-    for index, (type, value) in changes.items():
-        columns[index], values[index] = Column(columns[index].name, type), value
-    return replace(layout, columns=tuple(columns), values=tuple(values))
+        return schema
+    for index in int96:
+        column, sql = values[index]
+        values[index] = Column(column.name, Type(Kind.TIMESTAMP, as_text=True)), f"({sql}).date || ' ' || ({sql}).time"
+    return replace(schema, values=tuple(values), int96_as="struct")

@@ -42,8 +42,8 @@ FROM parquet_metadata({})
 
 def check_pages(file: InputFile, path: Path, chunks: Sequence[Chunk], *, has_lists: bool) -> bool:
     """Raise if the file is damaged. Return whether every page has a checksum."""
-    all_summed = True
-    with file.reading_errors(), path.open("rb") as stream:
+    has_checksums = True
+    with file.io_errors(), path.open("rb") as stream:
         footer = stream.seek(-8, os.SEEK_END) - int.from_bytes(stream.read(4), "little")
         try:
             for chunk in chunks:
@@ -52,10 +52,10 @@ def check_pages(file: InputFile, path: Path, chunks: Sequence[Chunk], *, has_lis
                 if chunk.values < chunk.rows or (chunk.values > chunk.rows and not (has_lists or chunk.is_nested)):
                     raise ValueError("its footer gives two numbers of rows")
                 if chunk.values:
-                    all_summed &= _check_chunk(file, stream, chunk, footer)
+                    has_checksums &= _check_chunk(file, stream, chunk, footer)
         except ValueError as error:
             raise damaged(file, str(error)) from None
-    return all_summed
+    return has_checksums
 
 
 def damaged(file: InputFile, reason: str) -> DataError:
@@ -63,7 +63,7 @@ def damaged(file: InputFile, reason: str) -> DataError:
 
 
 def _check_chunk(file: InputFile, stream: BufferedReader, chunk: Chunk, footer: int) -> bool:
-    position, left, all_summed = chunk.start or 0, chunk.values, True
+    position, left, has_checksums = chunk.start or 0, chunk.values, True
     while left > 0:
         file.engine.stop_if_cancelled()
         stream.seek(position)
@@ -80,13 +80,13 @@ def _check_chunk(file: InputFile, stream: BufferedReader, chunk: Chunk, footer: 
             limit = MAX_PAGE_BYTES // 2**20
             raise DataError(f"{file.name} has a page that unpacks to more than the limit of {limit} MB")
         if _CRC not in header:
-            all_summed = False
+            has_checksums = False
         elif _crc(stream, size).to_bytes(4) != header[_CRC].to_bytes(4, signed=True):
             raise ValueError(f"the page at byte {position:,} does not match its checksum")
         position = end
     if left:
         raise ValueError("its pages hold more values than its footer says")
-    return all_summed
+    return has_checksums
 
 
 def _crc(stream: BufferedReader, size: int) -> int:

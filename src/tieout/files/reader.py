@@ -1,4 +1,4 @@
-"""From a dataset's `file` to rows in DuckDB."""
+"""Read a dataset's `file` into DuckDB, with the reader that its format names."""
 
 import os
 import pkgutil
@@ -39,7 +39,7 @@ def read_file(spec: DatasetSpec, engine: LocalEngine) -> LoadedTable:
     notes = _merge_notes(file_notes)
     if spec.skip:
         notes.insert(0, f"{files[0].name}: skipped {say_count(spec.skip, 'line')} at the top")
-    # Numbers among text say nothing of how the text is spelt. Once that is canonical, they are written its way.
+    # In a mixed column, detect the format from the text alone, then write the typed numbers in that format.
     text_alone = _with_fractions(relation, union.flags, lambda name: "NULL")
     detector = FormatDetector(spec, text_alone, tables, notes, guess=not format.typed)
     relation = _with_fractions(relation, union.flags, partial(_with_decimal_separator, relation, detector, engine))
@@ -94,16 +94,12 @@ def _refuse_changed(files: list[InputFile], versions: dict[str, object]) -> None
 
 
 def _with_dates_as_text(relation: Relation, spec: DatasetSpec) -> Relation:
-    """A column of numbers such as 20240131 that `date_format` names is text, like any other spelling of dates."""
+    """Turn columns of numbers such as 20240131 into text, if `date_format` names them."""
     named = formats_by_column(spec, relation.columns) if isinstance(spec.date_format, dict) else {}
-    numbers = {name for name in named if relation.types[name].kind in NUMBERS}
-    values = {
-        Column(name, TEXT if name in numbers else type): relation.to_text(name)
-        if name in numbers
-        else relation.ref(name)
-        for name, type in relation.types.items()
-    }
-    return relation.select(values) if numbers else relation
+    numbers = [c for c in relation.columns if c.name in named and c.type.kind in NUMBERS]
+    texts = {c: (Column(c.name, TEXT), relation.to_text(c.name)) for c in numbers}
+    values = dict(texts.get(c, (c, relation.ref(c.name))) for c in relation.columns)
+    return relation.select(values) if texts else relation
 
 
 def _with_fractions(relation: Relation, flags: dict[str, str], written: Callable[[str], str]) -> Relation:
@@ -122,7 +118,7 @@ def _with_decimal_separator(relation: Relation, detector: FormatDetector, engine
 
 
 def _as_one_table(engine: LocalEngine, relation: Relation) -> Relation:
-    """Many small tables are quicker to read as one."""
+    """Merge the tables of many files into one, which is quicker to read."""
     pieces = list(engine.created)
     stored_name = engine.store(f"FROM {relation.sql}")
     for piece in pieces:
@@ -131,7 +127,7 @@ def _as_one_table(engine: LocalEngine, relation: Relation) -> Relation:
 
 
 def _merge_notes(file_notes: list[str]) -> list[str]:
-    """What holds for many files of a glob is said once."""
+    """Give a note once, however many files of a glob have it."""
     names: dict[str, list[str]] = {}
     for note in file_notes:
         name, _, text = note.partition(": ")

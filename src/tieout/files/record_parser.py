@@ -1,4 +1,4 @@
-"""Cuts a fixed-width file into records, and those into fields, by bytes or by characters."""
+"""Split a fixed-width file into records, and those into fields, by bytes or by characters."""
 
 import codecs
 from collections import Counter
@@ -31,7 +31,7 @@ class RecordParser:
         self.by_bytes = spec.unit == "bytes" and not self.ebcdic
 
     def rows(self) -> Iterator[str]:
-        """Lines of fields. Each ends in one more, so that a record of one blank field is not a blank line."""
+        """Batches of delimited lines. Each has an extra empty field, so that a blank record is not a blank line."""
         cut = itemgetter(*(slice(field.at.start, field.at.stop) for field in self.layout.values()), slice(0))
         for batch in without_ends(self.file, self._batches()):
             refuse_separator(self.file, batch, SEPARATOR + "\r\n")
@@ -39,13 +39,13 @@ class RecordParser:
             if min(map(len, lines), default=0) < self.end:
                 lines = list(filter(self._is_row, lines))
             self._refuse_short(batch, lines)
-            self._watch_long(batch, lines)
+            self._find_overlong(batch, lines)
             text = "\n".join(map(SEPARATOR.join, map(cut, lines))) + "\n"
             try:
                 yield text.encode("latin-1").decode(self.encoding) if self.by_bytes else text
             except UnicodeDecodeError:
                 raise self._bad_bytes(batch) from None
-        self._conclude()
+        self._check_lengths()
 
     def _is_row(self, line: str) -> bool:
         """A whole record of padding is a row; a shorter line of it is a blank line."""
@@ -89,7 +89,7 @@ class RecordParser:
             raise self.file.error(f"this record has {size}; the file was cut off, or set `record_length`", first)
 
     def _refuse_short(self, batch: Batch, lines: list[str]) -> None:
-        """An editor may trim the spaces after the last field's text. Any other short line has lost something."""
+        """Refuse a short line, unless it lacks only the spaces after the last field's text, which editors trim."""
         lengths = Counter(map(len, filter(None, lines)))
         self.lengths += lengths
         short = [length for length in self.lengths if length < self.end]
@@ -102,7 +102,7 @@ class RecordParser:
             size = f"{len(text):,} {self.file.spec.unit}, but `{self.last_name}` ends at {self.end:,}"
             raise self.file.error(f"this line has {size}; {advice}", line)
 
-    def _watch_long(self, batch: Batch, lines: list[str]) -> None:
+    def _find_overlong(self, batch: Batch, lines: list[str]) -> None:
         past = itemgetter(slice(self.length, None))
         if not self.overlong and max(self.lengths, default=0) > self.length and "".join(map(past, lines)).strip(" "):
             self.overlong, _ = self._first(batch, lambda text: bool(past(text).strip(" ")))
@@ -111,10 +111,10 @@ class RecordParser:
         numbered = enumerate(batch.lines, batch.first)
         return next((number, text) for number, text in numbered if text and self._is_row(text) and test(text))
 
-    def _conclude(self) -> None:
-        """Lines of one length may go on past the layout. If only some do, their fields have shifted.
+    def _check_lengths(self) -> None:
+        """Refuse text past the layout, unless two or more lines all have the same length.
 
-        A lone line that does may be many records that were cut off.
+        Where lengths differ, fields have shifted. A single long line may be many records that were cut off.
         """
         spec = self.file.spec
         if self.overlong and (len(self.lengths) > 1 or self.lengths.total() == 1 or spec.record_length):

@@ -15,14 +15,14 @@ from tieout.files.input_file import CHUNK, InputFile
 from tieout.files.title import header_index, is_title_ambiguous
 from tieout.suite.files import MAX_LINE_BYTES
 
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_DELIMITERS = {",": "a comma", ";": "a semicolon", "\t": "a tab", "|": "a pipe"}
 _SAMPLE_ROWS = 200
 _SEP_LINE = re.compile(rb'(?i)"?sep=([^\r\n"]|[\xc2-\xf4][\x80-\xbf]+)"?[,;\t ]*(?:\r|\n|$)')  # as Excel reads it
 
 
 @dataclass(frozen=True)
 class _Sample:
-    """The first rows, as one delimiter parts them."""
+    """The first rows, split with one candidate delimiter."""
 
     dialect: CsvDialect
     rows: list[list[str]]
@@ -45,14 +45,14 @@ class _Sample:
         return any(map(filled, self.rows[: self.first]))
 
     def reads_title_of(self, other: "_Sample") -> bool:
-        """Whether this reads as rows, of two or more columns, the lines that are the other's title and header."""
+        """Whether the lines that `other` takes for a title and header are rows of two or more columns here."""
         end = other.lines_before[other.first + 1]
         top = [row for row, line in zip(self.rows, self.lines_before, strict=False) if line < end and filled(row)]
         return not self.has_title and self.fit[:2] > (True, 0.5) and all(len(row) == self.width for row in top)
 
 
 def sniff(file: InputFile, default_delimiter: str) -> tuple[CsvFile, list[str]]:
-    """The table and the names of its columns. `usual` is the delimiter that the file's format suggests."""
+    """The table and the names of its columns. `default_delimiter` is the one that the format suggests."""
     path, skip = text.as_utf8(file), file.spec.skip or 0
     with text.mapped(file, path) as data, text.decoding(file):
         declared = _SEP_LINE.match(data[text.first_byte(data) : 2**12])
@@ -85,7 +85,7 @@ def _first_lines(file: InputFile, data: mmap.mmap, start: int, end: int) -> list
         head = data[start : min(end, start + MAX_LINE_BYTES + 2)]
     lines = head.splitlines(keepends=True)
     if start + len(head) < end:
-        lines.pop()  # it is not whole
+        lines.pop()  # it may be incomplete
         if not lines:
             raise file.error(text.TOO_LONG, (file.spec.skip or 0) + 1)
     return [line.decode() for line in lines]
@@ -97,8 +97,8 @@ def _best_sample(file: InputFile, lines: list[str], default_delimiter: str, stat
         raise DataError(f"{file.name} is empty" + (" but for skipped lines" if spec.skip or spec.skip_footer else ""))
     if stated:
         return _sample(file, lines, CsvDialect(stated, spec.quote, spec.escape))
-    marks = dict.fromkeys([default_delimiter, *_DELIMITERS])
-    samples = [_sample(file, lines, CsvDialect(mark, spec.quote, spec.escape)) for mark in marks]
+    candidates = dict.fromkeys([default_delimiter, *_DELIMITERS])
+    samples = [_sample(file, lines, CsvDialect(mark, spec.quote, spec.escape)) for mark in candidates]
     beaten = [sample.has_title and any(other.reads_title_of(sample) for other in samples) for sample in samples]
     ranked = sorted(zip(beaten, samples, strict=True), key=lambda pair: (not pair[0], pair[1].fit), reverse=True)
     (_, best), (is_beaten, second), *_ = ranked
@@ -106,10 +106,10 @@ def _best_sample(file: InputFile, lines: list[str], default_delimiter: str, stat
     if best.width == 1 or (default_delimiter == "\t" and samples[0].fit[:2] == (True, 1)):
         return samples[0]
     if best.fit == second.fit and not is_beaten:
-        either = f"{_DELIMITERS[found]} or by {_DELIMITERS[second.dialect.delimiter]}"
-        raise DataError(f"the fields of {file.name} could be parted by {either}; set `delimiter`")
+        either = f"{_DELIMITERS[found]} or {_DELIMITERS[second.dialect.delimiter]}"
+        raise DataError(f"the delimiter of {file.name} could be {either}; set `delimiter`")
     if found != default_delimiter:
-        file.note(f"its fields are parted by {_DELIMITERS[found]}")
+        file.note(f"the delimiter is {_DELIMITERS[found]}")
     return best
 
 
@@ -124,7 +124,7 @@ def _refuse_ambiguous_title(file: InputFile, sample: _Sample, skip: int, *, stat
 
 
 def _check_quotes(file: InputFile, lines: list[str], sample: _Sample, skip: int) -> None:
-    """DuckDB passes over the header without a look, even if a stray quote makes it swallow rows."""
+    """Check the header's quotes. DuckDB skips the header unchecked, even if a stray quote makes it swallow rows."""
     above, below = sample.lines_before[sample.first : sample.first + 2]
     try:
         list(RowReader(lines[above:below], sample.dialect))
@@ -133,11 +133,11 @@ def _check_quotes(file: InputFile, lines: list[str], sample: _Sample, skip: int)
 
 
 def _is_spaced(file: InputFile, sample: _Sample, data: mmap.mmap, start: int, end: int) -> bool:
-    """A space after each delimiter of the header, and most others in the file, is part of the delimiter."""
-    header, marks = sample.rows[sample.first], sample.dialect
+    """Whether a space follows each delimiter of the header, and most of those in the rest of the file."""
+    header, dialect = sample.rows[sample.first], sample.dialect
     if file.spec.header is not True or sample.width == 1 or not all(cell.startswith(" ") for cell in header[1:]):
         return False
-    delimiter, quote = marks.delimiter.encode(), re.escape(marks.quote.encode())
+    delimiter, quote = dialect.delimiter.encode(), re.escape(dialect.quote.encode())
     bare = re.compile(b"%b[^ \r\n%b]" % (2 * (re.escape(delimiter),)))
     lead = 0
     start = text.after_lines(file, data, start, sample.lines_before[sample.first + 1])
@@ -167,7 +167,7 @@ def _sample(file: InputFile, lines: list[str], dialect: CsvDialect) -> _Sample:
 
 
 def _end_of_rows(file: InputFile, data: mmap.mmap, start: int, end: int, sample: _Sample) -> int:
-    """Leaves out blank lines below the data, and the rows of bare delimiters that a spreadsheet puts there."""
+    """Where the data ends, before any blank lines and the rows of bare delimiters that spreadsheets add."""
     delimiter = sample.dialect.delimiter.encode()
     empty_row = delimiter * (sample.width - 1) if file.spec.empty_rows != "keep" else b""
     empty_rows = 0
@@ -178,7 +178,7 @@ def _end_of_rows(file: InputFile, data: mmap.mmap, start: int, end: int, sample:
             note_total(file, next(iter(last), []) if sample.width > 1 else [])
             break
         empty_rows += bool(line.strip(b" "))
-        # DuckDB passes over a few other blank lines, which saves a copy.
+        # DuckDB skips a few other blank lines, which saves a copy.
         if line or empty_rows or sample.width == 1 or len(data) - position > CHUNK:
             end = position
     if empty_rows:

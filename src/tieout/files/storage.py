@@ -3,8 +3,10 @@
 import fnmatch
 import re
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
 from typing import TypeVar
@@ -27,7 +29,7 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 def fetch(spec: DatasetSpec, engine: LocalEngine, notes: list[str], left_out: list[str]) -> list[InputFile]:
-    """A copy is one version of the object, however many queries read it."""
+    """Download the matching objects, so that every query reads the same version of each."""
     scheme, _, location = str(spec.file).partition("://")
     host, slash, key = location.partition("/")
     bucket, _, account = host.partition("@")
@@ -50,21 +52,18 @@ def fetch(spec: DatasetSpec, engine: LocalEngine, notes: list[str], left_out: li
 
 
 def _in_threads(tasks: Sequence[Callable[[], T]], engine: LocalEngine) -> list[T]:
-    """A request cannot be cancelled, and an executor's threads would be waited for at exit."""
+    """Use daemon threads: requests cannot be cancelled, and Python waits for an executor's threads at exit."""
     futures: list[Future[T]] = [Future() for _ in tasks]
-    waiting = zip(tasks, futures, strict=True)
-    lock = threading.Lock()
+    waiting = deque(zip(tasks, futures, strict=True))
 
     def work() -> None:
-        while True:
-            with lock:
-                item = next(waiting, None)
-            if not item or not item[1].set_running_or_notify_cancel():
-                return
-            try:
-                item[1].set_result(item[0]())
-            except Exception as error:
-                item[1].set_exception(error)
+        with suppress(IndexError):  # no task is left
+            while True:
+                task, future = waiting.popleft()
+                try:
+                    future.set_result(task())
+                except Exception as error:
+                    future.set_exception(error)
 
     for _ in tasks[:_AT_ONCE]:
         threading.Thread(target=work, daemon=True).start()
@@ -74,8 +73,7 @@ def _in_threads(tasks: Sequence[Callable[[], T]], engine: LocalEngine) -> list[T
                 engine.stop_if_cancelled()
             future.result()
     finally:
-        for future in futures:
-            future.cancel()
+        waiting.clear()
     return [future.result() for future in futures]
 
 

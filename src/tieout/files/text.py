@@ -5,9 +5,8 @@ import io
 import mmap
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tieout.core.errors import DataError
@@ -30,11 +29,11 @@ def as_utf8(file: InputFile) -> Path:
     copy = temporary_file(file.engine)
     length = 0  # of the last line so far; a small gzip file can hold one of gigabytes
     with file.writing(copy) as out:
-        for index, text in enumerate(decoded(file)):
+        for text in decoded(file):
             last = max(text.rfind("\n"), text.rfind("\r"))
             length = len(text) - last - 1 + (length if last < 0 else 0)
             if length > MAX_LINE_BYTES:
-                raise file.error(TOO_LONG, 1 + _line_ends(islice(decoded(file), index)))
+                raise file.error(TOO_LONG, _first_bad_line(file))
             out.write(text.encode(errors="backslashreplace"))
     return copy
 
@@ -43,14 +42,6 @@ def _refuse_binary(file: InputFile) -> None:
     with file.open() as stream:
         if stream.read(8).startswith(_BINARY_SIGNATURES):
             raise DataError(f"{file.name} is not text; set `format` if it is a workbook, or unpack it")
-
-
-def _line_ends(texts: Iterable[str]) -> int:
-    count, previous = 0, ""
-    for text in texts:
-        count += text.count("\n") + text.count("\r") - (previous + text).count("\r\n")
-        previous = text[-1:]
-    return count
 
 
 def decoded(file: InputFile) -> Iterator[str]:
@@ -87,19 +78,15 @@ def undecodable(file: InputFile, line: int | None = None) -> DataError:
 
 
 def _first_bad_line(file: InputFile) -> int:
+    """The number of the first line that is too long or cannot be decoded. This is slow, so it runs after an error."""
     codecs.register_error("tieout-mark", lambda error: ("\udfff", getattr(error, "end", 1)))
-    line = 1
-    with file.open() as stream:
+    number = 1
+    with file.open() as stream, suppress(UnicodeError):  # UTF-16 without a byte order mark raises regardless
         text = io.TextIOWrapper(stream, file.spec.encoding, errors="tieout-mark")  # type: ignore[type-var]
-        try:
-            while chunk := text.read(CHUNK):
-                good, bad, _ = chunk.partition("\udfff")
-                line += good.count("\n")
-                if bad:
-                    break
-        except UnicodeError:  # UTF-16 without its byte-order mark
-            pass
-    return line
+        while 0 < len(line := text.readline(MAX_LINE_BYTES + 1)) <= MAX_LINE_BYTES and "\udfff" not in line:
+            file.engine.stop_if_cancelled()
+            number += 1
+    return number
 
 
 @contextmanager

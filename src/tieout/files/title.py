@@ -27,7 +27,7 @@ def header_index(rows: Sequence[Cells]) -> int:
 def is_title_ambiguous(rows: Sequence[Cells], index: int, *, delimited: bool = False) -> bool:
     """Whether the rows above the header at `index` could as well be a table's own first rows.
 
-    `delimited` says that the delimiter is beyond doubt, so that a line without it cannot be a row.
+    `delimited` says that the delimiter is certain, so that a line without it cannot be a row.
     """
     above = [row for row in rows[:index] if filled(row)]
     header, below = [cell.strip() for cell in rows[index]], [row for row in rows[index + 1 :] if filled(row)]
@@ -40,7 +40,7 @@ def is_title_ambiguous(rows: Sequence[Cells], index: int, *, delimited: bool = F
         if name and is_word and 2 * sum(bool(VALUE.fullmatch(cell)) for cell in cells) > len(cells):
             return False  # a word above numbers or dates is their name
     if 2 * sum(filled(row) > 1 for row in below) < len(below):
-        return True  # one column, with a few remarks beside it
+        return True  # one column, with a few comments beside it
     if padded and filled(header) > 2:
         return False  # as a header, the title would leave several columns without a name
     recurs = any(name in cells for name in header for cells in columns)

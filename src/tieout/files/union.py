@@ -16,7 +16,7 @@ from tieout.files.common_type import common_type, converted, fits_double, plain_
 from tieout.files.input_file import FileTable
 from tieout.local.engine import LocalEngine
 
-_Stored = tuple[FileTable, Column, str]  # a column in one part, and SQL for its value there
+_Stored = tuple[FileTable, Column, str]  # a column in one table, and SQL for its value there
 _DOUBLE_DIGITS = 15
 
 
@@ -26,7 +26,7 @@ class Union:
     lacking: dict[str, list[str]]  # by column, the files that lack it
     # For each text column that also holds numbers: a further column of `relation`, which is true where it does.
     flags: dict[str, str]
-    branches: list[tuple[str, dict[str, str]]]  # for each part: what follows FROM, and SQL for each column
+    branches: list[tuple[str, dict[str, str]]]  # for each table: what follows FROM, and SQL for each column
 
     def narrow(self, names: Collection[str]) -> str:
         """`relation.sql` with these columns alone."""
@@ -41,13 +41,10 @@ def union_tables(
     engine: LocalEngine, tables: Sequence[FileTable], null_values: Sequence[str], notes: list[str]
 ) -> Union:
     # Letter case counts only for names that some file has in two cases.
-    twins = {name for p in tables for name, n in Counter(c.name.casefold() for c in p.values).items() if n > 1}
+    twins = {name for t in tables for name, n in Counter(c.name.casefold() for c in t.values).items() if n > 1}
     keyed = [
-        {
-            c.name if c.name.casefold() in twins else c.name.casefold(): (table, c, sql)
-            for c, sql in table.values.items()
-        }
-        for table in tables
+        {c.name if c.name.casefold() in twins else c.name.casefold(): (t, c, sql) for c, sql in t.values.items()}
+        for t in tables
     ]
     columns, flags = {}, {}
     for key in dict.fromkeys(key for values in keyed for key in values):
@@ -94,9 +91,8 @@ def _common(engine: LocalEngine, found: list[_Stored], notes: list[str]) -> Colu
         kind, other = files.popitem()
         raise DataError(f"`{name}` is binary in {binary} and {kind} in {other}; narrow the glob")
     if Kind.INSTANT in files and Kind.TIMESTAMP in files:
-        notes.append(
-            f"{files[Kind.TIMESTAMP]}: `{name}` has no time zone, unlike in other files; read as {engine.zone}"
-        )
+        zoneless = files[Kind.TIMESTAMP]
+        notes.append(f"{zoneless}: `{name}` has no time zone, unlike in other files; read as {engine.zone}")
     return Column(name, type)
 
 

@@ -1,4 +1,4 @@
-"""Settles once, for each text column, how it writes numbers and dates."""
+"""Detect, once for each text column, how it writes numbers and dates."""
 
 import threading
 from collections import defaultdict
@@ -23,7 +23,7 @@ class FormatDetector:
     def __init__(
         self, spec: DatasetSpec, relation: Relation, tables: Sequence[FileTable], notes: list[str], *, guess: bool
     ) -> None:
-        """Unless `guess`, text is respelt only where the dataset's keys say how."""
+        """Without `guess`, only the formats that the dataset's keys state are used."""
         self._spec, self._relation, self._notes, self._guess = spec, relation, notes, guess
         self._file = tables[0].name
         self._delimiters = {table.delimiter for table in tables}
@@ -68,7 +68,7 @@ class FormatDetector:
         return dates.detect(engine, values) if kind is Kind.TIMESTAMP else dates.detect_clock(engine, values)
 
     def _is_plain(self, engine: LocalEngine, name: str, kind: Kind) -> bool:
-        """Spares a large file a parse for each column: one scan of all rows clears those that need no respelling."""
+        """Whether a large file's column is canonical already. One scan answers for many columns, as each parses it."""
         if all(table.stored for table in self._tables) or kind not in _PLAIN:
             return False
         relation = self._relation
@@ -80,7 +80,7 @@ class FormatDetector:
         return self._plain[name, kind]
 
     def _likely_plain(self, engine: LocalEngine) -> list[tuple[str, Kind]]:
-        """The columns worth a place in that scan. The first rows choose them, and settle nothing."""
+        """The columns worth a place in that scan. The first rows only choose them."""
         relation, patterns = self._relation, {Kind.DECIMAL: numbers.PLAIN, Kind.TIMESTAMP: dates.PLAIN}
         texts = [column.name for column in relation.columns if column.type.kind is Kind.TEXT]
         asked = [
@@ -91,7 +91,7 @@ class FormatDetector:
         return list(compress(asked, engine.execute(f"SELECT {', '.join(tests)} FROM {head}")[0])) if asked else []
 
     def _commas_likely(self, engine: LocalEngine, name: str) -> bool:
-        """Whether anything but this column suggests that the file comes from where decimals have a comma."""
+        """Whether the delimiter or another column suggests that the file uses decimal commas."""
         if ";" in self._delimiters:
             return True
         relation = self._relation

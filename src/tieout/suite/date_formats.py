@@ -1,4 +1,4 @@
-"""What `date_format` may say."""
+"""Validate `date_format`, and turn patterns such as DD/MM/YYYY into strftime's directives."""
 
 import re
 
@@ -14,7 +14,7 @@ _PARTS = {
 }
 _SHORT_FOR = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%e": "%d", "%-": "%"}
 # As databases and spreadsheets write formats. The order matters: longer words, and minutes before months.
-_PICTURES = {
+_TOKENS = {
     "(?<=:)mm|mi": "%M",
     "yyyy": "%Y",
     "yy": "%y",
@@ -33,7 +33,7 @@ def check_format(typed: str) -> str:
     """The format in strftime's directives, if it is one that can be read."""
     if typed.lower() == SERIAL:
         return SERIAL
-    format = str(typed) if "%" in typed else _from_picture(typed)
+    format = str(typed) if "%" in typed else _from_pattern(typed)
     for short, long in _SHORT_FOR.items():
         format = format.replace(short, long)
     if "%z" not in format:  # taken as mere text, it would leave the time in the suite's zone
@@ -52,13 +52,13 @@ def check_format(typed: str) -> str:
     return format
 
 
-def _from_picture(picture: str) -> str:
-    directives = list(_PICTURES.values())
-    words = "|".join(f"({word})" for word in _PICTURES)
-    bare = re.sub("""(["'])([TZ])\\1""", r"\2", picture)
+def _from_pattern(pattern: str) -> str:
+    directives = list(_TOKENS.values())
+    words = "|".join(f"({word})" for word in _TOKENS)
+    bare = re.sub("""(["'])([TZ])\\1""", r"\2", pattern)
     format = re.sub(words, lambda found: directives[(found.lastindex or 1) - 1], bare, flags=re.IGNORECASE)
     if stray := re.search("[A-Za-z]+", re.sub("%.|UTC|GMT|[TZ]", " ", format)):
-        raise ValueError(f"`{picture}` has a stray `{stray[0]}`; write a format such as YYYYMMDD or %d/%m/%Y")
-    if "hh12" in picture.lower() and "%p" not in format:
-        raise ValueError(f"`{picture}` has a 12-hour clock without AM")
+        raise ValueError(f"`{pattern}` has a stray `{stray[0]}`; write a format such as YYYYMMDD or %d/%m/%Y")
+    if "hh12" in pattern.lower() and "%p" not in format:
+        raise ValueError(f"`{pattern}` has a 12-hour clock without AM")
     return format

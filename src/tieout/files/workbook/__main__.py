@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 
 from tieout.files.workbook.sheet_xml import DAY, ISO, MAX_CELLS, Prepared, prepare
 
-_LONGEST_SPAN = 20_000 * DAY  # as a date, that is in 1954
+_LONGEST_DURATION = 20_000 * DAY  # as a date, that is in 1954
 _DAY_ZERO = datetime(1899, 12, 31)
 _DURATION = re.compile(r"(-?)P(?:0Y0M)?(?:([0-9]+)D)?(?:T(?:([0-9]+)H)?(?:([0-9]+)M)?(?:([0-9.]+)S)?)?")
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
@@ -30,11 +30,11 @@ _ERRORS["GettingData"] = "#GETTING_DATA"
 
 
 class Refusal(Exception):
-    """Its argument says why, as JSON."""
+    """The workbook cannot be read. The argument is a dict, which the parent process gets as JSON."""
 
 
 def read_sheet(content: bytes, wanted: str | None) -> pa.Table:
-    """Each cell in four forms. No one form tells all: text rounds to nine places."""
+    """Read each cell as four types. One is not enough: as a string, a number is rounded to nine places."""
     prepared = prepare(content)
     try:
         book = fastexcel.read_excel(prepared.content)
@@ -48,14 +48,14 @@ def read_sheet(content: bytes, wanted: str | None) -> pa.Table:
     texts = _with_errors(*load(dtypes="string").to_arrow_with_errors())
     floats, booleans = (load(dtypes=form).to_arrow().columns for form in ("float", "boolean"))
     durations = [array.cast(pa.int64()) for array in load(dtypes="duration").to_arrow().columns]
-    spans = _spans(book, sheet, durations)
+    duration_columns = _duration_columns(book, sheet, durations)
     for n in range(len(texts)):
-        texts[n], durations[n], is_span = _with_iso_cells(texts[n], durations[n])
-        spans |= {n} if is_span else set()
+        texts[n], durations[n], is_duration = _with_iso_cells(texts[n], durations[n])
+        duration_columns |= {n} if is_duration else set()
     forms = {"s": texts, "f": floats, "b": booleans, "d": durations}
     columns = {f"{form}{n}": array for form, arrays in forms.items() for n, array in enumerate(arrays)}
     columns |= {name: pa.nulls(len(array)) for name, array in columns.items() if array.null_count == len(array)}
-    about = {"sheet": sheet, "sheets": len(book.sheet_names), "spans": sorted(spans)}
+    about = {"sheet": sheet, "sheets": len(book.sheet_names), "durations": sorted(duration_columns)}
     return pa.Table.from_arrays(list(columns.values()), list(columns), metadata={"about": json.dumps(about)})
 
 
@@ -82,7 +82,7 @@ def _within_limit(sheet: str, prepared: Prepared) -> str:
 
 
 def _with_errors(batch: pa.RecordBatch, errors: Any) -> list[pa.Array]:
-    """A cell that shows #DIV/0! is not empty."""
+    """Put the text of each error cell, such as #DIV/0!, where the parser gives NULL."""
     shown: defaultdict[int, list[str | None]] = defaultdict(lambda: [None] * batch.num_rows)
     for error in errors.errors if errors else ():
         row, column = error.offset_position
@@ -93,38 +93,34 @@ def _with_errors(batch: pa.RecordBatch, errors: Any) -> list[pa.Array]:
     ]
 
 
-def _spans(book: fastexcel.ExcelReader, sheet: str, durations: list[pa.Array]) -> set[int]:
-    """Only a cell's format tells 25:00 from a time in January 1900, and only a read of its own shows that."""
-    doubtful: defaultdict[int, set[int]] = defaultdict(set)  # columns, by the row to look at
+def _duration_columns(book: fastexcel.ExcelReader, sheet: str, durations: list[pa.Array]) -> set[int]:
+    """Tell 25:00 from a time in January 1900 by the cell's format, which shows only when it is read alone."""
+    ambiguous: defaultdict[int, set[int]] = defaultdict(set)  # columns, by the row to look at
     for n, column in enumerate(durations):
         least, most = (end.as_py() for end in pc.min_max(column).values())
-        if most is not None and most < _LONGEST_SPAN and (most >= DAY or least < 0):
-            doubtful[column.to_pylist().index(most)].add(n)
-    spans = set()
-    for row, wanted in doubtful.items():
-        chosen = partial(_is_among, wanted)
+        if most is not None and most < _LONGEST_DURATION and (most >= DAY or least < 0):
+            ambiguous[column.to_pylist().index(most)].add(n)
+    found = set()
+    for row, wanted in ambiguous.items():
+        chosen = partial(lambda indexes, column: column.index in indexes, wanted)
         cells = book.load_sheet(sheet, header_row=None, skip_rows=row, n_rows=1, use_columns=chosen)
-        spans |= {cell.index for cell in cells.selected_columns if cell.dtype == "duration"}
-    return spans
-
-
-def _is_among(indexes: set[int], column: Any) -> bool:
-    return column.index in indexes
+        found |= {cell.index for cell in cells.selected_columns if cell.dtype == "duration"}
+    return found
 
 
 def _with_iso_cells(texts: pa.Array, durations: pa.Array) -> tuple[pa.Array, pa.Array, bool]:
-    """Dates and times stored as ISO 8601, in the two forms of those stored as numbers; and whether they are spans."""
+    """Give ISO 8601 cells the text and duration that numeric dates have. Also return whether they are durations."""
     marked = pc.unique(texts.filter(pc.starts_with(texts, ISO)))
     if not len(marked):
         return texts, durations, False
     written = [text.removeprefix(ISO) for text in marked.to_pylist()]
     shown, milliseconds = zip(*map(_from_iso, written), strict=True)
-    is_span = any(
+    is_duration = any(
         "P" in text and not 0 <= (count or 0) < DAY for text, count in zip(written, milliseconds, strict=True)
     )
     index = pc.index_in(texts, marked)
     texts = pc.coalesce(pa.array(shown, texts.type).take(index), texts)
-    return texts, pc.coalesce(pa.array(milliseconds, pa.int64()).take(index), durations), is_span
+    return texts, pc.coalesce(pa.array(milliseconds, pa.int64()).take(index), durations), is_duration
 
 
 def _from_iso(text: str) -> tuple[str, int | None]:
