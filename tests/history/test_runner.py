@@ -1,6 +1,8 @@
 import json
+import sqlite3
 import threading
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -8,6 +10,8 @@ import pytest
 
 import tieout
 from tieout.cli.run import command
+from tieout.core.errors import DataChanged
+from tieout.datasets.session import Session
 from tieout.runner import retry
 
 
@@ -160,3 +164,14 @@ def test_checks_run_side_by_side_on_at_most_jobs_connections(suite, postgresql, 
         run.join()
     assert max(seen) == (jobs + 1, jobs)  # the holder's is one more
     assert [(name, check.status) for name, check in results[0].checks.items()] == [(f"c{n}", "pass") for n in range(7)]
+
+
+def test_a_check_whose_data_was_not_stable_leaves_no_metric_for_baselines(one_rule, orders, monkeypatch, tmp_path):
+    def verify(session):
+        raise DataChanged("the table was replaced")
+
+    orders(5)
+    monkeypatch.setattr(Session, "verify", verify)
+    assert tieout.run(one_rule("{metric: sum, column: amount, baseline: 7d, tolerance: 5%}")).status == "error"
+    with closing(sqlite3.connect(tmp_path / ".tieout" / "history.db")) as store:
+        assert store.execute("SELECT metrics FROM tieout_days").fetchall() == [("{}",)]

@@ -15,6 +15,7 @@ import tieout
 from tieout.core.errors import Cancelled
 from tieout.history import store as stores
 from tieout.history.location import Server
+from tieout.suite.sources import ConnectionSpec
 
 # Records runs of three checks as fast as it can, once it is told to start. Its copies are forked, to import only once.
 WRITER = """
@@ -150,7 +151,7 @@ def test_a_mistyped_url_is_no_path_and_keeps_its_password(one_rule, orders, tmp_
 
 
 def test_a_server_that_stops_answering_is_given_up_once(load, monkeypatch):
-    store = stores.Store.at(Server(load("postgresql", "select 1")))
+    store = stores.Store.at(Server("postgresql://", ConnectionSpec.model_construct(url=load("postgresql", "select 1"))))
     with store.transaction():
         monkeypatch.setattr(stores, "TIMEOUT_S", 0.1)
         monkeypatch.setattr(stores, "GRACE_S", 0)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tieout.core.results.base import CheckResult, RunResult, Status, without_values
+from tieout.core.results.base import RunResult, Status, without_values
 from tieout.report.visible import visible
 
 
@@ -36,7 +36,3 @@ class Alert:
     @property
     def title(self) -> str:
         return visible(f"[{self.label}] {self.subject or self.result.suite}")
-
-    @property
-    def worst_first(self) -> list[CheckResult]:
-        return sorted(self.result.checks, key=lambda check: -check.status.rank)

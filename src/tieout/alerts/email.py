@@ -12,6 +12,7 @@ from tieout.alerts.alert import Alert
 from tieout.core.results.base import CheckResult, Status, with_values
 from tieout.core.results.rules import BUCKETS, RowRuleResult, RuleResult
 from tieout.core.units import say_percent
+from tieout.report.messages import worst_first
 from tieout.report.scope import run_scope_sentence, scope_sentence
 from tieout.report.visible import visible
 from tieout.suite.alerts import AlertSpec
@@ -45,7 +46,7 @@ def build_email(spec: AlertSpec, alert: Alert) -> EmailMessage:
     message["Date"] = utils.formatdate(usegmt=True)
     message["Message-ID"] = utils.make_msgid(domain="tieout.invalid")
     message["Auto-Submitted"] = "auto-generated"  # so that no out-of-office reply comes back
-    sections = [_section(check) for check in alert.worst_first]
+    sections = [_section(check) for check in worst_first(alert.result.checks)]
     message.set_content("\n".join(map(visible, _lines(alert, sections))) + "\n")
     message.add_alternative(_html(alert, sections), subtype="html")
     if spec.attach:

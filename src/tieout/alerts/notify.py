@@ -7,6 +7,7 @@ from tieout.alerts.transport import Undelivered, unlogged, without_url
 from tieout.core.errors import missing_extra
 from tieout.core.network import describe_error, with_timeout
 from tieout.core.results.base import Status
+from tieout.report.messages import worst_first
 from tieout.report.scope import run_scope_sentence, scope_sentence
 from tieout.report.visible import visible
 from tieout.suite.alerts import AlertSpec, is_this_machine
@@ -50,7 +51,7 @@ def _exposes_password(service: Any) -> bool:
 def _body(alert: Alert) -> str:
     problems = [
         f"{check.status.upper()} {check.name}: {' '.join(check.message.splitlines())}"
-        for check in alert.worst_first
+        for check in worst_first(alert.result.checks)
         if check.status is not Status.PASS
     ]
     # The verdict gives the first problem already.
@@ -63,6 +64,6 @@ def _body(alert: Alert) -> str:
 def _scope(alert: Alert) -> list[str]:
     """One line for the scope of the check that the verdict names, if it names one, and that of the run."""
     result = alert.result
-    named = alert.worst_first[:1] if result.status is not Status.PASS or len(result.checks) == 1 else []
+    named = worst_first(alert.result.checks)[:1] if result.status is not Status.PASS or len(result.checks) == 1 else []
     parts = [*(scope_sentence(check.scope, sql=False) for check in named), run_scope_sentence(result.scope)]
     return [f"Scope: {'; '.join(filter(None, parts))}"] if any(parts) else []

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tieout.api.result import Result, result_of
-from tieout.authoring.arguments import SuiteBuilder, is_database
+from tieout.authoring.arguments import SuiteBuilder, applies_to
 from tieout.authoring.schemas import diff_schemas, is_schema
 from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import RunResult
@@ -15,7 +15,6 @@ from tieout.core.results.compare import CompareResult
 from tieout.runner import Options, run_suite
 from tieout.suite.compare import CompareSpec
 from tieout.suite.files import FileOptions
-from tieout.suite.formats import takes_key
 
 _SIDES = ("source", "target")
 _DATASET_KEYS = {*FileOptions.model_fields, "query", "where", "mask"}
@@ -80,14 +79,10 @@ def _by_side(data: Mapping[str, object], options: Mapping[str, Any]) -> dict[str
 
 
 def _suits(name: str, side: str, data: object, options: Mapping[str, Any]) -> bool:
-    in_database = isinstance(data, str) and is_database(data)
-    if name in FileOptions.model_fields:
-        if not isinstance(data, str | os.PathLike) or in_database:
-            return False
-        own = {key: options.get(f"{side}_{key}") or options.get(key) for key in FileOptions.model_fields}
-        return takes_key(os.fspath(data), name, own)
-    # A mask spreads to the column's partner, whatever that is called.
-    return {"query": in_database, "mask": side == "source"}.get(name, True)
+    if name == "mask":  # it spreads to the column's partner, whatever that is called
+        return side == "source"
+    own = {key: options.get(f"{side}_{key}") or options.get(key) for key in FileOptions.model_fields}
+    return applies_to(name, data, own)
 
 
 def _joined(name: str, shared: Any, own: Any) -> Any:

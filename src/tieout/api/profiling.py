@@ -6,12 +6,10 @@ from pathlib import PurePath
 from typing import Any
 
 from tieout.api.result import CheckError, Result, result_of
-from tieout.authoring.arguments import SuiteBuilder, as_typed, is_database, split_table
+from tieout.authoring.arguments import SuiteBuilder, applies_to, as_typed, is_file, split_table
 from tieout.core.errors import SuiteError, TieoutError
 from tieout.core.results.base import RunResult, error_result
 from tieout.runner import Options, run_suite
-from tieout.suite.files import FileOptions
-from tieout.suite.formats import takes_key
 
 
 def profile(
@@ -75,7 +73,7 @@ def _names(data: object, against: object) -> tuple[str, str]:
     def name(side: object) -> str:
         if not isinstance(side, str | os.PathLike):
             return ""
-        return PurePath(os.fspath(side).partition("?")[0]).name if _is_file(side) else split_table(str(side))[1]
+        return PurePath(os.fspath(side).partition("?")[0]).name if is_file(side) else split_table(str(side))[1]
 
     here, there = name(data) or "data", name(against) or "other"
     return (here, there) if here != there else ("data", "other")
@@ -83,14 +81,4 @@ def _names(data: object, against: object) -> tuple[str, str]:
 
 def _suited(options: Mapping[str, Any], data: object, other: object) -> dict[str, Any]:
     """A key that suits only the other side is left out, such as `sheet` for a table or `query` for a file."""
-
-    def suits(key: str, side: object) -> bool:
-        if key in FileOptions.model_fields:
-            return _is_file(side) and takes_key(str(side), key, options)
-        return key != "query" or not _is_file(side)
-
-    return {key: value for key, value in options.items() if suits(key, data) or not suits(key, other)}
-
-
-def _is_file(data: object) -> bool:
-    return isinstance(data, os.PathLike) or (isinstance(data, str) and not is_database(data))
+    return {k: v for k, v in options.items() if applies_to(k, data, options) or not applies_to(k, other, options)}

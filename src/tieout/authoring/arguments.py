@@ -12,6 +12,8 @@ from tieout.core.privacy import passwords_in, without_login
 from tieout.core.times import parse_zone
 from tieout.suite.document import Mapping, Scalar
 from tieout.suite.fields import LoadContext, scalar
+from tieout.suite.files import FileOptions
+from tieout.suite.formats import takes_key
 from tieout.suite.load import load_suite
 from tieout.suite.model import Suite, check_model
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
@@ -82,17 +84,12 @@ class SuiteBuilder:
         return Variables({}, {}, self.suite.now.astimezone(self.suite.zone), self.suite.secrets)
 
     def _valid(self, model: type[S], keys: Any) -> S:
-        secrets = self.suite.secrets
-        errors: list[SuiteError] = []
-        variables = self.variables()
-        filled = variables.fill_all(_document(keys), errors)
+        variables, context = self.variables(), LoadContext(Path(), self.suite.secrets, self.suite.inputs)
+        spec, errors = validate(model, _document(keys), variables, context)
+        if errors or spec is None:
+            raise SuiteError(self.suite.secrets.scrub(str(ValidationErrors(errors))))
         self.suite.clock_variables |= variables.clock
-        try:
-            if errors:
-                raise ValidationErrors(errors)
-            return validate(model, filled, LoadContext(Path(), secrets, self.suite.inputs))
-        except SuiteError as error:
-            raise SuiteError(secrets.scrub(str(error))) from None
+        return spec
 
 
 def as_typed(text: str) -> str:
@@ -104,6 +101,17 @@ def is_database(data: str) -> bool:
     if _FILE_URL.match(data) or os.path.exists(data):  # noqa: PTH110 - Path.exists raises on a long URL
         return False
     return "://" in data or bool(re.match(r"(?i)jdbc:|[^/\\#*]+#", data))
+
+
+def is_file(data: object) -> bool:
+    return isinstance(data, os.PathLike) or (isinstance(data, str) and not is_database(data))
+
+
+def applies_to(key: str, data: object, options: AnyMapping[str, Any]) -> bool:
+    """Whether a dataset's key can be used for this data: `sheet` only for a workbook, `query` only for a database."""
+    if key in FileOptions.model_fields:
+        return isinstance(data, str | os.PathLike) and is_file(data) and takes_key(os.fspath(data), key, options)
+    return key != "query" or (isinstance(data, str) and is_database(data))
 
 
 def split_table(data: str) -> tuple[str, str]:

@@ -2,30 +2,31 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
-from tieout.core.errors import SuiteError
+from tieout.core.errors import DataError, SuiteError
 from tieout.core.privacy import Secrets
 from tieout.core.units import FALSE_WORDS, TRUE_WORDS
+from tieout.engines.address import Address
 from tieout.suite.model import Suite
+from tieout.suite.sources import ConnectionSpec
 
 DEFAULT = Path(".tieout", "history.db")
-_LOGIN = re.compile(r"^(?P<user>[^/]*//[^:/]*:)(?P<password>.*)(?=@)", re.DOTALL)
-_HOST = r"(?:\[[^\]]*\]|[^:/,=\s]*)(?::\d*)?"
-_PLACE = re.compile(rf"postgresql://{_HOST}(?:,{_HOST})*(?:/[^=]*)?")
-# Taken for a path, such a slip would put its password in the name of a new folder, and in messages.
+# Taken for a path, a mistyped URL would put its password in the name of a new folder, and in messages.
 _MISTYPED = re.compile(r"(?i)^postgres(?:ql)?(?:\+\w+)?(?::|//)|(?<!^[a-z]):[^@]*@|(?:password|pwd) *=")
-URL_SHAPE = "a URL such as postgresql://user:password@host/db"
+_URL_SHAPE = "a URL such as postgresql://user:password@host/db"
 
 
 @dataclass(frozen=True)
 class Server:
-    url: str = field(repr=False)
+    name: str  # the URL without its login and options
+    spec: ConnectionSpec = field(repr=False)
 
     def __str__(self) -> str:
-        return re.sub(r"//.*@", "//", self.url.partition("?")[0], flags=re.DOTALL)
+        return self.name
 
 
 Location = Path | Server
@@ -42,25 +43,23 @@ def locate(suite: Suite, given: str | None) -> Location | None:
         return suite.path.parent / DEFAULT
     scheme, is_url, rest = stated.partition("://")
     if scheme.lower().partition("+")[0] in ("postgresql", "postgres") and is_url:
-        server = _server(f"postgresql://{rest}", suite.secrets)
-        if not _PLACE.fullmatch(str(server)):
-            raise SuiteError(f"`history` is not {URL_SHAPE}")
-        return server
+        return _server(f"postgresql://{rest}", suite.secrets)
     if scheme.lower() == "sqlite" and rest.startswith("/"):
         stated = unquote(rest[1:])
     elif is_url and re.fullmatch(r"[\w+:]+", scheme):
         raise SuiteError(f"history is kept in a file or in PostgreSQL, not in {scheme}://")
     elif is_url or _MISTYPED.search(stated):
-        raise SuiteError(f"`history` is neither a path nor {URL_SHAPE}")
+        raise SuiteError(f"`history` is neither a path nor {_URL_SHAPE}")
     return (Path() if outside else suite.path.parent) / os.path.expanduser(stated)  # noqa: PTH111 - it never raises
 
 
 def _server(url: str, secrets: Secrets) -> Server:
-    """A password's `@` or `/` is escaped, or the driver would take the rest for the host, and quote it."""
-    for password in re.findall(r"(?i)[?&]\w*password=([^&]*)", url):
-        secrets.add(unquote(password))
-    login = _LOGIN.match(url)
-    if not login or re.match(r"\d+/[^?]*\?", login["password"]):  # a port, with the `@` among the options
-        return Server(url)
-    secrets.add(password := unquote(login["password"]))
-    return Server(login["user"] + quote(password, safe="") + url[login.end() :])
+    spec = ConnectionSpec.model_construct(url=url)
+    with suppress(DataError):
+        address = Address.of(spec)
+        for secret in (address.password or "", *spec.secrets()):
+            secrets.add(secret)
+        name = "/".join(filter(None, [f"postgresql://{address.server}", address.database]))
+        if "=" not in name:  # as in /db;password=..., which messages would then quote
+            return Server(name, spec)
+    raise SuiteError(f"`history` is not {_URL_SHAPE}")

@@ -1,4 +1,4 @@
-"""The stored format, the same in SQLite and PostgreSQL. docs/history.md describes it.
+"""The stored format, the same in SQLite and PostgreSQL. docs/reference/history.md describes it.
 
 A change that an older tieout would misread needs a new FORMAT, and a migration from tests/history/format_1.db.
 """

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from tieout.core.errors import Cancelled, DataError, missing_extra
 from tieout.core.network import with_timeout
-from tieout.history.location import URL_SHAPE, Location, Server
+from tieout.history.location import Location, Server
 from tieout.history.schema import FORMAT, STATEMENTS
 
 T = TypeVar("T")
@@ -150,17 +150,11 @@ class _Postgres(Store):
 
     def _connect(self) -> Any:
         try:
-            import psycopg
+            from tieout.engines.postgres.session import connect
         except ImportError:
             raise missing_extra("PostgreSQL", "postgres") from None
         assert isinstance(self.location, Server)
-        try:
-            stated = psycopg.conninfo.conninfo_to_dict(self.location.url)
-        except psycopg.Error:  # its message quotes the URL
-            raise HistoryError(f"it is not {URL_SHAPE}") from None
-        settings: dict[str, Any] = {"connect_timeout": 10, "application_name": "tieout", **stated}
-        settings["client_encoding"] = "utf8"
-        return psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
+        return connect(self.location.spec)
 
     def _begin(self, *, write: bool) -> None:
         # Writers queue on their series' row, and must then see what the one before them wrote.

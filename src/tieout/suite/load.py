@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from tieout.core.errors import Place, SuiteError, did_you_mean, unknown
 from tieout.core.privacy import Secrets, without_passwords
@@ -18,7 +18,7 @@ from tieout.suite.fields import LoadContext, Several, Spec, Text, Url, Zone
 from tieout.suite.inputs import Inputs
 from tieout.suite.model import KINDS, Suite, check_model
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
-from tieout.suite.validation import S, ValidationErrors, explain
+from tieout.suite.validation import S, ValidationErrors, validate
 from tieout.suite.variables import Variables
 
 MAX_FILES = 200
@@ -197,17 +197,9 @@ class _Loader:
         section.setdefault(name, item)
 
     def _item(self, model: type[S], data: Any, variables: Variables) -> S | None:
-        unset: list[SuiteError] = []
-        filled = variables.fill_all(data, unset)
-        self.errors += unset
-        try:
-            return model.model_validate(filled, context=LoadContext(self.path.parent, self.secrets, self.inputs))
-        except ValidationError as error:
-            # A value with an unset variable in it is one error, not two.
-            lines = {error.at for error in unset}
-            found = explain(error, filled)
-            self.errors += [m for m in found if m.at not in lines or m.message.startswith("unknown key")]
-            return None
+        spec, errors = validate(model, data, variables, LoadContext(self.path.parent, self.secrets, self.inputs))
+        self.errors += errors
+        return spec
 
     def _connection(self, suite: Suite, name: str, item: Any, variables: Variables) -> None:
         if not (isinstance(item, dict) and "type" in item):

@@ -70,7 +70,8 @@ class ConnectionSpec(Spec):
     def scheme(self) -> str:
         return self.url.partition("://")[0].lower()
 
-    def _secrets(self) -> list[str]:
+    def secrets(self) -> list[str]:
+        """The passwords and tokens among the options."""
         in_url = re.findall(r"[?&;]([^?&;=]+)=([^&]*)", self.url) + re.findall(r";([^?&;=]+)=([^&;]*)", self.url)
         found = []
         for name, value in [*((name, option_value(name, typed)) for name, typed in in_url), *self.options.items()]:
@@ -81,7 +82,7 @@ class ConnectionSpec(Spec):
 
     @model_validator(mode="after")
     def _check(self, info: ValidationInfo) -> Self:
-        for secret in self._secrets():
+        for secret in self.secrets():
             load_context(info).secrets.add(secret)
         if self.url.lower().startswith("jdbc:"):
             raise invalid(jdbc_advice(self.url), "url")

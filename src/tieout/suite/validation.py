@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 from tieout.core.errors import Place, SuiteError, did_you_mean
 from tieout.suite.document import place_of
 from tieout.suite.fields import LoadContext, Spec
+from tieout.suite.variables import Variables
 
 S = TypeVar("S", bound=Spec)
 
@@ -32,14 +33,22 @@ class ValidationErrors(SuiteError):
         super().__init__("\n".join(dict.fromkeys(map(str, ordered))))
 
 
-def validate(model: type[S], data: Any, context: LoadContext) -> S:
+def validate(
+    model: type[S], data: Any, variables: Variables, context: LoadContext
+) -> tuple[S | None, list[SuiteError]]:
+    """Fill in the variables and validate the result. Returns the model, if it could be built, and every error."""
+    unset: list[SuiteError] = []
+    filled = variables.fill_all(data, unset)
     try:
-        return model.model_validate(data, context=context)
+        return model.model_validate(filled, context=context), unset
     except ValidationError as error:
-        raise ValidationErrors(explain(error, data)) from None
+        # A value with an unset variable in it is one error, not two.
+        lines = {each.at for each in unset}
+        found = _explain_all(error, filled)
+        return None, unset + [each for each in found if each.at not in lines or each.message.startswith("unknown key")]
 
 
-def explain(error: ValidationError, data: Any) -> list[SuiteError]:
+def _explain_all(error: ValidationError, data: Any) -> list[SuiteError]:
     found = error.errors(include_url=False)
     # A misspelt key is also a missing one; report it once.
     offered = {(item["loc"][:-1], item["input"]) for item in found if item["type"] == "extra_forbidden"}
