@@ -40,6 +40,7 @@ class Type:
     # The SQL value is text in the portable spelling, because the engine's type could not hold every value:
     # a zero date, a 50-digit decimal, a SQLite column of mixed content.
     as_text: bool = False
+    mixed: bool = False  # text, some of whose cells were numbers or booleans in the source
 
     @property
     def is_text(self) -> bool:

@@ -281,7 +281,7 @@ class Dataset:
         dialect = self.connection.dialect
         items = select_list(dialect, {c.name: dialect.normal(sql, c.type) for c, sql in values.items()})
         select = f"SELECT {items} FROM {origin or self._origin}{rest}"
-        if isinstance(self.connection, Engine) and self.connection.pushdown:
+        if isinstance(self.connection, Engine):
             return Relation(self.connection, f"({select})", tuple(values))
         if select not in self._selected:
             self._selected[select] = load(self.connection, select, list(values), self.local)

@@ -14,7 +14,7 @@ from tieout.core.errors import DataError, SuiteError, TieoutError
 from tieout.core.privacy import driver_message
 from tieout.core.types import Column, Kind, Type
 from tieout.engines.base import Relation, sql_names
-from tieout.engines.rows import common_kind, kind_of, printed
+from tieout.engines.rows import common_kind, is_mixed, kind_of, plain_number, printed
 from tieout.files.loaded import LoadedTable
 from tieout.local.arrow_types import cast_column, readable_type
 from tieout.local.engine import LocalEngine, opaque
@@ -40,15 +40,19 @@ def load_frame(name: str, frames: dict[str, object], engine: LocalEngine) -> Loa
     columns, kinds = zip(*map(_readable, table.columns, table.schema), strict=True)
     sql = engine.register(pa.Table.from_arrays(list(columns), names=list(sql_names(names).values())))
     described = zip(names, kinds, engine.describe(f"FROM {sql}"), strict=True)
-    relation = Relation(
-        engine, sql, tuple(Column(n, Type(kind, as_text=True) if kind else c.type) for n, kind, c in described)
-    )
+    relation = Relation(engine, sql, tuple(Column(name, _type(c.type, kind)) for name, kind, c in described))
 
     def narrow(names: Collection[str]) -> str:
         values = ", ".join(f"{opaque(ref)} AS {ref}" for ref in map(relation.ref, names))
         return f"(SELECT {values or 1} FROM {sql})"
 
     return LoadedTable(replace(relation, sql=narrow(names)), narrow=narrow)
+
+
+def _type(stored: Type, kind: Kind | None) -> Type:
+    if kind is Kind.TEXT:
+        return replace(stored, mixed=True)
+    return Type(kind, as_text=True) if kind else stored
 
 
 def _converted(name: str, data: Any) -> pa.Table | TieoutError:
@@ -70,7 +74,7 @@ def _converted(name: str, data: Any) -> pa.Table | TieoutError:
 
 
 def _table(columns: Iterable[tuple[str, pa.Array, Kind | None]]) -> pa.Table:
-    """A column with a kind is text that spells such values."""
+    """A column with a kind holds such values as text. The kind TEXT marks a column of mixed content."""
     fields, arrays = [], []
     for name, array, kind in columns:
         fields.append(pa.field(name, array.type, metadata={"tieout": kind} if kind else None))
@@ -129,7 +133,10 @@ def _is_uniform(objects: Any) -> bool:
 
 
 def _as_text(values: list[Any]) -> tuple[pa.Array, Kind | None]:
-    kind = common_kind({kind_of(each) for each in set(map(type, values)) - {type(None)}})
+    kinds = {kind_of(each) for each in set(map(type, values)) - {type(None)}}
+    kind = common_kind(kinds)
+    if kind is Kind.TEXT and is_mixed(kinds):
+        return pa.array(map(printed, map(plain_number, values)), pa.string()), kind
     return pa.array(map(printed, values), pa.string()), None if kind in (Kind.TEXT, Kind.OTHER) else kind
 
 

@@ -134,8 +134,7 @@ class Session:
 
     @property
     def notes(self) -> list[str]:
-        sources = [dataset.loaded or dataset.connection for dataset in self.datasets.values()]
-        return list(dict.fromkeys(note for source in sources for note in source.notes))
+        return list(dict.fromkeys(note for d in self.datasets.values() if d.loaded for note in d.loaded.notes))
 
     def verify(self) -> None:
         """Raise if a file or a table was replaced while the check read it, or a file is damaged in another column."""

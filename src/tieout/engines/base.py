@@ -77,7 +77,6 @@ class Connection(ABC):
 
     def __init__(self, log: StatementLog, timeout: timedelta | None = None) -> None:
         self.log, self._timeout = log, timeout
-        self.notes: list[str] = []  # for the result
         self._worker = Worker(self._interrupt)
         self._descriptions: dict[str, list[Column]] = {}
         self._changed: DataChanged | None = None

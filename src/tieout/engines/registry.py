@@ -14,30 +14,30 @@ ENTRY_POINTS = "tieout.engines"  # another package names its engines here, as SC
 Factory = Callable[[Settings], Connection]
 
 
-class _BuiltIn(NamedTuple):
+class BuiltIn(NamedTuple):
     factory: str  # below `tieout.engines`
     title: str
     extra: str = ""  # the one that installs its driver
 
 
 _SQLALCHEMY = "sqlalchemy.urls:from_url"
-_BUILT_IN = {
-    "duckdb": _BuiltIn("duckdb.connection:DuckDBFile", "DuckDB"),
-    "sqlite": _BuiltIn("sqlite.connection:SQLite", "SQLite"),
-    **dict.fromkeys(("postgresql", "postgres"), _BuiltIn("postgres.connection:Postgres", "PostgreSQL", "postgres")),
-    **dict.fromkeys(("mysql", "mariadb"), _BuiltIn("mysql.connection:MySQL", "MySQL", "mysql")),
-    **dict.fromkeys(("spark", "sc"), _BuiltIn("spark.urls:SparkAtUrl", "Spark", "spark")),
-    "oracle": _BuiltIn(_SQLALCHEMY, "Oracle", "oracle"),
-    "mssql": _BuiltIn(_SQLALCHEMY, "SQL Server", "mssql"),
+BUILT_IN = {
+    "duckdb": BuiltIn("duckdb.connection:DuckDBFile", "DuckDB"),
+    "sqlite": BuiltIn("sqlite.connection:SQLite", "SQLite"),
+    **dict.fromkeys(("postgresql", "postgres"), BuiltIn("postgres.connection:Postgres", "PostgreSQL", "postgres")),
+    **dict.fromkeys(("mysql", "mariadb"), BuiltIn("mysql.connection:MySQL", "MySQL", "mysql")),
+    **dict.fromkeys(("spark", "sc"), BuiltIn("spark.urls:SparkAtUrl", "Spark", "spark")),
+    "oracle": BuiltIn(_SQLALCHEMY, "Oracle", "oracle"),
+    "mssql": BuiltIn(_SQLALCHEMY, "SQL Server", "mssql"),
 }
 
 
 def connection_for(settings: Settings) -> Connection:
     """A connection that is not open yet. A scheme that no engine claims goes to SQLAlchemy."""
     scheme = settings.spec.scheme.partition("+")[0]
-    if scheme not in _BUILT_IN and (plugin := _plugin(scheme)):
+    if scheme not in BUILT_IN and (plugin := _plugin(scheme)):
         return plugin(settings)
-    engine = _BUILT_IN.get(scheme, _BuiltIn(_SQLALCHEMY, f"{scheme}://", "sqlalchemy"))
+    engine = BUILT_IN.get(scheme, BuiltIn(_SQLALCHEMY, f"{scheme}://", "sqlalchemy"))
     try:
         factory: Factory = resolve_name(f"tieout.engines.{engine.factory}")
     except ImportError:

@@ -53,6 +53,16 @@ def common_kind(kinds: set[Kind]) -> Kind:
     return Kind.TIMESTAMP if kinds == {Kind.DATE, Kind.TIMESTAMP} else Kind.TEXT
 
 
+def is_mixed(kinds: set[Kind]) -> bool:
+    """Whether a column that becomes text has values that would then pass for text."""
+    return bool(kinds & {*NUMBERS, Kind.BOOLEAN})
+
+
+def plain_number(value: object) -> object:
+    """Among other types, 1.0 becomes 1, so that the two are equal as text."""
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value
+
+
 def guessed(columns: Sequence[Column], first: Sequence[Sequence[Any]]) -> list[Column]:
     """A kind for each column that has no declared type, from its first rows. Loading settles it from all."""
     kinds = [common_kind({kind_of(type(row[n])) for row in first if row[n] is not None}) for n in range(len(columns))]
@@ -110,7 +120,8 @@ def to_batches(
         for n, (values, column) in enumerate(zip(zip(*rows, strict=True), columns, strict=True)):
             kinds = set(map(kind_of, set(map(type, values)) - {type(None)}))
             fields.append(pa.field(f"c{n}", pa.string(), metadata={"kinds": " ".join(kinds)}))
-            arrays.append(_texts(values, kinds, column))
+            may_be_text = Kind.FLOAT in kinds and (column.type.kind in (Kind.TEXT, Kind.BINARY) or not column.type.native)
+            arrays.append(_texts(tuple(map(plain_number, values)) if may_be_text else values, kinds, column))
         batch = pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
         count = max(1, min(count * 8, 16_384, len(rows) * _BATCH_BYTES // batch.nbytes))
         yield batch

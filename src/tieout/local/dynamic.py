@@ -8,7 +8,7 @@ import pyarrow as pa
 from tieout.core.types import NUMBERS, TEXT, Column, Kind
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.types import type_named
-from tieout.engines.rows import as_kind, common_kind, kinds_in
+from tieout.engines.rows import as_kind, common_kind, is_mixed, kinds_in
 from tieout.local.engine import LocalEngine
 from tieout.local.infer_types import narrowed
 
@@ -45,7 +45,7 @@ def _typed(text: str, column: Column, seen: set[Kind]) -> tuple[Column, str]:
     if seen and (not type.native or type.kind is Kind.OTHER or (type.kind is Kind.BINARY and seen != {Kind.BINARY})):
         type = as_kind(type, common_kind(seen))
     if type.kind is Kind.TEXT:
-        return Column(column.name, type_named("VARCHAR")), text
+        return Column(column.name, replace(type_named("VARCHAR"), mixed=is_mixed(seen))), text
     if type.kind is Kind.BINARY:
         return Column(column.name, type_named("BLOB")), f"unhex(substring({text}, 3))"
     if type.kind is Kind.INTERVAL and seen <= {Kind.INTERVAL}:

@@ -15,7 +15,7 @@ from tieout.core.types import Column
 from tieout.engines.base import BatchFormat, Engine, Row, Settings, TableColumns
 from tieout.engines.log import Purpose
 from tieout.engines.postgres.catalog import IDENTITY, RELOADED, SECURED
-from tieout.engines.postgres.dialect import POSTGRES
+from tieout.engines.postgres.dialect import POSTGRES, PostgresDialect
 from tieout.engines.postgres.session import begin_statements, connect, first_line
 from tieout.engines.postgres.types import column_type
 from tieout.engines.worker import GRACE_SECONDS
@@ -24,10 +24,8 @@ from tieout.sql.capabilities import Unsupported
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# A program limit, a full temporary disk, a memory or temporary file limit, and a character that the encoding lacks.
-_LIMITS = ("54", "53100", "53200", "53400", "22P05")
-# In any other, text is not in code point order. In SQL_ASCII, lengths and patterns also count bytes.
-_UNICODE_ORDER = ("UTF8", "LATIN1")
+# A program limit, a full temporary disk, and a limit on memory or temporary files.
+_LIMITS = ("54", "53100", "53200", "53400")
 
 
 class Postgres(Engine):
@@ -44,9 +42,7 @@ class Postgres(Engine):
     def open(self) -> None:
         self._worker.call(self._connect)  # libpq limits the wait, for each host
         self._call(self._begin)
-        if (encoding := self._connection.info.parameter_status("server_encoding")) not in _UNICODE_ORDER:
-            self.pushdown = False
-            self.notes.append(f"the database's encoding is {encoding}, so its rows were read and checked in DuckDB")
+        self.dialect = PostgresDialect(self._connection.info.parameter_status("server_encoding") or "UTF8")
 
     def _connect(self) -> None:
         self._connection = connect(self._settings.spec)
@@ -116,6 +112,8 @@ class Postgres(Engine):
             return self._timed_out()
         if state == "25006":
             return QueryError(f"tieout only reads: {text}")
+        if state == "22P05" and "encoding" in text:  # the server's words quote the character
+            return Unsupported("a character of the check is not in the database's encoding, or the reverse")
         if state.startswith(_LIMITS) or (state in ("42704", "0A000") and re.search("(?i)collation|ICU", text)):
             return Unsupported(f"the server reached a limit: {driver_message(text)}")
         if state.startswith("42"):  # about the SQL, and raised before any row is read

@@ -7,17 +7,17 @@ from sqlalchemy import URL, NullPool, create_engine, event, exc
 from tieout.core.errors import DataError, did_you_mean, missing_extra
 from tieout.engines.address import Address, connect_seconds
 from tieout.engines.base import Settings
+from tieout.engines.registry import BUILT_IN
 from tieout.engines.sqlalchemy.connection import Alchemy
 from tieout.engines.sqlalchemy.mssql import SqlServer
 from tieout.engines.sqlalchemy.options import check_odbc, oracle_params
 from tieout.engines.sqlalchemy.oracle import Oracle
 
-# For each scheme: its reader, the driver that it has unless the URL names one, and its name.
-_KNOWN: dict[str, tuple[type[Alchemy], str, str]] = {
-    "oracle": (Oracle, "oracledb", "Oracle"),
-    "mssql": (SqlServer, "mssqlpython", "SQL Server"),
+# For each scheme: its connection, and the driver that it has unless the URL names one.
+_KNOWN: dict[str, tuple[type[Alchemy], str]] = {
+    "oracle": (Oracle, "oracledb"),
+    "mssql": (SqlServer, "mssqlpython"),
 }
-_BUILT_IN = ("postgresql", "mysql", "mariadb", "sqlite", "duckdb", "spark")
 # Each driver's argument for its own limit on connecting, which would end a longer `connect_timeout` early.
 _LOGIN_TIMEOUTS = {"mssqlpython": "timeout", "pyodbc": "timeout", "pymssql": "login_timeout"}
 
@@ -25,7 +25,7 @@ _LOGIN_TIMEOUTS = {"mssqlpython": "timeout", "pyodbc": "timeout", "pymssql": "lo
 def from_url(settings: Settings) -> Alchemy:
     spec = settings.spec
     name, _, driver = spec.scheme.partition("+")
-    reader, usual, title = _KNOWN.get(name, (Alchemy, "", name))
+    connection_type, usual = _KNOWN.get(name, (Alchemy, ""))
     address, seconds = Address.of(spec), connect_seconds(spec)
     names = {option.lower() for option in address.options}
     driver = driver or ("pyodbc" if name == "mssql" and names & {"driver", "odbc_connect"} else usual)
@@ -45,11 +45,11 @@ def from_url(settings: Settings) -> Alchemy:
     try:
         engine = create_engine(url, poolclass=NullPool, connect_args=limit)
     except exc.NoSuchModuleError:
-        hint = did_you_mean(name, {*_BUILT_IN, *_KNOWN} - {name}) or "; install its SQLAlchemy dialect"
+        hint = did_you_mean(name, {*BUILT_IN} - {name, "postgres"}) or "; install its SQLAlchemy dialect"
         raise DataError(f"no driver for {scheme}://{hint}") from None
     except ImportError as error:
         if driver == usual != "":
-            raise missing_extra(title, name) from None
+            raise missing_extra(BUILT_IN[name].title, name) from None
         raise DataError(f"{scheme}:// needs its driver: {error}") from None
     except (exc.SQLAlchemyError, ValueError, TypeError) as error:
         raise DataError(f"the URL does not suit {scheme}://: {error}") from None
@@ -62,4 +62,4 @@ def from_url(settings: Settings) -> Alchemy:
         except oracledb.Error as error:
             raise DataError(f"the URL does not suit {scheme}://: {error}".partition("\n")[0]) from None
         event.listen(engine, "do_connect", lambda *_: oracledb.connect(params=params))
-    return reader(engine, settings)
+    return connection_type(engine, settings)
