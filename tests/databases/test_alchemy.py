@@ -15,7 +15,7 @@ import sqlglot
 import tieout
 from tieout.core.errors import Cancelled, DataError, SuiteError, TieoutError
 from tieout.core.types import Column
-from tieout.engines.address import Address
+from tieout.engines.address import address_of
 from tieout.engines.sqlalchemy.mssql import SqlServer, mssql_type
 from tieout.engines.sqlalchemy.options import oracle_params
 from tieout.engines.sqlalchemy.oracle import Oracle, oracle_type
@@ -237,7 +237,7 @@ def test_oracle_starts_with_tls_when_asked(option, is_tls, dataset):
 
 def test_oracles_options_take_effect(tmp_path):
     def params(url):
-        return oracle_params(Address.of(ConnectionSpec.model_construct(url=url)), 90)
+        return oracle_params(address_of(ConnectionSpec.model_construct(url=url)), 90)
 
     made = params("oracle://me@db:2484/ORCL?protocol=TCPS&ssl_server_dn_match=false&retry_count=3&mode=sysdba")
     assert (made.host, made.port, made.sid, made.protocol) == ("db", 2484, "ORCL", "tcps")

@@ -8,8 +8,9 @@ from urllib.parse import quote
 import pytest
 import servers
 
+from tieout.core.address import Address
 from tieout.core.errors import DataError, QueryError, SuiteError
-from tieout.engines.address import Address, connect_seconds
+from tieout.engines.address import address_of, connect_seconds
 from tieout.suite.load import load_suite
 from tieout.suite.sources import ConnectionSpec
 
@@ -30,7 +31,7 @@ ODD = "p@ss/w:ö恒 #?&%41+'\\"
     ],
 )
 def test_the_parts_of_a_url(url, parts):
-    assert Address.of(ConnectionSpec.model_construct(url=url)) == Address(*parts)
+    assert address_of(ConnectionSpec.model_construct(url=url)) == Address(*parts)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +139,7 @@ def test_a_plus_is_a_space_in_a_typed_option_alone(tmp_path, monkeypatch):
     monkeypatch.setenv("APP", "c++ & co")
     spec, _ = spec_of(tmp_path, "mssql+pyodbc://me:a+b@host/d+b?driver=ODBC+Driver+18&app=${APP}&PWD=x+y")
     options = {"driver": "ODBC Driver 18", "app": "c++ & co", "PWD": "x+y"}
-    assert Address.of(spec) == Address("me", "a+b", "host", "d+b", options)
+    assert address_of(spec) == Address("me", "a+b", "host", "d+b", options)
 
 
 @pytest.mark.parametrize(

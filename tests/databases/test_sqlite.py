@@ -52,3 +52,11 @@ def test_generated_columns_are_read(load, dataset, streamed):
 def test_a_code_stays_text_in_a_union_with_numbers(load, dataset, streamed):
     url = load("sqlite", "create table t (i int, s text); insert into t values (7, '007')")
     assert streamed(dataset(url, query="select i from t union all select s from t")) == {"i": ("text", ["7", "007"])}
+
+
+@pytest.mark.parametrize("filler", [0, 200], ids=["among the first rows", "later"])
+def test_numbers_among_text_are_marked_and_equal_by_value(filler, load, dataset, streamed):
+    rows = ", ".join(["(1.0, 'a')"] * filler + ["(1, 'a')", "(1.0, 'a')", "('1.0', '1')", "(1.5, 'a')", "('a', 'a')"])
+    data = dataset(load("sqlite", f"create table t (mixed, plain); insert into t values {rows}") + "#t")
+    assert streamed(data)["mixed"] == ("text", ["1"] * filler + ["1", "1", "1.0", "1.5", "a"])
+    assert [type.mixed for type in data.select(["mixed", "plain"]).types.values()] == [True, False]

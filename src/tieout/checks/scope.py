@@ -6,7 +6,7 @@ from tieout.core.errors import TieoutError
 from tieout.core.privacy import without_login
 from tieout.core.results.scope import DataScope
 from tieout.datasets.session import Session
-from tieout.engines.address import Address
+from tieout.engines.address import address_of
 from tieout.suite.files import FileOptions
 
 
@@ -27,7 +27,7 @@ def dataset_scope(role: str, name: str, session: Session) -> DataScope:
         scope.engine = connection.scheme.partition("+")[0]
         scope.table, scope.query = spec.table and str(spec.table), str(spec.query) if spec.query else None
         with suppress(TieoutError):  # the check has reported what is wrong with the URL
-            address = Address.of(connection)
+            address = address_of(connection)
             scope.host = address.server or address.options.get("host") or address.options.get("unix_socket")
             scope.database = address.database or address.options.get("dbname")
     return scope

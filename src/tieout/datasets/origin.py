@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 
 from tieout.datasets.dataset import Dataset
-from tieout.engines.address import Address
+from tieout.engines.address import address_of
 from tieout.suite.files import FileOptions
 from tieout.suite.sources import ConnectionSpec
 
@@ -40,7 +40,7 @@ def _identity(dataset: Dataset) -> Hashable:
 
 def _address(connection: ConnectionSpec, *, is_qualified: bool) -> Hashable:
     """Without a schema, a table's name may mean another table to each user."""
-    address = Address.of(connection)
+    address = address_of(connection)
     server = address.server.lower().replace("localhost", "127.0.0.1")
     place = server or connection.folder, address.database, frozenset(address.options.items())
     return connection.scheme.partition("+")[0], place, None if is_qualified else address.user

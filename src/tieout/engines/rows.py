@@ -120,8 +120,7 @@ def to_batches(
         for n, (values, column) in enumerate(zip(zip(*rows, strict=True), columns, strict=True)):
             kinds = set(map(kind_of, set(map(type, values)) - {type(None)}))
             fields.append(pa.field(f"c{n}", pa.string(), metadata={"kinds": " ".join(kinds)}))
-            may_be_text = Kind.FLOAT in kinds and (column.type.kind in (Kind.TEXT, Kind.BINARY) or not column.type.native)
-            arrays.append(_texts(tuple(map(plain_number, values)) if may_be_text else values, kinds, column))
+            arrays.append(_column_texts(values, kinds, column))
         batch = pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
         count = max(1, min(count * 8, 16_384, len(rows) * _BATCH_BYTES // batch.nbytes))
         yield batch
@@ -133,6 +132,15 @@ def kinds_in(field: pa.Field) -> set[Kind]:
 
 def batch_of(arrays: Sequence[pa.Array]) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(arrays, names=[f"c{n}" for n in range(len(arrays))])
+
+
+def _column_texts(values: Sequence[Any], kinds: set[Kind], column: Column) -> pa.Array:
+    may_be_mixed = column.type.kind in (Kind.TEXT, Kind.BINARY) or not column.type.native
+    if not (may_be_mixed and Kind.FLOAT in kinds):
+        return _texts(values, kinds, column)
+    if kinds <= NUMBERS:  # `plain_number` with no Python loop, as most such columns hold nothing else
+        return pc.replace_substring_regex(_texts(values, kinds, column), r"\.0$", "")
+    return _texts(tuple(map(plain_number, values)), kinds, column)
 
 
 def _texts(values: Sequence[Any], kinds: set[Kind], column: Column) -> pa.Array:

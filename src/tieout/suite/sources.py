@@ -4,10 +4,10 @@ import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Self
-from urllib.parse import unquote, unquote_plus
 
 from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
+from tieout.core.address import SECRET_OPTION, option_value
 from tieout.suite.document import Scalar
 from tieout.suite.fields import (
     Duration,
@@ -27,17 +27,8 @@ from tieout.suite.fields import (
 from tieout.suite.files import FileOptions
 from tieout.suite.jdbc import jdbc_advice
 
-_SECRET_NAME = re.compile(
-    r"(?i)passw|pwd|passphrase|passcode|token|secret|credential|authorization|signature|\bs(?:as|ig)\b"
-    r"|(?:api|access|account|private)[._-]?key"
-)
 # In an ODBC connection string, a value in braces may hold anything, and }} is a brace.
 _INNER_PASSWORD = re.compile(r"(?i)(?:pwd|password|secret|token)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))")
-
-
-def option_value(name: str, typed: str) -> str:
-    """The value of an option in a URL. `+` is a space, except in a secret, as base64 holds many."""
-    return unquote(typed) if _SECRET_NAME.search(name) else unquote_plus(typed)
 
 
 class ConnectionSpec(Spec):
@@ -76,7 +67,7 @@ class ConnectionSpec(Spec):
         found = []
         for name, value in [*((name, option_value(name, typed)) for name, typed in in_url), *self.options.items()]:
             found += [braced.replace("}}", "}") or plain for braced, plain in _INNER_PASSWORD.findall(value)]
-            if _SECRET_NAME.search(name) and value.lower() not in ("true", "false"):
+            if SECRET_OPTION.search(name) and value.lower() not in ("true", "false"):
                 found.append(value)
         return found
 

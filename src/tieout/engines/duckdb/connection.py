@@ -23,6 +23,8 @@ from tieout.engines.log import Purpose, StatementLog
 if TYPE_CHECKING:
     import pyarrow as pa
 
+# These skip rows, or answer, by a Parquet file's statistics, which some writers get wrong.
+_USE_STATISTICS = "statistics_propagation,filter_pushdown,join_filter_pushdown,top_n,row_group_pruner"
 _numbers = itertools.count(1)
 
 
@@ -168,6 +170,15 @@ class DuckDBFile(DuckDB):
             self.execute(f"ATTACH {DUCKDB.text(str(self._file))} AS {name} (TYPE duckdb, READ_ONLY); USE {name}")
         except QueryError as error:
             raise DataError(error.message) from None
+        views = self._query("SELECT lower(view_name), sql ILIKE '%parquet%' FROM duckdb_views() WHERE NOT internal")
+        self._parquet_words = ["parquet"]
+        if any(reads_parquet for _, reads_parquet in views):  # any other view may select from that one
+            self._parquet_words += [view.replace('"', '""') for view, _ in views]
+
+    def _describe(self, select: str) -> list[Column]:
+        if any(word in select.lower() for word in self._parquet_words):
+            self._fetch(f"SET disabled_optimizers = '{_USE_STATISTICS}'")
+        return super()._describe(select)
 
     def table_identity(self, table: Sequence[str]) -> Hashable:
         return identity_in_file(self._file, table)

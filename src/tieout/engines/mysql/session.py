@@ -7,8 +7,9 @@ from typing import Any
 
 import pymysql
 
+from tieout.core.address import host_and_port
 from tieout.core.errors import DataError, unknown
-from tieout.engines.address import Address, connect_seconds
+from tieout.engines.address import address_of, connect_seconds
 from tieout.engines.mysql.dialect import MYSQL
 from tieout.suite.sources import ConnectionSpec
 
@@ -49,8 +50,8 @@ _MARIADB_SETTINGS = {
 
 
 def connect(spec: ConnectionSpec) -> Any:
-    address = Address.of(spec)
-    host, port = address.host_and_port()
+    address = address_of(spec)
+    host, port = host_and_port(address.server)
     options = {name.lower().replace("-", "_"): value for name, value in address.options.items()}
     for name in options:
         if name not in _OPTIONS:

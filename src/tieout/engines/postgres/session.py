@@ -7,7 +7,7 @@ from typing import Any
 import psycopg
 
 from tieout.core.errors import DataError
-from tieout.engines.address import Address, connect_seconds
+from tieout.engines.address import address_of, connect_seconds
 from tieout.engines.postgres.dialect import POSTGRES
 from tieout.suite.sources import ConnectionSpec
 
@@ -31,7 +31,7 @@ def begin_statements(zone: tzinfo, timeout: timedelta) -> str:
 
 
 def connect(spec: ConnectionSpec) -> psycopg.Connection[tuple[Any, ...]]:
-    address = Address.of(spec)
+    address = address_of(spec)
     _refuse_overruled(address.options)
     # Without keep-alives, a server that vanishes in mid-query is waited for without end.
     defaults = {"connect_timeout": connect_seconds(spec), "application_name": "tieout", "keepalives_idle": 60}

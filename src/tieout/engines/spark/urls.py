@@ -4,19 +4,18 @@ import re
 import socket
 from collections.abc import Callable
 from datetime import tzinfo
-from urllib.parse import unquote
 
+from tieout.core.address import Address, host_and_port, parse_options
 from tieout.core.errors import DataError, missing_extra, unknown
-from tieout.engines.address import Address, connect_seconds
+from tieout.engines.address import connect_seconds
 from tieout.engines.base import Settings
 from tieout.engines.spark.client import Client
 from tieout.engines.spark.connection import SETTINGS, Spark
 from tieout.engines.spark.dialect import SPARK
 from tieout.engines.spark.errors import FAILURES, quietly, reason
 from tieout.engines.worker import Deadline
-from tieout.suite.sources import ConnectionSpec, option_value
+from tieout.suite.sources import ConnectionSpec
 
-_URL = re.compile(r"\w+://([^/;?@]+)(?:/([^/;?]*))?((?:[;?&][^;?&=]+=[^;&]*)*);?")
 _OTHER_MASTERS = re.compile(r"yarn|local(?:-cluster)?(?:\[.*\])?")
 
 
@@ -76,15 +75,15 @@ class SparkAtUrl(Spark):
 
 def _parts(spec: ConnectionSpec) -> tuple[str, str, dict[str, str]]:
     """The server, the schema and the options."""
-    found = _URL.fullmatch(spec.url)
-    if not found:
+    place, *options = re.split("[;?]", spec.url, maxsplit=1)
+    address = Address.parse(place)
+    if not address.server or "@" in place or "/" in (address.database or ""):
         raise DataError(
             f"write {spec.scheme}://HOST:PORT, {spec.scheme}://HOST:PORT/SCHEMA, or either with ;NAME=VALUE"
         )
-    server, schema = unquote(found[1]), unquote(found[2] or "")
-    options = {name: option_value(name, value) for name, value in re.findall(r"[;?&]([^=]+)=([^;&]*)", found[3])}
-    _host_and_port("" if _OTHER_MASTERS.fullmatch(server) else server.split(",")[0])
-    return server, schema, options | spec.options
+    if not _OTHER_MASTERS.fullmatch(address.server):
+        host_and_port(address.server.split(",")[0])
+    return address.server, address.database or "", parse_options("".join(options).replace(";", "&")) | spec.options
 
 
 def _refuse_overruled(options: dict[str, str], zone: tzinfo) -> None:
@@ -134,7 +133,7 @@ def _knock(masters: str, seconds: int) -> None:
     """The driver would try for a minute, and then not say why it gave up."""
     cause = ""
     for master in masters.split(","):
-        host, port = _host_and_port(master)
+        host, port = host_and_port(master)
         if not port:
             raise DataError("a Spark master is HOST:PORT, and its usual port is 7077")
         try:
@@ -142,7 +141,3 @@ def _knock(masters: str, seconds: int) -> None:
         except OSError as error:
             cause = error.strerror or str(error)
     raise DataError(f"cannot connect to Spark at {masters}: {cause}")
-
-
-def _host_and_port(server: str) -> tuple[str | None, int | None]:
-    return Address(None, None, server, None, {}).host_and_port()

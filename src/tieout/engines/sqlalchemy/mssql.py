@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tieout.core.errors import DataError
 from tieout.core.types import Column, Kind, Type
-from tieout.engines.address import Address
+from tieout.engines.address import address_of
 from tieout.engines.sqlalchemy.dialect import AlchemyDialect
 from tieout.engines.sqlalchemy.printing import BATCH_ROWS, Printing
 from tieout.engines.time_literals import clock_with_fold
@@ -62,7 +62,7 @@ class SqlServer(Printing):
     _locks = False
 
     def _begin(self) -> None:
-        stated = Address.of(self._spec).options.get("isolation_level", "").upper().replace("_", " ")
+        stated = address_of(self._spec).options.get("isolation_level", "").upper().replace("_", " ")
         if stated not in ("", "READ COMMITTED"):
             raise DataError("the option `isolation_level` can only be `read committed`")
         found = self._fetch(

@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from tieout.core.address import Address, host_and_port
 from tieout.core.errors import DataError, unknown
-from tieout.engines.address import Address
 
 _BOOLEANS = {**dict.fromkeys(("true", "yes", "on", "1"), True), **dict.fromkeys(("false", "no", "off", "0"), False)}
 _ORACLE_TLS = ("ssl_server_dn_match", "ssl_server_cert_dn", "wallet_location", "wallet_password", "use_sni")
@@ -28,7 +28,7 @@ def oracle_params(address: Address, seconds: int) -> Any:
     options = {name.lower(): value for name, value in address.options.items()}
     dsn = options.pop("dsn", None)
     given = {name: _oracle_value(name, value) for name, value in options.items()}
-    host, port = address.host_and_port()
+    host, port = host_and_port(address.server)
     if address.database and given.keys() & {"sid", "service_name"}:
         raise DataError("a name after an Oracle host is a SID, and does not go with `sid` or `service_name`")
     if dsn and (host or address.database):

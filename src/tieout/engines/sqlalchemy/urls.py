@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from sqlalchemy import URL, NullPool, create_engine, event, exc
 
+from tieout.core.address import host_and_port
 from tieout.core.errors import DataError, did_you_mean, missing_extra
-from tieout.engines.address import Address, connect_seconds
+from tieout.engines.address import address_of, connect_seconds
 from tieout.engines.base import Settings
 from tieout.engines.registry import BUILT_IN
 from tieout.engines.sqlalchemy.connection import Alchemy
@@ -26,7 +27,7 @@ def from_url(settings: Settings) -> Alchemy:
     spec = settings.spec
     name, _, driver = spec.scheme.partition("+")
     connection_type, usual = _KNOWN.get(name, (Alchemy, ""))
-    address, seconds = Address.of(spec), connect_seconds(spec)
+    address, seconds = address_of(spec), connect_seconds(spec)
     names = {option.lower() for option in address.options}
     driver = driver or ("pyodbc" if name == "mssql" and names & {"driver", "odbc_connect"} else usual)
     if "autocommit" in names:
@@ -37,7 +38,7 @@ def from_url(settings: Settings) -> Alchemy:
             raise DataError("a password needs its user, as in mssql://USER@HOST/DATABASE")
     if driver == "pyodbc":
         check_odbc(address)
-    host, port = address.host_and_port()
+    host, port = host_and_port(address.server)
     scheme = f"{name}+{driver}" if driver else name
     options = {} if driver == "oracledb" else address.options
     url = URL.create(scheme, address.user, address.password, host, port, address.database, options)
