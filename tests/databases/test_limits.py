@@ -1,6 +1,5 @@
 """A server's own limits are `Unsupported`, and the tables that reach them can still be streamed."""
 
-
 import pytest
 from loaders import ask
 

@@ -1,11 +1,13 @@
-"""Bit strings in a compare. `0101` is five opposite a number and one byte opposite bytes, never a hundred and one."""
+"""Converts bit strings for a compare: `0101` becomes 5 if the other side is a number, and 0x05 if it is bytes."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 
 from tieout.core.types import NUMBERS, TEXT, Column, Kind, Type
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
+from tieout.sql.expressions import Select
 from tieout.suite.fields import UserSql
 
 _NUMBER, _BYTES = Type(Kind.DECIMAL, "decimal(20,0)", 20, 0), Type(Kind.BINARY, "blob")
@@ -14,7 +16,7 @@ _NUMBER, _BYTES = Type(Kind.DECIMAL, "decimal(20,0)", 20, 0), Type(Kind.BINARY, 
 def bit_conversion(
     dataset: Dataset, other: Dataset, pairs: Iterable[tuple[str, UserSql | None, str, UserSql | None]]
 ) -> Callable[[Relation], Relation]:
-    """What gives the bit strings of a relation from `dataset` the form of their partners in `other`.
+    """A function that converts the bit strings in a relation of `dataset` to the types of their partners in `other`.
 
     Each pair is a column's name and its SQL, if it is computed, then the same for its partner.
     """
@@ -28,7 +30,7 @@ def bit_conversion(
             elif not is_number and theirs.kind in NUMBERS:
                 wanted[name] = _NUMBER
             elif is_number and theirs.kind is Kind.TEXT and not other.connection.dialect.is_bits(theirs):
-                is_binary = _spells_bits(other, partner, partner_sql, int(type.native[len("bit(") : -1]))
+                is_binary = _holds_bit_text(other, partner, partner_sql, int(re.sub(r"\D", "", type.native)))
                 wanted |= {name: TEXT} if is_binary else {}
     return partial(_converted, wanted)
 
@@ -37,13 +39,13 @@ def _type(dataset: Dataset, name: str, sql: UserSql | None) -> Type:
     return dataset.type_of(sql) if sql else dataset.types[name]
 
 
-def _spells_bits(dataset: Dataset, name: str, sql: UserSql | None, width: int) -> bool:
+def _holds_bit_text(dataset: Dataset, name: str, sql: UserSql | None, width: int) -> bool:
     """Text is 0s and 1s if some value has one for each bit: in decimal, no number that fits is that long."""
     if width == 1:
         return False
     relation = dataset.select([] if sql else [name], {name: sql} if sql else None)
-    spelled = relation.dialect.matches(relation.ref(name), f"[01]{{{width}}}")
-    return bool(relation.engine.rows(f"SELECT 1 FROM {relation.sql} t WHERE {spelled} LIMIT 1"))
+    is_bits = relation.dialect.matches(relation.ref(name), f"[01]{{{width}}}")
+    return bool(relation.engine.rows(relation.dialect.select(Select(["1"], f"{relation.sql} t", is_bits, limit=1))))
 
 
 def _converted(wanted: dict[str, Type], relation: Relation) -> Relation:

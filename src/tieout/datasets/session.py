@@ -10,7 +10,7 @@ from functools import partial
 from typing import TypeVar
 
 from tieout.core.errors import Cancelled, QueryError, SuiteError, TieoutError
-from tieout.datasets.dataset import Dataset
+from tieout.datasets.dataset import NO_ROWS, Dataset
 from tieout.datasets.workspace import Workspace
 from tieout.engines.base import Connection, Relation, Settings
 from tieout.engines.log import StatementLog
@@ -135,6 +135,11 @@ class Session:
     @property
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for d in self.datasets.values() if d.loaded for note in d.loaded.notes))
+
+    def statements(self) -> list[str]:
+        """The SQL for the result, each statement once and without the dry run's filter."""
+        shown = dict.fromkeys(self.log.shown())
+        return [sql.replace(f" WHERE {NO_ROWS}", "").replace(f" AND {NO_ROWS}", "") for sql in shown]
 
     def verify(self) -> None:
         """Raise if a file or a table was replaced while the check read it, or a file is damaged in another column."""

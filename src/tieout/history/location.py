@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from tieout.core.errors import DataError, SuiteError
 from tieout.core.privacy import Secrets
 from tieout.core.units import FALSE_WORDS, TRUE_WORDS
-from tieout.engines.address import Address
+from tieout.engines.address import address_of
 from tieout.suite.model import Suite
 from tieout.suite.sources import ConnectionSpec
 
@@ -56,7 +56,7 @@ def locate(suite: Suite, given: str | None) -> Location | None:
 def _server(url: str, secrets: Secrets) -> Server:
     spec = ConnectionSpec.model_construct(url=url)
     with suppress(DataError):
-        address = Address.of(spec)
+        address = address_of(spec)
         for secret in (address.password or "", *spec.secrets()):
             secrets.add(secret)
         name = "/".join(filter(None, [f"postgresql://{address.server}", address.database]))

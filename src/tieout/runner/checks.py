@@ -15,7 +15,6 @@ from tieout.core.errors import Cancelled, DataChanged, SuiteError, TieoutError, 
 from tieout.core.privacy import conceal
 from tieout.core.results.base import CheckResult, RunResult, Status, rewritten, verdict, worst
 from tieout.core.units import say_count
-from tieout.datasets.dataset import NO_ROWS
 from tieout.datasets.session import Session
 from tieout.local.export import rows_file
 from tieout.runner.baselines import Baselines
@@ -129,8 +128,7 @@ def _run_check(
             raise
         result = CheckResult(status=Status.ERROR, message=_error_message(error, context))
     if options.dry_run and result.status is not Status.ERROR:
-        result = CheckResult(status=Status.PASS, message="can run", sql=result.sql)
-    statements = dict.fromkeys(result.sql or session.log.shown())
+        result = CheckResult(status=Status.PASS, message="can run")
     result = replace(
         result,
         name=name,
@@ -141,7 +139,7 @@ def _run_check(
         duration_s=round(time.monotonic() - started, 3),
         scope=replace(check_scope(spec, session), row_level_security=restricted),
         notes=[*session.notes, *result.notes],
-        sql=[sql.replace(f" WHERE {NO_ROWS}", "").replace(f" AND {NO_ROWS}", "") for sql in statements],
+        sql=session.statements(),
         row_files=[str(path) for path in context.row_files],
     )
     if any(suite.datasets[dataset].mask for dataset in spec.datasets()):
