@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo flights test test-all test-external lint bench picture
+.PHONY: demo flights test test-all test-external lint docs bench picture
 
 demo: .venv/.product
 	@$(BIN)/tieout demo
@@ -26,6 +26,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python .ci/import_cycles.py
+
+docs: .venv/.dev
+	$(BIN)/python docs/generate.py
 
 bench: .venv/.dev
 	$(BIN)/python benchmarks/all.py

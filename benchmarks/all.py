@@ -1,4 +1,4 @@
-"""Runs every benchmark, and prints the tables that docs/benchmarks.md holds. Arguments go to each script."""
+"""Runs every benchmark, and prints the tables that docs/explanation/benchmarks.md holds. Each gets the arguments."""
 
 import subprocess
 import sys
