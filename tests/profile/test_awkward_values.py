@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 import pytest
+from engines import RICHLY_TYPED
 
 import tieout
 from tieout.checks.profile import frequencies
@@ -181,3 +182,74 @@ def test_garbled_characters(profiled):
 @on("postgresql")
 def test_a_bit_string_is_no_decimal_number(profiled):
     assert profiled("bit(4)", ["B'0010'", "B'0011'"])["range"] == ("0010", "0011", None)
+
+
+def test_a_large_blob_and_long_texts_are_counted_exactly(load):
+    url = load(
+        "mariadb",
+        """create table t (b longblob, s longtext);
+        insert into t select concat(repeat('x', 9000000), seq % 2), concat(repeat('é', 100000), seq % 2) from seq_1_to_3""",
+    )
+    [check] = tieout.profile(f"{url}#t").to_dict()["checks"]
+    assert [[item["count"] for item in column["values"]] for column in check["columns"].values()] == [[2, 1], [2, 1]]
+    assert [note.partition(",")[0] for note in check["notes"]] == ["the profile of `b` ran in DuckDB"]
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "WIN1252", "SQL_ASCII"])
+def test_text_in_a_database_that_is_not_utf8(load, checks, monkeypatch, encoding):
+    monkeypatch.setattr(frequencies, "FETCHED_VALUES", 0)
+    last = "ÿ" if encoding == "LATIN1" else "€"  # in WIN1252 its byte is below that of É
+    url = load(
+        "postgresql",
+        rf"""\set name :DBNAME
+\c postgres
+drop database :name;
+create database :name encoding '{encoding}' template template0 locale 'C' locale_provider libc;
+\c :name
+\encoding utf8
+create table t as select unnest(array['é', 'É', 'k', '{last}']) as s""",
+    )
+    found = checks(
+        """
+        datasets: {t: {connection: db, table: t}}
+        checks:
+          profile: {kind: profile, dataset: t}
+          rules:
+            kind: rules
+            dataset: t
+            rules:
+              - {column: s, eq: é, ignore_case: true}
+              - {column: s, matches: '.'}
+              - {column: s, matches: '[é-€]'}
+              - {column: s, matches: K, ignore_case: true}
+              - {column: s, length: 1}
+              - {column: s, gt: é}
+              - {column: s, eq: 中}
+        """,
+        db=url,
+    )
+    column = found["profile"]["columns"]["s"]
+    assert (column["min"], column["max"], column["lengths"]["max"]) == ("k", last, 1)
+    assert f"encoding is {encoding}" in found["profile"]["notes"][0]
+    assert [rule.get("match") for rule in found["rules"]["rules"]] == [2, 4, 2, 1, 4, 1, 0]
+
+
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
+def test_equal_values_are_one_value_and_no_drift(engine, load):
+    url = load(
+        engine,
+        """create table a (j json, span interval, zero float8); create table b (j json, span interval, zero float8);
+        insert into a values ('{"a": 1, "b": 2}', '1 day', '-0'), ('{"b":2,"a":1.0}', '24 hours', 0), ('[]', '1 month', 1);
+        insert into b values ('{"b": 2, "a": 1}', '24 hours', 0), ('{"b":2,"a":1}', '24 hours', 0), ('[ ]', '1 month', 1)""",
+    )
+    [check] = tieout.profile(f"{url}#a", against=f"{url}#b").to_dict()["checks"]
+    assert [column["distinct"] for column in check["columns"].values()] == [2, 2, 2]
+    assert check["message"].endswith("nothing moved")
+
+
+def test_the_result_has_every_query_but_those_that_hold_values(csv):
+    [check] = tieout.profile(csv(n=[*range(7001, 7041), 987654321], code=["ab"] * 41)).to_dict()["checks"]
+    sql = "\n".join(check["sql"])
+    assert all(part in sql for part in ("COUNT(*)", "MIN(", "ORDER BY n DESC", "[b-z]"))
+    assert check["columns"]["n"]["remarks"][0]["kind"] == "outlier"
+    assert not any(value in sql for value in ("7001", "7040", "987654321"))

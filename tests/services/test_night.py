@@ -60,7 +60,7 @@ def test_when_the_load_overruns_every_run_is_green_and_the_report_a_day_old(nigh
     found = night()
     assert (found.status, found.cause.kind, found.cause.stage) == ("fail", "race", "transform")
     assert found.message.splitlines()[0] == (
-        "At Tue 07:00 the data was 32 h old (promise: 12 h). "
+        "At Tue 07:00 the data was 32 h old (SLA: 12 h). "
         "transform started at 01:30, 15 min before load ended, so it read yesterday's load."
     )
 

@@ -78,7 +78,7 @@ def _ranged(stats: ColumnStats, is_key: bool) -> Rule:
         return rule | codes
     if distribution.bulk:
         bulk = merged(distribution.bulk)
-        if kind in MOMENTS:  # dates finding on, so only the past has a bound
+        if kind in MOMENTS:  # dates move on, so only the past has a bound
             inside = [cell for cell in inside if cell.low >= bulk.low]
             first, last = moment_at(bulk.low).year, moment_at(bulk.high).year
             year = first - max((last - first) // 2, 1)

@@ -23,9 +23,10 @@ from tieout.suite.freshness import FreshnessSpec
 def run(spec: FreshnessSpec, context: Context) -> CheckResult:
     suite = context.suite
     as_of = next(due(spec, suite.now, suite.zone))
+    notes: list[str] = []
     with Services(suite, context.real_now, context.data.local.stop_if_cancelled) as services:
-        watermark = open_watermark(spec, context, services)
-        histories = [open_history(stage, spec, context, services) for stage in spec.stages]
+        watermark = open_watermark(spec, context, services, notes)
+        histories = [open_history(stage, spec, context, services, notes) for stage in spec.stages]
         chain = Chain(spec, suite.zone, histories, watermark)
         if context.data.dry_run:
             for history in histories:
@@ -41,16 +42,17 @@ def run(spec: FreshnessSpec, context: Context) -> CheckResult:
         for history in histories if result.cause else ():
             if green := history.ignored_success(as_of):
                 ended = say_time(chain.local(green[0]), result.as_of)
-                result.notes.append(f"{history.stage.name}'s green run that ended at {ended} is no load: {green[1]}")
+                notes.append(f"{history.stage.name}'s green run that ended at {ended} is no load: {green[1]}")
         if spec.at is not None and suite.timezone is None:
-            result.notes.append("`at` is in UTC, as the suite states no `timezone`")
+            notes.append("`at` is in UTC, as the suite states no `timezone`")
         if context.days is not None:
             try:
                 result.look_back = replay(chain, view, context.days)
             except Cancelled:
                 raise
             except TieoutError as error:  # today's verdict stands
-                result.notes.append(f"--days was left out: {error.message}")
+                notes.append(f"--days was left out: {error.message}")
+        result.notes = notes
         return result
 
 
@@ -108,7 +110,7 @@ def _judge(result: FreshnessResult, chain: Chain, view: View, found: Watermarks)
         said.append(f"Left out: {say_count(found.unreadable)} with a time that cannot be read.")
     headline = " ".join([messages.age(result, daily=spec.at is not None, known=known), *said])
     more = [line for line in [*warnings, *messages.buffers(result, thin=False)] if line not in said]
-    result.message = "\n".join(filter(None, [headline, *more, messages.hours(result)]))
+    result.message = "\n".join(filter(None, [headline, *more, messages.breakdown(result)]))
 
 
 def _warnings(result: FreshnessResult, chain: Chain, view: View, found: Watermarks) -> Iterator[str]:

@@ -64,7 +64,7 @@ class Chain:
         return [replace(v, since=v.cutoff and mark) for v, mark in zip(views, found.marks, strict=True)], found
 
     def cause(self, view: View) -> Cause | None:
-        """None if the promise held."""
+        """None if the SLA was met."""
         if view.age is not None and view.age <= self.spec.max_age:
             return None
         found = blame(self.stages, view.as_of, self.spec.max_age, from_start=not self.watermark)

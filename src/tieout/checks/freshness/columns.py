@@ -1,19 +1,22 @@
 """Columns of dates and times, stored as such or as text, to compare in SQL and to read back as instants."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any, TypeVar
 
 from tieout.core.errors import SuiteError
 from tieout.core.types import MOMENTS, Column, Kind, Type
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.services.runs import moment
+from tieout.sql.capabilities import Unsupported
 from tieout.sql.casts import Cast, safe_cast
 from tieout.sql.comparison import Operator, compare
-from tieout.sql.expressions import FALSE, TRUE, all_of, negated, only_if
+from tieout.sql.expressions import FALSE, TRUE, Select, all_of, negated, only_if
 from tieout.suite.document import place_of
 
+T = TypeVar("T")
 _WALL = Type(Kind.TIMESTAMP)
 
 
@@ -38,7 +41,7 @@ class TimeColumn:
         return all_of(compare(self.cast, operator, other, self.dataset.zone), self.cast.fits)
 
     def to_text(self, where: str = TRUE, aggregate: str = "") -> list[str]:
-        """Two values to select, for `instants`: a time on the dataset's clock, and one in UTC."""
+        """Two values to select, for `newest`: a time on the dataset's clock, and one in UTC."""
         cast = self.cast
         if self.is_text:
             values = [only_if(negated(cast.has_offset), cast.value), cast.utc]
@@ -50,7 +53,7 @@ class TimeColumn:
         ]
 
     def newest(self, wall: str | None, utc: str | None) -> datetime | None:
-        """The later of the two values of `printed`, in UTC. Markers such as -infinity are no time at all."""
+        """The later of the two values of `to_text`, in UTC. Markers such as -infinity are no time at all."""
         found = []
         for text, zone in ((wall, self.dataset.zone), (utc, UTC)):
             try:
@@ -68,23 +71,55 @@ class TimeColumn:
             raise SuiteError(message, self.dataset.spec.place())
 
 
-def open_time_columns(
-    dataset: Dataset, names: Mapping[str, str], others: Mapping[str, str] | None = None
-) -> tuple[Relation, list[TimeColumn]]:
-    """A relation in which text has been read once, however often it is compared.
+class TimeTable:
+    """A dataset's time columns, in a relation in which text is parsed once, however often it is compared.
 
-    `names` has each column by what it is to be called there. `others` are brought along as they are.
+    `names` has each column by its alias in that relation. `others` are brought along as they are.
     """
-    columns = {alias: dataset.column(name) for alias, name in names.items()}
-    extra = {alias: dataset.column(name) for alias, name in (others or {}).items()}
-    stored = dataset.select(dict.fromkeys(column.name for column in (columns | extra).values()))
-    values = {Column(alias, stored.types[column.name]): stored.ref(column.name) for alias, column in extra.items()}
+
+    relation: Relation
+    times: list[TimeColumn]
+
+    def __init__(self, dataset: Dataset, names: Mapping[str, str], others: Mapping[str, str], notes: list[str]) -> None:
+        self.dataset, self._names, self._others, self._notes = dataset, names, others, notes
+        self._stored = dataset.select(
+            dict.fromkeys(dataset.column(n).name for n in (*names.values(), *others.values()))
+        )
+        self.run(self._open)
+
+    def run(self, work: Callable[[], T]) -> T:
+        """If the server cannot do `work`, this table moves to DuckDB, and `work` runs again."""
+        try:
+            return work()
+        except Unsupported as error:
+            self._stored = self.dataset.localize(self._stored)
+            self._notes.append(error.note(f"the reading of `{self.dataset.name}`"))
+            self._open()
+            return work()
+
+    @property
+    def source(self) -> str:
+        return f"{self.relation.sql} t"
+
+    def rows(self, select: Select) -> list[tuple[Any, ...]]:
+        return self.relation.engine.rows(self.relation.dialect.select(select))
+
+    def _open(self) -> None:
+        self.relation, self.times = _parsed(self.dataset, self._stored, self._names, self._others)
+
+
+def _parsed(
+    dataset: Dataset, stored: Relation, names: Mapping[str, str], others: Mapping[str, str]
+) -> tuple[Relation, list[TimeColumn]]:
+    extra = {alias: dataset.column(name).name for alias, name in others.items()}
+    values = {Column(alias, stored.types[name]): stored.ref(name) for alias, name in extra.items()}
     times = []
-    for alias, column in columns.items():
+    for alias, name in names.items():
+        column = dataset.column(name)
         type = stored.types[column.name]
         if not type.is_text and type.kind not in MOMENTS:
             message = f"`{column.name}` is {type.native or type.kind}, not a date or time; convert it in a `query`"
-            raise SuiteError(message, place_of(names[alias]) or dataset.spec.place())
+            raise SuiteError(message, place_of(name) or dataset.spec.place())
         selected, found = (_from_text if type.is_text else _typed)(dataset, stored, column.name, alias)
         values |= selected
         times.append(found)
@@ -109,5 +144,5 @@ def _from_text(dataset: Dataset, stored: Relation, name: str, alias: str) -> tup
     }
     typed, wall, utc = (dialect.quote(column.name) for column in values)
     cast = Cast(dialect, _WALL, wall, has_offset=f"{utc} IS NOT NULL", utc=utc)
-    filled = negated(dialect.is_empty(f"TRIM({typed})"))
+    filled = negated(dialect.is_empty(dialect.trim(typed)))
     return values, TimeColumn(dataset, name, cast, typed, all_of(f"{wall} IS NULL", filled))

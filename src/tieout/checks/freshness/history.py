@@ -98,21 +98,23 @@ def _why_no_load(listed: ListedRun) -> str:
     return "it ran only a part of the job (`subset`)" if listed.subset else "it loaded no current data"
 
 
-def open_history(stage: StageSpec, spec: FreshnessSpec, context: Context, services: Services) -> History:
+def open_history(
+    stage: StageSpec, spec: FreshnessSpec, context: Context, services: Services, notes: list[str]
+) -> History:
     # A queued run has no start. It is known to be there now, which is the moment to judge unless --now is given.
     now = context.suite.now
     present = now if abs(context.real_now - now) < timedelta(minutes=5) else context.real_now
     stated = {normalize_status(word): outcome for word, outcome in (spec.statuses | stage.statuses).items()}
     if stage.runs is not None:
         known = logs.STATUSES | stated
-        return History(stage, logs.pages(context.data.dataset(stage.runs), known, now), known, present)
+        return History(stage, logs.pages(context.data.dataset(stage.runs), known, now, notes), known, present)
     return History(stage, *services.runs(stage, stated), present)
 
 
 def cut_short(histories: Sequence[History], as_of: datetime, max_age: timedelta) -> Iterator[tuple[History, datetime]]:
     """Fetch what the trace needs. Yields each history that may have lost it, and the moment it must reach.
 
-    A history with no successful run is enough if it spans the promise: any run before it would be too old.
+    A history with no successful run is enough if it spans `max_age`: any run before it would be too old.
     """
     moment = as_of
     for history in reversed(histories):

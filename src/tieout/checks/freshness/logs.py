@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from tieout.checks.freshness.columns import TimeColumn, open_time_columns
+from tieout.checks.freshness.columns import TimeColumn, TimeTable
 from tieout.core.errors import DataError, SuiteError
 from tieout.core.privacy import MASK, private
 from tieout.core.times import to_zone
@@ -13,7 +13,7 @@ from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.services.runs import ListedRun, Pages, normalize_status, status_map, unknown_status, zoneless_end
 from tieout.sql.display import display_text
-from tieout.sql.expressions import TRUE, all_of, any_of, only_if
+from tieout.sql.expressions import TRUE, Select, all_of, any_of, only_if
 from tieout.suite.freshness import Outcome
 
 MAX_RUNS = 200_000  # in one stretch of time
@@ -29,18 +29,17 @@ STATUSES = status_map(
 )
 
 
-def pages(dataset: Dataset, known: Mapping[str, Outcome], now: datetime) -> Pages:
+def pages(dataset: Dataset, known: Mapping[str, Outcome], now: datetime, notes: list[str]) -> Pages:
     """The whole log is checked where it is, and only its recent rows are fetched."""
     names = {name: _column(dataset, name) for name in ("started_at", "ended_at")}
     if masked := [name for name in names.values() if name in dataset.masked]:
         raise SuiteError(f"`{masked[0]}` cannot be masked, as a stage's times are reported", dataset.spec.place("mask"))
-    relation, (start, end) = open_time_columns(dataset, names, {"status": _column(dataset, "status")})
-    _check_times(relation, start)
-    _check_times(relation, end)
-    left = _check_statuses(relation, end, known)
-    values = ", ".join([relation.to_text("status"), *start.to_text(), *end.to_text()])
+    table = TimeTable(dataset, names, {"status": _column(dataset, "status")}, notes)
+    left = table.run(lambda: _check(table, known))
+    relation, (start, end) = table.relation, table.times
+    values = [relation.to_text("status"), *start.to_text(), *end.to_text()]
     for window in [TRUE] if left <= _FEW else _windows(start, now):
-        rows = relation.engine.rows(f"SELECT {values} FROM {relation.sql} t WHERE {window} LIMIT {MAX_RUNS + 1}")
+        rows = table.rows(Select(values, table.source, window, limit=MAX_RUNS + 1))
         if len(rows) > MAX_RUNS:
             raise DataError(f"`{dataset.name}` has more than {MAX_RUNS:,} runs to read; narrow it with `where`")
         yield [_listed(row, relation, start, end, known) for row in rows]
@@ -61,13 +60,13 @@ def _windows(start: TimeColumn, now: datetime) -> Iterator[str]:
         yield all_of(start.compared("<", later), start.compared(">=", earlier) if earlier else TRUE)
 
 
-def _check_times(relation: Relation, times: TimeColumn) -> None:
-    """Only text is refused. A zero date is how MySQL's users write "not yet"."""
+def _check_times(table: TimeTable, times: TimeColumn) -> None:
+    """Only text is refused. A zero date is a common way to write "not yet"."""
     if not times.is_text:
         return
-    counts = ", ".join(map(relation.dialect.count_where, (times.unreadable, times.zoneless)))
+    counts = map(table.relation.dialect.count_where, (times.unreadable, times.zoneless))
     first = f"MIN({only_if(times.unreadable, times.stored)})"
-    [(unreadable, zoneless, example)] = relation.engine.rows(f"SELECT {counts}, {first} FROM {relation.sql} t")
+    [(unreadable, zoneless, example)] = table.rows(Select([*counts, first], table.source))
     if unreadable:
         example = private(f", such as `{example[:60]}`", "")
         raise DataError(f"`{times.name}` of `{times.dataset.name}` is not a time in {say_count(unreadable)}{example}")
@@ -75,12 +74,15 @@ def _check_times(relation: Relation, times: TimeColumn) -> None:
         times.require_zone()
 
 
-def _check_statuses(relation: Relation, end: TimeColumn, known: Mapping[str, Outcome]) -> int:
-    """Those of the runs that have ended. Returns the number of all runs."""
-    dataset, dialect, status = end.dataset, relation.dialect, relation.to_text("status")
-    ended = dialect.count_where(f"{end.cast.guarded} IS NOT NULL")
-    grouped = f"GROUP BY {status}, {dialect.binary_collate(status)} LIMIT {_MAX_STATUSES + 1}"
-    rows = relation.engine.rows(f"SELECT {status}, {ended}, COUNT(*) FROM {relation.sql} t {grouped}")
+def _check(table: TimeTable, known: Mapping[str, Outcome]) -> int:
+    """Check all times, and the statuses of the runs that have ended. Returns the number of all runs."""
+    for times in table.times:
+        _check_times(table, times)
+    dataset, relation, end = table.dataset, table.relation, table.times[1]
+    dialect, status = relation.dialect, relation.to_text("status")
+    items = [status, dialect.count_where(f"{end.cast.guarded} IS NOT NULL"), "COUNT(*)"]
+    groups = [status, dialect.binary_collate(status)]
+    rows = table.rows(Select(items, table.source, group_by=groups, limit=_MAX_STATUSES + 1))
     if len(rows) > _MAX_STATUSES:
         raise DataError(f"`status` of `{dataset.name}` has more than {_MAX_STATUSES:,} different values")
     masked = _column(dataset, "status") in dataset.masked

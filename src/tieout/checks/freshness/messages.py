@@ -1,4 +1,4 @@
-"""A result in words. No sentence here holds the watermark, which is a value from the data."""
+"""The sentences of a freshness result. None holds the watermark, which is a value from the data."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -9,13 +9,13 @@ from tieout.core.units import say_duration
 
 def age(result: FreshnessResult, *, daily: bool, known: bool) -> str:
     subject = f"At {result.as_of:%a %H:%M} the data was" if daily else "The data is"
-    promise = say_duration(result.max_age_s)
+    sla = say_duration(result.max_age_s)
     if not known:
-        return f"{subject} of unknown age (promise: {promise})."
+        return f"{subject} of unknown age (SLA: {sla})."
     if result.age_s is None:
-        return f"{subject} {'older than' if result.cause else 'within'} the promise of {promise}."
+        return f"{subject} {'older than' if result.cause else 'within'} the SLA of {sla}."
     said = say_duration(result.age_s)
-    return f"{subject} {'just over ' if result.cause and said == promise else ''}{said} old (promise: {promise})."
+    return f"{subject} {'just over ' if result.cause and said == sla else ''}{said} old (SLA: {sla})."
 
 
 def cause(result: FreshnessResult, *, known: bool) -> str:
@@ -66,8 +66,8 @@ def buffers(result: FreshnessResult, *, thin: bool) -> Iterator[str]:
             yield f"{stage.name} started only {slack} after {before.name} ended (`min_slack`: {least})."
 
 
-def hours(result: FreshnessResult) -> str:
-    """Where the age went."""
+def breakdown(result: FreshnessResult) -> str:
+    """How much of the age was runs and how much waits, and the longest wait."""
     longest = next((leg for leg in result.legs if leg.longest), None)
     if not longest:
         return ""

@@ -1,4 +1,4 @@
-"""A daily promise replayed over earlier days, from the same run histories."""
+"""A daily SLA replayed over earlier days, from the same run histories."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -19,7 +19,7 @@ _DAY, _MINUTE = timedelta(days=1), timedelta(minutes=1)
 def replay(chain: Chain, today: View, days: int) -> Replay:
     spec = chain.spec
     if spec.at is None:
-        raise SuiteError("it replays a daily promise, and this check has no `at`")
+        raise SuiteError("it replays a daily SLA, and this check has no `at`")
     if not 1 <= days <= MAX_DAYS:
         raise SuiteError(f"it replays from 1 to {MAX_DAYS} days")
     moments = due_in(days, spec, today.as_of, chain.zone)
@@ -27,7 +27,7 @@ def replay(chain: Chain, today: View, days: int) -> Replay:
     views = {view.as_of: view for view in [*chain.views(reached)[0], today]}
     replayed = [_day(chain, moment, views.get(moment)) for moment in moments]
     held = sum(bool(day.held) for day in replayed)
-    message = f"The promise held on {held} of {say_count(len(views), 'day')}"
+    message = f"The SLA was met on {held} of {say_count(len(views), 'day')}"
     if any(chain.is_best_case(view) for view in views.values()):
         message += ", at best: without `loaded_at`, rows that came late look punctual"
     message += "."

@@ -1,4 +1,4 @@
-"""The moments at which a promise falls due."""
+"""The moments at which an SLA falls due."""
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta, tzinfo

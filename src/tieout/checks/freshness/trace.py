@@ -15,7 +15,7 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """A successful run, and how it stood to the stage before."""
+    """A successful run, with the runs of the stage before that it read and raced."""
 
     run: Run
     read: Run | None = None
@@ -91,7 +91,7 @@ def trace(stages: Sequence[Runs], as_of: datetime) -> list[Step | None]:
 
 
 def blame(stages: Sequence[Runs], as_of: datetime, max_age: timedelta, *, from_start: bool = False) -> Blame:
-    """Why a promise was missed. `from_start`: the age counts from the first stage's start, for want of a watermark."""
+    """Why an SLA was missed. `from_start`: the age counts from the first stage's start, as there is no watermark."""
     for index in reversed(range(1, len(stages))):
         run, offered = last_success(stages[index], as_of), last_success(stages[index - 1], as_of)
         taken = step(run, stages[index - 1]) if run else None

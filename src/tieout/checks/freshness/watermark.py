@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, tzinfo
 
 from tieout.checks.context import Context
-from tieout.checks.freshness.columns import open_time_columns
+from tieout.checks.freshness.columns import TimeTable
 from tieout.core.errors import DataError, SuiteError
 from tieout.core.times import instant, to_zone
-from tieout.datasets.dataset import Dataset
 from tieout.services import Services
-from tieout.sql.expressions import all_of, any_of
+from tieout.sql.expressions import Select, all_of, any_of
 from tieout.suite.freshness import FreshnessSpec, WatermarkSpec
 
 # Rows keep arriving while the check runs, and no two clocks quite agree.
@@ -51,7 +50,7 @@ class Watermark(ABC):
 
     def _latest(self, newest: datetime, cutoff: datetime) -> datetime:
         if self.spec.loaded_at:
-            return newest  # or one row dated 2099 would keep the promise for ever
+            return newest  # or one row dated 2099 would meet the SLA for ever
         cutoff = min(cutoff, newest)
         if not self.whole_days:
             return cutoff
@@ -67,44 +66,45 @@ class Watermark(ABC):
 
 
 class DatasetWatermark(Watermark):
-    def __init__(self, spec: WatermarkSpec, whole_days: bool, real_now: datetime, dataset: Dataset) -> None:
+    def __init__(self, spec: WatermarkSpec, whole_days: bool, real_now: datetime, table: TimeTable) -> None:
         super().__init__(spec, whole_days, real_now)
-        names = {"watermark": spec.column} | ({"loaded_at": spec.loaded_at} if spec.loaded_at else {})
-        self.relation, self.times = open_time_columns(dataset, names)
-        self.zone, self.masked = dataset.zone, self.times[0].name in dataset.masked
+        self.table, self.zone, self.masked = table, table.dataset.zone, table.times[0].name in table.dataset.masked
 
     def newest(self, limits: Sequence[Cutoff]) -> Watermarks:
+        return self.table.run(lambda: self._newest(limits))
+
+    def is_empty(self) -> bool:
+        return not self.table.rows(Select(["1"], self.table.source, limit=1))
+
+    def _newest(self, limits: Sequence[Cutoff]) -> Watermarks:
         conditions = [
-            all_of(*(times.compared("<=", latest) for times, latest in zip(self.times, limit, strict=False)))
+            all_of(*(times.compared("<=", latest) for times, latest in zip(self.table.times, limit, strict=False)))
             for limit in limits
         ]
-        if len(conditions) > 1 or any(times.is_text for times in self.times):
+        if len(conditions) > 1 or any(times.is_text for times in self.table.times):
             return self._in_one_scan(conditions)
         return self._by_index(conditions[0])
 
-    def is_empty(self) -> bool:
-        return not self.relation.engine.rows(f"SELECT 1 FROM {self.relation.sql} t LIMIT 1")
-
     def _top(self, condition: str) -> tuple[str | None, str | None] | None:
         # Unlike MAX, this reads from the end of an index whatever else the condition asks.
-        column = self.times[0]
-        top = f"SELECT * FROM {self.relation.sql} t WHERE {condition} ORDER BY {column.cast.value} DESC LIMIT 1"
-        rows = self.relation.engine.rows(f"SELECT {', '.join(column.to_text())} FROM ({top}) newest")
+        table, column = self.table, self.table.times[0]
+        top = Select(["*"], table.source, condition, order_by=[f"{column.cast.value} DESC"], limit=1)
+        rows = table.rows(Select(column.to_text(), f"({table.relation.dialect.select(top)}) newest"))
         return rows[0] if rows else None
 
     def _by_index(self, condition: str) -> Watermarks:
-        column, top = self.times[0], self._top(condition)
+        column, top = self.table.times[0], self._top(condition)
         return Watermarks([column.newest(*top) if top else None], bool(self._top(column.compared(">", self.present))))
 
     def _in_one_scan(self, conditions: Sequence[str]) -> Watermarks:
-        column, relation = self.times[0], self.relation
-        texts = [times for times in self.times if times.is_text]
+        column, relation = self.table.times[0], self.table.relation
+        texts = [times for times in self.table.times if times.is_text]
         counted = [column.compared(">", self.present), any_of(*(times.unreadable for times in texts))]
         for times in texts:
             counted += [times.zoneless, times.unreadable, f"{times.cast.value} IS NOT NULL"]
         values = [*map(relation.dialect.count_where, counted)]
         values += [value for condition in conditions for value in column.to_text(condition, "MAX")]
-        [row] = relation.engine.rows(f"SELECT {', '.join(values)} FROM {relation.sql} t")
+        [row] = self.table.rows(Select(values, self.table.source))
         answers = iter(row)
         future, left_out = next(answers), next(answers)
         for times in texts:
@@ -130,10 +130,12 @@ class ModelWatermark(Watermark):
         return self.table.is_empty()
 
 
-def open_watermark(check: FreshnessSpec, context: Context, services: Services) -> Watermark | None:
+def open_watermark(check: FreshnessSpec, context: Context, services: Services, notes: list[str]) -> Watermark | None:
     if not (spec := check.watermark):
         return None
     whole_days = spec.whole_days or check.whole_days
     if spec.dataset is None:
         return ModelWatermark(spec, whole_days, context, services)
-    return DatasetWatermark(spec, whole_days, context.real_now, context.data.dataset(spec.dataset))
+    names = {"watermark": spec.column} | ({"loaded_at": spec.loaded_at} if spec.loaded_at else {})
+    table = TimeTable(context.data.dataset(spec.dataset), names, {}, notes)
+    return DatasetWatermark(spec, whole_days, context.real_now, table)

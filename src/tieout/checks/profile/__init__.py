@@ -1,7 +1,8 @@
-"""`kind: profile`: what each column holds. It judges only that there are rows."""
+"""`kind: profile`: what each column holds. It fails only if there are no rows."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 from tieout.checks.context import Context
 from tieout.checks.profile.column_stats import ColumnStats, column_stats
@@ -11,14 +12,19 @@ from tieout.checks.profile.drift import Drift
 from tieout.checks.profile.findings import findings_for
 from tieout.core.results.base import Status
 from tieout.core.results.profile import ColumnProfile, Profile, ProfileResult
-from tieout.core.types import Column
+from tieout.core.types import TEXT, Column, Kind
 from tieout.core.units import say_count
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
+from tieout.engines.log import Purpose
+from tieout.equality.keys import equality_key
+from tieout.equality.operand import Operand
+from tieout.sql.capabilities import Unsupported
 from tieout.suite.profile import ProfileSpec
 
 _FEW = 3  # columns, which are not worth a copy
 _NAMED = 3  # columns in the message
+_MANY_TEXTS = {Kind.JSON, Kind.ARRAY, Kind.INTERVAL, Kind.UUID, Kind.BINARY}  # for one value
 
 
 def run(spec: ProfileSpec, context: Context) -> ProfileResult:
@@ -34,7 +40,9 @@ def run(spec: ProfileSpec, context: Context) -> ProfileResult:
         wanted = [column for column in others if not spec.columns or column.name in partners.values()]
         theirs = profile_columns(other, wanted or other.readable_columns[:1], spec.top, masked)
         for name, partner in partners.items():
-            _add_drift(Drift(ours[name], theirs[partner], other.name, dataset.blank_is_null or other.blank_is_null))
+            keys = _equality_keys(dataset, ours[name], theirs[partner])
+            blank_is_null = dataset.blank_is_null or other.blank_is_null
+            _add_drift(Drift(ours[name], theirs[partner], other.name, blank_is_null, keys))
     profile, against = _profile(dataset, ours), _profile(other, theirs) if other else None
     empty = [side.dataset for side in (profile, against) if side and not side.rows and not spec.allow_empty]
     return ProfileResult(
@@ -46,6 +54,7 @@ def run(spec: ProfileSpec, context: Context) -> ProfileResult:
         rows=profile.rows,
         columns=profile.columns,
         against=against,
+        notes=_notes([*ours.values(), *theirs.values()]),
     )
 
 
@@ -58,7 +67,11 @@ def profile_columns(
     all_stats = {}
     for column in columns:
         source = copy or dataset.select([column.name])
-        stats = column_stats(dataset, source, column, top=top, masked=column.name.casefold() in masked, rows=rows)
+        compute = partial(column_stats, dataset, column=column, top=top, masked=column.name.casefold() in masked)
+        try:
+            stats = compute(source, rows=rows)
+        except Unsupported as error:
+            stats = replace(compute(dataset.localize(source), rows=rows), unsupported=error)
         stats.profile.histogram = histogram(stats.distribution) if stats.distribution else []
         stats.profile.remarks = findings_for(stats, blank_is_null=dataset.blank_is_null)
         all_stats[column.name] = stats
@@ -73,8 +86,7 @@ def _read_once(dataset: Dataset, names: Sequence[str]) -> Relation | None:
     # The SQL of a text file may name every column, so sending it for each would take quadratic time.
     if file and (not file.stored or (file.blank_is_null and len(names) > _FEW)):
         rows = dataset.select(names)
-        dataset.local.log.add(rows.sql[1:-1])
-        return replace(rows, sql=dataset.session.local.store(f"FROM {rows.sql}"))
+        return replace(rows, sql=dataset.local.store(f"FROM {rows.sql}", purpose=Purpose.CHECK))
     return None
 
 
@@ -85,6 +97,15 @@ def _partners(ours: Sequence[Column], theirs: Sequence[Column]) -> dict[str, str
     spare = {column.name.casefold(): column.name for column in theirs if column.name not in names}
     found = {column.name: exact.get(column.name) or spare.pop(column.name.casefold(), None) for column in ours}
     return {name: partner for name, partner in found.items() if partner is not None}
+
+
+def _equality_keys(dataset: Dataset, *sides: ColumnStats) -> dict[str, str]:
+    kinds = sorted({side.kind for side in sides} & _MANY_TEXTS)
+    texts = {f"({dataset.local.dialect.text(item.value)})" for side in sides for item in side.profile.values}
+    if not kinds or not texts:
+        return {}
+    key = equality_key(dataset.local, Operand("v", TEXT), read_as=kinds[0])
+    return dict(dataset.local.execute(f"SELECT v, {key} FROM (VALUES {', '.join(texts)}) t(v)"))
 
 
 def _add_drift(drift: Drift) -> None:
@@ -98,6 +119,16 @@ def _add_drift(drift: Drift) -> None:
 def _profile(dataset: Dataset, all_stats: dict[str, ColumnStats]) -> Profile:
     rows = next((stats.rows for stats in all_stats.values()), 0)
     return Profile(dataset=dataset.name, rows=rows, columns={name: stats.profile for name, stats in all_stats.items()})
+
+
+def _notes(all_stats: Sequence[ColumnStats]) -> list[str]:
+    """One for each reason that columns were profiled in DuckDB."""
+    errors = {stats.unsupported.message: stats.unsupported for stats in all_stats if stats.unsupported}
+    notes = []
+    for reason, error in errors.items():
+        names = {f"`{s.column.name}`": None for s in all_stats if s.unsupported and s.unsupported.message == reason}
+        notes.append(error.note(f"the profile of {_some(list(names))}"))
+    return notes
 
 
 def _message(profile: Profile, against: Profile | None) -> str:

@@ -1,4 +1,4 @@
-"""Round steps along a line of numbers or of time. A position in time is in seconds since the year 1 began."""
+"""Histogram bins of round widths, for numbers and times. A position in time is in seconds since the year 1 began."""
 
 import math
 from collections.abc import Iterator
@@ -45,14 +45,14 @@ def format_moment(moment: datetime, kind: Kind) -> str:
 
 @dataclass(frozen=True)
 class BinWidth:
-    """So many `times` a unit, which is a power of ten or one of `UNITS`. No larger width ever splits that unit."""
+    """`times` a unit, which is a power of ten or an index into `UNITS`. No wider bin ever splits that unit."""
 
     kind: Kind
     unit: int
     times: int
 
     def index(self, position: Fraction) -> int:
-        """Which width a position is in."""
+        """Which bin a position is in."""
         if self.kind not in MOMENTS:
             return math.floor(position / (self.times * Fraction(10) ** self.unit))
         if self.unit < len(_SECONDS):
@@ -74,7 +74,7 @@ class BinWidth:
 
 
 def bin_width(low: Fraction, high: Fraction, kind: Kind) -> BinWidth:
-    """The smallest width that covers `low` to `high` in few enough bins. Integers get whole steps."""
+    """The smallest width that covers `low` to `high` in few enough bins. Integers get whole widths."""
     return next(width for width in _widths(high - low, kind) if width.index(high) - width.index(low) < MAX_BINS)
 
 

@@ -1,4 +1,4 @@
-"""All that a profile finds out about one column."""
+"""The statistics of one column, computed from its frequency table."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from tieout.core.types import MOMENTS, NUMBERS, Column, Kind
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
-from tieout.engines.log import Purpose
+from tieout.sql.capabilities import Unsupported
 from tieout.sql.casts import safe_cast
 from tieout.sql.expressions import FALSE, all_of, negated
 
@@ -29,7 +29,8 @@ class ColumnStats:
     content: ParsedText | None = None
     range: Range | None = None
     doubt: Ambiguity | None = None
-    parsed_values: list[ValueCount] = field(default_factory=list)  # a short list of text, as the numbers or dates in it
+    parsed_values: list[ValueCount] = field(default_factory=list)  # `profile.values`, as numbers or dates
+    unsupported: Unsupported | None = None  # why it was computed in DuckDB, and not by the server
 
     @property
     def rows(self) -> int:
@@ -54,21 +55,21 @@ def column_stats(
 ) -> ColumnStats:
     """`rows` is what `rows_to_plan_for` gave."""
     with ExitStack() as cleanup:
-        counts = frequencies_of(source, column.name, cleanup)
-        # A result shows just the grouping. What follows it is long, and some of it holds values as bounds.
-        dataset.local.log.add(counts.relation.sql[1:-1])
-        cleanup.enter_context(dataset.local.log.purpose(Purpose.DETAIL))
+        counts = frequencies_of(dataset, source, column.name, cleanup)
         if isinstance(engine := source.engine, DuckDB):
             counts = counts.kept_in(engine, store_counts(engine, counts.relation, source, column.name, rows))
         elif not masked:
-            counts = counts.fetched(dataset.session)
+            counts = counts.fetched(dataset)
         empty = counts.dialect.is_empty("v") if source.types[column.name].is_text else FALSE
         is_filled = all_of("v IS NOT NULL", negated(empty))
         stats = ColumnStats(column, _counts(counts, column, empty, is_filled, masked))
         if stats.profile.filled and not masked:
             filled = counts.where(is_filled)
+            if column.type.kind is Kind.TEXT:
+                stats.text = text_stats(filled, stats.profile.filled)
+                stats.profile.lengths, stats.profile.shapes = stats.text.lengths, stats.text.shapes
             _list_values(stats, filled, source, top)
-            _describe(stats, filled, dataset, source)
+            _add_range(stats, filled, dataset, source)
         return stats
 
 
@@ -98,11 +99,8 @@ def _list_values(stats: ColumnStats, counts: Frequencies, source: Relation, top:
     )
 
 
-def _describe(stats: ColumnStats, counts: Frequencies, dataset: Dataset, source: Relation) -> None:
+def _add_range(stats: ColumnStats, counts: Frequencies, dataset: Dataset, source: Relation) -> None:
     profile, kind, stored = stats.profile, stats.column.type.kind, source.types[stats.column.name]
-    if kind is Kind.TEXT:
-        stats.text = text_stats(counts, profile.filled)
-        profile.lengths, profile.shapes = stats.text.lengths, stats.text.shapes
     if stored.is_text and not dataset.connection.dialect.is_bits(stats.column.type):
         found = parse_text(counts, profile, dataset, source, stats.column.name)
         stats.content, stats.doubt = (None, found) if isinstance(found, Ambiguity) else (found, None)
@@ -121,7 +119,7 @@ def _describe(stats: ColumnStats, counts: Frequencies, dataset: Dataset, source:
     elif stats.text:
         profile.min, profile.max = stats.text.min, stats.text.max
     elif kind in _ORDERED_AS_PRINTED:
-        ends = counts.rows(f"{counts.extreme('MIN')}, {counts.extreme('MAX')}")[0]
+        ends = counts.aggregate([counts.extreme("MIN"), counts.extreme("MAX")])
         profile.min, profile.max = (shown(end, stored) for end in ends)
 
 

@@ -1,4 +1,4 @@
-"""Whether a counts of text holds numbers or dates, and that counts read as such."""
+"""Finds whether a text column holds numbers or dates, and parses it as such."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.files.loaded import ValueFormat
 from tieout.sql.casts import Cast, number_size, safe_cast, sized
-from tieout.sql.expressions import FALSE, all_of, any_of, negated
+from tieout.sql.expressions import FALSE, Select, all_of, any_of, negated
 
 MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", ".", "?", ""})
 _INVALID_LISTED = 5
@@ -27,11 +27,11 @@ _LIKE_A_NUMBER = re.compile(r"[(+−-]?[.,]?\d[\d\s.,'’]*(?:[eE][+-]?\d+)?[)-]
 
 @dataclass(frozen=True)
 class ParsedText:
-    kind: Kind  # `integer` for numbers that are spelt without decimals
+    kind: Kind  # `integer` for numbers that are written without decimals
     counts: Frequencies  # of the values that fit
     invalid_rows: int
     invalid_values: list[ValueCount]  # the most common
-    exact_range: tuple[str, str] | None = None  # of numbers that the counts holds only as their nearest doubles
+    exact_range: tuple[str, str] | None = None  # of numbers that `counts` holds only as their nearest doubles
 
     @property
     def markers(self) -> list[str]:
@@ -42,7 +42,7 @@ class ParsedText:
 
 @dataclass(frozen=True)
 class Ambiguity:
-    """A file's column that reads two ways."""
+    """A file's column that can be read in two ways, such as 01/02/2026."""
 
     reason: str  # names the key that settles it
 
@@ -68,7 +68,7 @@ def parse_text(
 
 
 def spelling(dataset: Dataset, name: str, kind: Kind) -> ValueFormat:
-    return dataset.loaded.value_format(dataset.session.local, name, kind) if dataset.loaded else ValueFormat()
+    return dataset.loaded.value_format(dataset.local, name, kind) if dataset.loaded else ValueFormat()
 
 
 def _has_date_format(dataset: Dataset, name: str) -> bool:
@@ -108,11 +108,11 @@ def _numbers(counts: Frequencies, number: Cast, text: str) -> ParsedText | None:
     return content
 
 
-def _exact_range(spelt: Frequencies) -> tuple[str, str]:
-    """Of the spellings that share the least or the greatest double, the first and last say which it is."""
-    double = spelt.dialect.cast("v", spelt.dialect.double_type)
-    ends = " OR ".join(f"{double} = (SELECT {end}({double}) FROM {spelt.relation.sql} t)" for end in ("MIN", "MAX"))
-    rows = spelt.rows(f"{spelt.extreme('MIN')}, {spelt.extreme('MAX')}", f"WHERE {ends} GROUP BY {double}")
+def _exact_range(texts: Frequencies) -> tuple[str, str]:
+    """The least and greatest number, of texts whose nearest doubles tie for the least or the greatest."""
+    double = texts.dialect.cast("v", texts.dialect.double_type)
+    ends = (f"{double} = {texts.subquery(Select([f'{end}({double})'], texts.source))}" for end in ("MIN", "MAX"))
+    rows = texts.rows(Select([texts.extreme("MIN"), texts.extreme("MAX")], texts.source, any_of(*ends), [double]))
     numbers = [Decimal(text) for row in rows for text in row]
     return format_number(min(numbers)), format_number(max(numbers))
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tieout.core.types import Column, Kind
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
+from tieout.engines.log import Purpose
 
 MANY_ROWS = 500_000  # fewer are hashed
 
@@ -31,17 +32,17 @@ def store_counts(engine: DuckDB, grouped: Relation, source: Relation, name: str,
             return _in_an_array(engine, grouped, rows)
         if type.kind in _CONTINUOUS and _seldom_repeat(engine, values):
             return _by_sorting(engine, values)
-    return engine.store(f"FROM {grouped.sql}")
+    return engine.store(f"FROM {grouped.sql}", purpose=Purpose.CHECK)
 
 
 def _in_an_array(engine: DuckDB, grouped: Relation, rows: int) -> str:
-    """DuckDB does so where the range fits the threshold. Each thread has an array, and one more holds their sum."""
+    """Raise the range up to which DuckDB counts in arrays: one for each thread, and one for their sum."""
     settings = "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
     ((threads, memory),) = engine.execute(settings)
     slots = min(memory, _MAX_BYTES) // (_SLOT * (threads + 1))
     engine.execute(f"SET perfect_ht_threshold = {min(rows.bit_length(), slots.bit_length() - 1)}")
     try:
-        return engine.store(f"FROM {grouped.sql}")
+        return engine.store(f"FROM {grouped.sql}", purpose=Purpose.CHECK)
     finally:  # with more aggregates than a count, a slot is larger
         engine.execute("RESET perfect_ht_threshold")
 
@@ -55,4 +56,4 @@ def _by_sorting(engine: DuckDB, values: str) -> str:
     following = "LEAD(v) OVER () AS next, LEAD(TRUE, 1, FALSE) OVER () AS has_next"
     numbered = f"SELECT v, ROW_NUMBER() OVER () AS place, {following} FROM ({values} ORDER BY v)"
     ends = f"SELECT v, place FROM ({numbered}) WHERE v IS DISTINCT FROM next OR NOT has_next"
-    return engine.store(f"SELECT v, place - LAG(place, 1, 0) OVER () AS n FROM ({ends})")
+    return engine.store(f"SELECT v, place - LAG(place, 1, 0) OVER () AS n FROM ({ends})", purpose=Purpose.CHECK)

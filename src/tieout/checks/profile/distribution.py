@@ -11,7 +11,7 @@ from tieout.checks.profile.bins import DAY, bin_width, moment_at
 from tieout.core.results.profile import Bin
 from tieout.core.types import MOMENTS, Kind
 
-# What systems write for "no date". Some have a neighbour here, which is where a time zone findings them to.
+# What systems write for "no date". Some have a neighbour here, which is where a time zone moves them to.
 PLACEHOLDER_DAYS = (
     *("0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1969-12-31", "1970-01-01"),
     *("2099-12-31", "2999-12-31", "4712-12-31", "9999-01-01", "9999-12-30", "9999-12-31"),

@@ -1,7 +1,7 @@
-"""How a column differs from its partner in another dataset. Values are compared, not their spelling."""
+"""How a column differs from its partner in another dataset. Values are compared, not their text."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -14,7 +14,7 @@ from tieout.core.results.profile import Finding, ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, Kind
 from tieout.core.units import FALSE_WORDS, TRUE_WORDS
 
-SLIGHT = Fraction(1, 100)  # a smaller finding, of a share or relative to a figure, is minor
+SLIGHT = Fraction(1, 100)  # a smaller change, of a share or relative to a figure, is minor
 
 _TRUTH = {word: word in TRUE_WORDS for word in TRUE_WORDS + FALSE_WORDS}
 
@@ -25,6 +25,7 @@ class Drift:
     there: ColumnStats
     other: str  # the dataset of `there`
     blank_is_null: bool  # on either side
+    keys: Mapping[str, str]  # the equality key of each listed value, where its text is not enough
 
     def findings(self) -> list[Finding]:
         findings = [*self._type(), *self._blanks(), *self._distinct()]
@@ -72,47 +73,47 @@ class Drift:
         if not (self.here.lists_all and self.there.lists_all):
             yield from self._most_common()
             return
-        spellings: dict[Hashable, str] = {}
-        theirs, ours = (self._counted(stats, spellings) for stats in (self.there, self.here))
+        labels: dict[Hashable, str] = {}
+        theirs, ours = (self._counted(stats, labels) for stats in (self.there, self.here))
         for counts, others, where in ((ours, theirs, "here"), (theirs, ours, f"in {self.other}")):
             if only := [key for key in counts if key not in others]:
-                values = private(quoted([spellings[key] for key in only]), "some values")
+                values = private(quoted([labels[key] for key in only]), "some values")
                 yield Finding(kind="values", text=f"has {values} only {where}", rows=sum(counts[key] for key in only))
-        yield from self._shift("values", [(f"`{spellings[key]}`", ours[key], theirs[key]) for key in ours & theirs])
+        yield from self._shift("values", [(f"`{labels[key]}`", ours[key], theirs[key]) for key in ours & theirs])
 
     def _most_common(self) -> Iterator[Finding]:
         """Of lists that are cut short. A value that is off a list has at most the rows of the last one on it."""
         if bool(self.here.text) != bool(self.there.text):
-            return  # the same value may be spelt two ways
-        spellings: dict[Hashable, str] = {}
-        theirs, ours = (self._counted(stats, spellings) for stats in (self.there, self.here))
-        shared = [(f"`{spellings[key]}`", ours[key], theirs[key]) for key in ours & theirs]
+            return  # the same value may be written two ways
+        labels: dict[Hashable, str] = {}
+        theirs, ours = (self._counted(stats, labels) for stats in (self.there, self.here))
+        shared = [(f"`{labels[key]}`", ours[key], theirs[key]) for key in ours & theirs]
         yield from (finding for finding in self._shift("values", shared) if not finding.minor)
         sides = ((self.here, ours), (self.there, theirs))
         for (stats, counts), (other, others), where in ((*sides, "here"), (*sides[::-1], f"in {self.other}")):
             most = Fraction(0 if other.lists_all else other.profile.values[-1].count, other.profile.filled)
             common = [key for key in counts if Fraction(counts[key], stats.profile.filled) - most >= SLIGHT]
-            if only := [spellings[key] for key in common if key not in others]:
+            if only := [labels[key] for key in common if key not in others]:
                 values = private(quoted(only), "some values")
-                yield Finding(kind="values", text=f"has {values} among its most common only {where}")
+                yield Finding(kind="values", text=f"has {values} among its commonest only {where}")
 
-    def _counted(self, stats: ColumnStats, spellings: dict[Hashable, str]) -> Counter[Hashable]:
-        """Rows by value. Text opposite text is taken as it is, and opposite anything else as what it spells."""
+    def _counted(self, stats: ColumnStats, labels: dict[Hashable, str]) -> Counter[Hashable]:
+        """Rows by value. Text is parsed only if the other side is not text."""
         is_exact = bool(self.here.text and self.there.text)
         counts: Counter[Hashable] = Counter()
         for item in stats.profile.values if is_exact else stats.parsed_values or stats.profile.values:
-            key: Hashable = item.value
+            key: Hashable = self.keys.get(item.value, item.value)
             if Kind.BOOLEAN in (self.here.kind, self.there.kind):
                 key = _TRUTH.get(item.value.strip().lower(), key)
             elif not is_exact and stats.kind in NUMBERS | MOMENTS:
                 with suppress(ValueError, ArithmeticError):  # such as NaN or a zero date
                     key = position(item.value, stats.kind)
             counts[key] += item.count
-            spellings[key] = item.value
+            labels[key] = item.value
         return counts
 
     def _shift(self, kind: str, counts: Sequence[tuple[str, int, int]]) -> Iterator[Finding]:
-        """The one of these labels whose share of the filled rows has moved most."""
+        """The one of these labels whose share of the filled rows has changed most."""
         here, there = self.here.profile.filled, self.there.profile.filled
         changes = [(_change(ours, here, theirs, there), label, ours, theirs) for label, ours, theirs in counts]
         change, label, ours, theirs = max((c for c in changes if c[2] != c[3]), default=(0, "", 0, 0))

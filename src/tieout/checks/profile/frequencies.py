@@ -1,27 +1,32 @@
-"""A column grouped into its values `v` and their counts `n`. Every figure is computed from this.
+"""A column's frequency table: its values `v` and their counts `n`.
 
-So a pattern is tried once for each value, not once for each row.
+Every figure is computed from this table, so a pattern is tried once for each value, not once for each row.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
 from tieout.core.results.profile import ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Column, Kind, Type
-from tieout.datasets.session import Session
+from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
+from tieout.engines.log import Purpose
+from tieout.equality.keys import equality_key
+from tieout.equality.native import has_exact_equality
+from tieout.equality.operand import Operand
+from tieout.sql.capabilities import Unsupported
 from tieout.sql.dialect import Dialect
 from tieout.sql.display import display_text
-from tieout.sql.expressions import TRUE
+from tieout.sql.expressions import TRUE, Select
 
-FETCHED_VALUES = 10_000  # a counts up to this long is fetched, which spares its server all further scans
+FETCHED_VALUES = 10_000  # a table up to this long is fetched, which spares the server all further scans
 LONGEST_VALUE = 1000  # characters that a result keeps of one value
 
 _COUNT = Column("n", Type(Kind.INTEGER, precision=19, scale=0))
-# Not every engine can group or order the other kinds, so those are tallied as they print.
+# Not every engine can group or order the other kinds, so those are counted as they print.
 _COMPARABLE = NUMBERS | MOMENTS | {Kind.TIME}
 
 
@@ -41,32 +46,44 @@ class Frequencies:
     @property
     def key(self) -> str:
         """What orders the values."""
-        return self.dialect.binary_collate("v") if self.type.is_text else "v"
+        return self.dialect.sort_key("v") if self.type.is_text else "v"
 
-    def rows(self, items: str, rest: str = "") -> list[tuple[Any, ...]]:
-        return self.relation.engine.rows(f"SELECT {items} FROM {self.relation.sql} t {rest}".rstrip())
+    @property
+    def source(self) -> str:
+        return f"{self.relation.sql} t"
+
+    def rows(self, select: Select) -> list[tuple[Any, ...]]:
+        return self.relation.engine.rows(self.dialect.select(select))
+
+    def subquery(self, select: Select) -> str:
+        return f"({self.dialect.select(select)})"
+
+    def aggregate(self, values: Sequence[str]) -> tuple[Any, ...]:
+        return self.rows(Select(values, self.source))[0]
 
     def figures(self, aggregates: Mapping[str, str]) -> dict[str, Any]:
-        return dict(zip(aggregates, self.rows(", ".join(aggregates.values()))[0], strict=True))
+        return dict(zip(aggregates, self.aggregate(list(aggregates.values())), strict=True))
 
     def rows_where(self, condition: str) -> str:
         return f"COALESCE(SUM(CASE WHEN {condition} THEN n END), 0)"
 
     def to_text(self, value: str) -> str:
         """SQL for `v` or the like, as text for `shown`."""
-        return f"LEFT({value}, {LONGEST_VALUE + 1})" if self.type.is_text else self.dialect.to_text(value, self.type)
+        if self.type.is_text:
+            return self.dialect.substring(value, 1, LONGEST_VALUE + 1)
+        return self.dialect.to_text(value, self.type)
 
     def extreme(self, function: str, value: str = "v") -> str:
         """MIN or MAX, printed."""
         if self.type.is_text:
-            return self.to_text(self.dialect.from_binary_collate(f"{function}({self.dialect.binary_collate(value)})"))
+            return self.to_text(self.dialect.from_binary_collate(f"{function}({self.dialect.sort_key(value)})"))
         return self.to_text(f"{function}({value})")
 
     def most_common(self, limit: int, *before_ties: str, type: Type | None = None) -> list[ValueCount]:
-        """Ties go to the lesser value. `type` is the column's, if it was tallied as it prints."""
-        order = ", ".join(["n DESC", *before_ties, self.key])
-        first = f"(SELECT v, n FROM {self.relation.sql} t ORDER BY {order} LIMIT {limit})"  # only these are printed
-        rows = self.relation.engine.rows(f"SELECT {self.to_text('v')} AS printed, n FROM {first} t ORDER BY {order}")
+        """Ties go to the lesser value. `type` is the column's, if it was counted as it prints."""
+        order = ["n DESC", *before_ties, self.key]
+        first = self.subquery(Select(["v", "n"], self.source, order_by=order, limit=limit))  # only these are printed
+        rows = self.rows(Select([f"{self.to_text('v')} AS printed", "n"], f"{first} t", order_by=order))
         return [ValueCount(value=shown(printed, type or self.type), count=int(count)) for printed, count in rows]
 
     def where(self, condition: str) -> "Frequencies":
@@ -78,44 +95,64 @@ class Frequencies:
 
     def regrouped(self, value: str) -> "Frequencies":
         """The counts of some text that is computed from `v`."""
-        return replace(self, relation=_grouped(self.relation, value, TEXT, "SUM(n)"))
+        values = self.relation.select({Column("x", TEXT): value, Column("m", _COUNT.type): "n"})
+        return replace(self, relation=_grouped(values, f"SUM({values.ref('m')})"))
 
     def converted(self, value: str, type: Type) -> "Frequencies":
-        """Like `mapped`, for a costly `value` that is to be computed once for each row of the counts."""
+        """Like `mapped`, for a costly `value` that is to be computed once for each distinct value."""
         if isinstance(engine := self.relation.engine, DuckDB):
             mapped = self.mapped(value, type)
-            return mapped.kept_in(engine, engine.store(f"FROM {mapped.relation.sql}"))
-        # Or a server would copy it into each place that names `v`.
-        sql = f"(SELECT MIN({value}) AS w, SUM(n) AS m FROM {self.relation.sql} t GROUP BY {self.key})"
-        return replace(self, relation=Relation(engine, f"(SELECT w AS v, m AS n FROM {sql} t)", _columns(type)))
+            return mapped.kept_in(engine, engine.store(f"FROM {mapped.relation.sql}", purpose=Purpose.CHECK))
+        # GROUP BY stops the optimizer from inlining this costly expression at every use.
+        once = self.subquery(Select({"w": f"MIN({value})", "m": "SUM(n)"}, self.source, group_by=[self.key]))
+        sql = self.subquery(Select({"v": "w", "n": "m"}, f"{once} t"))
+        return replace(self, relation=Relation(engine, sql, _columns(type)))
 
     def kept_in(self, engine: DuckDB, table: str) -> "Frequencies":
-        """An engine in this process has room for a table of ours, so that nothing is computed twice."""
+        """Read from a stored `table` from now on, and drop it when the column is done."""
         self.cleanup.callback(engine.execute, f"DROP TABLE {table}")
         return replace(self, relation=replace(self.relation, sql=table))
 
-    def fetched(self, session: Session) -> "Frequencies":
+    def fetched(self, dataset: Dataset) -> "Frequencies":
         """A local copy if it is short. A long one stays on its server."""
-        head = replace(self.relation, sql=f"(SELECT v, n FROM {self.relation.sql} t LIMIT {FETCHED_VALUES + 1})")
-        copy = replace(self, relation=session.localize(head))
-        is_whole = copy.rows("COUNT(*)")[0][0] <= FETCHED_VALUES
+        head = replace(self.relation, sql=self.subquery(Select(["v", "n"], self.source, limit=FETCHED_VALUES + 1)))
+        copy = replace(self, relation=dataset.localize(head))
+        is_whole = copy.aggregate(["COUNT(*)"])[0] <= FETCHED_VALUES
         return copy if is_whole and copy.type.as_text == self.type.as_text else self
 
 
-def frequencies_of(source: Relation, name: str, cleanup: ExitStack) -> Frequencies:
+def frequencies_of(dataset: Dataset, source: Relation, name: str, cleanup: ExitStack) -> Frequencies:
+    """Values are counted together exactly where a compare would call them equal."""
     type = source.types[name]
-    if type.is_text or type.kind in _COMPARABLE:
-        return Frequencies(_grouped(source, source.ref(name), type, "COUNT(*)"), cleanup)
-    return Frequencies(_grouped(source, source.to_text(name), TEXT, "COUNT(*)"), cleanup)
+    if not has_exact_equality(type):
+        return Frequencies(_grouped_by_equality_key(dataset, source, name), cleanup)
+    value = source.ref(name)
+    if not type.is_text and type.kind not in _COMPARABLE:
+        value, type = source.to_text(name), TEXT
+    return Frequencies(_grouped(source.select({Column("x", type): value}), "COUNT(*)"), cleanup)
 
 
-def _grouped(source: Relation, value: str, type: Type, count: str) -> Relation:
-    dialect = source.dialect
-    key = dialect.binary_collate(value) if type.is_text else value
-    sql = f"(SELECT {key} AS v, {count} AS n FROM {source.sql} t GROUP BY 1)"
-    if type.is_text and dialect.from_binary_collate("v") != "v":
-        sql = f"(SELECT {dialect.from_binary_collate('v')} AS v, n FROM {sql} t)"
-    return Relation(source.engine, sql, _columns(type))
+def _grouped(values: Relation, count: str) -> Relation:
+    """`values` has a column `x`, which no engine can take for one of the aliases `v` and `n`."""
+    dialect, type = values.dialect, values.types["x"]
+    key = dialect.binary_collate(values.ref("x")) if type.is_text else values.ref("x")
+    sql = dialect.select(Select({"v": key, "n": count}, f"{values.sql} t", group_by=[key]))
+    if type.is_text and (text := dialect.from_binary_collate("v")) != "v":
+        sql = dialect.select(Select({"v": text, "n": "n"}, f"({sql}) t"))
+    return Relation(values.engine, f"({sql})", _columns(type))
+
+
+def _grouped_by_equality_key(dataset: Dataset, source: Relation, name: str) -> Relation:
+    """Of equal values that print differently, such as the JSON 1 and 1.0, the least text stands for all."""
+    engine, type = source.engine, source.types[name]
+    if not isinstance(engine, DuckDB):
+        raise Unsupported("the server does not compare values of this type as tieout does")
+    # Keys are costly, so each is computed once for each text.
+    printed = source.dialect.binary_collate(source.to_text(name))
+    texts = f"SELECT {printed} AS p, ANY_VALUE({source.ref(name)}) AS x, COUNT(*) AS m FROM {source.sql} GROUP BY 1"
+    key = equality_key(engine, Operand.of(dataset, source, name, "p" if type.as_text else "x"))
+    sql = f"(SELECT MIN(p) AS v, SUM(m)::BIGINT AS n FROM ({texts}) GROUP BY {key})"
+    return Relation(engine, sql, _columns(type if type.as_text else TEXT))
 
 
 def _columns(type: Type) -> tuple[Column, Column]:

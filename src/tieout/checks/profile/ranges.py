@@ -1,7 +1,7 @@
-"""The minimum, maximum, average and distribution of a counts of numbers or dates, computed by its engine."""
+"""The minimum, maximum, average and distribution of numbers or dates, computed in the engine."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 
@@ -9,10 +9,12 @@ from tieout.checks.profile.bins import UNITS, bin_width, format_moment, format_n
 from tieout.checks.profile.distribution import PLACEHOLDER_DAYS, Cell, Distribution, distribution_of, merged
 from tieout.checks.profile.frequencies import Frequencies, shown
 from tieout.core.types import MOMENTS, Kind, Type
+from tieout.engines.log import Purpose
 from tieout.sql.casts import Cast, safe_cast
 from tieout.sql.comparison import Operand, compare
+from tieout.sql.dialect import Dialect
 from tieout.sql.digits import CHUNK, chunks
-from tieout.sql.expressions import FALSE, TRUE, all_of, only_if
+from tieout.sql.expressions import FALSE, TRUE, Select, all_of, flag, only_if
 
 DOUBLE = Type(Kind.FLOAT, precision=64)
 _EXACT_DIGITS, _FLOAT_DIGITS = 15, 12  # of an average; a sum of floats depends a little on the order of its rows
@@ -29,13 +31,13 @@ class Range:
 
 @dataclass(frozen=True)
 class _Axis:
-    """A counts of finite numbers, or of zoneless times on the calendar."""
+    """The frequencies of finite numbers, or of zoneless times on the calendar."""
 
     counts: Frequencies
     kind: Kind  # as `Distribution` has it
     as_stored: bool  # a decimal that was read from text has no scale of its own to be shown with
 
-    def say(self, printed: str) -> str:
+    def shown(self, printed: str) -> str:
         text = shown(printed, self.counts.type)
         if self.kind in MOMENTS:
             return format_moment(datetime.fromisoformat(text), self.kind)
@@ -50,7 +52,8 @@ def number_range(counts: Frequencies, *, as_stored: bool) -> Range:
     finite, ordered = dialect.finite("v", counts.type), only_if(dialect.not_nan("v", counts.type), "v")
     kind = counts.type.kind
     # The FLOOR of the widest negative decimal does not fit its type.
-    has_fraction = {Kind.DECIMAL: "MOD(v, 1) <> 0", Kind.FLOAT: f"v <> {dialect.floor('v')}"}.get(kind, FALSE)
+    fractions = {Kind.DECIMAL: f"{dialect.remainder('v', '1')} <> 0", Kind.FLOAT: f"v <> {dialect.floor('v')}"}
+    has_fraction = fractions.get(kind, FALSE)
     found = counts.figures(
         {
             "rows": counts.rows_where(finite),
@@ -62,10 +65,10 @@ def number_range(counts: Frequencies, *, as_stored: bool) -> Range:
         }
     )
     axis = _Axis(counts.where(finite), Kind.DECIMAL if found["fractions"] else Kind.INTEGER, as_stored)
-    least, most = (found[end] and axis.say(found[end]) for end in ("min", "max"))
+    least, most = (found[end] and axis.shown(found[end]) for end in ("min", "max"))
     result = Range(int(found["rows"]), least, most)
     if result.rows:
-        low, high = axis.say(found["low"]), axis.say(found["high"])
+        low, high = axis.shown(found["low"]), axis.shown(found["high"])
         result.avg = _average(axis.counts, result.rows, max(Decimal(low).adjusted(), Decimal(high).adjusted(), 0) + 1)
         result.distribution = _distribution(axis, low, high)
     return result
@@ -91,7 +94,7 @@ def moment_range(counts: Frequencies, kind: Kind) -> Range:
     least, most = (found[end] and shown(found[end], counts.type) for end in ("min", "max"))
     result = Range(int(found["rows"]), least, most)
     if result.rows:
-        low, high = axis.say(found["low"]), axis.say(found["high"])
+        low, high = axis.shown(found["low"]), axis.shown(found["high"])
         result.min = low if found["min"] == found["low"] else result.min
         result.max = high if found["max"] == found["high"] else result.max
         result.distribution = _distribution(axis, low, high)
@@ -113,7 +116,7 @@ def _average(counts: Frequencies, rows: int, digits: int) -> str:
             parts = chunks(dialect, dialect.to_text("v", type), digits, places)
             terms = [(dialect.times(chunk, "n", CHUNK, 0), power) for chunk, power in parts]
         totals = [(dialect.cast(f"SUM({term})", dialect.text_type), power) for term, power in terms]
-    found = counts.rows(", ".join(total for total, _ in totals))[0]
+    found = counts.aggregate([total for total, _ in totals])
     with localcontext(Context(prec=2000)):
         exact = sum((Decimal(text).scaleb(power) for text, (_, power) in zip(found, totals, strict=True)), Decimal(0))
     kept = kept or max(_EXACT_DIGITS, (exact / rows).adjusted() + 5)
@@ -132,7 +135,9 @@ def _distribution(axis: _Axis, low: str, high: str) -> Distribution:
         unit = finer
         ends = [datetime.fromisoformat(end) if axis.kind in MOMENTS else Decimal(end) for end in (bulk.min, bulk.max)]
         outside = [cell for cell in distribution.cells if not bulk.low <= cell.low <= bulk.high]
-        distribution = distribution_of([*outside, *_cells(axis, unit, _between(axis.counts, *ends))], axis.kind)
+        with axis.counts.relation.engine.log.purpose(Purpose.DETAIL):  # its bounds are values from the data
+            inside = _cells(axis, unit, _between(axis.counts, *ends))
+        distribution = distribution_of([*outside, *inside], axis.kind)
     return distribution
 
 
@@ -144,22 +149,21 @@ def _between(counts: Frequencies, low: Operand, high: Operand) -> str:
 
 def _cells(axis: _Axis, unit: int, where: str) -> list[Cell]:
     counts = axis.counts.where(where)
-    keys = _calendar_keys(unit) if axis.kind in MOMENTS else _number_keys(counts, unit)
-    items = f"{counts.extreme('MIN')}, {counts.extreme('MAX')}, SUM(n), COUNT(*)"
+    keys = _calendar_keys(counts.dialect, unit) if axis.kind in MOMENTS else _number_keys(counts, unit)
+    items = [counts.extreme("MIN"), counts.extreme("MAX"), "SUM(n)", "COUNT(*)"]
     cells = []
-    for least, most, rows, distinct in counts.rows(items, f"GROUP BY {', '.join(keys)}"):
-        low, high = axis.say(least), axis.say(most)
+    for least, most, rows, distinct in counts.rows(Select(items, counts.source, group_by=keys)):
+        low, high = axis.shown(least), axis.shown(most)
         cells.append(Cell(position(low, axis.kind), position(high, axis.kind), low, high, int(rows), distinct))
     return cells
 
 
-def _calendar_keys(unit: int) -> list[str]:
-    day = "CAST(v AS DATE)"
+def _calendar_keys(dialect: Dialect, unit: int) -> list[str]:
+    day = dialect.cast("v", dialect.date_type)
     if unit <= UNITS.index("day"):
-        clock = UNITS[unit : UNITS.index("day")]
-        return [day, *(f"FLOOR(EXTRACT({part.upper()} FROM v))" for part in clock)]
-    days = ", ".join(f"DATE '{placeholder}'" for placeholder in PLACEHOLDER_DAYS)
-    return [only_if(f"{day} IN ({days})", day), *(f"EXTRACT({part.upper()} FROM v)" for part in UNITS[unit:])]
+        return [day, *(f"FLOOR({dialect.date_part(part, 'v')})" for part in UNITS[unit : UNITS.index("day")])]
+    days = ", ".join(dialect.date(date.fromisoformat(placeholder)) for placeholder in PLACEHOLDER_DAYS)
+    return [only_if(f"{day} IN ({days})", day), *(dialect.date_part(part, "v") for part in UNITS[unit:])]
 
 
 def _number_keys(counts: Frequencies, unit: int) -> list[str]:
@@ -168,8 +172,8 @@ def _number_keys(counts: Frequencies, unit: int) -> list[str]:
     if type.kind is not Kind.FLOAT:
         if type.scale is not None and unit <= -type.scale:
             return ["v"]
-        rest = f"MOD(v, {Decimal(1).scaleb(unit):f})"
-        return [f"v - {rest}", f"{rest} < 0"]
+        rest = dialect.remainder("v", f"{Decimal(1).scaleb(unit):f}")
+        return [f"v - {rest}", flag(f"{rest} < 0")]
     if unit < -300:
         return ["v"]
     # 0.29 / 0.01 is just under 29, so take the nearest multiple, and ask on which side of it the value lies.
@@ -177,5 +181,5 @@ def _number_keys(counts: Frequencies, unit: int) -> list[str]:
     steps = f"CASE WHEN ABS(v) < {width} / 4 THEN SIGN(v) / 4 ELSE v / {width} END"
     nearest = dialect.floor(f"{steps} + 0.5")
     if abs(unit) > 22:  # no double is such a power of ten, and the multiple could overflow
-        return [nearest, f"{steps} < {nearest}"]
-    return [nearest, f"v < {nearest} {'/' if unit < 0 else '*'} {dialect.double(float(10 ** abs(unit)))}"]
+        return [nearest, flag(f"{steps} < {nearest}")]
+    return [nearest, flag(f"v < {nearest} {'/' if unit < 0 else '*'} {dialect.double(float(10 ** abs(unit)))}")]

@@ -1,10 +1,11 @@
-"""What a counts of text looks like: lengths, shapes, and signs of rough handling."""
+"""Statistics of text: lengths, shapes, padding, garbled characters and variants of one value."""
 
 from dataclasses import dataclass
 
 from tieout.checks.profile.frequencies import Frequencies, shown
 from tieout.core.results.profile import Lengths, ValueCount
 from tieout.core.types import TEXT
+from tieout.sql.expressions import Select
 
 SHAPES = 5
 LONGEST_SHAPE = 32  # longer text is prose, whose shape says nothing
@@ -34,17 +35,16 @@ class TextStats:
     shapes: list[ValueCount]
     padded: Examples | None
     garbled: Examples | None
-    variants: Examples | None  # rows that differ only by case or padding from a spelling that is at least as common
+    variants: Examples | None  # rows that differ only by case or padding from a value that is at least as common
     has_leading_zeros: bool
 
 
 def text_stats(counts: Frequencies, filled: int) -> TextStats:
     dialect, key = counts.dialect, counts.key
-    # A bare TRIM takes other spaces too in some engines, and not in others.
     spaced = dialect.from_binary_collate(key)
     for space in _WIDE_SPACES:
         spaced = f"REPLACE({spaced}, {dialect.text(space)}, ' ')"
-    trimmed = f"TRIM(BOTH ' ' FROM {spaced})"
+    trimmed = dialect.trim(spaced)
     length, plain = dialect.length("v"), dialect.binary_collate(dialect.casefold(trimmed))
     padded = f"{length} <> {dialect.length(trimmed)}"
     garbled = f"{dialect.length(dialect.extract('v', _GARBLED))} > 0"
@@ -91,12 +91,10 @@ def _example(counts: Frequencies, rows: int) -> Examples | None:
 
 
 def _variants(counts: Frequencies, plain: str) -> Examples | None:
-    ends = f"{counts.extreme('MIN')} AS one, {counts.extreme('MAX')} AS other"
-    groups = (
-        f"SELECT {ends}, SUM(n) - MAX(n) AS odd, MIN({counts.key}) AS tie FROM {counts.relation.sql} t"
-        f" GROUP BY {plain} HAVING COUNT(*) > 1"
-    )
-    select = f"SELECT one, other, SUM(odd) OVER () FROM ({groups}) g ORDER BY odd DESC, tie LIMIT 1"
-    for *examples, rows in counts.relation.engine.rows(select):
+    items = {"least_text": counts.extreme("MIN"), "greatest_text": counts.extreme("MAX")}
+    items |= {"odd": "SUM(n) - MAX(n)", "tie": f"MIN({counts.key})"}
+    groups = counts.subquery(Select(items, counts.source, group_by=[plain], having="COUNT(*) > 1"))
+    outputs = ["least_text", "greatest_text", "SUM(odd) OVER ()"]
+    for *examples, rows in counts.rows(Select(outputs, f"{groups} g", order_by=["odd DESC", "tie"], limit=1)):
         return Examples(int(rows), [shown(example, TEXT) for example in examples])
     return None
