@@ -8,7 +8,6 @@ from conformance.harnesses import param
 # (test, case): the engines, as patterns of the test's id
 KNOWN_FAILURES = {
     ("compare", "text_array"): "spark",
-    ("distinct", "json"): "*",
 }
 _XFAIL = pytest.mark.xfail(reason="see known_failures.py", raises=AssertionError, strict=True)
 

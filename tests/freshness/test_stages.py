@@ -1,4 +1,4 @@
-"""Whole checks on tables of runs: promises, causes, the story and looking back."""
+"""Whole checks on tables of runs: SLAs, causes, messages and replays."""
 
 import json
 from datetime import UTC, date, datetime, timedelta
@@ -76,7 +76,7 @@ def test_a_miss_names_its_cause(nights, change, kind, stage, says):
     assert says in found.message.splitlines()[0]
 
 
-def test_a_rerun_in_time_keeps_the_promise(nights):
+def test_a_rerun_in_time_meets_the_sla(nights):
     assert nights({0: {"load": "00:00-01:45", "dbt": "01:30-02:00,03:00-03:30"}}).status == "pass"
 
 
@@ -116,7 +116,7 @@ def test_with_no_watermark_the_age_counts_from_the_first_start(nights):
         ("", "2026-04-01T23:30:00-08:00", "2026-04-02T07:00:00+02:00"),
     ],
 )
-def test_a_daily_promise_is_judged_when_it_last_fell_due(nights, keys, now, as_of):
+def test_a_daily_sla_is_judged_when_it_last_fell_due(nights, keys, now, as_of):
     assert nights(text=f"{SUITE}    {keys}", now=now).checks["c"].as_of.isoformat() == as_of
 
 
@@ -124,7 +124,7 @@ def test_a_daily_promise_is_judged_when_it_last_fell_due(nights, keys, now, as_o
     ("now", "as_of"),
     [("2026-03-29T09:00", "2026-03-29T03:30:00+02:00"), ("2026-10-25T02:10+01:00", "2026-10-25T02:30:00+02:00")],
 )
-def test_a_promise_in_the_hour_of_a_clock_change(nights, now, as_of):
+def test_a_sla_in_the_hour_of_a_clock_change(nights, now, as_of):
     assert nights(text=SUITE.replace("07:00", "02:30"), now=now).checks["c"].as_of.isoformat() == as_of
 
 
@@ -134,7 +134,7 @@ def test_the_short_night_is_an_hour_shorter_in_any_machine_zone(nights, cli):
     assert (found["age_s"], found["stages"][1]["duration_s"]) == (7 * 3600, 1800)
 
 
-def test_looking_back(nights):
+def test_a_replay(nights):
     changes = {
         2: {"load": "00:00-01:44:10"},
         4: {"dbt": "01:30-03:00"},
@@ -148,7 +148,7 @@ def test_looking_back(nights):
     assert [(d.age_s / 3600, d.cause.kind) for d in past.days if d.cause] == [(32, "failed"), (32, "race")]
     first = past.buffers[0]
     assert (first.median_slack_s, first.thinnest_slack_s, first.races, first.earliest_start) == (2700, -850, 2, "01:45")
-    assert "held on 8 of 10 days" in str(result)
+    assert "met on 8 of 10 days" in str(result)
 
 
 def test_the_suggested_start_would_have_lost_no_race(nights):
@@ -158,7 +158,7 @@ def test_the_suggested_start_would_have_lost_no_race(nights):
     assert nights(moved, days=10).checks["c"].look_back.buffers[0].races == 0
 
 
-def test_a_rolling_promise_has_no_days_to_replay(nights):
+def test_a_rolling_sla_has_no_days_to_replay(nights):
     found = nights(text=SUITE.replace('at: "07:00"', ""), days=5)
     assert found.status == "error" and "checks that have `at`" in found.message
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from engines import RICHLY_TYPED, SERVERS
 
 import tieout
 
@@ -55,7 +56,7 @@ def test_text_with_mixed_offsets_goes_by_the_instant(engine, load, checks):
         assert checks(suite_text(), now=now, db=db)["c"]["age_s"] == (now - expected).total_seconds()
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 def test_instants_need_no_timezone_and_infinities_are_no_watermark(engine, load, checks):
     db = load(engine, table("seen timestamptz", "2026-06-10 10:30:00+05:00", "-infinity", "infinity"))
     found = checks(suite_text(zone=""), now="2026-06-10T07:00:00Z", db=db)["c"]
@@ -65,7 +66,7 @@ def test_instants_need_no_timezone_and_infinities_are_no_watermark(engine, load,
 
 
 @pytest.mark.parametrize("type", ["$timestamp", "varchar(40)"])
-def test_a_row_dated_at_the_end_of_time_keeps_no_promise(engine, load, checks, type):
+def test_a_row_dated_at_the_end_of_time_meets_no_sla(engine, load, checks, type):
     rows = ["2026-06-08 08:00:00,2026-06-08 08:05:00", "9999-12-31 23:59:59,2026-06-08 08:05:00"]
     db = load(engine, table(f"seen {type}, loaded {type}", *rows, "2026-06-10 08:00:00,-"))
     found = checks(suite_text("column: seen, loaded_at: loaded"), now="2026-06-10T09:00", db=db)["c"]
@@ -94,7 +95,7 @@ def test_a_date_is_its_start_or_its_end(engine, load, checks, whole):
     assert later == (9 if whole == "true" else 33) * 3600
 
 
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", SERVERS)
 def test_the_query_reads_from_an_index(engine, load, checks):
     rows = [f"{datetime(2026, 6, 1) + timedelta(minutes=n)}" for n in range(3000)]
     analyze = "analyze t;" if engine == "postgresql" else "analyze table t;"

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 import pytest
-from engines import RICHLY_TYPED
+from engines import PUSHDOWN, RICHLY_TYPED, SERVERS
 
 import tieout
 from tieout.checks.profile import frequencies
@@ -11,7 +11,7 @@ from tieout.checks.profile import frequencies
 
 @pytest.fixture
 def profiled(load, engine, monkeypatch):
-    """`profiled(type, values)` is the JSON of a column, which is the same whether or not its frequencies is fetched."""
+    """`profiled(type, values)` is the JSON of a column, which is the same whether or not its counts are fetched."""
 
     def profiled(type, values, before="", is_wide=False):
         rows = ", ".join(f"({value})" for value in values)
@@ -19,7 +19,7 @@ def profiled(load, engine, monkeypatch):
         (check,) = tieout.profile(f"{url}#t").to_dict()["checks"]
         assert check["status"] == "pass", check["message"]
         column = check["columns"]["v"]
-        if engine not in ("duckdb", "sqlite"):
+        if engine in SERVERS:
             with monkeypatch.context() as patch:
                 patch.setattr(frequencies, "FETCHED_VALUES", 0)
                 (on_the_server,) = tieout.profile(f"{url}#t").to_dict()["checks"]
@@ -46,7 +46,7 @@ def test_a_sum_past_64_bits_gives_an_exact_average(profiled):
     assert column["range"] == (str(2**63 - 4), str(2**63 - 1), str(2**63 - 2))
 
 
-@on("duckdb", "postgresql", "mariadb")
+@on(*PUSHDOWN)
 def test_decimals_of_38_digits(profiled):
     most = "9" * 28 + "." + "9" * 10
     column = profiled("decimal(38,10)", [f"'{most}'", f"'{most}'", f"'-{most}'"], is_wide=True)
@@ -54,13 +54,13 @@ def test_decimals_of_38_digits(profiled):
     assert column["avg"].startswith("3" * 28)
 
 
-@on("postgresql", "mariadb")
+@on(*SERVERS)
 def test_decimals_of_50_digits(profiled):
     column = profiled("decimal(50,0)", [10**45 + 1, 10**45 + 3])
     assert [Decimal(end) for end in column["range"]] == [10**45 + 1, 10**45 + 3, 10**45 + 2]
 
 
-@on("duckdb", "postgresql")
+@on(*RICHLY_TYPED)
 def test_nan_and_infinities(profiled):
     column = profiled("double precision", ["'NaN'", "'NaN'", "'Infinity'", "1", "2.5", "'-0'", "0"])
     assert column["range"] == ("0", "Infinity", "0.875")
@@ -74,7 +74,7 @@ def test_nan_in_a_numeric(profiled):
     assert profiled("numeric", ["'NaN'", "'-Infinity'", "1.5", "2.25"])["range"] == ("-Infinity", "2.25", "1.875")
 
 
-@on("duckdb", "postgresql", "mariadb")
+@on(*PUSHDOWN)
 def test_the_ends_of_the_doubles(profiled):
     most = "1.7976931348623157e+308"
     column = profiled("double precision", [most, most, "1e-300", "0"])
@@ -82,7 +82,7 @@ def test_the_ends_of_the_doubles(profiled):
     assert sum(bin["count"] for bin in column["histogram"]) == 4
 
 
-@on("duckdb", "postgresql", "mariadb")
+@on(*PUSHDOWN)
 def test_a_short_float_is_the_number_that_it_prints_as(profiled):
     assert profiled("float(24)", [15.1, 15.3])["range"] == ("15.1", "15.3", "15.2")
 
@@ -105,7 +105,7 @@ def test_a_zero_date_is_a_value_but_no_date(profiled):
     assert column["remarks"] == {"misfit": 2}
 
 
-@on("duckdb", "postgresql")
+@on(*RICHLY_TYPED)
 def test_instants_are_in_utc_and_infinity_is_the_greatest(profiled):
     column = profiled("timestamptz", ["'2024-01-01 01:30:00.5+02'", "'2024-06-01 00:00:00Z'", "'infinity'"])
     assert column["range"] == ("2023-12-31 23:30:00.5+00:00", "infinity", None)
@@ -147,7 +147,7 @@ def test_a_column_of_mixed_content(profiled):
     assert column["remarks"] == {"misfit": 1}
 
 
-@on("duckdb", "postgresql")
+@on(*RICHLY_TYPED)
 @pytest.mark.parametrize(
     ("type", "low", "high", "shown", "is_ordered"),
     [
@@ -188,7 +188,8 @@ def test_a_large_blob_and_long_texts_are_counted_exactly(load):
     url = load(
         "mariadb",
         """create table t (b longblob, s longtext);
-        insert into t select concat(repeat('x', 9000000), seq % 2), concat(repeat('é', 100000), seq % 2) from seq_1_to_3""",
+        insert into t select concat(repeat('x', 9000000), seq % 2),
+            concat(repeat('é', 100000), seq % 2) from seq_1_to_3""",
     )
     [check] = tieout.profile(f"{url}#t").to_dict()["checks"]
     assert [[item["count"] for item in column["values"]] for column in check["columns"].values()] == [[2, 1], [2, 1]]
@@ -196,19 +197,17 @@ def test_a_large_blob_and_long_texts_are_counted_exactly(load):
 
 
 @pytest.mark.parametrize("encoding", ["LATIN1", "WIN1252", "SQL_ASCII"])
-def test_text_in_a_database_that_is_not_utf8(load, checks, monkeypatch, encoding):
+def test_text_in_a_database_that_is_not_utf8(postgresql, checks, monkeypatch, encoding):
     monkeypatch.setattr(frequencies, "FETCHED_VALUES", 0)
     last = "ÿ" if encoding == "LATIN1" else "€"  # in WIN1252 its byte is below that of É
-    url = load(
-        "postgresql",
-        rf"""\set name :DBNAME
-\c postgres
-drop database :name;
-create database :name encoding '{encoding}' template template0 locale 'C' locale_provider libc;
-\c :name
-\encoding utf8
-create table t as select unnest(array['é', 'É', 'k', '{last}']) as s""",
-    )
+    name = encoding.lower()
+    with postgresql.admin() as admin:
+        admin.execute(
+            f"create database {name} encoding '{encoding}' template template0 locale 'C' locale_provider libc"
+        )
+    with postgresql.admin(name) as admin:
+        admin.execute("set client_encoding = utf8")
+        admin.execute(f"create table t as select unnest(array['é', 'É', 'k', '{last}']) as s")
     found = checks(
         """
         datasets: {t: {connection: db, table: t}}
@@ -226,7 +225,7 @@ create table t as select unnest(array['é', 'É', 'k', '{last}']) as s""",
               - {column: s, gt: é}
               - {column: s, eq: 中}
         """,
-        db=url,
+        db=postgresql.url(name),
     )
     column = found["profile"]["columns"]["s"]
     assert (column["min"], column["max"], column["lengths"]["max"]) == ("k", last, 1)
@@ -234,13 +233,15 @@ create table t as select unnest(array['é', 'É', 'k', '{last}']) as s""",
     assert [rule.get("match") for rule in found["rules"]["rules"]] == [2, 4, 2, 1, 4, 1, 0]
 
 
-@pytest.mark.parametrize("engine", RICHLY_TYPED)
+@on(*RICHLY_TYPED)
 def test_equal_values_are_one_value_and_no_drift(engine, load):
     url = load(
         engine,
         """create table a (j json, span interval, zero float8); create table b (j json, span interval, zero float8);
-        insert into a values ('{"a": 1, "b": 2}', '1 day', '-0'), ('{"b":2,"a":1.0}', '24 hours', 0), ('[]', '1 month', 1);
-        insert into b values ('{"b": 2, "a": 1}', '24 hours', 0), ('{"b":2,"a":1}', '24 hours', 0), ('[ ]', '1 month', 1)""",
+        insert into a values ('{"a": 1, "b": 2}', '1 day', '-0'),
+            ('{"b":2,"a":1.0}', '24 hours', 0), ('[]', '1 month', 1);
+        insert into b values ('{"b": 2, "a": 1}', '24 hours', 0), ('{"b":2,"a":1}', '24 hours', 0),
+            ('[ ]', '1 month', 1)""",
     )
     [check] = tieout.profile(f"{url}#a", against=f"{url}#b").to_dict()["checks"]
     assert [column["distinct"] for column in check["columns"].values()] == [2, 2, 2]

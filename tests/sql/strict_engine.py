@@ -57,7 +57,9 @@ def bare_spellings(sql):
     found |= {name.upper() for name in re.findall(r"(\w+)\(", code)} - PORTABLE_FUNCTIONS - KEYWORDS
     tree = sqlglot.parse_one(sql.replace("/**/", ""), "duckdb")
     for clause in tree.find_all(exp.Group, exp.Order):
-        if any(isinstance(key.this if isinstance(key, exp.Ordered) else key, exp.Literal) for key in clause.expressions):
+        if any(
+            isinstance(key.this if isinstance(key, exp.Ordered) else key, exp.Literal) for key in clause.expressions
+        ):
             found.add(f"{clause.key} by a position")
     for node in tree.find_all(*_CONDITIONS):
         while isinstance(node.parent, exp.Paren):

@@ -4,7 +4,6 @@ import pytest
 import servers
 from sql.strict_engine import StrictDialect, StrictEngine, bare_spellings
 
-import tieout
 from tieout.sql.capabilities import Unsupported
 from tieout.sql.dialect import Dialect
 
@@ -61,13 +60,13 @@ def database(tmp_path_factory):
 
 
 @pytest.fixture
-def run(database, monkeypatch):
+def run(database, checks, monkeypatch):
     """`run(name)` gives that check's result on the strict engine, the statements sent, and its result on DuckDB."""
 
     def result(name):
         datasets = ", ".join(f"{table}: {{connection: db, table: {table}}}" for table in ("t", "u", "runs"))
-        text = f"timezone: UTC\nconnections: {{db: '{database}'}}\ndatasets: {{{datasets}}}\nchecks: {{c: {CHECKS[name]}}}"
-        [check] = tieout.run(text, now="2026-03-01 12:00:00").to_dict()["checks"]
+        text = f"timezone: UTC\ndatasets: {{{datasets}}}\nchecks: {{c: {CHECKS[name]}}}"
+        check = checks(text, now="2026-03-01 12:00:00", db=database)["c"]
         assert check["status"] != "error", check
         return check
 

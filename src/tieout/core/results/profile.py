@@ -40,7 +40,7 @@ class Lengths:
 class Finding:
     """Something that deserves a look, or that differs between two profiles."""
 
-    kind: str  # such as `outlier`; docs/profile.md lists them
+    kind: str  # such as `outlier`; docs/reference/profile.md lists them
     text: str  # a phrase that reads well after the column's name
     rows: int | None = None  # how many rows it is about
     minor: bool = False  # often as intended, such as a constant
