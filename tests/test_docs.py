@@ -2,8 +2,10 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import jsonschema
@@ -66,6 +68,11 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
+def test_generated_parts_match_the_code():
+    outdated = runpy.run_path(str(ROOT / "docs" / "generate.py"))["outdated_pages"]()
+    assert not list(outdated), "run `make docs`"
+
+
 def test_every_page_is_linked_from_the_readme_or_an_index():
     indexes = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "docs" / "engines" / "README.md"]
     linked = {
@@ -88,3 +95,23 @@ def test_every_page_is_linked_from_the_readme_or_an_index():
 def test_a_guide_shows_the_recipe_that_is_tested(page, recipe):
     blocks = [block for *_, block in FENCE.findall((ROOT / "docs" / "how-to" / page).read_text(encoding="utf-8"))]
     assert (ROOT / "examples" / "schedulers" / recipe).read_text(encoding="utf-8") in blocks
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if "contributing" in str(page.relative_to(ROOT)).lower()],
+    ids=lambda page: page.name,
+)
+def test_the_contributors_pages_name_real_files_and_code(page):
+    source = ROOT / "src" / "tieout"
+    words = {word for file in [*source.rglob("*.py"), *ROOT.glob("tests/conformance/*.py")] for word in _words(file)}
+    for name in re.findall(r"`([\w/.]+)`", FENCE.sub("", page.read_text(encoding="utf-8"))):
+        if "/" in name and "KIND" not in name:
+            assert (source / name).exists() or (ROOT / name).exists(), name
+        elif name.isidentifier() and page.name != "CONTRIBUTING.md":
+            assert name in words, name
+
+
+@cache
+def _words(file):
+    return set(re.findall(r"\w+", file.read_text(encoding="utf-8")))
