@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from engines import PUSHDOWN
 
 import tieout
 
@@ -65,7 +66,7 @@ def test_a_mistake_is_named_with_its_line(keys, says, compare):
     assert check["message"].startswith("tieout.yml:")
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", PUSHDOWN)
 def test_normalize_and_map_apply_to_keys(engine, compare):
     check = compare(
         """create table a (k varchar(9), g varchar(1), v integer); create table b (k varchar(9), g integer, v integer);
@@ -76,30 +77,6 @@ def test_normalize_and_map_apply_to_keys(engine, compare):
     )
     assert check["status"] == "fail", check["message"]
     assert [check[figure] for figure in ("matched", "changed", "missing", "extra", "duplicate_keys")] == [2, 1, 1, 1, 1]
-
-
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
-def test_only_rows_that_differ_leave_their_server(engine, compare, monkeypatch):
-    from tieout.datasets.session import Session
-
-    arrived, localize = [], Session.localize
-
-    def counting(session, relation):
-        local = localize(session, relation)
-        arrived.append(session.local.execute(f"select count(*) from {local.sql}")[0][0])
-        return local
-
-    monkeypatch.setattr(Session, "localize", counting)
-    instant = "timestamptz" if engine == "postgresql" else "timestamp"
-    rows = ", ".join(f"({n}, 'w{n}', {n}.5, '2024-07-01 12:00', 1)" for n in range(200))
-    check = compare(
-        f"""create table a (id integer, w varchar(9), n decimal(9,2), seen $timestamp, f varchar(3));
-        create table b (id bigint, w text, n double precision, seen {instant}, f smallint);
-        {"set time zone 'UTC';" * (engine == "postgresql")}
-        insert into a values {rows}; insert into b values {rows}; update b set w = 'W7' where id = 7""",
-        engine=engine,
-    )
-    assert (check["matched"], check["changed"], sum(arrived)) == (199, 1, 2)
 
 
 def test_repeated_keys_of_a_type_that_the_differing_rows_lack(compare):

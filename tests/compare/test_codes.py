@@ -6,6 +6,7 @@ from collections import Counter
 from decimal import Decimal, InvalidOperation
 
 import pytest
+from engines import PUSHDOWN, RICHLY_TYPED
 
 import tieout
 
@@ -29,7 +30,7 @@ def table(name, type, rows):
 
 
 @pytest.mark.parametrize("type", ["integer", "decimal(9,2)", "double precision"])
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", PUSHDOWN)
 def test_a_code_is_no_number_in_cells_keys_and_whole_rows(engine, type, load, checks):
     rng = random.Random(f"{engine} {type}")
     pairs = [(text, number) for text in TEXTS for number in NUMBERS]
@@ -78,14 +79,14 @@ def test_a_key_that_lost_its_zeros_is_explained(compare):
     assert (check["matched"], pattern["rows"], "`as: number`" in pattern["text"]) == (0, 2, True)
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 def test_a_mapped_code_is_no_number(engine, cells):
     pairs = [("'A'", 7)]
     assert cells("text", "integer", pairs, "map: {A: '007'}", engine=engine)["changed"] == 1
     assert cells("text", "integer", pairs, "map: {A: '007'}, as: number", engine=engine)["changed"] == 0
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", PUSHDOWN)
 def test_two_texts_as_numbers_or_dates(engine, cells, compare):
     numbers = [("'007'", "'7.0'"), ("'x'", "'x'"), ("'1'", "'2'"), ("'x'", "null")]
     assert cells("text", "text", numbers, "as: number", engine=engine)["changed"] == 2

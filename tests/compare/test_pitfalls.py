@@ -1,6 +1,7 @@
 """Settings that could let a real difference through."""
 
 import pytest
+from engines import RICHLY_TYPED
 
 import tieout
 
@@ -17,7 +18,7 @@ def test_a_tolerance_for_the_whole_check_passes_over_codes(tmp_path):
     assert (check.changed, check.matched) == (3, 1)
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 @pytest.mark.parametrize(
     ("type", "value", "terms", "said"),
     [

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 import servers
+from engines import EMBEDDED
 
 import tieout
 
@@ -49,7 +50,7 @@ def test_namesakes_in_two_schemas(load):
     assert not is_refused(f"{url}#t", f"{url}#T")
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "sqlite"])
+@pytest.mark.parametrize("engine", EMBEDDED)
 def test_one_database_file_under_other_names(engine, load, tmp_path, monkeypatch):
     url = load(engine, TABLE)
     monkeypatch.chdir(tmp_path)

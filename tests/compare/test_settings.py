@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 import pytest
+from engines import PUSHDOWN, RICHLY_TYPED
 
 import tieout
 from tieout.authoring.arguments import SuiteBuilder
@@ -14,7 +15,7 @@ create table b as select * from a
 """
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", PUSHDOWN)
 @pytest.mark.parametrize(
     ("keys", "says"),
     [
@@ -82,7 +83,7 @@ def test_two_tolerances_hold_and_are_told(cli, tmp_path):
 
 @pytest.mark.parametrize("tolerance", ["5", "1e300", "500%"])
 @pytest.mark.parametrize("source", ["double precision", "text"])
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 def test_nothing_is_near_nan_or_infinity(engine, source, tolerance, cells):
     ends = ["'NaN'", "'Infinity'", "'-Infinity'", "'1.7976931348623157e308'", "'5e-324'", "null"]
     pairs = [(a, b) for a in ends for b in ends if not {a, b} <= {ends[3], ends[4]} or a == b] + [("'2'", "'3'")]

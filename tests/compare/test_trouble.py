@@ -10,6 +10,7 @@ import duckdb
 import pyarrow as pa
 import pytest
 import servers
+from engines import SERVERS
 
 import tieout
 from tieout.checks.compare import checksum
@@ -78,7 +79,7 @@ def test_a_file_that_is_replaced_between_two_passes(tmp_path, monkeypatch):
     assert "changed while it was being read" in result.message
 
 
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", SERVERS)
 def test_tables_that_are_being_written_are_read_in_one_snapshot(engine, request):
     server = request.getfixturevalue(engine)
     url = server.load("create table a (id integer); create table b (id integer); insert into a values (-1)")

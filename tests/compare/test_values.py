@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from engines import PUSHDOWN, RICHLY_TYPED
 
 import tieout
 
@@ -127,7 +128,7 @@ def changed_ids(check):
     return [int(row["source"]["id"]) for row in check["samples"]]
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 @pytest.mark.parametrize("name", CASES)
 def test_equality(name, engine, cells):
     source, target, equal, unequal = CASES[name]
@@ -226,7 +227,7 @@ def test_text_that_duckdb_hashes_alike_is_told_apart(compare):
     assert check["changed"] == check["source_rows"] > 0
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 @pytest.mark.parametrize("source", ["timestamp", "text"])
 def test_a_zoneless_time_is_in_the_suites_zone(source, engine, cells):
     pairs = [
@@ -322,7 +323,7 @@ def test_a_tolerance_for_the_whole_check_leaves_keys_flags_and_codes_alone(compa
     assert set(check["columns"]) == {"zip", "flag"}
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", PUSHDOWN)
 def test_a_code_that_is_not_listed_differs_even_from_itself(engine, cells):
     pairs = [("'A'", "'1'"), ("' b'", "'2'"), ("null", "'0'"), ("'N'", "null"), ("'C'", "'C'"), ("'A'", "'2'")]
     terms = "map: {A: 1, B: 2, null: 0, N: null}, normalize: [trim, case]"

@@ -288,3 +288,9 @@ CASES = [
     case("empty_binary", "binary", "binary", [(b"", None), (None, b"")], [(b"\x00", None)], ["empty_is_null"]),
     case("case_json", "text", "json", [('{"A": "X"}', '{"A": "X"}')], [('{"A": "X"}', '{"a": "x"}')], ["case"]),
 ]
+# On one server, these are judged in DuckDB alone.
+NO_FINGERPRINT = {
+    *("integer_float", "single_double", "single_decimal", "date_instant", "timestamp_instant", "repeated_hour"),
+    *("text_float", "text_instant", "text_time", "text_interval", "iso_interval", "time_interval"),
+    *("text_binary", "empty_hex", "binary_uuid", "int_float_arrays", "json_array", "text_array"),
+}

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 import pytest
-from conformance.cases import CASES, ZONE, Case, array
-from conformance.harnesses import DUCKDB, ENGINES, PAIRS
-from conformance.known_failures import params
+from conformance.cases import CASES, NO_FINGERPRINT, ZONE, Case, array
+from conformance.harnesses import DUCKDB, ENGINES, PAIRS, param
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,7 @@ def assert_finds_the_different_rows(trial, cases, rows, key=()):
     counts = {kind: len(different) * (kind in kinds) for kind in ("changed", "missing", "extra")}
     counts["matched"] = 3 * len(rows) - len(different)
     assert {figure: check[figure] for figure in counts} == counts
+    return check
 
 
 def cases_for(first, second):
@@ -81,14 +81,15 @@ def cases_for(first, second):
     return [case for case in turned if case.suits(first, second) and (wants_text or not case.reads_text)]
 
 
+def cases_that_stay_in(engine):
+    """With one column that a server has no fingerprint for, the whole compare would leave it."""
+    suited = [case for case in CASES if case.suits(engine, engine)]
+    return [case for case in suited if not engine.server or case.name not in NO_FINGERPRINT]
+
+
 EACH_PAIR_ONCE = [(a, b) for a, b in PAIRS if a.slow or ENGINES.index(a) <= ENGINES.index(b)]
-TWO_PLACES = [each for pair in EACH_PAIR_ONCE for each in params("compare", pair, cases_for(*pair))]
-ONE_CONNECTION = [
-    each
-    for engine in ENGINES
-    if engine.pushdown
-    for each in params("compare", [engine], [case for case in CASES if case.suits(engine, engine)])
-]
+TWO_PLACES = [param(a, b, cases_for(a, b), id=f"{a.name}-{b.name}") for a, b in EACH_PAIR_ONCE]
+ONE_CONNECTION = [param(engine, cases_that_stay_in(engine), id=engine.name) for engine in ENGINES if engine.pushdown]
 
 
 @pytest.mark.parametrize(("first", "second", "cases"), TWO_PLACES)
@@ -108,4 +109,4 @@ def test_one_connection(trial, engine, cases):
     # With `id` as the key, each column's causes are worked out. That takes seconds, and is DuckDB's work on any engine.
     keys = [["id", *(case.column for case in cases)]] if engine is DUCKDB else [[]] if engine.slow else [[], ["id"]]
     for key in keys:
-        assert_finds_the_different_rows(trial, cases, rows, key)
+        assert not assert_finds_the_different_rows(trial, cases, rows, key)["notes"]

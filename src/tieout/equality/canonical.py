@@ -3,19 +3,14 @@
 Text that cannot be read as the other side's type stays as it is, and so differs from every value that can.
 """
 
-import re
-
 from tieout.core.types import NUMBERS, TEXT, Kind, Type
 from tieout.core.units import CODE
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.equality.nested import RANGES, as_json, canonical_range
 from tieout.equality.operand import Family, Operand
 from tieout.sql.casts import safe_cast
 
-ADDRESSES = frozenset({"inet", "cidr"})
-_TIME_FIELDS = re.compile(r'(?:\(|, )"?([^"(),]+?)"? timestamp')  # of a struct
-_BARE_ITEMS = re.compile(
-    r"[a-z]*int(?!erval)|numeric|decimal|float|double|bool"
-)  # arrays whose items JSON does not quote
+ADDRESSES = {"inet": "tieout_address", "cidr": "tieout_address", "macaddr": "tieout_mac", "macaddr8": "tieout_mac"}
 
 
 def is_code(text: str) -> str:
@@ -44,8 +39,7 @@ def as_timestamp(value: Operand, other: Operand) -> str:
 def canonical_text(family: Family, value: Operand, other: Operand) -> str:
     """The canonical text of `value`, which is compared with `other`."""
     if family is Family.TEXT:
-        is_address = {value.declared, other.declared} & ADDRESSES
-        return f"coalesce(tieout_address({value.printed}), {value.printed})" if is_address else value.printed
+        return _by_declared_type(value, other)
     wanted = (other if value.type.kind is Kind.TEXT else value).type
     if not value.type.is_text and family is not Family.JSON and (direct := _from_typed(family, value, other)):
         return direct
@@ -64,6 +58,15 @@ def canonical_text(family: Family, value: Operand, other: Operand) -> str:
     return sql
 
 
+def _by_declared_type(value: Operand, other: Operand) -> str:
+    """Text is exact, except for the types that DuckDB lacks, which arrive as text."""
+    declared, text = {value.declared, other.declared}, value.printed
+    if declared & RANGES:
+        return f"coalesce({canonical_range(value, other)}, {text})"
+    macro = next((ADDRESSES[name] for name in sorted(declared & ADDRESSES.keys())), None)
+    return f"coalesce({macro}({text}), {text})" if macro else text
+
+
 def _from_typed(family: Family, value: Operand, other: Operand) -> str | None:
     kind = value.type.kind
     if kind in (Kind.INTEGER, Kind.TIME):
@@ -75,7 +78,9 @@ def _from_typed(family: Family, value: Operand, other: Operand) -> str | None:
     if family is Family.NUMBER:
         return f"tieout_number({value.printed})"
     if family is Family.BYTES:
-        return f"lower(replace({value.printed}, '-', ''))"
+        digits = f"lower(replace({value.printed}, '-', ''))"
+        may_be_written = kind is Kind.BINARY and other.type.kind is Kind.UUID  # as 36 characters, not 16 bytes
+        return f"coalesce(tieout_uuid(try(decode({value.sql}))), {digits})" if may_be_written else digits
     if family is Family.MOMENT and not value.type.native.endswith("ns"):
         return DUCKDB.cast(as_timestamp(value, other), "VARCHAR")
     return None
@@ -83,7 +88,7 @@ def _from_typed(family: Family, value: Operand, other: Operand) -> str | None:
 
 def _parsed(family: Family, text: str, wanted: Type, value: Operand, other: Operand) -> str:
     if family is Family.JSON:
-        return f"tieout_json({_as_json(text, wanted, value, other)})"
+        return f"tieout_json({as_json(text, wanted, value, other)})"
     if wanted.kind is Kind.BOOLEAN:
         return f"{safe_cast(DUCKDB, text, TEXT, Kind.BOOLEAN).guarded}::INTEGER::VARCHAR"
     if family is Family.MOMENT:
@@ -94,21 +99,3 @@ def _parsed(family: Family, text: str, wanted: Type, value: Operand, other: Oper
     if wanted.kind is Kind.FLOAT:
         return f"tieout_{'single' if wanted.single else 'double'}({text})"
     return f"tieout_{'uuid' if wanted.kind is Kind.UUID else family.name.lower()}({text})"
-
-
-def _as_json(text: str, wanted: Type, value: Operand, other: Operand) -> str:
-    """JSON in which what is nested is canonical too."""
-    if wanted.kind is Kind.ARRAY and value.type.kind is Kind.TEXT:
-        is_bare = bool(_BARE_ITEMS.match(wanted.native))
-        text = f"tieout_set({text})" if value.declared == "set" else f"tieout_array({text}, {is_bare})"
-    natives, zone = [value.type.native, other.type.native], DUCKDB.text(value.zone)
-    if any(native.startswith("timestamp") for native in natives):
-        return f"tieout_times({text}, {zone})"
-    if any(native.startswith("interval") for native in natives):
-        return f"tieout_durations({text})"
-    if any(re.match(r"(?:float|double|numeric).*\[", native) for native in natives):
-        return f"""regexp_replace({text}, '"(NaN|-?Infinity)"', '\\1', 'g')"""
-    if wanted.native == "bpchar[]":
-        return f"tieout_unpadded({text})"
-    fields = [DUCKDB.text(f'"{name}"') for native in sorted(natives) for name in _TIME_FIELDS.findall(native)]
-    return f"tieout_time_fields({text}, [{', '.join(fields)}], {zone})" if fields else text

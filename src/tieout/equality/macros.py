@@ -8,7 +8,7 @@ from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.sql.casts import safe_cast
 
 
-def _let(name: str, value: str, body: str) -> str:
+def let(name: str, value: str, body: str) -> str:
     """Bind `name` to `value` in `body`. A macro would compute its argument anew wherever it is used."""
     return f"list_transform([{value}], lambda {name}: {body})[1]"
 
@@ -26,7 +26,7 @@ _PLAIN = """CASE WHEN n.digits = '' THEN '0'
 # No exponent and no needless zero, however many digits there are.
 _NUMBER = rf"""CASE WHEN regexp_full_match(v, '-?[1-9][0-9]*(?:\.[0-9]*[1-9])?|-?0\.[0-9]*[1-9]|0') THEN v
     WHEN regexp_full_match(v, '-?[1-9][0-9]*\.[0-9]*') THEN rtrim(rtrim(v, '0'), '.')
-    WHEN regexp_full_match(v, ' *{_WRITTEN_NUMBER} *') THEN {_let("n", _let("p", _PARTS, _DIGITS), _PLAIN)}
+    WHEN regexp_full_match(v, ' *{_WRITTEN_NUMBER} *') THEN {let("n", let("p", _PARTS, _DIGITS), _PLAIN)}
     WHEN regexp_full_match(v, '(?i) *[+-]?nan *') THEN 'NaN'
     WHEN regexp_full_match(v, '(?i) *[+-]?inf(?:inity)? *') THEN if(contains(v, '-'), '-Infinity', 'Infinity') END"""
 
@@ -38,7 +38,7 @@ def _float(type: str, sure_digits: int) -> str:
     held = f"TRY_CAST(v AS {type})"
     printed = f"tieout_number(printf('%.' || ({_SIGNIFICANT} - 1) || 'e', {held}::DOUBLE))"
     longer = f"CASE WHEN {printed} = v THEN tieout_number({held}::VARCHAR) ELSE v END"
-    return _let("v", "tieout_number(x)", f"CASE WHEN {_SIGNIFICANT} > {sure_digits} THEN {longer} ELSE v END")
+    return let("v", "tieout_number(x)", f"CASE WHEN {_SIGNIFICANT} > {sure_digits} THEN {longer} ELSE v END")
 
 
 def _utc(wall: str) -> str:
@@ -59,62 +59,56 @@ _FAR = r"""CASE WHEN regexp_full_match(v, '1[0-9]{4}-[0-9: .-]+(?:[+]00:00)?|[0-
 
 def _moment(zoned: str, zoneless: str, mark: str = "''") -> str:
     chosen = (
-        f"CASE WHEN {_READ.has_offset} THEN {_let('u', _READ.utc, zoned)} ELSE {_let('w', _READ.value, zoneless)} END"
+        f"CASE WHEN {_READ.has_offset} THEN {let('u', _READ.utc, zoned)} ELSE {let('w', _READ.value, zoneless)} END"
     )
     text = f"CASE WHEN {_NANOS} = '' THEN m::VARCHAR ELSE strftime(m, '%Y-%m-%d %H:%M:%S.%f') || {_NANOS} END"
-    return _let("v", "x", f"CASE WHEN {_READ.fits} THEN {_let('m', chosen, text)} || {mark} ELSE {_FAR} END")
+    return let("v", "x", f"CASE WHEN {_READ.fits} THEN {let('m', chosen, text)} || {mark} ELSE {_FAR} END")
 
 
 # No zoneless time stands for the second pass through the repeated hour.
-_SECOND_PASS = _let("u", _READ.utc, "if(tieout_utc(tieout_wall(u, clock), clock) = u, '', ' again')")
+_SECOND_PASS = let("u", _READ.utc, "if(tieout_utc(tieout_wall(u, clock), clock) = u, '', ' again')")
 
 _INTERVAL = "to_months(12 * year(x) + month(x)) + to_microseconds(epoch_us(x - to_months(12 * year(x) + month(x))))"
-_SPAN = r"(?i) *(?:[+-]?[0-9]+ [a-z]+,? *)*(?:[+-]?[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?)? *"
+# Only fractions that are whole microseconds: DuckDB would round the others, and guess at 1.5 months.
+_AMOUNT = r"[+-]?[0-9]+(?: [a-z]|\.[0-9]{1,6} (?:hour|min|sec))[a-z]*,? *"
+_SPAN = rf"(?i) *(?:@ )?(?:{_AMOUNT})*(?:[+-]?[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{{1,9}})?)?)?(?:ago)? *"
 _WITH_NANOS = f"if({_NANOS} = '', d, regexp_replace(d, '[.].*', '') || regexp_extract(v, '[.][0-9]*[1-9]'))"
-_CANONICAL_SPAN = _let("d", "tieout_interval(TRY_CAST(replace(v, '+', '') AS INTERVAL))", _WITH_NANOS)
+_CANONICAL_SPAN = let("d", "tieout_interval(TRY_CAST(translate(v, '+,', '') AS INTERVAL))", _WITH_NANOS)
 _ISO_DAYS = "".join(f"(?:(-?[0-9]+){unit})?" for unit in "YMWD")
 _ISO_SPAN = rf" *(-?)P{_ISO_DAYS}(?:T(?:(-?[0-9]+)H)?(?:(-?[0-9]+)M)?(?:(-?[0-9]+(?:\.[0-9]{{1,6}})?)0*S)?)? *"
 _UNITS = ["years", "months", "weeks", "days", "hours", "minutes", "seconds"]
 _IN_WORDS = ", ".join(f"nullif(i.{unit}, '') || ' {unit}'" for unit in _UNITS)
-_FROM_ISO = _let(
+_FROM_ISO = let(
     "i",
     f"regexp_extract(v, '^{_ISO_SPAN}$', {['sign', *_UNITS]})",
     f"TRY_CAST(nullif(concat_ws(' ', {_IN_WORDS}), '') || if(i.sign = '-', ' ago', '') AS INTERVAL)",
 )
 _DURATION = f"""CASE WHEN regexp_full_match(v, '{_SPAN}') THEN {_CANONICAL_SPAN}
-    WHEN regexp_full_match(v, '{_ISO_SPAN}') THEN {_let("d", _FROM_ISO, "tieout_interval(d)")} END"""
+    WHEN regexp_full_match(v, '{_ISO_SPAN}') THEN {let("d", _FROM_ISO, "tieout_interval(d)")} END"""
 
 # IPv6 gets all of its eight groups, with no leading zeros. A mask that covers the whole address is left out.
-_GROUPS = "len(regexp_extract_all(h, '[0-9a-f]+(?:[.][0-9.]+)?')) + contains(h, '.')::INTEGER"
+_OCTETS = ", ".join(f"TRY_CAST(q[{n}] AS UTINYINT)" for n in range(2, 6))
+_DOTTED = r"regexp_extract_all(a, '^.*:|[0-9]+')"
+_IN_HEX = f"""CASE WHEN regexp_full_match(a, '.*:[0-9]+(?:[.][0-9]+){{3}}')
+    THEN {let("q", _DOTTED, f"q[1] || printf('%02x%02x:%02x%02x', {_OCTETS})")} ELSE a END"""
+_GROUPS = "len(regexp_extract_all(h, '[0-9a-f]+'))"
 _FILLED = f"trim(replace(h, '::', ':' || repeat('0:', greatest(8 - ({_GROUPS}), 0))), ':')"
-_IPV6 = _let("h", "lower(split_part(v, '/', 1))", rf"regexp_replace({_FILLED}, '(^|:)0+([0-9a-f])', '\1\2', 'g')")
+_HOST = let("a", "lower(split_part(v, '/', 1))", _IN_HEX)
+_IPV6 = let("h", _HOST, rf"regexp_replace({_FILLED}, '(^|:)0+([0-9a-f])', '\1\2', 'g')")
 _ADDRESS = f"""CASE WHEN regexp_full_match(v, '[0-9.]+/32') THEN split_part(v, '/', 1)
     WHEN regexp_full_match(v, '(?i)(?:[0-9a-f]+|:)(?::[0-9a-f]*)*:(?:[0-9a-f.]+|:)?(?:/[0-9]+)?')
     THEN {_IPV6} || replace(regexp_extract(v, '/.*'), '/128', '') END"""
 
 # DuckDB would read JSON's numbers as doubles, so each becomes a string first. A letter keeps them from real strings.
-_TOKENS = r"""regexp_extract_all(v, '"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*|[^"0-9-]+|-')"""
+JSON_TOKENS = r"""regexp_extract_all(v, '"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*|[^"0-9-]+|-')"""
 _TAGGED = """CASE WHEN regexp_matches(k, '^-?[0-9]') THEN '"n' || coalesce(tieout_number(k), k) || '"'
     WHEN starts_with(k, '"') THEN '"s' || substring(k, 2) ELSE k END"""
 _JSON = f"""CASE WHEN json_valid(v)
-    THEN json_normalize(array_to_string(list_transform({_TOKENS}, lambda k: {_TAGGED}), ''))::VARCHAR END"""
+    THEN json_normalize(array_to_string(list_transform({JSON_TOKENS}, lambda k: {_TAGGED}), ''))::VARCHAR END"""
 
-
-def _each_string(rewrite: str) -> str:
-    """JSON with its strings rewritten: `k` is one, in quotes, and token `i` of `tokens`. NULL leaves it as it is."""
-    each = f"""list_transform(tokens, lambda k, i: if(starts_with(k, '"'), coalesce('"' || {rewrite} || '"', k), k))"""
-    return _let("v", "x", _let("tokens", _TOKENS, f"array_to_string({each}, '')"))
-
-
-# PostgreSQL exports an array as {a,"b c",NULL}. Whether 1 is a number there depends on the array's type.
-_ITEMS = r"""regexp_extract_all(v, '"(?:[^"\\]|\\.)*"|[^{},]+|.')"""
-_ITEM = r"""CASE WHEN k IN ('{', '}', ',') THEN translate(k, '{}', '[]') WHEN k = 'NULL' THEN 'null'
-    WHEN starts_with(k, '"') THEN to_json(regexp_replace(k[2:-2], '\\(.)', '\1', 'g'))::VARCHAR
-    WHEN NOT bare THEN to_json(k)::VARCHAR WHEN k = 't' THEN 'true' WHEN k = 'f' THEN 'false' ELSE k END"""
-_ARRAY = f"if(starts_with(v, '{{'), array_to_string(list_transform({_ITEMS}, lambda k: {_ITEM}), ''), v)"
 
 _MACROS = {
-    "tieout_number(x)": _let("v", "x", _NUMBER),
+    "tieout_number(x)": let("v", "x", _NUMBER),
     "tieout_double(x)": _float("DOUBLE", 15),
     "tieout_single(x)": _float("FLOAT", 6),
     "tieout_wall(instant, zone)": "if(zone = 'UTC', instant, timezone(zone, timezone('UTC', instant)))",
@@ -125,23 +119,15 @@ _MACROS = {
     ),
     # A day is 24 hours, but a month is no number of days.
     "tieout_interval(x)": f"CAST({_INTERVAL} AS VARCHAR)",
-    "tieout_duration(x)": _let("v", "x", _DURATION),
+    "tieout_duration(x)": let("v", "x", _DURATION),
     "tieout_uuid(x)": """CASE WHEN regexp_full_match(x, '(?i) *[{]?[0-9a-f]{8}(?:-?[0-9a-f]{4}){4}[0-9a-f]{8}[}]? *')
         THEN lower(regexp_replace(x, '[ {}-]', '', 'g')) END""",
     "tieout_bytes(x)": r"""CASE WHEN regexp_full_match(x, '[0\\]x(?:[0-9a-fA-F]{2})*') THEN lower(substring(x, 3))
         ELSE lower(hex(x)) END""",
-    "tieout_json(x)": _let("v", "x", _JSON),
-    "tieout_address(x)": _let("v", "x", _ADDRESS),
-    # These give JSON, to pass to `tieout_json`.
-    "tieout_array(x, bare)": _let("v", "x", _ARRAY),
-    "tieout_set(x)": "if(x = '', '[]', to_json(string_split(x, ','))::VARCHAR)",
-    "tieout_times(x, clock)": _each_string("tieout_instant(k[2:-2], clock)"),
-    "tieout_time_fields(x, names, clock)": _each_string(
-        "if(list_contains(names, lower(tokens[i - 2])) AND contains(tokens[i - 1], ':'),"
-        " tieout_instant(k[2:-2], clock), NULL)"
-    ),
-    "tieout_durations(x)": _each_string("tieout_duration(k[2:-2])"),
-    "tieout_unpadded(x)": _each_string("rtrim(k[2:-2], ' ')"),
+    "tieout_json(x)": let("v", "x", _JSON),
+    "tieout_address(x)": let("v", "x", _ADDRESS),
+    "tieout_mac(x)": r"""CASE WHEN regexp_full_match(x, '(?i)[0-9a-f]{2}(?:[:.-]?[0-9a-f]{2}){5,7}')
+        THEN rtrim(regexp_replace(lower(translate(x, ':.-', '')), '(..)', '\1:', 'g'), ':') END""",
     # Of what `tieout_instant`, `tieout_zoneless` or `tieout_duration` gave.
     "tieout_nanoseconds(x)": r"""1000::HUGEINT * CASE
         WHEN regexp_full_match(x, '[0-9]{4,}-[0-9]{2}-[0-9]{2}(?: (?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9.]+)?')

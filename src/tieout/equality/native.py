@@ -26,6 +26,6 @@ def have_exact_equality(dialect: Dialect, first: Type, second: Type) -> bool:
         whole = max((type.precision or 1000) - (type.scale or 0) for type in (first, second))
         return not limit or whole + max(first.scale or 0, second.scale or 0) <= limit
     if first.kind is Kind.TEXT:
-        return second.kind is Kind.TEXT and not {first.native, second.native} & ADDRESSES
+        return second.kind is Kind.TEXT and not {first.native, second.native} & ADDRESSES.keys()
     # Times of two precisions may be rounded to the coarser.
     return first.kind is second.kind and first.kind in (Kind.BOOLEAN, Kind.DATE, Kind.BINARY, Kind.UUID)

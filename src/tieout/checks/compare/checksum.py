@@ -12,6 +12,7 @@ from tieout.checks.compare.hashing import bucket_hashes, key_hash, own_value, ro
 from tieout.checks.compare.sides import Side
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
+from tieout.engines.log import Purpose
 
 _BITS = 16
 _FEW_ROWS = 50_000  # another round over these would cost more than it saves
@@ -26,10 +27,11 @@ def checksum_candidates(
     remaining, totals = list(rows), list[int]()
     for shift in range(0, 64, _BITS):
         buckets = [f"(({key} >> {shift}) & {2**_BITS - 1})::USMALLINT" for key in by_key]
-        sums = _bucket_sums(engine, remaining, buckets, hashes, logged=not totals)
+        purpose = Purpose.INTERNAL if totals else Purpose.CHECK
+        sums = engine.store(_bucket_sums(remaining, buckets, hashes), purpose=purpose)
         counts = ", ".join(f"coalesce(sum({count}), 0)" for count in ("s", "t", "s * unequal", "t * unequal"))
         marks = f"(bitstring_agg(bucket, 0, {2**_BITS - 1}) FILTER (unequal = 1))::VARCHAR"
-        ((*seen, source_left, target_left, unequal),) = engine.execute(f"SELECT {counts}, {marks} FROM ({sums})")
+        ((*seen, source_left, target_left, unequal),) = engine.execute(f"SELECT {counts}, {marks} FROM {sums}")
         totals, left = totals or seen, [source_left, target_left]
         if sum(left) > sum(seen) / 2:
             engine.instance.allow_work()
@@ -45,17 +47,13 @@ def checksum_candidates(
     )
 
 
-def _bucket_sums(
-    engine: DuckDB, rows: Sequence[Relation], buckets: Sequence[str], hashes: Sequence[str], *, logged: bool
-) -> str:
+def _bucket_sums(rows: Sequence[Relation], buckets: Sequence[str], hashes: Sequence[str]) -> str:
     # A row's hash is hashed again, or two rows that swap a value could leave the sum as it was.
     source, target = (
         f"SELECT {bucket} AS bucket, count(*) AS n, sum((hash({row}) >> 1)::BIGINT) AS checksum"
         f" FROM {relation.sql} t GROUP BY bucket"
         for relation, bucket, row in zip(rows, buckets, hashes, strict=True)
     )
-    for select in (source, target) if logged else ():
-        engine.log.add(select)
     return (
         "SELECT bucket, coalesce(a.n, 0) AS s, coalesce(b.n, 0) AS t,"
         " (a.n IS DISTINCT FROM b.n OR a.checksum <> b.checksum)::INTEGER AS unequal"

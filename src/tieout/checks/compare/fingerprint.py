@@ -62,6 +62,8 @@ def fingerprint(
 
 def _is_read_back(first: Type, second: Type) -> bool:
     kinds = {first.kind, second.kind}
+    if Kind.JSON in kinds and "set" in (first.native, second.native):  # it is read as an array of its members
+        return False
     return kinds <= _READ_BACK and (Kind.TEXT in kinds or kinds == {Kind.JSON})
 
 

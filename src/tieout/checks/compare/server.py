@@ -15,8 +15,8 @@ from tieout.sql.dialect import Dialect
 from tieout.sql.expressions import TRUE, Select, any_of, flag, only_if
 
 _COUNTS = [Column(name, Type(Kind.INTEGER, "bigint", 19, 0)) for name in ("ns", "nt", "of_keys")]
-# Not every server has MIN for these. Any stream carries them as text.
-_SENT_AS_TEXT = {Kind.UUID, Kind.JSON, Kind.ARRAY, Kind.OTHER}
+# Not every server has MIN for these. Their text loses nothing.
+_SENT_AS_TEXT = {Kind.BINARY, Kind.UUID, Kind.JSON, Kind.ARRAY, Kind.OTHER}
 
 
 @dataclass
@@ -52,18 +52,17 @@ class _Grouping:
     def _carry(self, values: tuple[str | None, str | None], type: Type, *names: str) -> None:
         """Output one of each group's values, which are all equal, in its own type."""
         dialect = self.dialect
-        is_text = type.is_text or type.kind in (Kind.BINARY, *_SENT_AS_TEXT)
+        is_text = type.is_text or type.kind in _SENT_AS_TEXT
         sent = (value and (dialect.to_text(value, type) if is_text else value) for value in values)
         name = self._input(*(value or "NULL" for value in sent))
         if is_text:
             exact = dialect.binary_collate(name)
             sql = dialect.from_binary_collate(exact if exact in self.groups else f"MIN({exact})")
-            sql = dialect.from_hex(sql) if type.kind is Kind.BINARY else sql
         elif type.kind is Kind.BOOLEAN:
             sql = dialect.as_value(f"(MIN({only_if(f'{name} IS NOT NULL', flag(dialect.as_condition(name)))}) = 1)")
         else:
             sql = f"MIN({name})"
-        self._output(sql, replace(type, as_text=True) if type.kind in _SENT_AS_TEXT else type, *names)
+        self._output(sql, replace(type, as_text=True) if is_text and type.kind is not Kind.TEXT else type, *names)
 
     def _input(self, source: str, target: str) -> str:
         if (source, target) not in self.inputs:
@@ -91,11 +90,14 @@ class _Grouping:
 
     def side(self, local: Relation, prefix: str) -> Relation:
         """One side's columns of the groups that have come to DuckDB, then `_COUNTS`."""
-        values = {
-            Column(name, local.types[output.name]): output.name
-            for name, output in self.carried.items()
-            if name.startswith(prefix)
-        }
+        values = {}
+        for name in (name for name in self.carried if name.startswith(prefix)):
+            output = self.carried[name].name
+            if local.types[output].kind is Kind.BINARY:
+                # Not on the server: in a temporary table, MariaDB silently cuts what UNHEX gives at 64 kB.
+                values[Column(name, Type(Kind.BINARY, "blob"))] = f"unhex({output})"
+            else:
+                values[Column(name, local.types[output])] = output
         return local.select(values | {column: column.name for column in _COUNTS})
 
 
