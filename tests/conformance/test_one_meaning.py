@@ -5,8 +5,7 @@ from collections import Counter
 import pyarrow as pa
 import pytest
 from conformance.cases import CASES, ZONE, array
-from conformance.harnesses import DUCKDB, ENGINES
-from conformance.known_failures import params
+from conformance.harnesses import DUCKDB, ENGINES, param
 
 PLAIN = [case for case in CASES if not case.normalize]
 QUICK = [engine for engine in ENGINES if not engine.slow]
@@ -46,7 +45,7 @@ def of_one_type(engine):
     return [case for case in PLAIN if case.is_one_type and case.suits(engine, engine)]
 
 
-@pytest.mark.parametrize(("engine", "cases"), [p for e in QUICK for p in params("distinct", [e], of_one_type(e))])
+@pytest.mark.parametrize(("engine", "cases"), [param(e, of_one_type(e), id=e.name) for e in QUICK])
 def test_unique_distinct_and_a_profile(trial, engine, cases):
     trial.store(engine, t=table({case.column: (case.types[0], values_of(case)) for case in cases}))
     rules = [
@@ -78,14 +77,14 @@ def test_unique_distinct_and_a_profile(trial, engine, cases):
 
 
 def with_a_parent(child, parent):
-    return params("references", [child, parent], [case for case in PLAIN if case.suits(child, parent)])
+    return param(child, parent, [c for c in PLAIN if c.suits(child, parent)], id=f"{child.name}-{parent.name}")
 
 
 # On each engine that runs checks itself, and from each server and the text file to another connection.
 PARENTS = [(e, e) for e in QUICK if e.pushdown] + [(e, DUCKDB) for e in QUICK if e.server or e.blank_is_null]
 
 
-@pytest.mark.parametrize(("child", "parent", "cases"), [each for pair in PARENTS for each in with_a_parent(*pair)])
+@pytest.mark.parametrize(("child", "parent", "cases"), [with_a_parent(*pair) for pair in PARENTS])
 def test_references(trial, child, parent, cases):
     def side(case, number):
         return filled(pair[number] for pair in case.equal + case.different)
