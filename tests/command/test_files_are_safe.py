@@ -17,6 +17,11 @@ ONE_ROW = '{"id": 1}\n'
 RULES = "checks: {c: {kind: rules, dataset: d, rules: [{column: id, gt: 0}]}}\n"
 
 
+@pytest.fixture
+def cli(in_process):
+    return in_process
+
+
 @pytest.fixture(autouse=True)
 def files(tmp_path):
     (tmp_path / "in.json").write_text(ONE_ROW)

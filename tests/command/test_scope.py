@@ -12,6 +12,11 @@ PAID = "create table paid (id integer, amount integer, iban text, grade text, la
 
 
 @pytest.fixture
+def cli(in_process):
+    return in_process
+
+
+@pytest.fixture
 def lenient(load, suite):
     old = load("sqlite", PAID + "(1, 100, 'a', 'A', 'NL'), (2, 5, 'b', 'B', 'DE'), (3, 7, 'c', 'B', 'NL')")
     new = load("duckdb", PAID + "(1, 96, 'z', '1', 'nl'), (3, 7, 'c', '2', 'nl')")

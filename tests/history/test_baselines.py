@@ -123,6 +123,8 @@ def replay(path, counts, instead):
     [rule] = suite.checks["volume"].rules
     held = {}
     with closing(Publisher(suite, Options())) as publisher:
+        publisher.repository.past("volume", date.min)  # opens the store
+        publisher.repository.store.rows("PRAGMA synchronous = OFF")
         for day, count in sorted(counts.items()):
             suite.now = datetime.combine(day, time(23), UTC)
             context = Context(name="volume", suite=suite, data=None, real_now=suite.now)
