@@ -129,8 +129,8 @@ def replay(path, counts, instead):
             suite.now = datetime.combine(day, time(23), UTC)
             context = Context(name="volume", suite=suite, data=None, real_now=suite.now)
             context.past = lambda first: publisher.repository.past("volume", first)
-            other = baseline.judge(context, rule, Fraction(instead(count))).held
-            held[day] = baseline.judge(context, rule, Fraction(count)).held, other
+            other = baseline.judge(context, rule, Fraction(instead(count))).passed
+            held[day] = baseline.judge(context, rule, Fraction(count)).passed, other
             check = CheckResult(name="volume", status=Status.PASS, message="")
             publisher.repository.record(run_result(suite, [check], suite.now), {"volume": context.figures})
     return [held[day] for day in sorted(held)[28:]]

@@ -125,7 +125,7 @@ class FreshnessSpec(CheckSpec):
             raise invalid("`whole_days` says one thing here and another in `watermark`", "whole_days")
         if self.at is None:
             if daily := sorted(self.model_fields_set & {"days", "holidays"}):
-                raise invalid(f"`{daily[0]}` is for a daily promise, so it needs `at`", daily[0])
+                raise invalid(f"`{daily[0]}` is for a check at a time of day, so it needs `at`", daily[0])
         elif not self.stages and not (self.watermark and self.watermark.loaded_at):
             raise invalid("`at` needs `stages` or the watermark's `loaded_at`, to tell what was visible then", "at")
         if self.warn_age is not None and self.warn_age >= self.max_age:
