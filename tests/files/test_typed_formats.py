@@ -34,6 +34,18 @@ def test_json_lines(read):
     assert not opened.dataset.blank_is_null
 
 
+@pytest.mark.parametrize("other", ["1", "true", '"y"'])
+@pytest.mark.parametrize("second_file", ["a.jsonl", "b.jsonl"])
+def test_a_number_or_boolean_among_text_does_not_pass_as_text(checks, tmp_path, other, second_file):
+    (tmp_path / "a.jsonl").write_text('{"v": "x"}\n')
+    with (tmp_path / second_file).open("a") as file:
+        file.write(f'{{"v": {other}}}\n')
+    [check] = checks(
+        "{datasets: {t: {file: '*.jsonl'}}, checks: {c: {kind: rules, dataset: t, rules: [{column: v, type: text}]}}}"
+    ).values()
+    assert (check["status"] == "pass") == (other == '"y"')
+
+
 @pytest.mark.parametrize(
     "number", ["9007199254740993", "0.12345678901234567890123", "1" * 50, "-1." + "23" * 30, "1e-300", "1.5e+400"]
 )

@@ -7,6 +7,7 @@ from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
 
 NO_TYPE = type_named('"null"')  # of a column that holds only NULL
+MIXED = Type(Kind.TEXT, mixed=True)
 _WIDEST_DECIMAL = 38
 _MOST_ZEROS = 40
 
@@ -28,7 +29,9 @@ def common_type(types: list[Type], fit_doubles: Callable[[], bool]) -> Type | No
         return Type(Kind.TIME, as_text=True)
     if Kind.BINARY in kinds:
         return None
-    return Type(Kind.JSON, as_text=True) if kinds <= {Kind.JSON, Kind.ARRAY} else TEXT
+    if kinds <= {Kind.JSON, Kind.ARRAY}:
+        return Type(Kind.JSON, as_text=True)
+    return MIXED if kinds & {*NUMBERS, Kind.BOOLEAN} or MIXED in types else TEXT
 
 
 def _number_type(types: list[Type], fit_doubles: Callable[[], bool]) -> Type | None:

@@ -7,7 +7,7 @@ from tieout.core.errors import DataError
 from tieout.core.types import MAX_COLUMNS, TEXT, Column, Kind, Type
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
-from tieout.files.common_type import NO_TYPE, fits_double, plain_number
+from tieout.files.common_type import MIXED, NO_TYPE, fits_double, plain_number
 from tieout.files.header import unused_name
 from tieout.files.input_file import FileTable, InputFile
 from tieout.files.lines import SEPARATOR, refuse_separator, split_lines, store_lines, without_ends
@@ -103,9 +103,11 @@ def _column(file: InputFile, stored: str, number: int) -> tuple[Type, str, str |
         type = _number_type(file, f"(SELECT {value} AS v FROM {stored})")
     elif kinds & _NUMBERS:
         is_number = f"{held} IN ({', '.join(map(DUCKDB.text, sorted(_NUMBERS)))})"
-        return TEXT, f"CASE WHEN {is_number} THEN {plain_number(f'v{number}')} ELSE {value} END", is_number
+        return MIXED, f"CASE WHEN {is_number} THEN {plain_number(f'v{number}')} ELSE {value} END", is_number
+    elif kinds <= {"OBJECT", "ARRAY"}:
+        type = Type(Kind.JSON, "json", as_text=True)
     else:
-        type = Type(Kind.JSON, "json", as_text=True) if kinds <= {"OBJECT", "ARRAY"} else TEXT
+        type = TEXT if kinds == {"VARCHAR"} else MIXED
     return type, value if type.is_text else f"CAST({value} AS {type.native})", None
 
 
