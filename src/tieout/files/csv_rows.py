@@ -67,9 +67,10 @@ class RowReader:
             self.characters_read += len(line)
             if self.characters_read - self._row_start > MAX_LINE_BYTES:
                 raise csv.Error(TOO_LONG if len(line) > MAX_LINE_BYTES else _ROW_TOO_LONG)
-            line = line.replace(self._dialect.delimiter, self._delimiter)
+            if self._delimiter == _STAND_IN:
+                line = line.replace(self._dialect.delimiter, _STAND_IN)
             has_escape = escape and escape in line
-            if quote and (has_escape or f" {quote}" in line or f"{quote} " in line):
+            if quote and (has_escape or (quote in line and (f" {quote}" in line or f"{quote} " in line))):
                 line = self._quoted_field.sub(self._standard_field, quote * in_quotes + line)[in_quotes:]
             elif has_escape:
                 line = re.sub(f"{re.escape(escape)}(.)", self._unquoted_escape, line, flags=re.DOTALL)
