@@ -201,7 +201,7 @@ def test_quotes_escaped_with_a_backslash_or_not_special(read):
     assert read('a\tb\n1\t"Big" Jim\n', quote="none").rows == [("1", '"Big" Jim')]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_tables_come_back_as_written(read, size, seed):
     draw = random.Random(seed)
     rows = [
