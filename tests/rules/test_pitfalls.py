@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from engines import RICHLY_TYPED
 
 import tieout
 
@@ -15,7 +16,7 @@ insert into p values (1, 1), (9, 1), (9, 0);
 """
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 def test_an_interval_is_not_ordered_as_text(judge, engine):
     rules = (f"metric: sql, sql: max(back_at - left_at), lt: {limit}" for limit in ("2d", "11d"))
     assert [rule["status"] for rule in judge(engine, TRIPS, *rules)] == ["fail", "pass"]

@@ -1,6 +1,7 @@
 """What each engine gets wrong when left to itself."""
 
 import pytest
+from engines import RICHLY_TYPED
 
 SERVERS = ["duckdb", "postgresql", "mariadb"]
 
@@ -124,7 +125,7 @@ def test_an_offset_may_have_seconds(judge, engine):
     assert matches(judge(engine, sql, *(f"column: v, type: timestamp, {rule}" for rule in rules))) == [2, 2, 0]
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 @pytest.mark.parametrize("type", ["date", "timestamp", "timestamptz"])
 def test_infinity_is_beyond_every_time(judge, engine, type):
     sql = f"create table t (m {type}); insert into t values ('2026-02-01'), ('infinity'), ('infinity'), ('-infinity');"
@@ -137,7 +138,7 @@ def test_infinity_is_beyond_every_time(judge, engine, type):
     assert found[-1]["value"] == "infinity"
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 def test_a_value_takes_the_type_of_an_interval(judge, engine):
     spans = ["-90 minutes", "0.5 seconds", "2 hours", "1 day -2 hours", "23 hours", "1 year 1 month"]
     sql = f"create table t (wait interval); insert into t values {', '.join(f'({span!r})' for span in spans)};"
@@ -157,7 +158,7 @@ def test_a_value_takes_the_type_of_a_uuid(judge, engine):
     assert "is not a UUID" in mistyped["message"]
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 def test_no_metric_passes_over_nan(judge, engine):
     sql = "create table t (x float8); insert into t values ('NaN'), (1), (2);"
     found = judge(engine, sql, *(f"metric: {m}, column: x, type: float, gt: 0" for m in ("min", "median", "sum")))
@@ -198,9 +199,41 @@ def test_a_code_references_no_number_unless_the_rule_says_so(judge, engine):
     assert matches(found) == [1, 1, 3, 3]
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 def test_a_month_is_not_the_same_value_as_30_days(judge, engine):
     sql = """create table t (v interval); insert into t values ('1 month'), ('30 days'), ('720 hours'), (null);
         create table p (v interval, spelt text); insert into p values ('30 days', '720:00:00');"""
     rules = ["unique: true", "references: p", "references: {dataset: p, column: spelt}", "metric: distinct, eq: 2"]
     assert matches(judge(engine, sql, *(f"column: v, {rule}" for rule in rules))) == [1, 2, 2, "is 2"]
+
+
+@pytest.mark.parametrize("source", ["sqlite", "jsonl"])
+def test_a_number_among_text_does_not_pass_for_text(checks, load, tmp_path, source):
+    (tmp_path / "t.jsonl").write_text('{"v": "a", "s": "a"}\n{"v": 12, "s": "12"}\n')
+    url = load("sqlite", "create table t (v, s); insert into t values ('a', 'a'), (12, '12');")
+    text = f"datasets: {{t: {'{connection: db, table: t}' if source == 'sqlite' else '{file: t.jsonl}'}}}"
+    text += """
+checks:
+  c:
+    kind: rules
+    dataset: t
+    rules: [{each: [v, s], type: text}, {has_columns: {v: text}}, {has_columns: {s: text}}, {column: v, in: [a, 12]}]
+"""
+    found = checks(text, db=url)["c"]["rules"]
+    assert [rule["status"] for rule in found] == ["error", "pass", "fail", "pass", "pass"]
+    assert "`v` holds numbers or booleans" in found[0]["message"]
+
+
+def test_columns_that_differ_only_in_case_stay_apart(checks, load):
+    sql = """create table t (id int, "ID" int); insert into t values (1, 5), (2, 5), (3, 6), (4, 7);
+        create table p as select 5 as "ID" union select 6"""
+    text = """
+        datasets: {t: {connection: db, table: t}, p: {connection: db, table: p}}
+        checks:
+          c:
+            kind: rules
+            dataset: t
+            show: []
+            rules: [{column: id, gt: 0}, {column: ID, unique: true, references: p}]
+    """
+    assert matches(checks(text, db=load("postgresql", sql))["c"]["rules"]) == [4, 1]

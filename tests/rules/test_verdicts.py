@@ -2,6 +2,7 @@ import csv
 import json
 
 import pytest
+from engines import PUSHDOWN, RICHLY_TYPED
 
 import tieout
 
@@ -56,7 +57,7 @@ def test_where_narrows_a_rule_and_guards_its_sql(judge, engine):
     ]
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("engine", RICHLY_TYPED)
 def test_a_broken_rule_takes_no_neighbour_with_it(judge, engine):
     found = judge(
         engine,
@@ -112,7 +113,7 @@ def test_a_date_references_its_midnight(judge, engine):
     assert judge(engine, ORDERS, "column: day, references: p")[0]["match"] == 2
 
 
-@pytest.mark.parametrize("other", ["duckdb", "postgresql", "mariadb"])
+@pytest.mark.parametrize("other", PUSHDOWN)
 def test_references_and_same_as_reach_across_connections(checks, load, engine, other):
     text = """
         datasets: {t: {connection: a, table: t}, p: {connection: b, table: p}}

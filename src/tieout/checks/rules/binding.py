@@ -35,25 +35,23 @@ class BoundRule:
 def bind(rule: Rule, relation: Relation, needed: list[str], parent: BoundColumn | None) -> BoundRule:
     """`needed` names the columns to keep for samples. `parent` is what `references` names, in the same engine."""
     kept, flags = list(dict.fromkeys([*needed, *rule.conditions])), {}
-    joined = relation
     if parent:
-        joined, flags["references"] = _references(rule.column_in(relation), parent, kept)
+        relation, flags["references"] = _references(rule.column_in(relation), parent, kept)
         kept.append(_FOUND.name)
     if not rule.spec.unique:
-        return BoundRule(buckets_of(rule, joined, flags))
+        return BoundRule(buckets_of(rule, relation, flags))
     columns = [rule.column_in(relation, name) for name in rule.columns]
-    in_scope = rule.in_scope(relation)
     fits = [column.cast(rule.spec.type).fits if rule.spec.type else TRUE for column in columns]
     if FALSE in fits:
-        return BoundRule(buckets_of(rule, joined, flags | {"unique": Test(FALSE, FALSE)}))
-    compared = all_of(in_scope, *fits, f"{columns[0].sql} IS NOT NULL" if len(columns) == 1 else TRUE)
+        return BoundRule(buckets_of(rule, relation, flags | {"unique": Test(FALSE, FALSE)}))
+    compared = all_of(rule.in_scope(relation), *fits, f"{columns[0].sql} IS NOT NULL" if len(columns) == 1 else TRUE)
     keys = [column.key() for column in columns]
     find_duplicate = select(relation, ["1"], where=compared, group_by=keys, having="COUNT(*) > 1", limit=1)
     partition = ", ".join(column.key(for_sort=True) for column in columns)
     copies = f"{relation.dialect.count_where(compared)} OVER (PARTITION BY {partition})"
     return BoundRule(
-        buckets_of(rule, _with(joined, kept, _COPIES, copies), flags | {"unique": Test(f"{_COPIES.name} = 1")}),
-        (find_duplicate, buckets_of(rule, joined, flags | {"unique": Test(TRUE)})),
+        buckets_of(rule, _with(relation, kept, _COPIES, copies), flags | {"unique": Test(f"{_COPIES.name} = 1")}),
+        (find_duplicate, buckets_of(rule, relation, flags | {"unique": Test(TRUE)})),
     )
 
 
@@ -80,13 +78,14 @@ def _references(child: BoundColumn, parent: BoundColumn, kept: list[str]) -> tup
     join = f" LEFT JOIN ({parents}) parents ON {child_key} = tieout_key"
     found = f"{_FOUND.name} IS NOT NULL"
     joined = _with(child.relation, kept, _FOUND, "tieout_parent", join)
-    return joined, Test(found, any_of(found, _fits(replace(child, relation=joined), parent.type.kind)))
+    fits = TRUE if child.read_as else _fits(replace(child, relation=joined), parent.type.kind)
+    return joined, Test(found, any_of(found, fits))
 
 
 def _fits(child: BoundColumn, parent: Kind) -> str:
     """Whether a value that was not found could have been, or else belongs in `type_mismatch`."""
-    if parent is Kind.BOOLEAN and child.type.kind in (*NUMBERS, Kind.TEXT) and not child.read_as:
+    if parent is Kind.BOOLEAN and child.type.kind in (*NUMBERS, Kind.TEXT):
         return child.cast(parent).fits
-    if child.type.kind is Kind.TEXT and parent in NUMBERS | MOMENTS and not child.read_as:
+    if child.type.kind is Kind.TEXT and parent in NUMBERS | MOMENTS:
         return child.cast(Kind.FLOAT if parent in NUMBERS else Kind.TIMESTAMP).fits
     return TRUE

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tieout.core.errors import SuiteError
-from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind, Type
+from tieout.core.types import NUMBERS, TEXT, Kind, Type
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
@@ -60,9 +60,7 @@ class BoundColumn:
         engine = self.relation.engine
         if isinstance(engine, DuckDB):
             return equality_keys(engine, self._operand, other._operand).sql
-        in_two_zones = self.type.kind in MOMENTS and self.dataset.zone != other.dataset.zone
-        is_plain = not (in_two_zones or self._is_converted or other._is_converted)
-        if not (is_plain and have_exact_equality(engine.dialect, self.type, other.type)):
+        if self._is_converted or other._is_converted or not have_exact_equality(engine.dialect, self.type, other.type):
             raise _inexact(self, other)
         return self._server_key(for_sort=True), other._server_key(for_sort=True)
 

@@ -10,8 +10,6 @@ from tieout.checks.context import Context
 from tieout.checks.rules.binding import bind
 from tieout.checks.rules.failing_rows import FailedRule, add_samples
 from tieout.checks.rules.has_columns import judge_columns
-from tieout.checks.rules.metric_rules import MetricJudge
-from tieout.checks.rules.metrics import Metric
 from tieout.checks.rules.parents import parent_of
 from tieout.checks.rules.row_rules import judge_rows
 from tieout.checks.rules.rule import Rule
@@ -128,6 +126,9 @@ class Evaluation:
         if rule.spec.has_columns:
             return partial(judge_columns, rule)
         if rule.spec.metric:
+            from tieout.checks.rules.metric_rules import MetricJudge
+            from tieout.checks.rules.metrics import Metric
+
             ours, theirs = Metric.of(rule, relation, self.context.data, self._placed)
             for side in filter(None, (ours, theirs)):
                 side.request(scan)

@@ -18,9 +18,7 @@ def judge_columns(rule: Rule) -> RuleResult:
         try:
             column = dataset.column(name)
         except SuiteError:
-            problems.append(
-                f"no column `{name}`{did_you_mean(name, (column.name for column in dataset.known_columns))}"
-            )
+            problems.append(f"no column `{name}`{did_you_mean(name, dataset.types)}")
             continue
         if files := dataset.loaded and dataset.loaded.lacking.get(column.name):
             more = f" and {say_count(len(files) - 1, 'more file')}" if len(files) > 1 else ""
@@ -34,7 +32,10 @@ def judge_columns(rule: Rule) -> RuleResult:
 def _type_problem(dataset: Dataset, column: Column, kind: Kind) -> str | None:
     stored = Kind.TIMESTAMP if column.type.kind is Kind.INSTANT else column.type.kind
     if stored is kind:
-        return None
+        # Where no type is declared, as SQLite allows, only the rows show whether they are all text.
+        is_undeclared_text = kind is Kind.TEXT and not column.type.native
+        type = dataset.select([column.name]).types[column.name] if is_undeclared_text else column.type
+        return f"`{column.name}` holds numbers or booleans as well as text" if type.mixed else None
     # A delimited file declares no types, and some databases have one type for all numbers and booleans.
     undeclared = dataset.blank_is_null and stored is Kind.TEXT
     is_substitute = (stored is Kind.INTEGER and kind is Kind.BOOLEAN) or (

@@ -8,6 +8,7 @@ from typing import Any, Self
 from tieout.checks.rules.column import BoundColumn
 from tieout.checks.rules.operands import kind_wanted, operand, values_of
 from tieout.checks.rules.rule import Rule
+from tieout.core.errors import SuiteError
 from tieout.core.types import Kind
 from tieout.engines.base import Relation
 from tieout.sql.capabilities import Unsupported
@@ -49,6 +50,11 @@ class Subject:
 
     def has_type(self) -> Test:
         """The value fits the rule's `type`."""
+        if self.rule.spec.type is Kind.TEXT and self._column.type.mixed:
+            cause = (
+                f"`{self._column.name}` holds numbers or booleans among its text, in rows that tieout cannot identify"
+            )
+            raise SuiteError(f"{cause}; leave out `type: text` to test them all as text", self.rule.spec.place("type"))
         return Test(TRUE, self._value.fits)
 
     def compare(self, sign: Operator, limit: Scalar) -> Test:
