@@ -36,7 +36,7 @@ def test_a_negative_decimal_can_be_an_integer(judge, engine):
 def test_a_list_of_numbers_on_text_is_one_look_up(judge, engine):
     (rule,) = judge(engine, TRIPS, f"column: code, type: decimal, in: {[1, *range(10, 300), '9.000000000000000001']}")
     assert (rule["match"], rule["not_match"]) == (2, 1)
-    assert rule["sql"].count("CASE") < 20
+    assert rule["sql"].count("code") < 20  # not once for each number
 
 
 def test_segments_pair_by_value_and_none_is_lost(judge, engine):

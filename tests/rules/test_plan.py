@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from engines import DATABASES, SERVERS
+from engines import DATABASES, PUSHDOWN, SERVERS
 
 import tieout
 
@@ -45,6 +45,26 @@ def test_only_the_rules_that_need_it_move_and_a_note_names_them(check, engine):
     assert counts(found) == [2, 1, 0, "1"]
     assert [note.partition(" ran in DuckDB")[0] for note in found["notes"]] == ["`words`", "`ids` and 1 more rule"]
     assert found["rules"][1]["samples"][0]["row"] == {"s": "01", "n": "1"}
+
+
+@pytest.mark.parametrize("engine", SERVERS)
+def test_a_parent_that_is_copied_keeps_values_that_its_collation_calls_equal(checks, load, engine, tmp_path):
+    (tmp_path / "t.csv").write_text('s\na\nA\n"a "\nb\n')
+    text = """
+        datasets: {t: {file: t.csv}, p: {connection: db, table: p}}
+        checks: {c: {kind: rules, dataset: t, rules: [{column: s, references: p}]}}
+    """
+    url = load(engine, "create table p (s varchar(5)); insert into p values ('a'), ('A'), ('a '), ('a')")
+    assert counts(checks(text, db=url)["c"]) == [3]
+
+
+@pytest.mark.parametrize("engine", PUSHDOWN)
+def test_a_value_that_could_not_be_found_is_of_another_type(check, engine):
+    sql = """create table t (s text, d date); insert into t values ('1.0', null), ('2', null), ('x', null);
+        create table p (n int); insert into p values (1);"""
+    text, day = check(engine, sql, {"each": ["s", "d"], "references": {"dataset": "p", "column": "n"}})["rules"]
+    assert (text["match"], text["not_match"], text["type_mismatch"]) == (1, 1, 1)
+    assert "no value could be found" in day["message"]
 
 
 def test_a_rule_that_moved_keeps_its_other_tests(check):
