@@ -108,9 +108,11 @@ def test_a_wide_table_on_mariadb(check, width):
     assert {len(rule["samples"]) for rule in found["rules"][1:-2]} == {1}
 
 
+@pytest.mark.parametrize("length", [9000, 9_000_000])
 @pytest.mark.parametrize("type", ["longblob", "longtext"])
-def test_long_values_that_differ_only_at_the_end(check, type):
-    rows = ", ".join(f"({n}, concat(repeat('x', 9000000), '{end}'))" for n, end in enumerate("aab"))
+def test_long_values_that_differ_only_at_the_end(check, type, length):
+    """MariaDB sorts by the first 8,192 bytes, and cannot print 9 MB as hex."""
+    rows = ", ".join(f"({n}, concat(repeat('x', {length}), '{end}'))" for n, end in enumerate("aab"))
     sql = f"""create table t (id int, v {type}); insert into t values {rows};
         create table p as select * from t where id = 2;"""
     tests = [{"unique": True}, {"references": "p"}, {"metric": "distinct", "gt": 0}]
