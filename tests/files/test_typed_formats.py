@@ -36,11 +36,14 @@ def test_json_lines(read):
 
 @pytest.mark.parametrize("other", ["1", "true", '"y"'])
 @pytest.mark.parametrize("second_file", ["a.jsonl", "b.jsonl"])
-def test_a_number_or_boolean_among_text_marks_the_column_as_mixed(read, tmp_path, other, second_file):
+def test_a_number_or_boolean_among_text_does_not_pass_as_text(checks, tmp_path, other, second_file):
     (tmp_path / "a.jsonl").write_text('{"v": "x"}\n')
     with (tmp_path / second_file).open("a") as file:
         file.write(f'{{"v": {other}}}\n')
-    assert read(name="*.jsonl").relation.types["v"].mixed == (other != '"y"')
+    [check] = checks(
+        "{datasets: {t: {file: '*.jsonl'}}, checks: {c: {kind: rules, dataset: t, rules: [{column: v, type: text}]}}}"
+    ).values()
+    assert check["status"] == ("pass" if other == '"y"' else "error")
 
 
 @pytest.mark.parametrize(
