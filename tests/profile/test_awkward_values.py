@@ -184,15 +184,16 @@ def test_a_bit_string_is_no_decimal_number(profiled):
     assert profiled("bit(4)", ["B'0010'", "B'0011'"])["range"] == ("0010", "0011", None)
 
 
-def test_a_large_blob_and_long_texts_are_counted_exactly(load):
+@pytest.mark.parametrize("fetched", [0, 10])
+def test_a_large_blob_and_long_texts_are_counted_exactly(load, monkeypatch, fetched):
+    monkeypatch.setattr(frequencies, "FETCHED_VALUES", fetched)
+    values = ", ".join(f"concat(repeat('é', {size}), seq % 2)" for size in (4_500_000, 100_000, 30_000, 100_000))
     url = load(
         "mariadb",
-        """create table t (b longblob, s longtext);
-        insert into t select concat(repeat('x', 9000000), seq % 2),
-            concat(repeat('é', 100000), seq % 2) from seq_1_to_3""",
+        f"create table t (b longblob, m mediumblob, n blob, v longtext); insert into t select {values} from seq_1_to_3",
     )
     [check] = tieout.profile(f"{url}#t").to_dict()["checks"]
-    assert [[item["count"] for item in column["values"]] for column in check["columns"].values()] == [[2, 1], [2, 1]]
+    assert [[item["count"] for item in column["values"]] for column in check["columns"].values()] == [[2, 1]] * 4
     assert [note.partition(",")[0] for note in check["notes"]] == ["the profile of `b` ran in DuckDB"]
 
 

@@ -21,7 +21,7 @@ RULES = """
 - {column: id, type: integer, between: [0, 50], unique: true}
 - {columns: [part, code], unique: true}
 - {column: amount, type: integer, not_null: true, by: part}
-- {column: paid, eq: true, where: id > 3}
+- {column: paid, eq: true, where: '"id" > 3'}
 - {column: part, type: boolean, eq: true}
 - {column: yes, type: boolean, eq: false}
 - {column: born, gte: 2026-02-01, optional: true}
@@ -95,16 +95,22 @@ def test_nothing_is_spelt_outside_the_dialect(run, name):
     assert verdict(found) == verdict(expected)
 
 
-@pytest.mark.parametrize("name", ["rules", "profile", "text_watermark", "stages"])
-def test_work_moves_to_duckdb_on_an_engine_without_patterns(run, monkeypatch, name):
+@pytest.mark.parametrize(
+    ("name", "refused"),
+    [
+        *((name, "matches extract replace_all") for name in ("rules", "profile", "text_watermark", "stages")),
+        *((name, "_fetch") for name in ("typed_watermark", "stages")),
+    ],
+)
+def test_what_a_dialect_or_its_server_refuses_moves_to_duckdb(run, monkeypatch, name, refused):
     def refuse(*_):
-        raise Unsupported("it has no regular expressions")
+        raise Unsupported("it cannot")
 
-    for method in ("matches", "extract", "replace_all"):
-        monkeypatch.setattr(StrictDialect, method, refuse)
+    for method in refused.split():
+        monkeypatch.setattr(StrictEngine if method == "_fetch" else StrictDialect, method, refuse)
     found, _, expected = run(name)
     assert verdict(found) == verdict(expected)
-    assert any("in DuckDB" in note and note.endswith("it has no regular expressions") for note in found["notes"])
+    assert any("in DuckDB" in note and note.endswith("because it cannot") for note in found["notes"])
 
 
 @pytest.mark.parametrize(

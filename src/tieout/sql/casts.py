@@ -41,33 +41,15 @@ class Cast:
 
     @property
     def key(self) -> str:
-        """SQL that is equal, in this engine, exactly where the values are. NULL where they do not fit."""
-        dialect = self.dialect
-        if self.type.kind is Kind.TEXT:
-            key = dialect.binary_collate(self.value)
-        elif self.type.kind in NUMBERS and self.type.as_text:
-            key = dialect.number_key(self.value)
-        elif self.has_offset != FALSE:
-            key = f"CASE WHEN {self.has_offset} THEN {self.utc} ELSE {self.value} END"
-        elif self.type.kind is Kind.INTERVAL and self.type.native == "interval":  # by itself, a month equals 30 days
-            year, month, seconds = (dialect.date_part(part, self.value) for part in ("year", "month", "epoch"))
+        """SQL to group the stored values by, on any engine."""
+        dialect, value = self.dialect, self.value
+        if self.type.kind is Kind.INTERVAL and self.type.native == "interval":  # by itself, a month equals 30 days
+            year, month, seconds = (dialect.date_part(part, value) for part in ("year", "month", "epoch"))
             months, seconds = (dialect.cast(part, dialect.text_type) for part in (f"12 * {year} + {month}", seconds))
-            key = only_if(f"{self.value} IS NOT NULL", dialect.concat(months, "' '", seconds))
-        elif self.type.kind in (Kind.JSON, Kind.OTHER):  # not every engine can compare these
-            key = dialect.binary_collate(dialect.to_text(self.value, self.type))
-        else:
-            key = self.value
-        return only_if(self.fits, key)
-
-    @property
-    def finer_keys(self) -> list[str]:
-        """What must be equal too, besides `key`."""
-        return [] if self.nanos == NO_NANOS else [self.nanos]
-
-    @property
-    def short_key(self) -> str:
-        """`key`, for PARTITION BY and for joins."""
-        return self.dialect.partition_key(self.key) if self.type.kind in (Kind.TEXT, Kind.JSON) else self.key
+            return only_if(f"{value} IS NOT NULL", dialect.concat(months, "' '", seconds))
+        if self.type.kind in (Kind.TEXT, Kind.JSON, Kind.OTHER):  # not every engine can compare the last two
+            return dialect.binary_collate(dialect.to_text(value, self.type))
+        return value
 
 
 def safe_cast(dialect: Dialect, value: str, stored: Type, wanted: Kind) -> Cast:

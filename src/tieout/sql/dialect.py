@@ -136,10 +136,6 @@ class Dialect(BasicDialect, ABC):
             return f"HEX({value})"
         return self.cast(self.utc(value) if type.kind is Kind.INSTANT else value, self.text_type)
 
-    def from_hex(self, text: Value) -> Value:
-        """The bytes that `to_text` gave this text for."""
-        return f"UNHEX({text})"
-
     # Regular expressions, in the syntax that `regex.portable` gives. Letter case always counts.
 
     @abstractmethod

@@ -105,25 +105,19 @@ class TimeTable:
         return self.relation.engine.rows(self.relation.dialect.select(select))
 
     def _open(self) -> None:
-        self.relation, self.times = _parsed(self.dataset, self._stored, self._names, self._others)
-
-
-def _parsed(
-    dataset: Dataset, stored: Relation, names: Mapping[str, str], others: Mapping[str, str]
-) -> tuple[Relation, list[TimeColumn]]:
-    extra = {alias: dataset.column(name).name for alias, name in others.items()}
-    values = {Column(alias, stored.types[name]): stored.ref(name) for alias, name in extra.items()}
-    times = []
-    for alias, name in names.items():
-        column = dataset.column(name)
-        type = stored.types[column.name]
-        if not type.is_text and type.kind not in MOMENTS:
-            message = f"`{column.name}` is {type.native or type.kind}, not a date or time; convert it in a `query`"
-            raise SuiteError(message, place_of(name) or dataset.spec.place())
-        selected, found = (_from_text if type.is_text else _typed)(dataset, stored, column.name, alias)
-        values |= selected
-        times.append(found)
-    return stored.select(values), times
+        dataset, stored, self.times = self.dataset, self._stored, []
+        others = {alias: dataset.column(name).name for alias, name in self._others.items()}
+        values = {Column(alias, stored.types[name]): stored.ref(name) for alias, name in others.items()}
+        for alias, name in self._names.items():
+            column = dataset.column(name)
+            type = stored.types[column.name]
+            if not type.is_text and type.kind not in MOMENTS:
+                message = f"`{column.name}` is {type.native or type.kind}, not a date or time; convert it in a `query`"
+                raise SuiteError(message, place_of(name) or dataset.spec.place())
+            selected, times = (_from_text if type.is_text else _typed)(dataset, stored, column.name, alias)
+            values |= selected
+            self.times.append(times)
+        self.relation = stored.select(values)
 
 
 def _typed(dataset: Dataset, stored: Relation, name: str, alias: str) -> tuple[dict[Column, str], TimeColumn]:

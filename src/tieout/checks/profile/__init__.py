@@ -71,7 +71,7 @@ def profile_columns(
         try:
             stats = compute(source, rows=rows)
         except Unsupported as error:
-            stats = replace(compute(dataset.localize(source), rows=rows), unsupported=error)
+            stats = replace(compute(dataset.localize(source), rows=rows), unsupported=error.message)
         stats.profile.histogram = histogram(stats.distribution) if stats.distribution else []
         stats.profile.remarks = findings_for(stats, blank_is_null=dataset.blank_is_null)
         all_stats[column.name] = stats
@@ -123,12 +123,11 @@ def _profile(dataset: Dataset, all_stats: dict[str, ColumnStats]) -> Profile:
 
 def _notes(all_stats: Sequence[ColumnStats]) -> list[str]:
     """One for each reason that columns were profiled in DuckDB."""
-    errors = {stats.unsupported.message: stats.unsupported for stats in all_stats if stats.unsupported}
-    notes = []
-    for reason, error in errors.items():
-        names = {f"`{s.column.name}`": None for s in all_stats if s.unsupported and s.unsupported.message == reason}
-        notes.append(error.note(f"the profile of {_some(list(names))}"))
-    return notes
+    columns: dict[str, dict[str, None]] = {}
+    for stats in all_stats:
+        if stats.unsupported:
+            columns.setdefault(stats.unsupported, {})[f"`{stats.column.name}`"] = None
+    return [Unsupported(why).note(f"the profile of {_some(list(names))}") for why, names in columns.items()]
 
 
 def _message(profile: Profile, against: Profile | None) -> str:

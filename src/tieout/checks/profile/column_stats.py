@@ -14,7 +14,6 @@ from tieout.core.types import MOMENTS, NUMBERS, Column, Kind
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
-from tieout.sql.capabilities import Unsupported
 from tieout.sql.casts import safe_cast
 from tieout.sql.expressions import FALSE, all_of, negated
 
@@ -30,7 +29,7 @@ class ColumnStats:
     range: Range | None = None
     doubt: Ambiguity | None = None
     parsed_values: list[ValueCount] = field(default_factory=list)  # `profile.values`, as numbers or dates
-    unsupported: Unsupported | None = None  # why it was computed in DuckDB, and not by the server
+    unsupported: str | None = None  # why it was computed in DuckDB, and not by the server
 
     @property
     def rows(self) -> int:

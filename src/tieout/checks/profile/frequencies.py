@@ -20,7 +20,7 @@ from tieout.equality.operand import Operand
 from tieout.sql.capabilities import Unsupported
 from tieout.sql.dialect import Dialect
 from tieout.sql.display import display_text
-from tieout.sql.expressions import TRUE, Select
+from tieout.sql.expressions import FALSE, TRUE, Select, only_if
 
 FETCHED_VALUES = 10_000  # a table up to this long is fetched, which spares the server all further scans
 LONGEST_VALUE = 1000  # characters that a result keeps of one value
@@ -58,14 +58,17 @@ class Frequencies:
     def subquery(self, select: Select) -> str:
         return f"({self.dialect.select(select)})"
 
-    def aggregate(self, values: Sequence[str]) -> tuple[Any, ...]:
-        return self.rows(Select(values, self.source))[0]
+    def aggregate(self, values: Sequence[str]) -> list[Any]:
+        """Each different aggregate is sent once, as planning is most of the cost of a short table."""
+        different = list(dict.fromkeys(values))
+        [row] = self.rows(Select(different, self.source))
+        return [row[different.index(value)] for value in values]
 
     def figures(self, aggregates: Mapping[str, str]) -> dict[str, Any]:
         return dict(zip(aggregates, self.aggregate(list(aggregates.values())), strict=True))
 
     def rows_where(self, condition: str) -> str:
-        return f"COALESCE(SUM(CASE WHEN {condition} THEN n END), 0)"
+        return "0" if condition == FALSE else f"COALESCE(SUM({only_if(condition, 'n')}), 0)"
 
     def to_text(self, value: str) -> str:
         """SQL for `v` or the like, as text for `shown`."""
@@ -91,12 +94,12 @@ class Frequencies:
 
     def mapped(self, value: str, type: Type, where: str = TRUE) -> "Frequencies":
         """The same counts of other values, which need not be distinct."""
-        return replace(self, relation=self.relation.select({Column("v", type): value, _COUNT: "n"}, where))
+        sql = self.subquery(Select([value if value == "v" else f"{value} AS v", "n"], self.source, where))
+        return replace(self, relation=Relation(self.relation.engine, sql, _columns(type)))
 
     def regrouped(self, value: str) -> "Frequencies":
-        """The counts of some text that is computed from `v`."""
-        values = self.relation.select({Column("x", TEXT): value, Column("m", _COUNT.type): "n"})
-        return replace(self, relation=_grouped(values, f"SUM({values.ref('m')})"))
+        """The counts of some text that is computed from `t.v`."""
+        return replace(self, relation=_grouped(self.relation, value, TEXT, "SUM(n)"))
 
     def converted(self, value: str, type: Type) -> "Frequencies":
         """Like `mapped`, for a costly `value` that is to be computed once for each distinct value."""
@@ -106,16 +109,18 @@ class Frequencies:
         # GROUP BY stops the optimizer from inlining this costly expression at every use.
         once = self.subquery(Select({"w": f"MIN({value})", "m": "SUM(n)"}, self.source, group_by=[self.key]))
         sql = self.subquery(Select({"v": "w", "n": "m"}, f"{once} t"))
-        return replace(self, relation=Relation(engine, sql, _columns(type)))
+        return replace(self, relation=Relation(self.relation.engine, sql, _columns(type)))
 
     def kept_in(self, engine: DuckDB, table: str) -> "Frequencies":
         """Read from a stored `table` from now on, and drop it when the column is done."""
         self.cleanup.callback(engine.execute, f"DROP TABLE {table}")
+        self.cleanup.callback(engine.created.remove, table)
         return replace(self, relation=replace(self.relation, sql=table))
 
     def fetched(self, dataset: Dataset) -> "Frequencies":
         """A local copy if it is short. A long one stays on its server."""
-        head = replace(self.relation, sql=self.subquery(Select(["v", "n"], self.source, limit=FETCHED_VALUES + 1)))
+        items = {self.relation.ref(name): name for name in "vn"}  # some engines put a bare name in capitals
+        head = replace(self.relation, sql=self.subquery(Select(items, self.source, limit=FETCHED_VALUES + 1)))
         copy = replace(self, relation=dataset.localize(head))
         is_whole = copy.aggregate(["COUNT(*)"])[0] <= FETCHED_VALUES
         return copy if is_whole and copy.type.as_text == self.type.as_text else self
@@ -126,20 +131,19 @@ def frequencies_of(dataset: Dataset, source: Relation, name: str, cleanup: ExitS
     type = source.types[name]
     if not has_exact_equality(type):
         return Frequencies(_grouped_by_equality_key(dataset, source, name), cleanup)
-    value = source.ref(name)
+    value = f"t.{source.ref(name)}"  # in GROUP BY, a bare `v` or `n` could be taken for the alias
     if not type.is_text and type.kind not in _COMPARABLE:
-        value, type = source.to_text(name), TEXT
-    return Frequencies(_grouped(source.select({Column("x", type): value}), "COUNT(*)"), cleanup)
+        value, type = source.dialect.to_text(value, type), TEXT
+    return Frequencies(_grouped(source, value, type, "COUNT(*)"), cleanup)
 
 
-def _grouped(values: Relation, count: str) -> Relation:
-    """`values` has a column `x`, which no engine can take for one of the aliases `v` and `n`."""
-    dialect, type = values.dialect, values.types["x"]
-    key = dialect.binary_collate(values.ref("x")) if type.is_text else values.ref("x")
-    sql = dialect.select(Select({"v": key, "n": count}, f"{values.sql} t", group_by=[key]))
+def _grouped(source: Relation, value: str, type: Type, count: str) -> Relation:
+    dialect = source.dialect
+    key = dialect.binary_collate(value) if type.is_text else value
+    sql = dialect.select(Select({"v": key, "n": count}, f"{source.sql} t", group_by=[key]))
     if type.is_text and (text := dialect.from_binary_collate("v")) != "v":
         sql = dialect.select(Select({"v": text, "n": "n"}, f"({sql}) t"))
-    return Relation(values.engine, f"({sql})", _columns(type))
+    return Relation(source.engine, f"({sql})", _columns(type))
 
 
 def _grouped_by_equality_key(dataset: Dataset, source: Relation, name: str) -> Relation:

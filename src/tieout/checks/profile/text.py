@@ -77,10 +77,10 @@ def _shapes(counts: Frequencies) -> list[ValueCount]:
     dialect = counts.dialect
     short = counts.where(f"{dialect.length('v')} <= {LONGEST_SHAPE}")
     # Most codes differ in their digits alone, so few are left for the other replacements.
-    digits = dialect.from_binary_collate(counts.key)
+    digits = dialect.from_binary_collate(dialect.binary_collate("t.v"))
     for digit in range(9):  # quicker than one pattern
         digits = f"REPLACE({digits}, '{digit}', '9')"
-    lettered, shape = short.regrouped(digits), "v"
+    lettered, shape = short.regrouped(digits), "t.v"
     for characters, symbol in (("[b-z]", "a"), ("[B-Z]", "A"), ("[^ -~]", "x")):
         shape = dialect.replace_all(shape, characters, symbol)
     return lettered.regrouped(shape).most_common(SHAPES)

@@ -114,9 +114,6 @@ class PostgresDialect(Dialect):
             return f"({bounds} || {self._cast_to_text(f'TO_JSON({value})', type)})"
         return self._cast_to_text(value, type)
 
-    def from_hex(self, text: str) -> str:
-        return f"DECODE({text}, 'hex')"
-
     def not_nan(self, number: str, type: Type) -> str:
         return TRUE if type.kind is Kind.INTEGER else f"{number} <> 'NaN'"
 
