@@ -172,7 +172,10 @@ def test_empty_tables_and_extreme_values_can_be_drawn(page, suite, load):
         """,
     )
     text = """
-        datasets: {t: {connection: db, table: t}, none: {connection: db, table: t, where: "id < 0"}}
+        datasets:
+          t: {connection: db, table: t}
+          none: {connection: db, table: t, where: "id < 0"}
+          nothing: {connection: db, table: t, where: "id > 9"}
         checks:
           profile: {kind: profile, dataset: t, against: none}
           empty_profile: {kind: profile, dataset: none, against: t}
@@ -182,7 +185,7 @@ def test_empty_tables_and_extreme_values_can_be_drawn(page, suite, load):
             rules: [{metric: max, column: odd, lt: 1}, {column: id, gt: 0, where: id < 0}]
           empty_rules: {kind: rules, dataset: none, rules: [{column: id, gt: 0, max_failures: 1}]}
           keyless: {kind: compare, source: t, target: none}
-          empty_compare: {kind: compare, source: none, target: none, key: [id]}
+          empty_compare: {kind: compare, source: none, target: nothing, key: [id]}
     """
     result = tieout.run(suite(text, db=database))
     assert result.status == "fail"

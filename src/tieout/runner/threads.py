@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 from tieout.datasets.session import Session
@@ -47,7 +47,9 @@ def run_tasks(
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         if _have_ended(futures, sessions):
-            sessions.workspace.close()
+            # DuckDB refuses to close while a call that was left behind still runs. The folder is removed even so.
+            with suppress(Exception):
+                sessions.workspace.close()
         else:
             shutil.rmtree(sessions.workspace.folder, ignore_errors=True)
     return [future.result() for future in futures]
