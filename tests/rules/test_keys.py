@@ -8,6 +8,7 @@ import pytest
 
 import tieout
 from tieout.suite.rule_keys import KEYS, RuleKeys
+from tieout.suite.rules import COMPARISONS
 
 
 @pytest.fixture
@@ -28,6 +29,13 @@ def run(tmp_path, suite):
 
 def test_every_test_has_its_record():
     assert list(KEYS) == list(RuleKeys.model_fields)
+
+
+@pytest.mark.parametrize("key", sorted(COMPARISONS))
+def test_every_comparison_can_fail_a_metric(run, key):
+    """A metric is judged in Python, by `RuleSpec.bounds`, `allowed` and `forbidden`, which must know the key."""
+    fails_three = {"eq": 2, "gte": 4, "lte": 2, "between": [1, 2], "in_": [2], "not_in": [3]}.get(key, 3)
+    assert run({"metric": "row_count", key.rstrip("_"): fails_three}).status == "fail"
 
 
 def same_as(**keys):

@@ -58,7 +58,8 @@ class Subject(Protocol):
 class Key:
     label: str | Callable[[Any], str]  # for the rule's name; in a string, {} stands for the key's value
     test: Callable[[Subject, Any], Test]  # gets the key's value
-    # What it tests: a value of any type, and so also a metric; or text, whatever the rule's `type`.
+    # "text": it tests text, whatever the rule's `type`. "value": it also judges a metric, which is done in Python,
+    # so `RuleSpec.bounds`, `allowed` or `forbidden` must list it too.
     tests: Literal["value", "text", None] = None
     heeds_case: bool = False  # whether `ignore_case` changes it
 

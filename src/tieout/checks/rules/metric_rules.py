@@ -107,7 +107,7 @@ class MetricJudge:
             labels = display_labels(side.measure.relation, side.by, printed)
             key = tuple(_typed(side, name, label) for name, label in zip(side.by, labels, strict=True))
             if key in keyed:
-                cause = f"{side.dataset.name} spells one `by` value in two ways, such as 1 and 01"
+                cause = f"{side.dataset.name} writes one `by` value in two ways, such as 1 and 01"
                 raise SuiteError(f"{cause}, so its segments cannot be paired; cast the column in a `query`")
             keyed[key] = labels, measured
         return keyed
