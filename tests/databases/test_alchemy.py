@@ -163,7 +163,7 @@ PRINTED = [
 
 @pytest.mark.parametrize(("reader", "type", "text", "kind", "value"), PRINTED)
 def test_what_oracle_and_sql_server_print_keeps_its_digits(reader, type, text, kind, value, dataset):
-    sent = sqlglot.parse_one(reader.sent("x", type), read="oracle" if reader is Oracle else "tsql")
+    sent = sqlglot.parse_one(reader.output_sql("x", type), read="oracle" if reader is Oracle else "tsql")
     assert {column.name for column in sent.find_all(sqlglot.exp.Column)} == {"x"}
     engine = dataset(pa.table({"any": [1]})).local
     relation = load_printed(

@@ -4,6 +4,7 @@ import json
 from uuid import uuid4
 
 import pytest
+from engines import SERVERS
 from servers import PASSWORD
 
 INVISIBLE = """
@@ -55,7 +56,7 @@ def as_new_login(load, engine, sql):
     return url.replace("//tester:", f"//{name}:")
 
 
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", SERVERS)
 def test_a_column_grant_serves_what_names_that_column(engine, load, checks, tmp_path):
     table = (
         "create table t (id int primary key, salary int, v decimal(5,2)); insert into t values (1, 5, 1), (2, 6, -1);"
@@ -157,7 +158,7 @@ def test_sql_that_reads_a_masked_column_without_its_name_is_masked(engine, load,
     assert [rule["value"] for rule in masked["rules"][: len(plain)]] == ["7"] * len(plain)
 
 
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", SERVERS)
 def test_a_functions_own_error_keeps_a_masked_value(engine, load, checks):
     body = {
         "postgresql": "language plpgsql as $$ begin raise 'bad %', e using errcode = '42000'; end $$",

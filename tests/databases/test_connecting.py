@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import pytest
 import servers
+from engines import SERVERS
 
 from tieout.core.address import Address
 from tieout.core.errors import DataError, QueryError, SuiteError
@@ -43,7 +44,7 @@ def test_other_spellings_of_a_scheme(engine, scheme, load, dataset, streamed):
     assert streamed(dataset(f"{scheme}://{load(engine, TABLE).partition('://')[2]}#t"))["id"][1] == ["1"]
 
 
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", SERVERS)
 def test_a_password_may_hold_any_character(engine, load, dataset, streamed, monkeypatch):
     literal = ODD.replace("'", "''")
     user, database = {
@@ -109,7 +110,7 @@ def test_mysql_tls_is_verified_when_asked(load, dataset, tmp_path):
         server.stop()
 
 
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb", "sqlite"])
+@pytest.mark.parametrize("engine", [*SERVERS, "sqlite"])
 def test_the_catalog(engine, load, dataset):
     url = load(engine, 'create table "My%T" (a int, b int, primary key (b, a)); create view v as select 1 as x')
     data = dataset(f"{url}#my%t")

@@ -19,7 +19,7 @@ import sqlite3
 from tieout.core.errors import QueryError
 from tieout.core.types import TEXT, Column
 from tieout.engines.base import Connection
-from tieout.engines.rows import PEEK, guessed, to_batches
+from tieout.engines.rows import SAMPLE_ROWS, guess_types, to_batches
 from tieout.sql.basic_dialect import BasicDialect
 
 
@@ -35,8 +35,8 @@ class Tiny(Connection):
         self._db = self._call(lambda: sqlite3.connect(f"file:{self._path}?mode=ro", uri=True))
 
     def _describe(self, select):
-        cursor = self._db.execute(f"SELECT * FROM ({select}) LIMIT {PEEK}")
-        return guessed([Column(name, TEXT) for name, *_ in cursor.description], cursor.fetchall())
+        cursor = self._db.execute(f"SELECT * FROM ({select}) LIMIT {SAMPLE_ROWS}")
+        return guess_types([Column(name, TEXT) for name, *_ in cursor.description], cursor.fetchall())
 
     def _fetch(self, statement):
         return self._db.execute(statement).fetchall()

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 import servers
+from engines import SERVERS
 from loaders import ask, wait_until
 
 from tieout.core.errors import DataError, QueryError, TieoutError
 from tieout.local import printed
 from tieout.local.load import load as load_rows
 
-SERVERS = ["postgresql", "mariadb"]
 TABLE = "create table t (id integer); insert into t values (1), (2);"
 ENDLESS = {
     "postgresql": "select 1 as id from pg_sleep(600)",

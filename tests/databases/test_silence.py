@@ -8,13 +8,13 @@ from contextlib import suppress
 from datetime import timedelta
 
 import pytest
+from engines import SERVERS
 
 from tieout.authoring.arguments import SuiteBuilder
 from tieout.core.errors import Cancelled, DataError
 from tieout.datasets.session import Session
 from tieout.datasets.workspace import Workspace
 
-SERVERS = ["postgresql", "mariadb"]
 TABLE = "create table t (id integer); insert into t values (1), (2);"
 MANY = {"postgresql": "select generate_series(1, 300000) as id", "mariadb": "select seq from seq_1_to_300000"}
 PATIENCE = 30  # far less than the default time-out, so only a hang misses it

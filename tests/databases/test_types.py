@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 import pytest
+from engines import SERVERS
 
 UUID = "0a000000-0000-4000-8000-00000000000a"
 WIDE = "1" * 45 + ".25"
@@ -115,7 +116,7 @@ def test_each_type_keeps_its_value(engine, setup, cases, load, dataset, streamed
     ]
 
 
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb", "sqlite"])
+@pytest.mark.parametrize("engine", [*SERVERS, "sqlite"])
 def test_random_values_arrive_unchanged(engine, load, dataset, streamed, monkeypatch):
     for module in ("postgres.stream", "mysql.stream"):
         monkeypatch.setattr(f"tieout.engines.{module}._BATCH_BYTES", 500)
@@ -168,14 +169,14 @@ def test_sqlite_types_come_from_all_rows_not_the_first(load, dataset, streamed):
     assert found == {"v": ("text", [*map(str, range(1, 500)), "x"]), "late": ("float", [None] * 499 + ["2.5"])}
 
 
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb", "sqlite"])
+@pytest.mark.parametrize("engine", [*SERVERS, "sqlite"])
 def test_an_empty_table_keeps_its_types(engine, load, dataset, streamed):
     url = load(engine, "create table t (i integer, d decimal(40,2), day date, s text)")
     kinds = {"i": "integer", "d": "decimal", "day": "date", "s": "text"}
     assert streamed(dataset(f"{url}#t")) == {name: (kind, []) for name, kind in kinds.items()}
 
 
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb", "sqlite"])
+@pytest.mark.parametrize("engine", [*SERVERS, "sqlite"])
 def test_streaming_does_not_import_pandas(engine, load, tmp_path):
     url = load(engine, "create table t (id integer, s text); insert into t values (1, 'a')")
     (tmp_path / "t.csv").write_text("id,s\n1,a\n")

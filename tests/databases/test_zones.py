@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from engines import SERVERS
 from loaders import ask
 
 AMSTERDAM = ZoneInfo("Europe/Amsterdam")
@@ -115,7 +116,7 @@ def test_a_name_that_could_be_either_type_is_refused(load, checks):
 
 
 @pytest.mark.parametrize("offset", ["+02:00", "+01:00"])
-@pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
+@pytest.mark.parametrize("engine", SERVERS)
 def test_now_in_the_repeated_hour_is_the_instant(engine, offset, load, checks):
     table = TABLE
     if engine == "postgresql":

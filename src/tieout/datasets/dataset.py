@@ -31,7 +31,7 @@ _GRANT = "grant the rest, or select the ones to check in a `query`"
 
 
 @dataclass(frozen=True)
-class Condition:
+class UserCondition:
     """Users' SQL that is true or false. It is selected as 1, 0 or NULL, which every database can do."""
 
     sql: UserSql
@@ -53,8 +53,8 @@ class Dataset:
     session: Any = None
     read_columns: set[str] = field(default_factory=set)  # those that have been selected
     _embedded: dict[UserSql, str] = field(default_factory=dict)
-    _sql_types: dict[UserSql | Condition, Type] = field(default_factory=dict)
-    _sound_filters: set[UserSql] = field(default_factory=set)
+    _sql_types: dict[UserSql | UserCondition, Type] = field(default_factory=dict)
+    _valid_filters: set[UserSql] = field(default_factory=set)
     _selected: dict[str, Relation] = field(default_factory=dict)
 
     @property
@@ -66,7 +66,7 @@ class Dataset:
         return bool(self.loaded and self.loaded.blank_is_null)
 
     @cached_property
-    def _origin(self) -> str:
+    def _source_sql(self) -> str:
         if self.loaded:
             return f"{self.loaded.relation.sql} {self.connection.dialect.quote(self.name)}"
         if self.spec.query:
@@ -77,7 +77,7 @@ class Dataset:
     @cached_property
     def _schema(self) -> TableColumns:
         at = self.spec.place("query" if self.spec.query else "table")
-        if self.table and not self.loaded and not self.spec.query:
+        if self.table:
             try:
                 schema = self.connection.table_columns(self.table)
             except QueryError as error:
@@ -132,7 +132,7 @@ class Dataset:
         return self._mentions(sql)[0]
 
     def mentioned(self, sql: UserSql) -> list[str]:
-        """Those, and the masked columns that it may read without naming them. What it computes from one is masked."""
+        """The columns that users' SQL names, and the masked ones that it may read unnamed, such as through `*`."""
         named, is_indirect = self._mentions(sql)
         reached = {*named, *(self.masked if is_indirect else ())}
         return [column.name for column in self.readable_columns if column.name in reached]
@@ -144,15 +144,15 @@ class Dataset:
 
     def table_reads(self, fragments: Iterable[UserSql]) -> list[str]:
         """SELECTs that open each table which this dataset reads, with those in any subqueries of `fragments`."""
-        selects = [f"SELECT 1 FROM {self._origin}"]
+        selects = [f"SELECT 1 FROM {self._source_sql}"]
         for sql in filter(None, [self.spec.where, *fragments]):
             with suppress(SuiteError, QueryError):  # it is reported where the SQL is used
                 if holds_subquery(sql, self.connection.dialect):
-                    selects.append(f"SELECT {self._embed(sql)} FROM {self._origin}")
+                    selects.append(f"SELECT {self._embed(sql)} FROM {self._source_sql}")
         return selects
 
     def primary_key(self) -> list[str]:
-        """The table's key, unless a part of it is out of reach, as the one that MySQL generates is."""
+        """The table's primary key, if this login can read all of its columns."""
         key = self.connection.primary_key(self.table) if self.table else []
         return key if {*key} <= {column.name for column in self.readable_columns} else []
 
@@ -160,10 +160,10 @@ class Dataset:
         """Have the database check the dataset's own `where`."""
         self._where(None)
 
-    def describe_all(self, values: Iterable[UserSql | Condition], filters: Iterable[UserSql | None] = ()) -> None:
+    def describe_all(self, values: Iterable[UserSql | UserCondition], filters: Iterable[UserSql | None] = ()) -> None:
         """Check users' SQL in one statement. If any of it is wrong, each part is checked where it is used."""
         values = [sql for sql in dict.fromkeys(values) if sql not in self._sql_types]
-        new = [sql for sql in dict.fromkeys([self.spec.where, *filters]) if sql and sql not in self._sound_filters]
+        new = [sql for sql in dict.fromkeys([self.spec.where, *filters]) if sql and sql not in self._valid_filters]
         if not self.connection.pushdown or len(values) + len(new) < 2:  # without pushdown, types may come from rows
             return
         with suppress(SuiteError, QueryError):
@@ -172,34 +172,34 @@ class Dataset:
             columns = self._describe(items or "1 AS x", None, rest)
             if not values or len(columns) == len(values):
                 self._sql_types |= {sql: column.type for sql, column in zip(values, columns, strict=False)}
-                self._sound_filters.update(new)
+                self._valid_filters.update(new)
 
-    def type_of(self, sql: UserSql | Condition) -> Type:
+    def type_of(self, sql: UserSql | UserCondition) -> Type:
         """Have the database check users' SQL, so that a mistake in it gets its own line."""
-        at = sql.sql.at if isinstance(sql, Condition) else sql.at
+        at = sql.sql.at if isinstance(sql, UserCondition) else sql.at
         return self._sql_types.get(sql) or self._describe(f"{self._computed(sql)} AS x", at)[0].type
 
     def select(
         self,
         names: Iterable[str],
-        computed: Mapping[str, UserSql | Condition] | None = None,
+        computed: Mapping[str, UserSql | UserCondition] | None = None,
         where: UserSql | None = None,
     ) -> Relation:
         """These columns (by exact name) and computed ones, of the rows that pass both filters.
 
         On an engine nothing runs yet. Any other database is read into DuckDB now.
         """
-        values = {Column(name, self.types[name]): self._stored(name) for name in names}
+        values = {Column(name, self.types[name]): self._column_sql(name) for name in names}
         values |= {Column(name, self.type_of(sql)): self._computed(sql) for name, sql in (computed or {}).items()}
-        origin = None
+        source = None
         if self.loaded and self.loaded.narrow and not (computed or where or self.spec.where):  # SQL may name any column
-            origin = f"{self.loaded.narrow([column.name for column in values])} t"
-        return self._relation(values or {Column("one", Type(Kind.INTEGER)): "1"}, self._where(where), origin)
+            source = f"{self.loaded.narrow([column.name for column in values])} t"
+        return self._relation(values or {Column("one", Type(Kind.INTEGER)): "1"}, self._where(where), source)
 
     def aggregate(self, sql: UserSql, by: Sequence[Column], where: UserSql | None = None) -> Relation:
         """Users' aggregate SQL, run where the data is: the `by` columns, then its value, in each row."""
         dialect = self.connection.dialect
-        values = {column: self._stored(column.name) for column in by}
+        values = {column: self._column_sql(column.name) for column in by}
         groups = [dialect.normal(value, column.type) for column, value in values.items()]
         groups += [dialect.binary_collate(group) for group, c in zip(groups, by, strict=True) if c.type.is_text]
         values[Column("tieout_value", self.type_of(sql))] = self._computed(sql)
@@ -210,13 +210,12 @@ class Dataset:
         return localize(relation, self.local)
 
     def read(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> Cast:
-        """A column of `relation`, which came from this dataset, as a type. A file's own spelling is undone."""
-        return safe_cast(
-            relation.dialect, self.portable(relation, name, wanted, value=value), relation.types[name], wanted
-        )
+        """A column of `relation`, which came from this dataset, cast to `wanted` by a file's own formats."""
+        text = self.portable(relation, name, wanted, value=value)
+        return safe_cast(relation.dialect, text, relation.types[name], wanted)
 
     def portable(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> str:
-        """SQL for a column (`value`, if it goes by another name there) in the spelling of `sql.reading`."""
+        """SQL for a column (`value`, if it goes by another name there) in the canonical text of `sql.casts`."""
         value = value or relation.ref(name)
         loaded = self.loaded
         if loaded and loaded.to_canonical and name in loaded.relation.types and relation.types[name].is_text:
@@ -232,7 +231,7 @@ class Dataset:
             if self.loaded and (why := self.loaded.unreadable.get(name.casefold())):
                 raise DataError(why)
 
-    def _stored(self, name: str) -> str:
+    def _column_sql(self, name: str) -> str:
         self._refuse_unreadable([name])
         self.read_columns.add(name)
         if name in self._schema.denied:
@@ -253,7 +252,7 @@ class Dataset:
             self._embedded[sql] = text
         return self._embedded[sql]
 
-    def _computed(self, sql: UserSql | Condition) -> str:
+    def _computed(self, sql: UserSql | UserCondition) -> str:
         if isinstance(sql, UserSql):
             return self._embed(sql)
         condition = self._embed(sql.sql)
@@ -263,24 +262,24 @@ class Dataset:
     def _where(self, where: UserSql | None) -> str:
         filters = [sql for sql in (self.spec.where, where) if sql]
         for sql in filters:
-            if sql not in self._sound_filters:
+            if sql not in self._valid_filters:
                 self._describe("1 AS x", sql.at, f" WHERE {self._embed(sql)} AND 1 = 0")
         conditions = [*map(self._embed, filters), *([NO_ROWS] if self.dry_run else [])]
         return f" WHERE {' AND '.join(conditions)}" if conditions else ""
 
     def _describe(self, items: str, at: Place | None, rest: str = "") -> list[Column]:
         try:
-            return self.connection.describe(f"SELECT {items} FROM {self._origin}{rest}")
+            return self.connection.describe(f"SELECT {items} FROM {self._source_sql}{rest}")
         except QueryError as error:
             hint = ""
             if self.blank_is_null and "VARCHAR" in error.message:
                 hint = "; in SQL this file's columns are text, so write CAST(column AS DECIMAL(18, 2)) or the like"
             raise QueryError(error.message.rstrip(".") + hint, at) from None
 
-    def _relation(self, values: Mapping[Column, str], rest: str, origin: str | None = None) -> Relation:
+    def _relation(self, values: Mapping[Column, str], rest: str, source: str | None = None) -> Relation:
         dialect = self.connection.dialect
         items = select_list(dialect, {c.name: dialect.normal(sql, c.type) for c, sql in values.items()})
-        select = f"SELECT {items} FROM {origin or self._origin}{rest}"
+        select = f"SELECT {items} FROM {source or self._source_sql}{rest}"
         if isinstance(self.connection, Engine):
             return Relation(self.connection, f"({select})", tuple(values))
         if select not in self._selected:

@@ -14,7 +14,7 @@ from tieout.core.errors import DataError, SuiteError, TieoutError
 from tieout.core.privacy import driver_message
 from tieout.core.types import Column, Kind, Type
 from tieout.engines.base import Relation, sql_names
-from tieout.engines.rows import common_kind, is_mixed, kind_of, plain_number, printed
+from tieout.engines.rows import common_kind, is_mixed, kind_of, plain_number, to_text
 from tieout.files.loaded import LoadedTable
 from tieout.local.arrow_types import cast_column, readable_type
 from tieout.local.engine import LocalEngine, opaque
@@ -114,9 +114,9 @@ def _from_series(series: Any) -> tuple[pa.Array, Kind | None]:
 
 
 def _is_uniform(objects: Any) -> bool:
-    """Arrow makes mixed objects alike: a time a date, a zoneless time an instant, an absent key a null one.
+    """Whether Arrow keeps the objects. Among mixed ones, it cuts a timestamp to a date or gives it a zone.
 
-    It also drops the zone of a time of day, and the nanoseconds of pandas' objects.
+    It also fills absent keys with NULL, and drops a time of day's zone and pandas' nanoseconds.
     """
     types = set(map(type, objects))
     kinds = set(map(kind_of, types))
@@ -136,12 +136,12 @@ def _as_text(values: list[Any]) -> tuple[pa.Array, Kind | None]:
     kinds = {kind_of(each) for each in set(map(type, values)) - {type(None)}}
     kind = common_kind(kinds)
     if kind is Kind.TEXT and is_mixed(kinds):
-        return pa.array(map(printed, map(plain_number, values)), pa.string()), kind
-    return pa.array(map(printed, values), pa.string()), None if kind in (Kind.TEXT, Kind.OTHER) else kind
+        return pa.array(map(to_text, map(plain_number, values)), pa.string()), kind
+    return pa.array(map(to_text, values), pa.string()), None if kind in (Kind.TEXT, Kind.OTHER) else kind
 
 
 def _readable(column: pa.ChunkedArray, field: pa.Field) -> tuple[pa.ChunkedArray, Kind | None]:
-    """In a type that DuckDB takes without loss and, if that has to be text, what the text spells."""
+    """In a type that DuckDB takes without loss and, if that has to be text, the kind of its values."""
     type = field.type
     if kind := (field.metadata or {}).get(b"tieout"):
         return column, Kind(kind.decode())
@@ -149,5 +149,5 @@ def _readable(column: pa.ChunkedArray, field: pa.Field) -> tuple[pa.ChunkedArray
         with suppress(pa.ArrowInvalid):  # it has nanoseconds
             return column.cast(pa.timestamp("us", "UTC")), None
         return column.cast(pa.timestamp(type.unit, "UTC")).cast(pa.string()), Kind.INSTANT
-    wanted, spelt = readable_type(type)
-    return cast_column(column, wanted, field.name), spelt
+    wanted, kind_as_text = readable_type(type)
+    return cast_column(column, wanted, field.name), kind_as_text

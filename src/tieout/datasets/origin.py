@@ -1,4 +1,4 @@
-"""Whether two datasets are one table or one file, however their URLs and names are spelt."""
+"""Whether two datasets are one table or one file, however their URLs and names are written."""
 
 import os
 from collections.abc import Hashable

@@ -33,7 +33,7 @@ def refuse_text_order(sql: str, at: Place | None, loaded: LoadedTable, engine: L
 
 
 def _comparisons(sql: str) -> Iterator[tuple[list[exp.Expr], list[Kind]]]:
-    """The operands of each comparison, and what they must not spell if they are text."""
+    """The operands of each comparison, and the kinds of value that would compare wrongly as text."""
     try:
         tree = parse_one(sql, read="duckdb")
     except (SqlglotError, RecursionError):  # whether it is sound is for DuckDB to say
@@ -61,8 +61,8 @@ def _typed(value: str, name: str, kinds: list[Kind], loaded: LoadedTable, engine
     column = loaded.relation.ref(name)
     values = f"SELECT {value} AS v FROM {loaded.relation.sql} t WHERE {column} IS NOT NULL"
     for kind in kinds:
-        spelling = loaded.value_format(engine, name, kind)
-        fits = f"coalesce({safe_cast(DUCKDB, spelling.rewrite('v'), TEXT, kind).fits}, false)"
+        value_format = loaded.value_format(engine, name, kind)
+        fits = f"coalesce({safe_cast(DUCKDB, value_format.rewrite('v'), TEXT, kind).fits}, false)"
         in_order = f"bool_and({DUCKDB.matches('v', _ISO_DAY)} OR NOT {fits})"
         try:
             ((share, as_text),) = engine.execute(f"SELECT coalesce(avg({fits}::INT), 0), {in_order} FROM ({values})")
@@ -70,7 +70,7 @@ def _typed(value: str, name: str, kinds: list[Kind], loaded: LoadedTable, engine
             return None
         if kind is Kind.DECIMAL and share > 0.5:
             return f"CAST({value} AS DECIMAL(18, 4))"
-        in_doubt = spelling.ambiguity and value == column
-        if kind is Kind.TIMESTAMP and (in_doubt or (share > 0.5 and not as_text)):
-            return f"strptime({value}, '{spelling.keys.get('date_format', '%d/%m/%Y')}')"
+        is_ambiguous = value_format.ambiguity and value == column
+        if kind is Kind.TIMESTAMP and (is_ambiguous or (share > 0.5 and not as_text)):
+            return f"strptime({value}, '{value_format.keys.get('date_format', '%d/%m/%Y')}')"
     return None

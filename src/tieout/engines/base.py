@@ -106,7 +106,7 @@ class Connection(ABC):
     def _close(self) -> None: ...
 
     def _verify(self) -> None:  # noqa: B027 - most snapshots cover everything
-        """See `verify`."""
+        """Raise `DataChanged` if a table that was read had been replaced in a way that the snapshot does not cover."""
 
     def _call(self, task: Callable[[], T], deadline: Deadline | None = None) -> T:
         """Run driver code on the worker thread, by default within the connection's `timeout`."""
@@ -160,7 +160,7 @@ class Connection(ABC):
             self._worker.submit(batches.close)
 
     def verify(self) -> None:
-        """Raise `DataChanged` if a table that was read had been replaced in a way that the snapshot does not cover."""
+        """After the last query: raise `DataChanged` unless all of them saw the same data."""
         if self._changed:
             raise self._changed
         if not self._worker.is_stopped:
@@ -253,7 +253,7 @@ class Engine(Connection):
 
 
 def sql_names(names: Iterable[str]) -> dict[str, str]:
-    """What each column is called in a relation. Some engines cannot tell `id` from `ID`."""
+    """Each column's name in SQL. Some engines cannot tell `id` from `ID`."""
     seen: dict[str, int] = {}
     called = {}
     for name in names:

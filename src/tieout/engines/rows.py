@@ -18,9 +18,9 @@ import pyarrow.compute as pc
 from tieout.core.errors import DataError
 from tieout.core.types import NUMBERS, Column, Kind, Type
 
-PEEK = 100
+SAMPLE_ROWS = 100
 _BATCH_BYTES = 4 << 20
-_NOT_PLAIN = {Kind.BOOLEAN, Kind.BINARY, Kind.INTERVAL, Kind.JSON, Kind.ARRAY}  # `str` does not spell these
+_NOT_PLAIN = {Kind.BOOLEAN, Kind.BINARY, Kind.INTERVAL, Kind.JSON, Kind.ARRAY}  # `str` prints these wrongly
 _KINDS: dict[type, Kind] = {
     bool: Kind.BOOLEAN,
     int: Kind.INTEGER,
@@ -45,7 +45,7 @@ def kind_of(python_type: type) -> Kind:
 
 
 def common_kind(kinds: set[Kind]) -> Kind:
-    """What a column is whose source declares nothing, given the kinds of its values."""
+    """The kind of a column that has no declared type, from the kinds of its values."""
     if len(kinds) == 1:
         return next(iter(kinds))
     if kinds and kinds <= NUMBERS:
@@ -63,7 +63,7 @@ def plain_number(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value
 
 
-def guessed(columns: Sequence[Column], first: Sequence[Sequence[Any]]) -> list[Column]:
+def guess_types(columns: Sequence[Column], first: Sequence[Sequence[Any]]) -> list[Column]:
     """A kind for each column that has no declared type, from its first rows. Loading settles it from all."""
     kinds = [common_kind({kind_of(type(row[n])) for row in first if row[n] is not None}) for n in range(len(columns))]
     return [
@@ -76,8 +76,8 @@ def as_kind(type: Type, kind: Kind) -> Type:
     return Type(kind, type.native, (type.precision or 64) if kind is Kind.FLOAT else None)
 
 
-def printed(value: object) -> str | None:
-    """A value in the portable spelling."""
+def to_text(value: object) -> str | None:
+    """A value as canonical text."""
     match value:
         case None | str():
             return value
@@ -145,10 +145,10 @@ def _column_texts(values: Sequence[Any], kinds: set[Kind], column: Column) -> pa
 
 def _texts(values: Sequence[Any], kinds: set[Kind], column: Column) -> pa.Array:
     """Only C loops touch a plain value. `pa.array` is avoided, as it imports pandas where that is installed."""
-    spell = (lambda value: printed(value) or "") if kinds & _NOT_PLAIN else str
+    convert = (lambda value: to_text(value) or "") if kinds & _NOT_PLAIN else str
     # The separator becomes the byte FF, which UTF-8 never holds.
     with suppress(UnicodeEncodeError, pa.ArrowInvalid):
-        joined = "\udcff".join(map(spell, values)).encode(errors="surrogateescape")
+        joined = "\udcff".join(map(convert, values)).encode(errors="surrogateescape")
         whole = _from_bytes(pa.binary(), 1, None, struct.pack("2i", 0, len(joined)), joined)
         texts = pc.split_pattern(whole, b"\xff").values
         filled = _from_bytes(pa.uint8(), len(values), None, bytes(map(is_not, values, repeat(None)))).cast(pa.bool_())

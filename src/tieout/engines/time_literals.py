@@ -34,8 +34,8 @@ def has_times(select: str) -> bool:
     return bool(re.search(f"'{_DATE}", select))
 
 
-def with_times(select: str, tokenizer: str, spell: Callable[[TimeLiteral], str]) -> str:
-    """`select` with other SQL in place of each string that spells a date or a time."""
+def with_times(select: str, tokenizer: str, rewrite: Callable[[TimeLiteral], str]) -> str:
+    """`select` with other SQL in place of each string that is a date or a time."""
     if not has_times(select):
         return select
     from sqlglot import tokenize
@@ -52,7 +52,7 @@ def with_times(select: str, tokenizer: str, spell: Callable[[TimeLiteral], str])
                 start = select.rindex("'", 0, token.end) - (_kind(token) == "NATIONAL_STRING")
                 column = _column(select, tokens[span.start : n])
                 literal = TimeLiteral(select[start : token.end + 1], token.text, moment, words, column)
-                pieces += [select[position:start], spell(literal)]
+                pieces += [select[position:start], rewrite(literal)]
                 position = token.end + 1
     return "".join(pieces) + select[position:]
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from tieout.core.errors import TieoutError
+from tieout.core.errors import DataError, TieoutError
 
 T = TypeVar("T")
 
@@ -32,9 +32,10 @@ class Worker:
         self._interrupt = interrupt
         self._tasks: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         self._stopped: Future[TieoutError] = Future()
-        self._idle, self._lock = threading.Event(), threading.Lock()
+        self._idle, self._lock = threading.Event(), threading.RLock()
         self._idle.set()
-        self._is_finished = False
+        self._interrupting = threading.Lock()  # a driver may crash if it is closed during an interrupt
+        self._is_finished = self._is_closed = False
         # Not an executor, as Python waits for those at exit.
         self._thread = threading.Thread(target=self._work, daemon=True)
 
@@ -61,7 +62,7 @@ class Worker:
                 outcome.set_exception(error)
 
         if not self.submit(run):
-            raise RuntimeError("the connection is closed")
+            raise DataError("the connection is closed")
         if not wait([outcome, self._stopped], deadline.seconds_left if deadline else None, FIRST_COMPLETED).done:
             assert deadline
             self.stop(deadline.error)
@@ -87,12 +88,19 @@ class Worker:
             self._stopped.set_result(reason)
         threading.Thread(target=self._keep_interrupting, daemon=True).start()
 
-    def finish(self, last: Callable[[], object]) -> None:
-        """End the thread after one last task. A thread that is stuck in a driver is left behind."""
-        if self.submit(last):
+    def finish(self, close: Callable[[], object]) -> None:
+        """Run `close` and end the thread. A thread that is stuck in a driver is left behind."""
+
+        def last() -> None:
+            with self._interrupting:
+                self._is_closed = True
+                close()
+
+        with self._lock:
+            self.submit(last)
             self._is_finished = True
             self._tasks.put(None)
-            self._thread.join(GRACE_SECONDS)
+        self._thread.join(GRACE_SECONDS)
 
     def _work(self) -> None:
         while task := self._tasks.get():
@@ -105,7 +113,8 @@ class Worker:
     def _keep_interrupting(self) -> None:
         # A request may arrive before the query that it is meant for, or between two of its jobs.
         for _ in range(240):
-            with suppress(Exception):
-                self._interrupt()
+            with self._interrupting, suppress(Exception):
+                if not self._is_closed:
+                    self._interrupt()
             if self._idle.wait(0.25):
                 return

@@ -9,7 +9,7 @@ _WIDEST_DECIMAL = 38
 
 
 def readable_type(type: pa.DataType) -> tuple[pa.DataType, Kind | None]:
-    """The type to cast a column to and, if that has to be text, what the text spells."""
+    """The type to cast a column to and, if that has to be text, the kind of its values."""
     if pa.types.is_dictionary(type) and readable_type(type.value_type)[0] != type.value_type:
         return readable_type(type.value_type)
     if pa.types.is_decimal(type) and not 0 <= type.scale <= type.precision <= _WIDEST_DECIMAL:

@@ -10,7 +10,7 @@ from tieout.engines.base import Relation
 from tieout.engines.duckdb.types import type_named
 from tieout.engines.rows import as_kind, common_kind, is_mixed, kinds_in
 from tieout.local.engine import LocalEngine
-from tieout.local.infer_types import narrowed
+from tieout.local.infer_types import infer_types
 
 
 def load_dynamic(batches: Iterable[pa.RecordBatch], columns: Sequence[Column], into: LocalEngine) -> Relation:
@@ -30,7 +30,7 @@ def load_dynamic(batches: Iterable[pa.RecordBatch], columns: Sequence[Column], i
     ]
     values = dict(_typed(texts.ref(column.name), column, kinds) for column, kinds in zip(columns, seen, strict=True))
     relation = texts.select(values)
-    return narrowed(relation, [column for column in relation.columns if column.type.as_text], into)
+    return infer_types(relation, [column for column in relation.columns if column.type.as_text], into)
 
 
 def _text_if_codes(column: Column, texts: Relation, engine: LocalEngine) -> Column:

@@ -94,7 +94,7 @@ class LocalEngine(DuckDB):
 
         stream = self.register(pa.RecordBatchReader.from_batches(schema, watched()).__arrow_c_stream__())
         named = zip((column.name for column in columns), values or map(DUCKDB.quote, schema.names), strict=True)
-        self.instance.allow_keeping(len(columns))
+        self.instance.allow_storing(len(columns))
         try:
             # A second try would miss the rows that the first had taken.
             table = self.store(f"SELECT {select_list(DUCKDB, dict(named))} FROM {stream}", repeatable=False)

@@ -13,14 +13,14 @@ from tieout.sql.casts import CLOCK, DATE, OFFSET, number_size, safe_cast
 from tieout.sql.expressions import only_if
 
 _CLOCK = CLOCK.replace("{1,9}", "{1,6}0*")  # DuckDB keeps microseconds
-_ENDLESS = "|-?infinity"
-_ZONELESS = {"TIMESTAMP": f"{DATE}(?:[T ]{_CLOCK})?{_ENDLESS}"}
-_ZONED = {"TIMESTAMP WITH TIME ZONE": f"{DATE}[T ]{_CLOCK}{OFFSET}{_ENDLESS}"}
-# For each kind, the types to try in turn, with the spelling that each reads exactly.
-_SPELLINGS = {
+_INFINITY = "|-?infinity"
+_ZONELESS = {"TIMESTAMP": f"{DATE}(?:[T ]{_CLOCK})?{_INFINITY}"}
+_ZONED = {"TIMESTAMP WITH TIME ZONE": f"{DATE}[T ]{_CLOCK}{OFFSET}{_INFINITY}"}
+# For each kind, the types to try in turn, with the text that each reads exactly.
+_PATTERNS = {
     Kind.FLOAT: {"DOUBLE": f"{NUMBER}|-?(?i:inf|infinity|nan)"},
     Kind.BOOLEAN: {"BOOLEAN": "[01]"},
-    Kind.DATE: {"DATE": DATE + _ENDLESS, **_ZONELESS},
+    Kind.DATE: {"DATE": DATE + _INFINITY, **_ZONELESS},
     Kind.TIME: {"TIME": _CLOCK},
     Kind.UUID: {"UUID": "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"},
     Kind.TIMESTAMP: _ZONELESS | _ZONED,
@@ -28,8 +28,8 @@ _SPELLINGS = {
 }
 
 
-def spelled(printed: str, kind: Kind) -> str:
-    """One spelling for each time, however many zeros its database prints, and UTC's offset on an instant."""
+def normalize_time(printed: str, kind: Kind) -> str:
+    """SQL that drops a printed time's trailing zeros, and adds UTC's offset to an instant."""
     if kind in (Kind.TIME, Kind.TIMESTAMP, Kind.INSTANT):
         printed = rf"regexp_replace({printed}, '\.0+$|(\.[0-9]*[1-9])0+$', '\1')"
     if kind is Kind.INSTANT:  # but not on a zero date, a BC date or infinity
@@ -37,7 +37,7 @@ def spelled(printed: str, kind: Kind) -> str:
     return printed
 
 
-def narrowed(relation: Relation, wanted: Sequence[Column], engine: DuckDB) -> Relation:
+def infer_types(relation: Relation, wanted: Sequence[Column], engine: DuckDB) -> Relation:
     """`wanted` names text columns of the relation, each with the type that its source declares.
 
     `engine` is a connection that has stored nothing but the relation, whose tables the result may replace.
@@ -64,7 +64,7 @@ def narrowed(relation: Relation, wanted: Sequence[Column], engine: DuckDB) -> Re
 
 
 def _tests(text: str, type: Type) -> list[str]:
-    def misfits(condition: str) -> str:
+    def count_invalid(condition: str) -> str:
         return DUCKDB.count_where(f"NOT {condition}")
 
     if type.kind in (Kind.INTEGER, Kind.DECIMAL):
@@ -75,25 +75,27 @@ def _tests(text: str, type: Type) -> list[str]:
         point = f"strpos({text} || '.', '.')"
         whole = f"{point} - 1 - starts_with({text}, '-')::INTEGER"
         return [
-            misfits(f"CASE WHEN {plain} THEN TRUE ELSE {other.fits} END"),
+            count_invalid(f"CASE WHEN {plain} THEN TRUE ELSE {other.fits} END"),
             f"greatest(max({only_if(plain, whole)}), {digits}, 1)",
             f"greatest(max({only_if(plain, f'length({text}) - {point}')}), {places}, 0)",
         ]
     if type.kind is Kind.JSON:
-        return [misfits(f"json_valid({text})")]
+        return [count_invalid(f"json_valid({text})")]
     return [
-        misfits(f"({DUCKDB.matches(text, pattern)} AND ({text} IS NULL OR TRY_CAST({text} AS {name}) IS NOT NULL))")
-        for name, pattern in _SPELLINGS.get(type.kind, {}).items()
+        count_invalid(
+            f"({DUCKDB.matches(text, pattern)} AND ({text} IS NULL OR TRY_CAST({text} AS {name}) IS NOT NULL))"
+        )
+        for name, pattern in _PATTERNS.get(type.kind, {}).items()
     ]
 
 
 def _type_name(type: Type, answer: list[int]) -> str | None:
     if type.kind not in (Kind.INTEGER, Kind.DECIMAL):
-        names = ["JSON"] if type.kind is Kind.JSON else _SPELLINGS[type.kind]
-        name = next((name for name, misfits in zip(names, answer, strict=True) if not misfits), None)
+        names = ["JSON"] if type.kind is Kind.JSON else _PATTERNS[type.kind]
+        name = next((name for name, invalid in zip(names, answer, strict=True) if not invalid), None)
         return "FLOAT" if name and type.single else name
-    misfits, digits, places = answer
-    if misfits or digits + places > 38:
+    invalid, digits, places = answer
+    if invalid or digits + places > 38:
         return None
     if type.kind is Kind.INTEGER and not places:
         return "BIGINT" if digits <= 18 else "HUGEINT"

@@ -12,7 +12,7 @@ from tieout.engines.base import Relation
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
 from tieout.local.engine import LocalEngine
-from tieout.local.infer_types import narrowed, spelled
+from tieout.local.infer_types import infer_types, normalize_time
 
 _PARSED = {
     Kind.BOOLEAN: (pa.bool_(), "BOOLEAN"),
@@ -35,12 +35,12 @@ def load_printed(
     last = parts[-1]
     selects = [part.select({c: _as(part, c) for c in last.columns}).sql for part in parts[:-1]]
     whole = replace(last, sql=f"({' UNION ALL '.join([*selects, f'(FROM {last.sql})'])})") if selects else last
-    return narrowed(whole, [c for c in columns if whole.types[c.name].as_text and not c.type.as_text], into)
+    return infer_types(whole, [c for c in columns if whole.types[c.name].as_text and not c.type.as_text], into)
 
 
 def _as(part: Relation, column: Column) -> str:
     had = part.types[column.name]
-    return part.ref(column.name) if had == column.type else spelled(part.to_text(column.name), had.kind)
+    return part.ref(column.name) if had == column.type else normalize_time(part.to_text(column.name), had.kind)
 
 
 def _parsed(type: Type) -> tuple[pa.DataType, str] | None:
@@ -76,7 +76,7 @@ class _Stream:
             elif name := _CAST_BY_DUCKDB.get(kind):
                 type, value = type_named(name), DUCKDB.cast(value, name)
             else:
-                type, value = replace(column.type, as_text=True), spelled(value, kind)
+                type, value = replace(column.type, as_text=True), normalize_time(value, kind)
             columns.append(Column(column.name, type))
             values.append(value)
         return into.load(schema, self._typed(schema), columns, values)

@@ -7,7 +7,7 @@ from functools import cached_property
 from tieout.checks.rules.column import BoundColumn
 from tieout.checks.rules.labels import rule_name
 from tieout.core.results.base import Status
-from tieout.datasets.dataset import Condition, Dataset
+from tieout.datasets.dataset import Dataset, UserCondition
 from tieout.engines.base import Relation
 from tieout.sql.expressions import TRUE
 from tieout.suite.document import Scalar
@@ -55,11 +55,11 @@ class Rule:
         return f"tieout_sql_{self.number}"
 
     @property
-    def conditions(self) -> dict[str, Condition]:
+    def conditions(self) -> dict[str, UserCondition]:
         """Users' SQL, to be selected beside the columns."""
         spec = self.spec
-        where = {self.where_flag: Condition(spec.where)} if spec.where else {}
-        return where | ({self.sql_flag: Condition(spec.sql, spec.where)} if spec.sql and not spec.metric else {})
+        where = {self.where_flag: UserCondition(spec.where)} if spec.where else {}
+        return where | ({self.sql_flag: UserCondition(spec.sql, spec.where)} if spec.sql and not spec.metric else {})
 
 
 def expand(check: RulesSpec, dataset: Dataset, suite: Suite) -> list[Rule]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Generator, Hashable, Sequence
+from contextlib import suppress
 from datetime import timedelta, tzinfo
 from typing import TYPE_CHECKING
 
@@ -182,6 +183,11 @@ class DuckDBFile(DuckDB):
 
     def table_identity(self, table: Sequence[str]) -> Hashable:
         return identity_in_file(self._file, table)
+
+    def close(self) -> None:
+        with suppress(TieoutError):  # unless it was stopped, wait until the file is free for writers
+            self._call(self._close)
+        super().close()
 
     def _close(self) -> None:
         super()._close()

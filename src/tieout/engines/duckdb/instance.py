@@ -10,8 +10,8 @@ import duckdb
 from tieout.core.errors import DataError
 from tieout.engines.duckdb.dialect import DUCKDB
 
-# Mebibytes for each thread. Rows that are only kept lose nothing by spilling early; joins and groups do.
-_TO_KEEP, _TO_WORK = 128, 366
+# Mebibytes for each thread. Rows that are only stored lose nothing by spilling early; joins and groups do.
+_TO_STORE, _TO_QUERY = 128, 366
 _UNITS = {"KiB": 2**-10, "MiB": 1, "GiB": 2**10, "TiB": 2**20}
 
 
@@ -42,22 +42,22 @@ class Instance:
                 self.connection.execute(f"SET memory_limit = {DUCKDB.text(fixed)}")
             except duckdb.Error:
                 raise DataError(f"TIEOUT_MEMORY is `{fixed}`; give a size such as 2GB") from None
-        self.allow_keeping(columns=0)
+        self.allow_storing(columns=0)
 
     def cursor(self) -> duckdb.DuckDBPyConnection:
         with self._lock:
             return self.connection.cursor()
 
-    def allow_keeping(self, columns: int) -> None:
+    def allow_storing(self, columns: int) -> None:
         """A table that is being written holds a few blocks for each of its columns."""
-        self._allow(max(_TO_KEEP * self._shares, 4 * columns))
+        self._allow(max(_TO_STORE * self._shares, 4 * columns))
 
     def allow_work(self) -> None:
-        self._allow(_TO_WORK * self._shares)
+        self._allow(_TO_QUERY * self._shares)
 
     def allow_more(self) -> bool:
         """For a query that ran out. Tells whether there was more to give."""
-        return self._allow(max(2 * self._mebibytes, _TO_WORK * self._shares))
+        return self._allow(max(2 * self._mebibytes, _TO_QUERY * self._shares))
 
     def _allow(self, mebibytes: int) -> bool:
         with self._lock:

@@ -41,7 +41,7 @@ def on_wall_clock(sql: str, columns: Iterable[tuple[str, str, bool]], offsets: O
     if instants:
         try:
             edits += _Finder(sql, known, offsets).edits(clock)
-        except _UnclearError as error:
+        except _AmbiguousError as error:
             raise QueryError(
                 f"the server lacks its time zone tables, and {error}, so times cannot be put in {offsets.zone};"
                 " load the tables with mysql_tzinfo_to_sql, or set the connection's `timezone` to UTC",
@@ -83,7 +83,7 @@ def _first_argument(tokens: list[Token]) -> list[Token]:
     return []
 
 
-class _UnclearError(Exception):
+class _AmbiguousError(Exception):
     pass
 
 
@@ -94,7 +94,7 @@ class _Finder:
         try:
             self._tree = parse_one(f"({sql}\n)", read="mysql").this
         except ParseError:
-            raise _UnclearError(f"tieout cannot follow what this SQL does with `{min(self._instants)}`") from None
+            raise _AmbiguousError(f"tieout cannot follow what this SQL does with `{min(self._instants)}`") from None
         self._ctes = {cte.alias.casefold() for cte in self._tree.find_all(exp.CTE)}
         aliases = list(self._tree.find_all(exp.Alias, bfs=True))[::-1]  # the innermost first
         for alias in aliases * 2:
@@ -114,12 +114,12 @@ class _Finder:
                 settled |= set(map(id, instants))
                 for operand in operands:
                     if edit := moments[id(operand)]:
-                        self._refuse_doubt(next(instants[0].find_all(exp.Column)))
+                        self._refuse_ambiguous(next(instants[0].find_all(exp.Column)))
                         edits.append(edit)
         for column in self._tree.find_all(exp.Column):
             if self._is_instant(column) and self._needs_the_zone(column, settled):
-                self._refuse_doubt(column)
-                edits.append(_Edit(column.parts[0].meta["start"] - 1, column.this.meta["end"], self._on_the_wall))
+                self._refuse_ambiguous(column)
+                edits.append(_Edit(column.parts[0].meta["start"] - 1, column.this.meta["end"], self._in_zone))
         return edits
 
     def _is_instant(self, node: exp.Expr) -> bool:
@@ -165,7 +165,7 @@ class _Finder:
         is_value = isinstance(subquery, exp.Subquery) and not isinstance(subquery.parent, exp.From | exp.Join)
         return subquery if is_value else None
 
-    def _refuse_doubt(self, column: exp.Column) -> None:
+    def _refuse_ambiguous(self, column: exp.Column) -> None:
         name, declared = column.name.casefold(), self._declared(column)
         is_stored = declared == {True}
         aliases = [alias for alias in self._renamed if alias.alias.casefold() == name]
@@ -173,7 +173,7 @@ class _Finder:
             sees_aliases = not column.table and column.find_ancestor(exp.Having, exp.Order)
             aliases = [alias for alias in aliases if sees_aliases and alias.parent_select is column.parent_select]
         if aliases or (not is_stored and any(other == name and not it for _, other, it in self._known)):
-            raise _UnclearError(f"in this SQL `{column.name}` is the name of a TIMESTAMP and of something else")
+            raise _AmbiguousError(f"in this SQL `{column.name}` is the name of a TIMESTAMP and of something else")
 
     def _moment(self, node: exp.Expr, clock: list[datetime]) -> _Edit | None:
         """For a literal time: the edit that puts it on the session's clock."""
@@ -189,7 +189,7 @@ class _Finder:
             node.meta["start"] - 1, node.meta["end"], lambda typed: typed if shifted == wall else f"'{shifted}'"
         )
 
-    def _on_the_wall(self, column: str) -> str:
+    def _in_zone(self, column: str) -> str:
         difference = self._offsets.at_unix_time(f"UNIX_TIMESTAMP({column})")
         # Arithmetic makes NULL of a zero date.
         return f"COALESCE({column} + INTERVAL {difference} SECOND, CAST({column} AS DATETIME))"

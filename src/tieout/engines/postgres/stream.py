@@ -16,11 +16,11 @@ _BATCH_BYTES = 2 << 20
 
 def copy_statement(select: str, columns: Sequence[Column]) -> str:
     names = [f"c{n}" for n in range(len(columns))]
-    values = ", ".join(_sent(name, column.type) for name, column in zip(names, columns, strict=True))
+    values = ", ".join(_output_sql(name, column.type) for name, column in zip(names, columns, strict=True))
     return f"COPY (SELECT {values} FROM ({select}) t ({', '.join(names)})) TO STDOUT (FORMAT csv)"
 
 
-def _sent(value: str, type: Type) -> str:
+def _output_sql(value: str, type: Type) -> str:
     match None if type.as_text else type.kind:
         case Kind.BOOLEAN:
             return f"CAST({value} AS INTEGER)"

@@ -133,7 +133,7 @@ class Spark(Engine):
 
     def _stream(self, select: str, columns: Sequence[Column]) -> Generator[pa.RecordBatch, None, None]:
         names = [f"c{n}" for n in range(len(columns))]
-        values = ", ".join(f"{_sent(name, c.type)} AS {name}" for name, c in zip(names, columns, strict=True))
+        values = ", ".join(f"{_output_sql(name, c.type)} AS {name}" for name, c in zip(names, columns, strict=True))
         rows = max(CELLS_IN_BATCH // len(columns), 1)
         self._client.session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", str(rows))
         yield from self._client.batches(self._frame_to_read(f"SELECT {values} FROM ({select}) t ({', '.join(names)})"))
@@ -155,7 +155,7 @@ class Spark(Engine):
         self._client.close()
 
 
-def _sent(value: str, type: Type) -> str:
+def _output_sql(value: str, type: Type) -> str:
     if type.is_text:  # Spark's strings may hold any bytes; as bytes, they are checked when they are loaded
         return SPARK.cast(SPARK.cast(value, SPARK.text_type), "BINARY")
     if type.kind is Kind.INSTANT:

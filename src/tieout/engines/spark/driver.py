@@ -67,7 +67,7 @@ class _Driver:
 
 
 def _launch(settings: dict[str, str], started: ExitStack) -> Any:
-    """Java runs in a folder of its own, which takes its log and whatever else Spark leaves lying about."""
+    """Java runs in a folder of its own, which takes its log and whatever else Spark writes there."""
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise DataError("spark:// needs Java 17 or later on this machine; sc:// does not")
     folder = Path(started.enter_context(tempfile.TemporaryDirectory(prefix="tieout-", ignore_cleanup_errors=True)))
@@ -77,12 +77,12 @@ def _launch(settings: dict[str, str], started: ExitStack) -> Any:
     try:
         gateway = launch_gateway(conf, {"cwd": folder, "stdout": log, "stderr": subprocess.STDOUT})  # type: ignore[no-untyped-call]
     except PySparkRuntimeError:
-        raise DataError(f"Spark's driver did not start: {_complaint(log)}") from None
+        raise DataError(f"Spark's driver did not start: {_first_error(log)}") from None
     started.callback(_end, gateway)
     return gateway
 
 
-def _complaint(log: IO[str]) -> str:
+def _first_error(log: IO[str]) -> str:
     log.seek(0)
     lines = [line.strip() for line in log if line.strip()] or ["it gave no reason"]
     return next((line for line in lines if re.search("Error|Exception|Invalid|No such", line)), lines[-1])[:400]

@@ -1,4 +1,4 @@
-"""Java's, Py4J's and gRPC's errors in a line, and none of PySpark's own remarks."""
+"""Java's, Py4J's and gRPC's errors in a line, with PySpark's own logging silenced."""
 
 import logging
 import re
@@ -62,7 +62,7 @@ def classified(error: Exception) -> TieoutError:
 
 
 def reason(error: Exception) -> str:
-    """For an error that no row has had a part in."""
+    """The cause of an error that cannot quote data, as no row was read."""
     return _cause(_text(error))
 
 

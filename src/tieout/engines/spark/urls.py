@@ -123,13 +123,13 @@ def _classic(server: str, options: dict[str, str], spec: ConnectionSpec, seconds
     if stray := next((name for name in options if not name.startswith("spark.")), None):
         raise DataError(f"the options of spark:// are Spark's settings, such as spark.cores.max; `{stray}` is none")
     if not _OTHER_MASTERS.fullmatch(server):
-        _knock(server, seconds)
+        _check_reachable(server, seconds)
         server = f"spark://{server}"
     secret = {"spark.authenticate": "true", "spark.authenticate.secret": spec.password} if spec.password else {}
     return Classic(DRIVER.acquire({"spark.master": server} | options | secret))
 
 
-def _knock(masters: str, seconds: int) -> None:
+def _check_reachable(masters: str, seconds: int) -> None:
     """The driver would try for a minute, and then not say why it gave up."""
     cause = ""
     for master in masters.split(","):

@@ -14,7 +14,7 @@ from tieout.core.types import Column, Kind
 from tieout.engines.address import connect_seconds
 from tieout.engines.base import Connection, Row, Settings
 from tieout.engines.log import Purpose
-from tieout.engines.rows import PEEK, guessed, to_batches
+from tieout.engines.rows import SAMPLE_ROWS, guess_types, to_batches
 from tieout.engines.sqlalchemy.dialect import AlchemyDialect
 from tieout.engines.sqlalchemy.types import column_type
 from tieout.engines.time_literals import TimeLiteral, clock_with_fold, has_times, tables_in, with_times
@@ -58,9 +58,9 @@ class Alchemy(Connection):
             self._worker.call(self._connect, Deadline(seconds, silent))
         except Cancelled:
             raise
-        except Exception as error:  # drivers raise what they please
+        except Exception as error:  # drivers raise errors of any class
             raise DataError(
-                f"cannot connect to {self._engine.url.host or self._engine.name}: {_words(error)}"
+                f"cannot connect to {self._engine.url.host or self._engine.name}: {_message(error)}"
             ) from None
 
     def _connect(self) -> None:
@@ -111,7 +111,7 @@ class Alchemy(Connection):
         return [tuple(row) for row in self._execute(statement)]
 
     def _classify(self, error: Exception) -> TieoutError:
-        words, may_quote_data, self._reads_rows = _words(error), self._reads_rows, False
+        words, may_quote_data, self._reads_rows = _message(error), self._reads_rows, False
         if self.replaced and self.replaced.search(words):
             return DataChanged("a table was replaced while it was read")
         if not self._recover():
@@ -133,7 +133,7 @@ class Alchemy(Connection):
             return select
         instants = set().union(*map(self._instants_of, tables_in(select, self.dialect.tokenizer)))
 
-        def spell(literal: TimeLiteral) -> str:
+        def rewrite(literal: TimeLiteral) -> str:
             if literal.moment.tzinfo:
                 # `clock_with_fold` adds an offset, which an old kind of zoneless column may refuse.
                 is_ours = 1 < literal.moment.year < 9999 and literal.text == clock_with_fold(
@@ -146,7 +146,7 @@ class Alchemy(Connection):
             clock = literal.text.replace("T", " ")
             return literal.sql.replace(literal.text, clock + " 00:00:00"[len(clock) - 10 :] + offset)
 
-        return with_times(select, self.dialect.tokenizer, spell)
+        return with_times(select, self.dialect.tokenizer, rewrite)
 
     def _instants_of(self, name: str) -> set[str]:
         if name not in self._instants:
@@ -160,12 +160,12 @@ class Alchemy(Connection):
         columns = self._declared_columns(select)
         if all(column.type.native for column in columns) or select in self._tables:
             return columns
-        first = sa.select(sa.text("*")).select_from(sa.text("tieout_rows")).limit(PEEK)
+        first = sa.select(sa.text("*")).select_from(sa.text("tieout_rows")).limit(SAMPLE_ROWS)
         sql = str(first.compile(dialect=self._sa_dialect, compile_kwargs={"literal_binds": True}))
         self._reads_rows = True
         rows = self._fetch(sql.replace("tieout_rows", f"({select}) d"))
         self._reads_rows = False
-        return guessed(columns, rows)
+        return guess_types(columns, rows)
 
     def _declared_columns(self, select: str) -> list[Column]:
         with self._execute(f"SELECT * FROM ({select}) d WHERE 1 = 0") as result:
@@ -234,7 +234,7 @@ class Alchemy(Connection):
         self._connection.close()
 
 
-def _words(error: Exception) -> str:
+def _message(error: Exception) -> str:
     """On one line, without the excerpt of the SQL or the link that some drivers add."""
     words = " ".join(str(getattr(error, "orig", None) or error).split())
     return re.sub(r" (?:Help|LINE \d+): .*", "", words)[:300]

@@ -102,7 +102,7 @@ class SqlServer(Printing):
         ]
 
     @staticmethod
-    def sent(value: str, type: Type) -> str:
+    def output_sql(value: str, type: Type) -> str:
         if type.native.endswith("money"):  # any other style has two decimals of its four
             return f"CONVERT(VARCHAR(30), {value}, 2)"
         if type.kind is Kind.INSTANT:

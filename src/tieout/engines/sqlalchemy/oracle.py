@@ -74,14 +74,14 @@ class Oracle(Printing):
             return [Column(info[0], _described(info)) for info in cursor.description]
 
     @staticmethod
-    def sent(value: str, type: Type) -> str:
+    def output_sql(value: str, type: Type) -> str:
         def part(unit: str) -> str:
             return f"EXTRACT({unit} FROM {value})"
 
         fraction = "" if type.native == "date" else ".FF9" if (type.scale or 0) > 6 or type.scale is None else ".FF6"
         clock = f"'SYYYY-MM-DD HH24:MI:SS{fraction}'"
         micros = f"ROUND((({part('HOUR')} * 60 + {part('MINUTE')}) * 60 + {part('SECOND')}) * 1000000)"
-        spellings = {
+        by_type = {
             "number": f"TO_CHAR({value}, 'TM9')",
             "date": f"LTRIM(TO_CHAR({value}, {clock}))",
             "timestamp": f"LTRIM(TO_CHAR({value}, {clock}))",
@@ -95,7 +95,7 @@ class Oracle(Printing):
             "rowid": f"CAST({value} AS VARCHAR2(4000))",
             "urowid": f"CAST({value} AS VARCHAR2(4000))",
         }
-        return spellings.get(type.native, value)
+        return by_type.get(type.native, value)
 
     def _fetch_batches(self, select: str) -> Iterator[pa.RecordBatch]:
         if self._sa_dialect.driver != "oracledb":

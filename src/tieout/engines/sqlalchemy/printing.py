@@ -22,7 +22,7 @@ class Printing(Alchemy):
 
     @staticmethod
     @abstractmethod
-    def sent(value: str, type: Type) -> str:
+    def output_sql(value: str, type: Type) -> str:
         """SQL for a value as `BatchFormat.PRINTED` has it."""
 
     @abstractmethod
@@ -58,5 +58,7 @@ class Printing(Alchemy):
     def _batches(self, select: str, columns: Sequence[Column]) -> Iterator[pa.RecordBatch]:
         self._read |= {select}
         names = map(self.dialect.quote, sql_names(column.name for column in columns).values())
-        values = [f"{self.sent(name, c.type)} AS c{n}" for n, (name, c) in enumerate(zip(names, columns, strict=True))]
+        values = [
+            f"{self.output_sql(name, c.type)} AS c{n}" for n, (name, c) in enumerate(zip(names, columns, strict=True))
+        ]
         return self._fetch_batches(f"SELECT {', '.join(values)} FROM ({select}) t")

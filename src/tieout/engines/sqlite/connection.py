@@ -13,7 +13,7 @@ from tieout.core.privacy import driver_message
 from tieout.core.types import Column
 from tieout.engines.address import connect_seconds, database_file, identity_in_file
 from tieout.engines.base import Connection, Row, Settings
-from tieout.engines.rows import PEEK, guessed, to_batches
+from tieout.engines.rows import SAMPLE_ROWS, guess_types, to_batches
 from tieout.engines.sqlite.dialect import SQLiteDialect
 from tieout.engines.sqlite.types import declared_type
 from tieout.engines.time_literals import TimeLiteral, parse_time, with_times
@@ -83,7 +83,7 @@ class SQLite(Connection):
         columns = [Column(name, declared_type(words)) for name, words in declared]
         if all(column.type.native for column in columns):
             return columns
-        return guessed(columns, self._fetch(f"SELECT * FROM ({select}) LIMIT {PEEK}"))
+        return guess_types(columns, self._fetch(f"SELECT * FROM ({select}) LIMIT {SAMPLE_ROWS}"))
 
     def _stream(self, select: str, columns: Sequence[Column]) -> Generator[pa.RecordBatch, None, None]:
         cursor = self._connection.execute(with_times(select, self.dialect.tokenizer, _as_time))
