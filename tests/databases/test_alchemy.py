@@ -2,7 +2,6 @@
 
 import re
 import socket
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -13,14 +12,13 @@ import sqlalchemy as sa
 import sqlglot
 
 import tieout
-from tieout.core.errors import Cancelled, DataError, SuiteError, TieoutError
+from tieout.core.errors import DataError, SuiteError, TieoutError
 from tieout.core.types import Column
 from tieout.engines.address import address_of
 from tieout.engines.sqlalchemy.mssql import SqlServer, mssql_type
 from tieout.engines.sqlalchemy.options import oracle_params
 from tieout.engines.sqlalchemy.oracle import Oracle, oracle_type
 from tieout.engines.sqlalchemy.urls import from_url
-from tieout.engines.worker import Worker
 from tieout.local.load import load as load_rows
 from tieout.local.printed import load_printed
 from tieout.sql.display import display_text
@@ -208,17 +206,6 @@ def test_firebird_is_read_in_one_snapshot(firebird, dataset, streamed):
         connection.cursor().execute("delete from orders")
         connection.commit()
     assert streamed(data)["ID"][1] == ["1", "2", "3"]
-
-
-def test_cancelling_frees_the_caller_though_the_server_is_silent():
-    started, silence = threading.Event(), threading.Event()
-    worker = Worker(silence.wait)
-    with ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(worker.call, lambda: (started.set(), silence.wait()))
-        started.wait()
-        worker.stop(Cancelled())
-        assert isinstance(waiting.exception(30), Cancelled)
-    silence.set()
 
 
 @pytest.mark.parametrize(("option", "is_tls"), [("&protocol=tcps", True), ("", False)])

@@ -2,6 +2,8 @@
 
 import re
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import servers
@@ -9,8 +11,9 @@ from engines import PUSHDOWN
 from loaders import ask, wait_until
 
 import tieout
-from tieout.core.errors import DataError
+from tieout.core.errors import Cancelled, DataError
 from tieout.engines.log import Purpose
+from tieout.engines.worker import Worker
 
 TABLE = "create table t (id integer, name text); insert into t values (1, 'a'), (2, 'b'), (3, null);"
 PLUGIN = """
@@ -127,6 +130,21 @@ def test_each_statement_is_logged_with_its_purpose_and_a_description_is_asked_on
         ("SELECT MAX(id) FROM t", Purpose.DETAIL),
     ]
     assert connection.log.shown() == ["SELECT MIN(id) FROM t"]
+
+
+@pytest.mark.parametrize("is_closing", [False, True])
+def test_cancelling_frees_the_caller_and_interrupts_though_the_server_is_silent(is_closing):
+    started, interrupted, answer = threading.Event(), threading.Event(), threading.Event()
+    worker = Worker(lambda: (interrupted.set(), answer.wait()))
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(worker.call, lambda: (started.set(), answer.wait(60)))
+        started.wait()
+        if is_closing:
+            worker.finish(lambda: None, seconds=0)
+        worker.stop(Cancelled())
+        assert isinstance(waiting.exception(30), Cancelled)
+        assert interrupted.wait(30)
+    answer.set()
 
 
 @pytest.mark.external

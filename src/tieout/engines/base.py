@@ -17,7 +17,7 @@ from tieout.core.errors import Cancelled, DataChanged, DataError, Place, QueryEr
 from tieout.core.types import Column, Type, find_name
 from tieout.core.units import say_duration
 from tieout.engines.log import Purpose, StatementLog
-from tieout.engines.worker import Deadline, Worker
+from tieout.engines.worker import GRACE_SECONDS, Deadline, Worker
 from tieout.sql.basic_dialect import BasicDialect
 from tieout.sql.dialect import Dialect
 from tieout.sql.expressions import TRUE
@@ -74,6 +74,7 @@ class Connection(ABC):
     pushdown = False  # whether checks run here, and not in DuckDB
     holds_tables = False  # whether it needs `hold`
     ignores_name_case = False
+    close_seconds: float | None = GRACE_SECONDS  # how long `close` waits for the driver
 
     def __init__(self, log: StatementLog, timeout: timedelta | None = None) -> None:
         self.log, self._timeout = log, timeout
@@ -171,7 +172,7 @@ class Connection(ABC):
         self._worker.stop(Cancelled())
 
     def close(self) -> None:
-        self._worker.finish(self._close)
+        self._worker.finish(self._close, self.close_seconds)
 
     def end_run(self) -> None:  # noqa: B027 - most have nothing
         """Release what was kept open for the run's later checks."""

@@ -12,7 +12,7 @@ from tieout.core.errors import DataError, TieoutError
 
 T = TypeVar("T")
 
-GRACE_SECONDS = 1.5  # how long closing waits for a query to stop
+GRACE_SECONDS = 1.5  # how long a server gets to stop a query
 
 
 class Deadline:
@@ -83,13 +83,13 @@ class Worker:
     def stop(self, reason: TieoutError) -> None:
         """Make the running call, and every later one, raise `reason` at once, and interrupt the query."""
         with self._lock:
-            if self.is_stopped or self._is_finished:
+            if self.is_stopped:
                 return
             self._stopped.set_result(reason)
         threading.Thread(target=self._keep_interrupting, daemon=True).start()
 
-    def finish(self, close: Callable[[], object]) -> None:
-        """Run `close` and end the thread. A thread that is stuck in a driver is left behind."""
+    def finish(self, close: Callable[[], object], seconds: float | None) -> None:
+        """Run `close` and end the thread. If it is still in a driver after `seconds`, it is left behind."""
 
         def last() -> None:
             with self._interrupting:
@@ -100,7 +100,7 @@ class Worker:
             self.submit(last)
             self._is_finished = True
             self._tasks.put(None)
-        self._thread.join(GRACE_SECONDS)
+        self._thread.join(seconds)
 
     def _work(self) -> None:
         while task := self._tasks.get():

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Generator, Hashable, Sequence
-from contextlib import suppress
 from datetime import timedelta, tzinfo
 from typing import TYPE_CHECKING
 
@@ -44,6 +43,7 @@ class DuckDB(Engine):
     dialect = DUCKDB
     driver_errors = (duckdb.Error,)
     batch_format = BatchFormat.EXACT
+    close_seconds = None  # its database cannot be closed, nor its folder removed, while a query runs
 
     def __init__(self, instance: Instance, zone: tzinfo, log: StatementLog, timeout: timedelta | None = None) -> None:
         super().__init__(log, timeout)
@@ -183,11 +183,6 @@ class DuckDBFile(DuckDB):
 
     def table_identity(self, table: Sequence[str]) -> Hashable:
         return identity_in_file(self._file, table)
-
-    def close(self) -> None:
-        with suppress(TieoutError):  # unless it was stopped, wait until the file is free for writers
-            self._call(self._close)
-        super().close()
 
     def _close(self) -> None:
         super()._close()
