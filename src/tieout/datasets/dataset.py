@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from tieout.core.errors import DataError, Place, QueryError, SuiteError
@@ -50,7 +49,6 @@ class Dataset:
     loaded: LoadedTable | None = None  # for a file or dataframe
     table: list[str] | None = None
     server: ConnectionSpec | None = None
-    session: Any = None
     read_columns: set[str] = field(default_factory=set)  # those that have been selected
     _embedded: dict[UserSql, str] = field(default_factory=dict)
     _sql_types: dict[UserSql | UserCondition, Type] = field(default_factory=dict)

@@ -80,7 +80,7 @@ class Session:
 
     def _open(self, name: str) -> Dataset:
         suite, spec = self.suite, self.suite.datasets[name]
-        dataset = partial(Dataset, name, spec, self.local, suite.secrets, self.dry_run, session=self)
+        dataset = partial(Dataset, name, spec, self.local, suite.secrets, self.dry_run)
         if name in suite.frames:
             if remote := frame_connection(name, suite.frames, suite.zone, self.log):
                 connection = self._shared(remote[0], lambda: remote[1])
