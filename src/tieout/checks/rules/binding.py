@@ -49,8 +49,9 @@ def bind(rule: Rule, relation: Relation, needed: list[str], parent: BoundColumn 
     find_duplicate = select(relation, ["1"], where=compared, group_by=keys, having="COUNT(*) > 1", limit=1)
     partition = ", ".join(column.key(for_sort=True) for column in columns)
     copies = f"{relation.dialect.count_where(compared)} OVER (PARTITION BY {partition})"
+    counted = _with(relation, kept, _COPIES, copies)
     return BoundRule(
-        buckets_of(rule, _with(relation, kept, _COPIES, copies), flags | {"unique": Test(f"{_COPIES.name} = 1")}),
+        buckets_of(rule, counted, flags | {"unique": Test(f"{counted.ref(_COPIES.name)} = 1")}),
         (find_duplicate, buckets_of(rule, relation, flags | {"unique": Test(TRUE)})),
     )
 
@@ -59,7 +60,8 @@ def _with(relation: Relation, kept: list[str], added: Column, value: str, join: 
     """The `kept` columns and one more. The rest are dropped, as a server would write them to a temporary table."""
     columns = [column for column in relation.columns if column.name in kept]
     narrow = Relation(relation.engine, "", (*columns, added))
-    items = {narrow.ref(column.name): f"t.{relation.ref(column.name)}" for column in columns} | {added.name: value}
+    items = {narrow.ref(column.name): f"t.{relation.ref(column.name)}" for column in columns}
+    items[narrow.ref(added.name)] = value
     return replace(narrow, sql=f"({relation.dialect.select(Select(items, f'{relation.sql} t{join}'))})")
 
 
@@ -76,8 +78,8 @@ def _references(child: BoundColumn, parent: BoundColumn, kept: list[str]) -> tup
     keys = select(parent.relation, {"tieout_key": parent_key})
     parents = f"SELECT DISTINCT tieout_key, 1 AS tieout_parent FROM ({keys}) k"
     join = f" LEFT JOIN ({parents}) parents ON {child_key} = tieout_key"
-    found = f"{_FOUND.name} IS NOT NULL"
     joined = _with(child.relation, kept, _FOUND, "tieout_parent", join)
+    found = f"{joined.ref(_FOUND.name)} IS NOT NULL"
     fits = TRUE if child.read_as else _fits(replace(child, relation=joined), parent.type.kind)
     return joined, Test(found, any_of(found, fits))
 

@@ -108,17 +108,18 @@ def of_column(metric: str, column: BoundColumn, kind: Kind, in_scope: str, by: l
         cast = replace(cast, fits=all_of(cast.fits, dialect.finite(cast.value, cast.type)))
     filled = all_of(in_scope, f"{column.sql} IS NOT NULL", negated(column.is_empty))
     values = replace(cast, fits=all_of(filled if stored.is_text else in_scope, cast.fits))
-    unreadable = all_of(filled, negated(cast.fits))
+    unreadable: str = all_of(filled, negated(cast.fits))
     measure = _MEASURES[metric](_Input(column, values, in_scope, by, unreadable))
     # A measure with a relation of its own has that condition as a column.
-    count = dialect.count_where(unreadable if measure.relation is column.relation else "tieout_unreadable = 1")
+    if measure.relation is not column.relation:
+        unreadable = f"{measure.relation.ref('tieout_unreadable')} = 1"
 
     def finish(row: Sequence[Any]) -> Measured:
         if row[-1]:
             return Measured(None, f"{say_count(int(row[-1]), 'value')} cannot be read as {kind}")
         return measure.finish(row[:-1])
 
-    return replace(measure, aggregates=[*measure.aggregates, count], finish=finish)
+    return replace(measure, aggregates=[*measure.aggregates, dialect.count_where(unreadable)], finish=finish)
 
 
 def detect_kind(column: BoundColumn) -> Kind:
@@ -210,7 +211,8 @@ def _median(source: _Input) -> Measure:
         },
         source.in_scope,
     )
-    middle = only_if("2 * tieout_rank BETWEEN tieout_count AND tieout_count + 2", "tieout_value")
+    value, rank, count = map(ranked.ref, ("tieout_value", "tieout_rank", "tieout_count"))
+    middle = only_if(f"2 * {rank} BETWEEN {count} AND {count} + 2", value)
 
     def finish(row: Sequence[Any]) -> Measured:
         low, high = map(measured, row)
