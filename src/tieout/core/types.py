@@ -37,7 +37,7 @@ class Type:
     native: str = ""  # the database's own name for it, in lower case
     precision: int | None = None  # digits of an integer or decimal (None: no limit); bits of a float
     scale: int | None = None
-    # The SQL value is text in the portable spelling, because the engine's type could not hold every value:
+    # The SQL value is text in the canonical format, because the engine's type could not hold every value:
     # a zero date, a 50-digit decimal, a SQLite column of mixed content.
     as_text: bool = False
     mixed: bool = False  # text, some of whose cells were numbers or booleans in the source

@@ -36,10 +36,10 @@ _WIDE = Context(prec=1000)
 _DOUBLE_DIGITS = 15  # two numbers with no more digits than this never share a double
 
 
-def compare(cast: Cast, operator: Operator, operand: Operand, zone: tzinfo, *, folded: bool = False) -> str:
+def compare(cast: Cast, operator: Operator, operand: Operand, zone: tzinfo, *, ignore_case: bool = False) -> str:
     """A condition for the rows where `cast` fits.
 
-    `zone` is that of the column's zoneless times. If `folded`, letter case does not count in text.
+    `zone` is that of the column's zoneless times. If `ignore_case`, letter case does not count in text.
     """
     dialect, value = cast.dialect, cast.value
     if cast.fits == FALSE:
@@ -63,12 +63,12 @@ def compare(cast: Cast, operator: Operator, operand: Operand, zone: tzinfo, *, f
     if isinstance(operand, bool):
         return f"{value} {operator} {dialect.boolean(operand)}"
     key, literal = dialect.binary_collate if operator == "=" else dialect.sort_key, dialect.text(operand)
-    if folded:
+    if ignore_case:
         return f"{key(dialect.casefold(value))} {operator} {key(dialect.casefold(literal))}"
     return f"{key(value)} {operator} {literal}"
 
 
-def is_in(cast: Cast, operands: Sequence[Operand], zone: tzinfo, *, folded: bool = False) -> str:
+def is_in(cast: Cast, operands: Sequence[Operand], zone: tzinfo, *, ignore_case: bool = False) -> str:
     """Like `compare` with `=` for each operand, as one IN where the engine can have that."""
     dialect = cast.dialect
     if cast.nanos != NO_NANOS and operands and not any(isinstance(operand, FineTime) for operand in operands):
@@ -80,9 +80,9 @@ def is_in(cast: Cast, operands: Sequence[Operand], zone: tzinfo, *, folded: bool
     if cast.type.kind in NUMBERS and cast.type.as_text and len(operands) > 1:
         keys = (dialect.number_key(dialect.text(str(operand))) for operand in operands)
         return f"{dialect.number_key(cast.value)} IN ({', '.join(keys)})"
-    equalities = [compare(cast, "=", operand, zone, folded=folded) for operand in operands]
+    equalities = [compare(cast, "=", operand, zone, ignore_case=ignore_case) for operand in operands]
     equalities = [condition for condition in equalities if condition != FALSE]
-    plain = dialect.casefold(cast.value) if folded else cast.value
+    plain = dialect.casefold(cast.value) if ignore_case else cast.value
     plain = dialect.binary_collate(plain) if cast.type.kind is Kind.TEXT else plain
     if len(equalities) > 1 and all(condition.startswith(f"{plain} = ") for condition in equalities):
         return f"{plain} IN ({', '.join(condition.removeprefix(f'{plain} = ') for condition in equalities)})"

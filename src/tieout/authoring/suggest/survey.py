@@ -6,7 +6,7 @@ from typing import Any
 
 from tieout.checks.profile import profile_columns
 from tieout.checks.profile.column_stats import ColumnStats
-from tieout.checks.profile.content import spelling
+from tieout.checks.profile.content import value_format
 from tieout.core.errors import DataError, TieoutError
 from tieout.core.privacy import conceal
 from tieout.core.types import MOMENTS, Kind
@@ -60,7 +60,7 @@ def _file_keys(dataset: Dataset, all_stats: list[ColumnStats]) -> Iterator[tuple
     for stats in all_stats:
         if not stats.content:
             continue
-        keys = spelling(dataset, stats.column.name, stats.content.kind).keys
+        keys = value_format(dataset, stats.column.name, stats.content.kind).keys
         if stats.content.kind in MOMENTS:
             formats |= {stats.column.name: keys["date_format"]} if keys else {}
         elif keys or (stats.content.kind is Kind.DECIMAL and dataset.blank_is_null):

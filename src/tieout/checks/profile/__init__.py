@@ -24,7 +24,8 @@ from tieout.suite.profile import ProfileSpec
 
 _FEW = 3  # columns, which are not worth a copy
 _NAMED = 3  # columns in the message
-_MANY_TEXTS = {Kind.JSON, Kind.ARRAY, Kind.INTERVAL, Kind.UUID, Kind.BINARY}  # for one value
+# One value of these kinds can be printed in several ways.
+_MANY_TEXTS = {Kind.JSON, Kind.ARRAY, Kind.INTERVAL, Kind.UUID, Kind.BINARY}
 
 
 def run(spec: ProfileSpec, context: Context) -> ProfileResult:

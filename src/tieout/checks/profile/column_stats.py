@@ -27,7 +27,7 @@ class ColumnStats:
     text: TextStats | None = None
     content: ParsedText | None = None
     range: Range | None = None
-    doubt: Ambiguity | None = None
+    ambiguity: Ambiguity | None = None
     parsed_values: list[ValueCount] = field(default_factory=list)  # `profile.values`, as numbers or dates
     unsupported: str | None = None  # why it was computed in DuckDB, and not by the server
 
@@ -102,7 +102,7 @@ def _add_range(stats: ColumnStats, counts: Frequencies, dataset: Dataset, source
     profile, kind, stored = stats.profile, stats.column.type.kind, source.types[stats.column.name]
     if stored.is_text and not dataset.connection.dialect.is_bits(stats.column.type):
         found = parse_text(counts, profile, dataset, source, stats.column.name)
-        stats.content, stats.doubt = (None, found) if isinstance(found, Ambiguity) else (found, None)
+        stats.content, stats.ambiguity = (None, found) if isinstance(found, Ambiguity) else (found, None)
     if stats.content:
         stats.range = _range(stats.content.counts, stats.content.kind, as_stored=False)
         stats.range.min, stats.range.max = stats.content.exact_range or (stats.range.min, stats.range.max)

@@ -55,8 +55,8 @@ def parse_text(
         return None
     nearly = []
     for kind in _candidates(counts.type.kind, profile.values, has_format=_has_date_format(dataset, name)):
-        if doubt := spelling(dataset, name, kind).ambiguity:
-            return Ambiguity(doubt)
+        if ambiguity := value_format(dataset, name, kind).ambiguity:
+            return Ambiguity(ambiguity)
         text = dataset.portable(source, name, kind, value="v")
         cast = safe_cast(counts.dialect, text, counts.type, kind)
         content = _moments(counts, cast, dataset) if kind in MOMENTS else _numbers(counts, cast, text)
@@ -67,7 +67,7 @@ def parse_text(
     return min(nearly, key=lambda content: content.invalid_rows, default=None)
 
 
-def spelling(dataset: Dataset, name: str, kind: Kind) -> ValueFormat:
+def value_format(dataset: Dataset, name: str, kind: Kind) -> ValueFormat:
     return dataset.loaded.value_format(dataset.local, name, kind) if dataset.loaded else ValueFormat()
 
 

@@ -64,8 +64,8 @@ def _text_faults(stats: ColumnStats) -> Iterator[Finding]:
 
 def _invalid_values(stats: ColumnStats, blank_is_null: bool) -> Iterator[Finding]:
     content, fitting = stats.content, stats.profile.filled
-    if stats.doubt:
-        yield Finding(kind="ambiguous", text=f"is ranged as text, since it {stats.doubt.reason}")
+    if stats.ambiguity:
+        yield Finding(kind="ambiguous", text=f"is ranged as text, since it {stats.ambiguity.reason}")
     if content and content.invalid_rows:
         found = Examples(content.invalid_rows, [misfit.value for misfit in content.invalid_values])
         advice = "; if that means missing, set `null_values`" if content.markers and blank_is_null else ""

@@ -59,7 +59,7 @@ class Subject:
 
     def compare(self, sign: Operator, limit: Scalar) -> Test:
         """An exact comparison with a value from the suite."""
-        holds = compare(self._value, sign, self._operand(limit), self.rule.dataset.zone, folded=self._is_folded)
+        holds = compare(self._value, sign, self._operand(limit), self.rule.dataset.zone, ignore_case=self._is_folded)
         return Test(holds, self._value.fits)
 
     def is_in(self, values: Sequence[Scalar | None]) -> Test:
@@ -67,7 +67,7 @@ class Subject:
         if not (self.rule.spec.type or values_of(self.rule.spec)):  # only NULL or '' is named, whatever the type
             return Test(FALSE)
         operands = [self._operand(value) for value in values if value]
-        return Test(is_in(self._value, operands, self.rule.dataset.zone, folded=self._is_folded), self._value.fits)
+        return Test(is_in(self._value, operands, self.rule.dataset.zone, ignore_case=self._is_folded), self._value.fits)
 
     def text(self, condition: Callable[..., Any], *arguments: Scalar) -> Test:
         """`condition(dialect, text, *literals)`. With `ignore_case`, a text and its literals lose their case."""
