@@ -134,3 +134,10 @@ def test_a_mistake_in_users_sql_is_still_an_error(engine, compare):
     )
     assert check["status"] == "error"
     assert "more than" in check["message"]
+
+
+@pytest.mark.parametrize("engine", SERVERS)
+def test_keys_that_repeat_only_by_duckdbs_reading(engine, compare):
+    sql = twice("k varchar(9)", "(1, '1.0'), (2, '1'), (3, '2')", "id = id")
+    check = compare(sql, "key: k\ncolumns: {k: {as: number}}", engine=engine)
+    assert (check["matched"], check["duplicate_keys"]) == (3, 1)
