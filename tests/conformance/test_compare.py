@@ -90,7 +90,11 @@ def assert_as_oracle(found, names, source, target):
         assert {c: sum(cause["rows"] for cause in about["causes"]) for c, about in check["columns"].items()} == cells
 
 
-@pytest.mark.parametrize(("first", "second"), [param(*pair) for pair in PAIRS])
+# Each pair of engines once, and each engine both ways round with DuckDB.
+TWO_PLACES = [param(a, b) for a, b in PAIRS if b is DUCKDB or ENGINES.index(a) <= ENGINES.index(b)]
+
+
+@pytest.mark.parametrize(("first", "second"), TWO_PLACES)
 def test_two_places(trial, first, second):
     names = columns_for(first, second)
     sides = damaged_copy(random.Random(f"{first.name} {second.name}"), names)

@@ -98,4 +98,6 @@ def _refuse_conflicting_codes(engine: DuckDB, pair: ColumnPair, codes: str, resu
     for typed, code, result in zip(pair.codes, read, given, strict=True):
         earlier, other = first.setdefault(code, (typed, result))
         if other != result:
-            raise SuiteError(f"in `{pair.name}`, `{earlier}` and `{typed}` are one code, but `map` gives two results", pair.at)
+            raise SuiteError(
+                f"in `{pair.name}`, `{earlier}` and `{typed}` are one code, but `map` gives two results", pair.at
+            )

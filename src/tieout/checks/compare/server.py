@@ -125,7 +125,9 @@ def server_candidates(
 
 def _unequal_groups(rows: _Grouping, keys: _Grouping, *, are_keys_exact: bool) -> str:
     """The rows that do not cancel, and the keys that repeat. They travel together, so that they arrive in one type."""
-    selects = [Select(["g.*", "0 AS of_keys"], f"({rows.select('SUM(s) <> SUM(t)')}) g")]
+    quote = rows.dialect.quote  # some engines put a bare alias in capitals
+    named = {quote(name): name for name in (*(column.name for column in rows.outputs), "ns", "nt")}
+    selects = [Select(named | {quote("of_keys"): "0"}, f"({rows.select('SUM(s) <> SUM(t)')}) g")]
     if keys.groups:
         # Where the server cannot be sure which keys are equal, any of them may repeat.
         repeats = keys.select(any_of("SUM(s) > 1", "SUM(t) > 1") if are_keys_exact else TRUE)
