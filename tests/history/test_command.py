@@ -104,7 +104,7 @@ def test_the_terminal_says_since_when_and_draws_trends(week, cli):
     assert done.returncode == 0
     assert "FAIL values failing since 2026-03-06 08:00 (3 runs)" in lines
     assert "<b>positive</b> 0% █▅█▆▅▁ 0% to 100%" in lines
-    assert "promise kept on 3 of 4 days (75%)" in lines
+    assert "SLA met on 3 of 4 days (75%)" in lines
     assert lines[-1] == "2 of 3 checks failing: copied since 2026-03-06 08:00."
     assert "\\u" not in cli("history", env={"PYTHONIOENCODING": "ascii"}).stdout
 
@@ -179,7 +179,7 @@ def test_the_page_charts_each_figure_and_the_days_a_promise_was_kept(week, histo
     for width in (1200, 390):
         tab = page((tmp_path / "history.html").read_text(encoding="utf-8"), width=width)
         morning = tab.locator(".past", has_text="morning")
-        assert morning.locator(".figures").inner_text().split("\n") == ["Promise kept", "75%", "on 3 of 4 days"]
+        assert morning.locator(".figures").inner_text().split("\n") == ["SLA met", "75%", "on 3 of 4 days"]
         assert morning.locator(".days i.fail").get_attribute("title") == "5 Mar 2026: Missed"
         dots = tab.locator(".trend", has_text="<b>positive</b>").locator("circle").all()
         assert [float(dot.get_attribute("cy").rstrip("%")) for dot in dots] == [0, 50, 0, 25, 50, 100]

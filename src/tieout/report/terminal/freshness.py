@@ -126,7 +126,7 @@ def _look_back(past: Replay, width: int) -> Iterator[RenderableType]:
     yield Text(" ")
     yield text(past.message, "bold")
     days = [_day(day) for day in past.days if day.held is not None]
-    yield table([Text(header) for header in ("day", "promise", "age", "cause")], days, width)
+    yield table([Text(header) for header in ("day", "SLA", "age", "cause")], days, width)
     for buffer in past.buffers:
         median, thinnest = say_duration(buffer.median_slack_s), say_duration(buffer.thinnest_slack_s)
         words = f"{buffer.stage} after {buffer.after}: median slack {median}, thinnest {thinnest}"

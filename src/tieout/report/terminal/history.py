@@ -55,9 +55,9 @@ def _state(check: CheckHistory, series: SeriesHistory) -> str:
 def _details(check: CheckHistory, console: Console) -> Iterator[Text]:
     if check.status is not Status.PASS:
         yield text(check.message.partition("\n")[0])
-    if promise := check.promise:
-        days = say_count(promise.judged_days, "day")
-        yield text(f"promise kept on {promise.kept_days:,} of {days} ({say_percent(promise.rate)})")
+    if sla := check.promise:
+        days = say_count(sla.judged_days, "day")
+        yield text(f"SLA met on {sla.kept_days:,} of {days} ({say_percent(sla.rate)})")
     figures = check.notable_first()
     yield from _trends(check, figures[:MAX_FIGURES], console)
     if len(figures) > MAX_FIGURES:
