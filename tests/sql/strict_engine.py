@@ -61,6 +61,10 @@ def bare_spellings(sql):
             isinstance(key.this if isinstance(key, exp.Ordered) else key, exp.Literal) for key in clause.expressions
         ):
             found.add(f"{clause.key} by a position")
+    # Some engines put a bare name in capitals, so it must be defined as it is used.
+    defined = {(alias.alias, alias.args["alias"].quoted) for alias in tree.find_all(exp.Alias)}
+    used = {(column.name, column.this.quoted) for column in tree.find_all(exp.Column) if column.name != "*"}
+    found |= {f"`{name}` with and without quotes" for name, quoted in used - defined if (name, not quoted) in defined}
     for node in tree.find_all(*_CONDITIONS):
         while isinstance(node.parent, exp.Paren):
             node = node.parent
