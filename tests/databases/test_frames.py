@@ -135,3 +135,9 @@ def test_numbers_inside_objects_are_numbers():
 def test_a_filter_on_a_frame_orders_nan_as_duckdb_does(dataset):
     relation = dataset(pa.table({"x": [1.0, float("nan")]})).select(["x"])
     assert relation.engine.rows(f"SELECT count(*) FROM {relation.sql} WHERE x > 5") == [(1,)]
+
+
+def test_numbers_among_text_are_marked_and_equal_by_value(dataset, streamed):
+    data = dataset(pd.DataFrame({"mixed": pd.Series([1, 1.0, "a"], dtype=object), "plain": ["1", "1.0", "a"]}))
+    assert [values for _, values in streamed(data).values()] == [["1", "1", "a"], ["1", "1.0", "a"]]
+    assert [type.mixed for type in data.types.values()] == [True, False]
