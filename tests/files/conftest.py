@@ -29,7 +29,7 @@ class Opened:
 
     def typed(self, name, kind):
         """Each value as text in the portable spelling, or None where it is not of that kind."""
-        reading = self.dataset.read(self.relation, name, Kind(kind))
+        reading = self.dataset.cast(self.relation, name, Kind(kind))
         rows = self.relation.engine.rows(f"SELECT CAST({reading.guarded} AS VARCHAR) FROM {self.relation.sql} t")
         return [value for (value,) in rows]
 

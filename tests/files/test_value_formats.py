@@ -155,7 +155,7 @@ def test_noon_midnight_fractions_and_offsets(column):
     meant = ["2024-01-31 00:00:00", "2024-01-31 12:30:00", None, "2024-01-31 13:02:03.25"]
     assert column(typed).typed("v", "timestamp") == meant
     opened = column(["31.01.2024 10:00 +02:00", "31.01.2024 10:00 UTC"])
-    reading = opened.dataset.read(opened.relation, "v", Kind.TIMESTAMP)
+    reading = opened.dataset.cast(opened.relation, "v", Kind.TIMESTAMP)
     hours = opened.relation.engine.rows(f"SELECT hour({reading.utc}) FROM {opened.relation.sql}")
     assert hours == [(8,), (10,)]
 
@@ -180,8 +180,8 @@ def test_a_format_that_cannot_be_read_is_refused(refusal, format):
 
 def test_a_portable_column_keeps_its_sql(read):
     opened = read("n,d\n1.5,2024-01-31\nx,x\n")
-    assert opened.dataset.portable(opened.relation, "n", Kind.DECIMAL) == '"n"'
-    assert opened.dataset.portable(opened.relation, "d", Kind.DATE) == '"d"'
+    assert opened.dataset.to_canonical(opened.relation, "n", Kind.DECIMAL) == '"n"'
+    assert opened.dataset.to_canonical(opened.relation, "d", Kind.DATE) == '"d"'
     assert not opened.notes
 
 
@@ -237,5 +237,5 @@ def test_a_format_may_meet_no_dates_iso_dates_or_wrong_ones(read, value):
 )
 def test_formats_as_other_tools_write_them(column, format, value, meant):
     opened = column([value], date_format=format)
-    text = opened.dataset.portable(opened.relation, "v", Kind.TIMESTAMP)
+    text = opened.dataset.to_canonical(opened.relation, "v", Kind.TIMESTAMP)
     assert opened.relation.engine.rows(f"SELECT {text} FROM {opened.relation.sql}") == [(meant,)]

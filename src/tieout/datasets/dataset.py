@@ -207,12 +207,12 @@ class Dataset:
         """The same rows in the run's DuckDB. Some types may have become `as_text`."""
         return localize(relation, self.local)
 
-    def read(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> Cast:
+    def cast(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> Cast:
         """A column of `relation`, which came from this dataset, cast to `wanted` by a file's own formats."""
-        text = self.portable(relation, name, wanted, value=value)
+        text = self.to_canonical(relation, name, wanted, value=value)
         return safe_cast(relation.dialect, text, relation.types[name], wanted)
 
-    def portable(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> str:
+    def to_canonical(self, relation: Relation, name: str, wanted: Kind, *, value: str | None = None) -> str:
         """SQL for a column (`value`, if it goes by another name there) in the canonical text of `sql.casts`."""
         value = value or relation.ref(name)
         loaded = self.loaded

@@ -122,7 +122,7 @@ class Session:
         """The same rows in this session's DuckDB. Some types may have become `as_text`."""
         return localize(relation, self.local)
 
-    def at_once(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
+    def run_parallel(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
         """Run tasks that use different connections side by side. The first to fail stops the others."""
         with ThreadPoolExecutor(len(tasks)) as pool:
             futures = [pool.submit(copy_context().run, task) for task in tasks]

@@ -59,7 +59,7 @@ class Operand:
             value,
             type,
             str(dataset.zone),
-            lambda wanted: dataset.portable(relation, name, wanted, value=value),
+            lambda wanted: dataset.to_canonical(relation, name, wanted, value=value),
             is_padded=bool(dataset.spec.layout),
             declared=dataset.types.get(name, type).native,
         )

@@ -70,8 +70,8 @@ def _suits(tolerance: Tolerance, columns: Sequence[ComparedColumn], source: Side
 
 def _is_measurable(side: Side, index: int, tolerance: Tolerance) -> str:
     if tolerance.unit != "s":
-        return side.dataset.read(side.whole, side.names[index], Kind.DECIMAL).fits
-    moment = side.dataset.read(side.whole, side.names[index], Kind.TIMESTAMP)
+        return side.dataset.cast(side.whole, side.names[index], Kind.DECIMAL).fits
+    moment = side.dataset.cast(side.whole, side.names[index], Kind.TIMESTAMP)
     return any_of(moment.fits, side.whole.dialect.matches(side.value(index), _DURATION))
 
 

@@ -45,7 +45,7 @@ class Side:
 
     def portable(self, index: int, wanted: Kind, value: str | None = None) -> str:
         """SQL for a column of a later table, or for `value`, converted from the formats of this side's file."""
-        return self.dataset.portable(self.whole, self.names[index], wanted, value=value or f"{self.prefix}{index}")
+        return self.dataset.to_canonical(self.whole, self.names[index], wanted, value=value or f"{self.prefix}{index}")
 
     def in_duckdb(self, session: Session) -> Self:
         """With every row copied from its server, if it is on one."""
@@ -84,7 +84,7 @@ def fetch(
         task("s", source, target, [(pair.source, pair.target) for pair in pairs]),
         task("t", target, source, [(pair.target, pair.source) for pair in pairs]),
     ]
-    return [each() for each in tasks] if shared else session.at_once(tasks)
+    return [each() for each in tasks] if shared else session.run_parallel(tasks)
 
 
 def local_engine(session: Session, side: Side) -> DuckDB:

@@ -130,7 +130,7 @@ def _typed(dataset: Dataset, stored: Relation, name: str, alias: str) -> tuple[d
 
 
 def _from_text(dataset: Dataset, stored: Relation, name: str, alias: str) -> tuple[dict[Column, str], TimeColumn]:
-    dialect, text = stored.dialect, dataset.read(stored, name, Kind.TIMESTAMP)
+    dialect, text = stored.dialect, dataset.cast(stored, name, Kind.TIMESTAMP)
     values = {
         Column(alias, stored.types[name]): stored.ref(name),
         Column(f"{alias}_wall", _WALL): text.guarded,

@@ -57,7 +57,7 @@ def parse_text(
     for kind in _candidates(counts.type.kind, profile.values, has_format=_has_date_format(dataset, name)):
         if ambiguity := value_format(dataset, name, kind).ambiguity:
             return Ambiguity(ambiguity)
-        text = dataset.portable(source, name, kind, value="v")
+        text = dataset.to_canonical(source, name, kind, value="v")
         cast = safe_cast(counts.dialect, text, counts.type, kind)
         content = _moments(counts, cast, dataset) if kind in MOMENTS else _numbers(counts, cast, text)
         if content and not content.invalid_rows:

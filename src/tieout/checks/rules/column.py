@@ -38,7 +38,7 @@ class BoundColumn:
     def cast(self, kind: Kind) -> Cast:
         if kind in NUMBERS:
             self.refuse_bits()
-        return self.dataset.read(self.relation, self.name, kind)
+        return self.dataset.cast(self.relation, self.name, kind)
 
     def refuse_bits(self) -> None:
         """Call this before reading the column as a number. A bit string is held as text, but `0010` is not ten."""

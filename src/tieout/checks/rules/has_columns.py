@@ -44,7 +44,7 @@ def _type_problem(dataset: Dataset, column: Column, kind: Kind) -> str | None:
     if not (undeclared or is_substitute):
         return f"`{column.name}` is {stored}, not {kind}"
     relation = dataset.select([column.name])
-    fits, value = dataset.read(relation, column.name, kind).fits, relation.ref(column.name)
+    fits, value = dataset.cast(relation, column.name, kind).fits, relation.ref(column.name)
     if fits == TRUE:
         return None
     mismatch = all_of(f"{value} IS NOT NULL", negated(fits))

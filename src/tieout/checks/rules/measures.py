@@ -126,7 +126,7 @@ def detect_kind(column: BoundColumn) -> Kind:
     """Numbers or times if a text column holds any, so that the greatest of 9 and 10 is not 9."""
     relation = column.relation
     for kind in (Kind.DECIMAL, Kind.TIMESTAMP):
-        fits = column.dataset.read(relation, column.name, kind).fits
+        fits = column.dataset.cast(relation, column.name, kind).fits
         if relation.engine.rows(select(relation, ["1"], where=fits, limit=1)):
             return kind
     return Kind.TEXT

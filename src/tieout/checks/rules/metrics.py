@@ -115,7 +115,7 @@ class Metric:
 
     def _label(self, relation: Relation, name: str) -> str:
         if name in self.by_kinds and relation.types[name].is_text:
-            return f"COALESCE({self.dataset.portable(relation, name, self.by_kinds[name])}, {relation.ref(name)})"
+            return f"COALESCE({self.dataset.to_canonical(relation, name, self.by_kinds[name])}, {relation.ref(name)})"
         return relation.to_text(name)
 
     def _of_sql(self, sql: UserSql) -> Measure:

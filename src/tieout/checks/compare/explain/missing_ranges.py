@@ -95,7 +95,7 @@ def _read_as(column: ComparedColumn, side: Side) -> Kind | None:
 def _bounded(column: ComparedColumn, side: Side, least: str, most: str, key_columns: int) -> Iterator[_Slice]:
     wanted = _read_as(column, side)
     assert wanted
-    reading = side.dataset.read(side.whole, side.names[column.index], wanted)
+    reading = side.dataset.cast(side.whole, side.names[column.index], wanted)
     is_dated = wanted in MOMENTS or (wanted is Kind.TEXT and re.match(DATE, least) and re.match(DATE, most))
     bounds: dict[Operator, str] = {"=": least} if least == most and wanted not in (Kind.TIMESTAMP, Kind.INSTANT) else {}
     if is_dated or (wanted is Kind.INTEGER and column.pair.is_key and key_columns == 1):
