@@ -17,10 +17,19 @@ from tieout.local.load import localize
 _FORMULA = r"^(?:[\t\r\n]|\s*[-=+@＝＋－＠])"
 
 
-def rows_file(folder: Path, check: str, part: str) -> Path:
-    """`orders.missing.csv`. What a file name cannot hold is escaped, so two checks never share one."""
-    stem = re.sub(r"[^\w -]", lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), check)
-    return folder / f"{stem}.{part}.csv"
+def rows_file(folder: Path, check: str, part: str, format: str = "csv") -> Path:
+    """`orders.missing.csv`, or `.parquet`."""
+    return folder / f"{_file_name(check)}.{part}.{format}"
+
+
+def repair_file(folder: Path, check: str) -> Path:
+    """`shop.orders.sql`."""
+    return folder / f"{_file_name(check, kept='.')}.sql"
+
+
+def _file_name(check: str, kept: str = "") -> str:
+    """What a file name cannot hold is escaped, so two checks never share one."""
+    return re.sub(rf"^\.|[^\w {kept}-]", lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), check)
 
 
 def write_rows(

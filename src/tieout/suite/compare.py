@@ -9,9 +9,21 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from tieout.core.units import parse_rate
 from tieout.suite.document import Scalar
-from tieout.suite.fields import CheckSpec, Several, Spec, Sql, Text, Tolerance, Value, invalid, parsed
+from tieout.suite.fields import (
+    CheckSpec,
+    Duration,
+    Location,
+    Several,
+    Spec,
+    Sql,
+    Text,
+    Tolerance,
+    Value,
+    invalid,
+    parsed,
+)
 
-Normalize = Literal["trim", "case", "empty_is_null"]
+Normalize = Literal["trim", "case", "empty_is_null", "zero_date_is_null"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +62,7 @@ class PairSpec(Spec):
         None, description="How far the values may differ, such as `0.001`, `0.1%` of the source's value, or `2s`."
     )
     normalize: Several[Normalize] | None = Field(
-        None, description="Any of `trim`, `case` and `empty_is_null` for this column, in place of the check's."
+        None, description="What to overlook in this column, in place of the check's `normalize`."
     )
     read_as: Literal["number", "date"] | None = Field(
         None, alias="as", description="Read the column's text as a `number` or a `date`, on both sides."
@@ -79,12 +91,29 @@ class CompareSpec(CheckSpec):
     )
     normalize: Several[Normalize] = Field(
         default_factory=list,
-        description="What to overlook in text: `trim` (white space at both ends), `case`, and `empty_is_null`.",
+        description="What to overlook: `trim` (white space at the ends), `case`, `empty_is_null`, `zero_date_is_null`.",
     )
     max_differences: Annotated[Allowance, parsed(Allowance.parse)] = Field(
         default_factory=Allowance,
         description="How many rows may be changed, missing or extra: a number (by default 0), or a share such as `1%`.",
     )
+    structure: Literal["fail", "warn", "off"] | None = Field(
+        None,
+        description="What a lost type, key, default or sequence does: `fail`, `warn` (two schemas' default) or `off`.",
+    )
+    accept: Location | None = Field(
+        None, description="A CSV file of agreed differences, from `--write-accept`, that do not fail the check."
+    )
+    recheck: Duration | None = Field(
+        None, description="For a live source: how long to keep reading the differing keys again, such as `1m`."
+    )
+    totals: Several[Text] = Field(
+        default_factory=list, description="Columns of numbers to add up on both sides, with what explains the gap."
+    )
+    strategy: Literal["auto", "stream", "checksum"] = Field(
+        "auto", description="With `checksum` only the rows that may differ leave their servers; with `stream` all do."
+    )
+    identical: bool = Field(False, description="Two files must also be the same byte for byte.")
     _is_for_many: bool = PrivateAttr(default=False)
 
     @field_validator("tolerance")

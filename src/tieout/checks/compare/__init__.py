@@ -1,22 +1,13 @@
 """`kind: compare`: pair the columns, set the equal rows aside, then count and explain the differences."""
 
-from collections.abc import Sequence
-
-from tieout.checks.compare.checksum import checksum_candidates
-from tieout.checks.compare.column_mapping import ColumnMapping, ColumnPair, map_columns
-from tieout.checks.compare.columns import compared_columns
-from tieout.checks.compare.match import Differences, match
-from tieout.checks.compare.plan import Plan, Strategy, choose_plan, fallback_plan
+from tieout.checks.compare.column_mapping import ColumnMapping, map_columns
+from tieout.checks.compare.match import Differences
+from tieout.checks.compare.search import find_differences
 from tieout.checks.compare.self_comparison import check_self_comparison
-from tieout.checks.compare.settings import unused_settings
-from tieout.checks.compare.sides import Side, fetch, local_engine
-from tieout.checks.compare.stated_formats import with_stated_formats
 from tieout.checks.context import Context
-from tieout.core.errors import QueryError
 from tieout.core.results.base import Status
 from tieout.core.results.compare import CompareResult
 from tieout.core.units import say_count
-from tieout.datasets.session import Session
 from tieout.suite.compare import CompareSpec
 
 
@@ -25,20 +16,12 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
     source, target = session.dataset(spec.source), session.dataset(spec.target)
     mapping = map_columns(spec, source, target)
     is_one_file = check_self_comparison(spec, source, target, mapping.pairs)
-    sides = fetch(session, source, target, mapping.pairs, spec.where)
-    pairs = with_stated_formats(mapping.pairs, sides)
-    plan = choose_plan(sides, pairs)
-    if plan.strategy is Strategy.SERVER:
-        try:
-            found, unused = _differences(session, sides, pairs, spec, plan)
-        except QueryError as error:
-            plan = fallback_plan(error)
-    if plan.strategy is Strategy.STREAM:
-        sides = [side.in_duckdb(session) for side in sides]
-        found, unused = _differences(session, sides, pairs, spec, plan)
+    search = find_differences(session, spec, source, target, mapping.pairs)
+    found, sides = search.found, search.sides
     result = _counted(spec, mapping, found)
-    result.notes += plan.notes
-    result.unused_settings = unused
+    result.notes += search.notes
+    result.strategy, result.bytes_read = search.strategy, search.bytes_read
+    result.unused_settings = search.unused_settings
     if found.changed or found.missing or found.extra:
         from tieout.checks.compare.explain import explain
 
@@ -50,24 +33,6 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
         result.status = Status.WARN
         result.message = f"{result.message}, but the file is compared with itself; is one path wrong?"
     return result
-
-
-def _differences(
-    session: Session, sides: Sequence[Side], pairs: Sequence[ColumnPair], spec: CompareSpec, plan: Plan
-) -> tuple[Differences, list[str]]:
-    """The differences, and the settings that suit no column."""
-    engine = local_engine(session, sides[0])
-    rows = [side.numbered() for side in sides]
-    columns = compared_columns(engine, pairs, sides, rows)
-    unused = unused_settings(spec, columns, sides[0])
-    if plan.strategy is Strategy.STREAM:
-        candidates = checksum_candidates(engine, sides, rows, columns)
-    else:
-        from tieout.checks.compare.server import server_candidates
-
-        candidates = server_candidates(session, sides, pairs, plan.fingerprints)
-        columns = compared_columns(engine, pairs, sides, candidates.rows)  # in the types that they arrived in
-    return match(engine, candidates, columns, spec.tolerance), unused
 
 
 def _counted(spec: CompareSpec, mapping: ColumnMapping, found: Differences) -> CompareResult:

@@ -5,6 +5,7 @@ import re
 from tieout.checks.scope import dataset_scope
 from tieout.core.privacy import MASK
 from tieout.core.results.scope import ColumnScope, Scope
+from tieout.core.units import say_duration
 from tieout.datasets.session import Session
 from tieout.suite.compare import CompareSpec, PairSpec
 
@@ -20,6 +21,12 @@ def scope(spec: CompareSpec, session: Session) -> Scope:
         normalize=list(spec.normalize),
         columns={str(name): _column_scope(name, terms, masked) for name, terms in spec.columns.items()},
         max_differences=f"{allowed.amount:f}{'%' * allowed.is_share}" if allowed.amount else None,
+        structure=spec.structure,
+        accept=spec.accept,
+        recheck=None if spec.recheck is None else say_duration(spec.recheck.total_seconds()),
+        totals=list(map(str, spec.totals)),
+        strategy=None if spec.strategy == "auto" else spec.strategy,
+        identical=spec.identical,
     )
 
 

@@ -7,10 +7,20 @@ from tieout.core.results.base import CELLS, CheckResult
 
 
 @dataclass(kw_only=True)
+class Example:
+    """One changed cell."""
+
+    key: dict[str, str | None]
+    source: str | None
+    target: str | None
+
+
+@dataclass(kw_only=True)
 class Cause:
     cause: str
     rows: int
     text: str  # a whole phrase, with its count: "decimals lost in 1,204 rows (12.75 became 12)"
+    examples: list[Example] = field(default_factory=list, metadata=CELLS)
 
 
 @dataclass(kw_only=True)
@@ -38,6 +48,47 @@ class DifferingRow:
 
 
 @dataclass(kw_only=True)
+class StructureFinding:
+    """Something that the source's table declares and the target's has lost."""
+
+    kind: str  # type, narrower, nullable, primary_key, unique, foreign_key, default or sequence
+    column: str
+    text: str
+
+
+@dataclass(kw_only=True)
+class Totals:
+    """One column's exact sums: target = source - missing + extra + changed + within_tolerance."""
+
+    source: str
+    target: str
+    missing: str
+    extra: str
+    changed: str
+    within_tolerance: str
+
+
+@dataclass(kw_only=True)
+class AcceptedReason:
+    reason: str  # empty if none was given
+    until: str | None  # the last day on which it holds
+    entries: int
+
+
+@dataclass(kw_only=True)
+class AcceptedEntries:
+    """What became of this check's entries in the `accept` file. Rows are numbered as in a spreadsheet."""
+
+    file: str
+    used: int = 0
+    expired: int = 0
+    unneeded: int = 0  # their difference is gone, or has other values now
+    expired_rows: list[int] = field(default_factory=list)  # the first few
+    unneeded_rows: list[int] = field(default_factory=list)
+    reasons: list[AcceptedReason] = field(default_factory=list, metadata=CELLS)  # of those used, most entries first
+
+
+@dataclass(kw_only=True)
 class CompareResult(CheckResult):
     source: str
     target: str
@@ -49,6 +100,10 @@ class CompareResult(CheckResult):
     missing: int
     extra: int
     within_tolerance: int = 0  # those of `matched` that are equal only by a tolerance
+    accepted: int = 0  # those of `changed`, `missing` and `extra` that are not held against the check
+    settled: int = 0  # keys that differed at first, and agreed on a `recheck`
+    strategy: str = "stream"  # or `checksum`
+    bytes_read: int | None = None  # from servers, if any
     duplicate_keys: int = 0  # keys that occur more than once on either side
     max_differences: int = 0  # in rows
     compared_columns: list[str] = field(default_factory=list)
@@ -57,6 +112,12 @@ class CompareResult(CheckResult):
     source_only_columns: list[str] = field(default_factory=list)
     target_only_columns: list[str] = field(default_factory=list)
     unused_settings: list[str] = field(default_factory=list)  # given for many tables, they suit no column of this one
+    structure: list[StructureFinding] = field(default_factory=list)  # in the order of the source's columns
+    totals: dict[str, Totals] = field(default_factory=dict, metadata=CELLS)
+    accept: AcceptedEntries | None = None
+    repair_file: str | None = None  # written by --repair
+    identical: bool | None = None  # whether two files have the same bytes, if that was asked
+    byte_differences: list[str] = field(default_factory=list)  # whole phrases: "line ends are LF in the source, ..."
     samples: list[DifferingRow] = field(default_factory=list, metadata=CELLS)  # a few of each kind
 
 

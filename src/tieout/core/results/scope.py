@@ -49,6 +49,12 @@ class Scope:
     normalize: list[str] = field(default_factory=list)
     columns: dict[str, ColumnScope] = field(default_factory=dict)
     max_differences: str | None = None
+    structure: str | None = None
+    accept: str | None = None
+    recheck: str | None = None
+    totals: list[str] = field(default_factory=list)
+    strategy: str | None = None  # if one was stated
+    identical: bool = False
 
 
 @dataclass(kw_only=True)
