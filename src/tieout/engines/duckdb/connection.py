@@ -145,6 +145,12 @@ class DuckDB(Engine):
             f" AND table_schema = {DUCKDB.text(schema or 'main')} ORDER BY 1"
         )
 
+    def views(self, schema: str | None = None) -> list[str]:
+        return self._names(
+            "SELECT view_name FROM duckdb_views() WHERE database_name = current_database()"
+            f" AND schema_name = {DUCKDB.text(schema or 'main')} ORDER BY 1"
+        )
+
     def primary_key(self, table: Sequence[str]) -> list[str]:
         schema, name = map(DUCKDB.text, ["main", *table][-2:])
         rows = self._query(

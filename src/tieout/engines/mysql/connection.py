@@ -172,10 +172,15 @@ class MySQL(Engine):
         return [name for name in self._names("SHOW DATABASES") if name not in own]
 
     def tables(self, schema: str | None = None) -> list[str]:
+        return [name for name, kind in self._listed(schema) if kind != "SEQUENCE"]
+
+    def views(self, schema: str | None = None) -> list[str]:
+        return [name for name, kind in self._listed(schema) if kind.endswith("VIEW")]
+
+    def _listed(self, schema: str | None) -> list[Row]:
         if not schema and not self._connection.db:
             raise DataError("the URL names no database: end it in /DATABASE, or write the table as DATABASE.TABLE")
-        listed = self._query(f"SHOW FULL TABLES{f' FROM {MYSQL.quote(schema)}' if schema else ''}")
-        return [name for name, kind in listed if kind != "SEQUENCE"]
+        return self._query(f"SHOW FULL TABLES{f' FROM {MYSQL.quote(schema)}' if schema else ''}")
 
     def table_columns(self, table: Sequence[str]) -> TableColumns:
         name = self.table_sql(table)

@@ -132,10 +132,16 @@ class Postgres(Engine):
         return self._names("SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema$' ORDER BY 1")
 
     def tables(self, schema: str | None = None) -> list[str]:
+        return self._listed(schema, "'r', 'p', 'v', 'm', 'f'")
+
+    def views(self, schema: str | None = None) -> list[str]:
+        return self._listed(schema, "'v', 'm'")
+
+    def _listed(self, schema: str | None, kinds: str) -> list[str]:
         visible = "nspname = ANY (current_schemas(false)) AND pg_table_is_visible(c.oid)"
         return self._names(
             "SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
-            " WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition"
+            f" WHERE relkind IN ({kinds}) AND NOT relispartition"
             f" AND {f'nspname = {POSTGRES.text(schema)}' if schema else visible} ORDER BY 1"
         )
 

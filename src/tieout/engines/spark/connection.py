@@ -148,6 +148,9 @@ class Spark(Engine):
     def tables(self, schema: str | None = None) -> list[str]:
         return self._listed(f"SHOW TABLES IN {SPARK.quote(schema)}" if schema else "SHOW TABLES", "tableName")
 
+    def views(self, schema: str | None = None) -> list[str]:
+        return self._listed(f"SHOW VIEWS IN {SPARK.quote(schema)}" if schema else "SHOW VIEWS", "viewName")
+
     def _interrupt(self) -> None:
         self._client.interrupt()
 

@@ -203,13 +203,17 @@ class Alchemy(Connection):
         return [self._stored(name) for name in names]
 
     def schemas(self) -> list[str]:
-        return self._listed(sa.Inspector.get_schema_names)
+        names = self._listed(sa.Inspector.get_schema_names)
+        return [name for name in names if name.lower() not in ("information_schema", "pg_catalog", "sys")]
 
     def tables(self, schema: str | None = None) -> list[str]:
+        reflected = schema and self._reflected([schema])[0]
+        return sorted([*self._listed(lambda catalog: catalog.get_table_names(reflected)), *self.views(schema)])
+
+    def views(self, schema: str | None = None) -> list[str]:
         schema = schema and self._reflected([schema])[0]
         return sorted(
             self._listed(
-                lambda catalog: catalog.get_table_names(schema),
                 lambda catalog: catalog.get_view_names(schema),
                 lambda catalog: catalog.get_materialized_view_names(schema),
             )

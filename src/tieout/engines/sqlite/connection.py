@@ -111,6 +111,9 @@ class SQLite(Connection):
             "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 1"
         )
 
+    def views(self, schema: str | None = None) -> list[str]:
+        return self._names("SELECT name FROM sqlite_master WHERE type = 'view' ORDER BY 1")
+
     def primary_key(self, table: Sequence[str]) -> list[str]:
         return self._names(f"SELECT name FROM pragma_table_info({self.dialect.text(table[-1])}) WHERE pk ORDER BY pk")
 
