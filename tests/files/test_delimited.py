@@ -100,7 +100,7 @@ def test_encodings_plain_and_gzipped(read, encoding, pack):
         (b"a,b\n1,\xc3", "t.csv:2: these bytes are not utf-8"),
         ("a,b\n1,2\n".encode("utf-16"), "t.csv:1: these bytes are not utf-8"),
         ("a,b\n1,2\n".encode("utf-16-le"), "`encoding: utf-16-le`"),
-        (gzip.compress(b"a,b\n" + b"1,2\n" * 999)[:-9], "t.csv is a gzip file that was cut off"),
+        (gzip.compress(b"a,b\n" + b"1,2\n" * 999, mtime=0)[:-9], "t.csv is a gzip file that was cut off"),
         (b"PK\x03\x04\x14\x00", "t.csv is not text"),
         ("", "t.csv is empty"),
         ("\ufeff\n \n", "t.csv is empty"),
