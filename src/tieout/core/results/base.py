@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any, TypeVar, cast
 
 from tieout.core.privacy import conceal, reveal
-from tieout.core.results.scope import RunScope, Scope
+from tieout.core.results.scope import DataScope, RunScope, Scope
 from tieout.core.version import VERSION
 
 T = TypeVar("T")
@@ -44,12 +44,26 @@ class CheckResult:
     description: str | None = None
     owner: str | None = None
     tags: list[str] = field(default_factory=list)
+    group: str | None = None  # the compare of two schemas that it is part of, as named in `RunResult.schemas`
+    table: str | None = None  # in that compare: the source's table, or the target's if only the target has it
     duration_s: float = 0.0
     scope: Scope = field(default_factory=Scope)
     notes: list[str] = field(default_factory=list)  # how the data was read, such as a skipped title
     sql: list[str] = field(default_factory=list)
     row_files: list[str] = field(default_factory=list)  # written by --rows
     trends: dict[str, list[float]] = field(default_factory=dict)  # by figure, oldest first, this run last
+
+
+@dataclass(kw_only=True)
+class SchemaCompare:
+    """A compare of two schemas. Its checks are those whose `group` is its name."""
+
+    name: str
+    source: DataScope  # its `table` is the pattern, such as `sales.*`
+    target: DataScope
+    names: str = "exact"  # or `loose`
+    tables_left_out: list[str] = field(default_factory=list)
+    schemas_left_out: list[str] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
@@ -67,6 +81,7 @@ class RunResult:
     fail_on: str = "fail"  # with `warn`, a warning fails the run
     scope: RunScope = field(default_factory=RunScope)
     errors: list[str] = field(default_factory=list)  # what kept the checks from running
+    schemas: list[SchemaCompare] = field(default_factory=list)
     checks: list[CheckResult] = field(default_factory=list)
 
     def exit_status(self) -> int:
