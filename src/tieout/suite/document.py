@@ -49,6 +49,10 @@ class Scalar(str):
         return any(isinstance(part, Filled) and part.from_environment for part in self.parts)
 
 
+class IfPresent(Scalar):
+    """The name of a column that need not exist."""
+
+
 class Mapping(dict[str, Any]):
     at: Place | None = None
 
