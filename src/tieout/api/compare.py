@@ -3,8 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tieout.api.result import Result, result_of
 from tieout.authoring.arguments import SuiteBuilder, applies_to
@@ -12,7 +11,8 @@ from tieout.authoring.schemas import diff_schemas, is_schema
 from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import RunResult
 from tieout.core.results.compare import CompareResult
-from tieout.runner import Options, run_suite
+from tieout.runner import run_suite
+from tieout.runner.options import Options, as_path
 from tieout.suite.compare import CompareSpec
 from tieout.suite.files import FileOptions
 
@@ -32,7 +32,11 @@ def diff(
     jobs: int = 4,
     samples: bool = True,
     rows: str | os.PathLike[str] | None = None,
-    progress: Callable[[str], None] = lambda _: None,
+    rows_format: Literal["csv", "parquet"] | None = None,
+    repair: str | os.PathLike[str] | None = None,
+    write_accept: str | os.PathLike[str] | None = None,
+    failed_in: str | os.PathLike[str] | None = None,
+    progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Result:
     """Compare two files, globs, `URL#table`s, `CONNECTION#table`s or dataframes.
@@ -50,7 +54,16 @@ def diff(
         dataset_keys = _by_side(data, given)
         keys = {name: value for name, value in given.items() if name in _CHECK_KEYS}
         keys |= {"use_primary_key": True} if key is None else {"key": key}
-        how = Options(samples=samples, rows=Path(rows) if rows else None, jobs=jobs, progress=progress)
+        how = Options(
+            samples=samples,
+            rows=as_path(rows),
+            rows_format=rows_format,
+            repair=as_path(repair),
+            write_accept=as_path(write_accept),
+            failed_in=as_path(failed_in),
+            jobs=jobs,
+            progress=progress,
+        )
         if all(is_schema(data[side]) and "query" not in dataset_keys[side] for side in _SIDES):
             return diff_schemas(builder, {side: str(data[side]) for side in _SIDES}, dataset_keys, keys, exclude, how)
         if exclude:

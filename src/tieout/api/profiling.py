@@ -23,7 +23,7 @@ def profile(
     suite: str | os.PathLike[str] | None = None,
     samples: bool = True,
     rows: str | os.PathLike[str] | None = None,
-    progress: Callable[[str], None] = lambda _: None,
+    progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Result:
     """Profile a file, glob, `URL#table`, `CONNECTION#table` or dataframe.

@@ -13,7 +13,7 @@ from tieout.core.privacy import without_passwords
 from tieout.core.results.base import RunResult
 from tieout.core.times import parse_moment
 from tieout.core.units import parse_duration
-from tieout.runner import Options
+from tieout.runner.options import Options, as_path
 from tieout.runner.retry import run_and_publish
 from tieout.suite.load import load_suite
 
@@ -33,9 +33,13 @@ def run(
     dry_run: bool = False,
     samples: bool = True,
     rows: str | os.PathLike[str] | None = None,
+    rows_format: Literal["csv", "parquet"] | None = None,
+    repair: str | os.PathLike[str] | None = None,
+    write_accept: str | os.PathLike[str] | None = None,
+    failed_in: str | os.PathLike[str] | None = None,
     jobs: int = 4,
     days: int | None = None,
-    progress: Callable[[str], None] = lambda _: None,
+    progress: Callable[[str], None] | None = None,
 ) -> Result:
     """Run a suite's checks. `data` gives dataframes by dataset name; a zoneless `now` is in the suite's zone.
 
@@ -46,7 +50,11 @@ def run(
         tags=[tags] if isinstance(tags, str) else tags or (),
         dry_run=dry_run,
         samples=samples,
-        rows=Path(rows) if rows else None,
+        rows=as_path(rows),
+        rows_format=rows_format,
+        repair=as_path(repair),
+        write_accept=as_path(write_accept),
+        failed_in=as_path(failed_in),
         jobs=jobs,
         days=days,
         history=None if history is None else str(history),

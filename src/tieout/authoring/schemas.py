@@ -15,7 +15,8 @@ from tieout.core.results.compare import CompareResult
 from tieout.core.types import find_name
 from tieout.datasets.session import Session
 from tieout.runner.baselines import Baselines
-from tieout.runner.checks import Options, run_checks, run_result
+from tieout.runner.checks import run_checks, run_result
+from tieout.runner.options import Options
 from tieout.runner.threads import Sessions, run_tasks
 from tieout.suite.compare import CompareSpec
 

@@ -22,6 +22,8 @@ class Context:
     real_now: datetime
     samples: bool = True  # False: no output will show data values, so none need be fetched
     rows_folder: Path | None = None
+    rows_format: str = "csv"
+    repair_folder: Path | None = None
     days: int | None = None  # how many days to replay of a freshness check with `at`
     past: Past | None = None  # None without a usable history store
     figures: dict[str, Fraction] = field(default_factory=dict)  # for history to keep, as later days' `past`
@@ -30,5 +32,5 @@ class Context:
     def rows_file(self, part: str) -> Path:
         """Where `--rows` wants this part of the check's rows. It is listed in the result."""
         assert self.rows_folder
-        self.row_files.append(rows_file(self.rows_folder, self.name, part))
+        self.row_files.append(rows_file(self.rows_folder, self.name, part, self.rows_format))
         return self.row_files[-1]

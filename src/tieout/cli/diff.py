@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tieout.cli.data_flags import data_flags, given
-from tieout.cli.reporting import reported
+from tieout.cli.reporting import reported, sign_off_flags
 
 if TYPE_CHECKING:
     from tieout.api import Result
@@ -27,12 +27,29 @@ if TYPE_CHECKING:
     help="Accept differences up to this: 0.01 or 0.1% for numbers, 2s for times; once for each.",
 )
 @click.option(
-    "--normalize", multiple=True, metavar="HOW", help="Apply trim, case or empty_is_null to text first; repeatable."
+    "--normalize",
+    multiple=True,
+    metavar="HOW",
+    help="Apply trim, case, empty_is_null or zero_date_is_null first; repeatable.",
 )
 @click.option(
     "--max-differences", metavar="ROWS", help="Pass with up to this many differing rows, or a share such as 0.01%."
 )
 @click.option("--allow-empty", is_flag=True, help="Pass if both sides are empty.")
+@click.option(
+    "--structure",
+    type=click.Choice(["fail", "warn", "off"]),
+    help="What a lost type, key, default or sequence does (default for two schemas: warn).",
+)
+@click.option("--accept", type=click.Path(), metavar="FILE", help="Pass the agreed differences that this file lists.")
+@click.option("--recheck", metavar="DURATION", help="For a live source: read differing keys again for up to this long.")
+@click.option("--totals", multiple=True, metavar="COLUMN", help="Add up this column on both sides; repeatable.")
+@click.option(
+    "--strategy",
+    type=click.Choice(["auto", "stream", "checksum"]),
+    help="With checksum, only the rows that may differ leave their servers (default auto).",
+)
+@click.option("--identical", is_flag=True, default=None, help="Two files must also be the same byte for byte.")
 @click.option(
     "--exclude", multiple=True, metavar="TABLE", help="With two schemas: leave out these tables, as in 'tmp_*'."
 )
@@ -40,6 +57,7 @@ if TYPE_CHECKING:
     "--jobs", type=click.IntRange(1, 64), metavar="N", help="With two schemas: how many tables at a time (default 4)."
 )
 @data_flags("source", "target")
+@sign_off_flags
 @reported
 def command(source: str, target: str, no_key: bool, **flags: Any) -> "Result":
     """Compare two datasets, and say why rows differ.

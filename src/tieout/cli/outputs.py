@@ -18,6 +18,7 @@ from tieout.suite.inputs import Inputs
 # In `tieout run --json other.yml` the flag has swallowed the argument, so the run does not read the file it would lose.
 _DATA_SUFFIXES = {".yml", ".yaml", ".csv", ".tsv", ".tab", ".psv", ".dat", ".gz", ".zip", ".parquet", ".pq", ".jsonl"}
 _DATA_SUFFIXES |= {".ndjson", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".db", ".sqlite", ".duckdb"}
+_DATA_SUFFIXES |= {".zst", ".bz2", ".xz", ".orc", ".avro", ".arrow", ".feather"}
 
 
 def check_distinct(targets: Mapping[str, str]) -> None:
@@ -112,7 +113,8 @@ def _inputs(arguments: Mapping[str, Any]) -> Inputs:
     from tieout.suite.load import load_suite
 
     inputs = Inputs()
-    words = [*filter(None, map(arguments.get, ("source", "target", "data", "against"))), *arguments.get("unparsed", ())]
+    read = ("source", "target", "data", "against", "accept", "failed_in")
+    words = [*filter(None, map(arguments.get, read)), *arguments.get("unparsed", ())]
     words += [_with_variables(word, arguments.get("timezone")) for word in words if "${" in word]
     for word in words:
         inputs.add(word)

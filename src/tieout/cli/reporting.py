@@ -43,13 +43,41 @@ _FLAGS = [
 ]
 
 
+_SIGN_OFF_FLAGS = [
+    click.option(
+        "--rows-format",
+        type=click.Choice(["csv", "parquet"]),
+        help="With parquet, --rows keeps each column's type and every value unchanged (default csv).",
+    ),
+    click.option(
+        "--repair", type=click.Path(), metavar="DIR", help="Write SQL that would make each target match; it is not run."
+    ),
+    click.option(
+        "--write-accept",
+        type=click.Path(),
+        metavar="FILE",
+        help="List today's differences in a CSV file, for `accept` once they are agreed.",
+    ),
+    click.option(
+        "--failed-in", type=click.Path(), metavar="FILE", help="Run only what did not pass in this --json result."
+    ),
+]
+
+
+def sign_off_flags(command: Callable[..., int]) -> Callable[..., int]:
+    """The flags that `run` and `diff` have and `profile` has not."""
+    for flag in reversed(_SIGN_OFF_FLAGS):
+        flag(command)
+    return command
+
+
 def reported(command: "Callable[..., Result]") -> Callable[..., int]:
     """Add the output flags to a command, which gets `rows`, `samples` and `progress` and returns a result."""
 
     @wraps(command)
     def wrapper(*, no_samples: bool, fail_on: str, **arguments: Any) -> int:
         targets = {name: target for name in FORMATS if (target := arguments.pop(name))}
-        check_distinct(targets)
+        check_distinct({**targets, "accept": arguments["write_accept"]} if arguments.get("write_accept") else targets)
         if no_samples and arguments["rows"]:
             raise click.UsageError("--rows writes data values, which --no-samples forbids")
         outputs = Outputs(targets, arguments)
@@ -113,9 +141,9 @@ def report_usage_error(command: click.Command, words: list[str], message: str) -
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[str], None]]:
+def _progress() -> Iterator[Callable[[str], None] | None]:
     if not sys.stderr.isatty():
-        yield lambda _: None
+        yield None
         return
     from tieout.report.terminal.progress import progress_line
 

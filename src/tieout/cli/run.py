@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tieout.cli.reporting import reported
+from tieout.cli.reporting import reported, sign_off_flags
 
 if TYPE_CHECKING:
     from tieout.api import Result
@@ -33,6 +33,7 @@ history_flag = click.option(
 @click.option(
     "--jobs", type=click.IntRange(1, 64), default=4, metavar="N", help="How many checks run at a time (default 4)."
 )
+@sign_off_flags
 @reported
 def command(suite: str, assignments: tuple[str, ...], **options: Any) -> "Result":
     """Run a suite's checks (default: tieout.yml)."""

@@ -1,14 +1,12 @@
 """Runs a suite's checks side by side, keeps their errors apart, and stops them when interrupted."""
 
-import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 from tieout.checks.context import Context
 from tieout.core.errors import Cancelled, DataChanged, SuiteError, TieoutError, internal_error, unknown
@@ -16,8 +14,9 @@ from tieout.core.privacy import conceal
 from tieout.core.results.base import CheckResult, RunResult, Status, rewritten, verdict, worst
 from tieout.core.units import say_count
 from tieout.datasets.session import Session
-from tieout.local.export import rows_file
 from tieout.runner.baselines import Baselines
+from tieout.runner.older_files import remove_older_files
+from tieout.runner.options import Options
 from tieout.runner.scope import check_scope, run_scope
 from tieout.runner.threads import Sessions, run_tasks
 from tieout.suite.model import Suite
@@ -26,22 +25,8 @@ _TRIES = 3
 _TEXT_FIELDS = frozenset({"message", "sql", "notes", "errors", "description", "owner"})
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    only: Sequence[str] = ()
-    tags: Sequence[str] = ()
-    dry_run: bool = False
-    samples: bool = True
-    rows: Path | None = None
-    jobs: int = 4
-    days: int | None = None
-    history: str | None = None  # in place of the suite's
-    alerts: bool = True
-    fail_on_warn: bool = False  # so warnings are waited out, and alert as failures do
-    progress: Callable[[str], None] = lambda _: None
-
-
 def selected(suite: Suite, options: Options) -> list[str]:
+    options.check()
     for name in options.only:
         if name not in suite.checks:
             raise unknown("check", name, suite.checks)
@@ -86,10 +71,9 @@ def run_result(suite: Suite, checks: list[CheckResult], started: datetime, *, dr
 
 
 def run_checks(suite: Suite, names: Sequence[str], options: Options, baselines: Baselines) -> list[CheckResult]:
-    if options.rows and not options.dry_run:
-        _remove_older_rows(suite, names, options.rows)
+    remove_older_files(suite, names, options)
     tasks = {name: partial(_run_until_stable, name, options, baselines) for name in names}
-    return run_tasks(suite, tasks, options.jobs, options.progress)
+    return run_tasks(suite, tasks, options.jobs, options.progress or (lambda _: None))
 
 
 def _run_until_stable(name: str, options: Options, baselines: Baselines, sessions: Sessions) -> CheckResult:
@@ -112,6 +96,8 @@ def _run_check(
         real_now=datetime.now(UTC),
         samples=options.samples and not options.dry_run,
         rows_folder=None if options.dry_run else options.rows,
+        rows_format=options.rows_format or "csv",
+        repair_folder=None if options.dry_run else options.repair,
         days=options.days,
         past=baselines.past(name, session),
     )
@@ -165,20 +151,6 @@ def _raise_if_changed(session: Session) -> None:
     except TieoutError as error:
         if isinstance(error, DataChanged):
             raise
-
-
-def _remove_older_rows(suite: Suite, names: Sequence[str], folder: Path) -> None:
-    """Remove the files that an earlier `--rows` wrote for these checks, so they are not taken for this run's."""
-    parts = ("failing", "missing", "extra", "changed")
-    older = [path for name in names for part in parts if os.path.lexists(path := rows_file(folder, name, part))]
-    for path in older:
-        if path in suite.inputs:
-            raise SuiteError(f"--rows would replace {path}, which the run reads; name another folder")
-    for path in older:
-        try:
-            path.unlink()
-        except OSError as error:
-            raise SuiteError(f"--rows cannot replace {path}: {error.strerror}") from None
 
 
 def _error_message(error: Exception, context: Context) -> str:

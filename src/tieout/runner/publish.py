@@ -12,7 +12,7 @@ from tieout.history.repository import Repository
 from tieout.history.store import HistoryError
 from tieout.report.visible import visible
 from tieout.runner.baselines import Baselines
-from tieout.runner.checks import Options
+from tieout.runner.options import Options
 from tieout.suite.model import Suite
 
 

@@ -8,7 +8,8 @@ from datetime import UTC, datetime, timedelta
 from tieout.core.errors import SuiteError
 from tieout.core.results.base import CheckResult, RunResult, Status, error_result
 from tieout.core.units import say_duration
-from tieout.runner.checks import Options, run_checks, run_result, selected
+from tieout.runner.checks import run_checks, run_result, selected
+from tieout.runner.options import Options
 from tieout.runner.publish import Publisher
 from tieout.suite.load import BrokenSuite
 from tieout.suite.model import Suite
@@ -39,7 +40,8 @@ def run_and_publish(load: Callable[[], Suite], options: Options, wait: timedelta
         pause = min(next(pauses), left)
         reason = checks[awaited[0]].message.partition("\n")[0]
         publisher.warn(f"trying again in {say_duration(pause)}, for {awaited[0]}: {reason}")
-        options.progress(f"waiting for {', '.join(awaited)}")
+        if options.progress:
+            options.progress(f"waiting for {', '.join(awaited)}")
         time.sleep(pause)
 
 

@@ -1,0 +1,61 @@
+"""Clears the way for `--rows`, `--repair` and `--write-accept`. None of them may replace a file that the run reads."""
+
+import glob
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from tieout.core.errors import SuiteError
+from tieout.local.export import repair_file, rows_file
+from tieout.runner.options import ROW_FORMATS, Options
+from tieout.suite.model import Suite
+
+_PARTS = ("failing", "missing", "extra", "changed")
+_ANY_TABLE = "0ANY0TABLE0"  # stands for a table's name while a check's name is made into a file's
+
+
+def remove_older_files(suite: Suite, names: Iterable[str], options: Options, *, groups: Iterable[str] = ()) -> None:
+    """Remove what an earlier run wrote for these checks, and for any table of `groups`, lest it pass for this run's."""
+    if options.dry_run:
+        return
+    if options.write_accept and options.write_accept in suite.inputs:
+        raise SuiteError(f"--write-accept would replace {options.write_accept}, which the run reads; name another file")
+    older = {
+        path: flag
+        for name in (*names, *(f"{group}.{_ANY_TABLE}" for group in groups))
+        for flag, written in _written(name, options)
+        for path in _existing(written)
+    }
+    for path, flag in older.items():
+        if path in suite.inputs:
+            raise SuiteError(f"{flag} would replace {path}, which the run reads; name another folder")
+        if flag == "--repair" and not _is_repair_script(path):
+            raise SuiteError(f"--repair would replace {path}, which tieout did not write; name another folder")
+    for path, flag in older.items():
+        try:
+            path.unlink()
+        except OSError as error:
+            raise SuiteError(f"{flag} cannot replace {path}: {error.strerror}") from None
+
+
+def _written(name: str, options: Options) -> Iterable[tuple[str, Path]]:
+    if options.rows:
+        yield from (("--rows", rows_file(options.rows, name, part, form)) for part in _PARTS for form in ROW_FORMATS)
+    if options.repair:
+        yield "--repair", repair_file(options.repair, name)
+
+
+def _existing(path: Path) -> Iterable[Path]:
+    if _ANY_TABLE in path.name:
+        return path.parent.glob(glob.escape(path.name).replace(_ANY_TABLE, "*"))
+    return [path] if os.path.lexists(path) else []
+
+
+def _is_repair_script(path: Path) -> bool:
+    """Whether its first line is a comment that names tieout. A folder of migrations may hold an `orders.sql` too."""
+    try:
+        with path.open("rb") as script:
+            first = script.readline(1000)
+    except OSError:
+        return False
+    return first.startswith(b"--") and b"tieout" in first

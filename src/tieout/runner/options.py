@@ -1,0 +1,43 @@
+"""How a run is to go: what it selects, what it writes, and who hears of it."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tieout.core.errors import SuiteError, unknown
+
+ROW_FORMATS = ("csv", "parquet")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    only: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    failed_in: Path | None = None
+    dry_run: bool = False
+    samples: bool = True
+    rows: Path | None = None
+    rows_format: str | None = None
+    repair: Path | None = None
+    write_accept: Path | None = None
+    jobs: int = 4
+    days: int | None = None
+    history: str | None = None  # in place of the suite's
+    alerts: bool = True
+    fail_on_warn: bool = False  # so warnings are waited out, and alert as failures do
+    progress: Callable[[str], None] | None = None
+
+    def check(self) -> None:
+        """Refuse options that do not go together."""
+        if self.rows_format not in (None, *ROW_FORMATS):
+            raise unknown("format for rows", str(self.rows_format), ROW_FORMATS)
+        if self.rows_format and not self.rows:
+            raise SuiteError("--rows-format needs --rows, with the folder to write to")
+        for flag, path in (("--repair", self.repair), ("--write-accept", self.write_accept)):
+            if path and not self.samples:
+                raise SuiteError(f"{flag} writes data values, which --no-samples forbids")
+
+
+def as_path(given: str | os.PathLike[str] | None) -> Path | None:
+    return Path(given) if given else None
