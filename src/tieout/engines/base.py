@@ -27,6 +27,8 @@ from tieout.suite.sources import ConnectionSpec
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.structure import TableStructure
+
 T = TypeVar("T")
 Row = tuple[Any, ...]
 
@@ -81,6 +83,7 @@ class Connection(ABC):
         self._worker = Worker(self._interrupt)
         self._descriptions: dict[str, list[Column]] = {}
         self._changed: DataChanged | None = None
+        self.bytes_read = 0  # of the rows that have been streamed, nearly as they came over the network
 
     @abstractmethod
     def open(self) -> None:
@@ -153,6 +156,8 @@ class Connection(ABC):
 
         def each_batch() -> Iterator[pa.RecordBatch]:
             while (batch := self._call(lambda: next(batches, None), deadline)) is not None:
+                self.bytes_read += _sent_size(batch)
+                self.log.rows_read += batch.num_rows
                 yield batch
 
         try:
@@ -190,6 +195,14 @@ class Connection(ABC):
     def tables(self, schema: str | None = None) -> list[str]:
         """The tables and views of a schema; by default, those that need no schema in their name."""
 
+    def views(self, schema: str | None = None) -> list[str]:
+        """Those of `tables` that are views, materialized ones too."""
+        return []
+
+    def row_estimates(self, schema: str | None = None) -> dict[str, int]:
+        """Roughly how many rows each of `tables` has, for those that the catalog can tell."""
+        return {}
+
     def schemas(self) -> list[str]:
         return []
 
@@ -208,6 +221,10 @@ class Connection(ABC):
     def primary_key(self, table: Sequence[str]) -> list[str]:
         """The key columns of a table, as `find_table` names it, if the catalog has any."""
         return []
+
+    def table_structure(self, table: Sequence[str], *, types_only: bool) -> TableStructure | None:
+        """What the catalog declares of a table. None if the database cannot tell."""
+        return None
 
     def table_identity(self, table: Sequence[str]) -> Hashable | None:
         """A value that is equal for one table, whatever URL reaches it. None if the database cannot tell."""
@@ -251,6 +268,12 @@ class Engine(Connection):
             super()._probe(table)
         except QueryError:
             self.describe(f"SELECT 1 FROM {self.table_sql(table)}")  # a grant on any one column allows this
+
+
+def _sent_size(batch: pa.RecordBatch) -> int:
+    # Arrow takes four bytes for the length of a printed value. The protocols take one, and five for each row.
+    printed = sum(str(type) in ("binary", "string") for type in batch.schema.types)
+    return int(batch.nbytes + batch.num_rows * (5 - 3 * printed))
 
 
 def sql_names(names: Iterable[str]) -> dict[str, str]:

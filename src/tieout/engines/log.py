@@ -25,6 +25,7 @@ _purpose = ContextVar("purpose", default=Purpose.CHECK)
 class StatementLog:
     def __init__(self) -> None:
         self.statements: list[Statement] = []
+        self.rows_read = 0  # so far, for a display of progress
 
     def add(self, sql: str, purpose: Purpose | None = None) -> None:
         self.statements.append(Statement(sql, purpose or _purpose.get()))
