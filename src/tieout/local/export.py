@@ -1,7 +1,7 @@
-"""`--rows`: a relation as a CSV file that is safe to open in a spreadsheet."""
+"""Writes rows to a file: as CSV that is safe to open in a spreadsheet, or as Parquet with their types."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from tieout.core.errors import DataError
@@ -9,12 +9,15 @@ from tieout.core.files import replacing
 from tieout.core.privacy import MASK
 from tieout.core.types import Column, Kind, Type
 from tieout.core.units import NUMBER
-from tieout.engines.base import Relation
+from tieout.engines.base import Relation, select_list
+from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.local.engine import LocalEngine
 from tieout.local.load import localize
 
 _FORMULA = r"^(?:[\t\r\n]|\s*[-=+@＝＋－＠])"
+# These would become doubles, or lose their microseconds or their offset, so they are written as text.
+_CHANGED_BY_PARQUET = r"\b(?:u?hugeint|bignum|interval|time with time zone)\b"
 
 
 def rows_file(folder: Path, check: str, part: str, format: str = "csv") -> Path:
@@ -35,28 +38,47 @@ def _file_name(check: str, kept: str = "") -> str:
 def write_rows(
     engine: LocalEngine, rows: Relation | Sequence[Relation], path: Path, masked: Collection[str] = ()
 ) -> None:
-    """Stream a relation, or several with the same columns, to `path`. NULL is an empty field and '' a quoted one."""
+    """Stream a relation, or several with the same columns, to `path`, in the format of its suffix.
+
+    In CSV, NULL is an empty field and '' a quoted one.
+    """
     relations = [rows] if isinstance(rows, Relation) else rows
-    selects = [_select_cells(engine, relation, masked) for relation in relations]
-    names = (f"'{name}" if re.match(_FORMULA, name) else name for name in relations[0].types)
-    # The byte order mark makes Excel read UTF-8.
-    header = "\ufeff" + ",".join(DUCKDB.quote(n) if re.search('[,"\r\n]', n) else n for n in names) + "\n"
+    if path.suffix == ".parquet":
+        cell, options = _typed_cell, "FORMAT parquet"
+    else:
+        names = (f"'{name}" if re.match(_FORMULA, name) else name for name in relations[0].types)
+        # The byte order mark makes Excel read UTF-8.
+        header = "\ufeff" + ",".join(DUCKDB.quote(n) if re.search('[,"\r\n]', n) else n for n in names) + "\n"
+        cell, options = _cell, f"FORMAT csv, HEADER false, PREFIX {DUCKDB.text(header)}, SUFFIX '\n'"
+    _copy(engine, " UNION ALL ".join(_select(engine, each, masked, cell) for each in relations), path, options)
+
+
+def write_lines(engine: DuckDB, select: str, path: Path) -> None:
+    """Write the one column of a SELECT as it is, with a line end after each value."""
+    _copy(engine, select, path, "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\\n'")
+
+
+def _copy(engine: DuckDB, select: str, path: Path, options: str) -> None:
     try:
         with replacing(path) as partial:
-            engine.execute(
-                f"COPY ({' UNION ALL '.join(selects)}) TO {DUCKDB.text(str(partial))}"
-                f" (FORMAT csv, HEADER false, PREFIX {DUCKDB.text(header)}, SUFFIX '\n', USE_TMP_FILE false)"
-            )
+            engine.execute(f"COPY ({select}) TO {DUCKDB.text(str(partial))} ({options}, USE_TMP_FILE false)")
     except (OSError, DataError) as error:
         reason = error.strerror if isinstance(error, OSError) else error.message
         raise DataError(f"cannot write {path}: {'the disk is full' if 'is full' in str(reason) else reason}") from None
 
 
-def _select_cells(engine: LocalEngine, relation: Relation, masked: Collection[str]) -> str:
+def _select(
+    engine: LocalEngine, relation: Relation, masked: Collection[str], cell: Callable[[Relation, str], str]
+) -> str:
     kept = {column: relation.ref(column.name) for column in relation.columns if column.name not in masked}
     local = localize(relation.select(kept or {Column("one", Type(Kind.INTEGER)): "1"}), engine)
-    cells = [DUCKDB.text(MASK) if name in masked else _cell(local, name) for name in relation.types]
-    return f"SELECT {', '.join(cells)} FROM {local.sql} t"
+    cells = {name: DUCKDB.text(MASK) if name in masked else cell(local, name) for name in relation.types}
+    return f"SELECT {select_list(DUCKDB, cells)} FROM {local.sql} t"
+
+
+def _typed_cell(relation: Relation, name: str) -> str:
+    type = relation.types[name]
+    return relation.to_text(name) if re.search(_CHANGED_BY_PARQUET, type.native) else relation.ref(name)
 
 
 def _cell(relation: Relation, name: str) -> str:

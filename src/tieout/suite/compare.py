@@ -79,6 +79,9 @@ class CompareSpec(CheckSpec):
     use_primary_key: bool = Field(
         False, description="In place of `key`, use the primary key of the source's table, or else the target's."
     )
+    names: Literal["exact", "loose"] = Field(
+        "exact", description="With `loose`, names pair up whatever their underscores and spaces: OrderID with order_id."
+    )
     columns: dict[Text, PairSpec] = Field(
         default_factory=dict,
         description="Settings for each source column; columns with the same name are paired automatically.",

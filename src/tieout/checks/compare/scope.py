@@ -21,6 +21,7 @@ def scope(spec: CompareSpec, session: Session) -> Scope:
         normalize=list(spec.normalize),
         columns={str(name): _column_scope(name, terms, masked) for name, terms in spec.columns.items()},
         max_differences=f"{allowed.amount:f}{'%' * allowed.is_share}" if allowed.amount else None,
+        names=None if spec.names == "exact" else spec.names,
         structure=spec.structure,
         accept=spec.accept,
         recheck=None if spec.recheck is None else say_duration(spec.recheck.total_seconds()),

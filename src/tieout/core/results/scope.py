@@ -49,6 +49,7 @@ class Scope:
     normalize: list[str] = field(default_factory=list)
     columns: dict[str, ColumnScope] = field(default_factory=dict)
     max_differences: str | None = None
+    names: str | None = None
     structure: str | None = None
     accept: str | None = None
     recheck: str | None = None
