@@ -216,10 +216,11 @@ def test_our_own_words_take_any_letter_case(judge):
     )
 
 
-def test_times_are_referenced_as_instants_or_not_at_all(checks, load):
+def test_times_are_referenced_as_instants(checks, load):
     url = load(
         "postgresql",
-        "create table t (m timestamp); insert into t values ('2024-01-01 10:00');"
+        "create table t (m timestamp);"
+        "insert into t values ('2024-01-01 10:00'), ('2024-01-01 10:00'), ('2024-01-01 19:00');"
         "create table p (m timestamptz); insert into p values ('2024-01-01 11:00+01');",
     )
     text = """
@@ -227,9 +228,9 @@ def test_times_are_referenced_as_instants_or_not_at_all(checks, load):
         checks: {c: {kind: rules, dataset: t, rules: [{column: m, references: p}, {column: m, references: far}]}}
     """
     instant, other_zone = checks(text, utc=url, far={"url": url, "timezone": "Asia/Tokyo"})["c"]["rules"]
-    assert instant["match"] == 1
-    assert other_zone["status"] == "error"
-    assert "`m` is in UTC and `far.m` in Asia/Tokyo" in other_zone["message"]
+    assert (instant["match"], instant["not_match"]) == (2, 1)
+    # In Tokyo those clock times are 01:00 and 10:00 UTC.
+    assert (other_zone["match"], other_zone["not_match"]) == (2, 1)
 
 
 @pytest.mark.parametrize("sql", ["max(t::varchar)", "max(columns('lan.'))"])

@@ -12,7 +12,7 @@ from typing import Any
 from tieout.checks.rules.column import BoundColumn
 from tieout.checks.rules.scan import select
 from tieout.checks.rules.segments import segment_keys
-from tieout.checks.rules.sums import parts_of, size_of
+from tieout.checks.sums import parts_of, size_of
 from tieout.core.errors import SuiteError
 from tieout.core.times import INFINITIES, instant, parse_interval, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, Column, Kind, Type

@@ -7,12 +7,11 @@ their digits, in a type with room to spare.
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from tieout.checks.rules.scan import select
 from tieout.core.types import Kind, Type
 from tieout.engines.base import Relation
 from tieout.sql.casts import Cast, number_size, sized
 from tieout.sql.digits import chunks
-from tieout.sql.expressions import FALSE, all_of, negated, only_if
+from tieout.sql.expressions import FALSE, Select, all_of, negated, only_if
 
 _SPARE = 10  # digits that a sum may have more than its values
 # Between these sizes, all 17 digits of a double fit a decimal of 28 digits with so many places.
@@ -48,7 +47,8 @@ def parts_of(relation: Relation, values: Cast) -> list[Part]:
 
 def size_of(relation: Relation, text: Cast) -> tuple[int, int]:
     """The most digits before and after the point, of numbers `as_text`. With no numbers, both are 0."""
-    ((digits, places),) = relation.engine.rows(select(relation, number_size(text)))
+    select = relation.dialect.select(Select(number_size(text), f"{relation.sql} t"))
+    ((digits, places),) = relation.engine.rows(select)
     return (0, 0) if digits is None else (max(int(digits), 1), max(int(places), 0))
 
 
