@@ -56,16 +56,15 @@ class DeclaredColumn:
 
 @dataclass(frozen=True)
 class UniqueKey:
-    columns: Sequence[str]
+    columns: Sequence[str]  # or those that its expressions name
     is_partial: bool = False  # it holds for some rows only
-    is_computed: bool = False  # it is on expressions of the columns
 
 
 @dataclass(frozen=True)
 class ForeignKey:
     columns: Sequence[str]
     parent: str  # without its schema
-    on_delete: str = ""  # in upper case, such as CASCADE
+    on_delete: str | None = ""  # in upper case, such as CASCADE; None if it is not known
     is_valid: bool = True  # false if the rows that were there have not been checked
 
 
@@ -141,9 +140,8 @@ def columns_in(sql: str, names: Iterable[str]) -> list[str]:
     return [name for name in names if re.search(rf"(?i)(?<![\w:]){re.escape(name)}(?![\w(])", bare)]
 
 
-def unique_index(keys: str, condition: str | None, names: Iterable[str]) -> UniqueKey:
-    """From the SQL of its keys and of its WHERE. Leaving out NULLs changes nothing: they never collide."""
-    tests = re.split(r"(?i) AND ", condition) if condition else []
-    columns = columns_in(keys, names)
-    is_partial = any(not (re.search(r"(?i)IS NOT NULL\)*$", test) and columns_in(test, columns)) for test in tests)
-    return UniqueKey(columns, is_partial, is_computed=bool(re.search(r"\w\(|\|\|", keys)))
+def unique_key(columns: Sequence[str], condition: str | None = None) -> UniqueKey:
+    """From an index's columns and its WHERE. Leaving out their NULLs changes nothing, as those never collide."""
+    tests = re.split(r"(?i) AND ", condition.strip()) if condition else []
+    only_nulls = all(re.fullmatch(r"(?i)\S+ IS NOT NULL\)*", test) and columns_in(test, columns) for test in tests)
+    return UniqueKey(list(dict.fromkeys(columns)), is_partial=not only_nulls)

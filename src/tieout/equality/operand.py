@@ -11,6 +11,7 @@ from tieout.engines.base import Relation
 from tieout.engines.duckdb.dialect import DUCKDB
 
 WHITESPACE = " \t\n\r\v\f\u0085\u00a0\u2007\u202f\u3000"
+ZERO_DATE = "0000-00-00(?:[ Tt]00:00(?::00(?:[.]0+)?)?)?(?:[+]00:00)?"  # MySQL's; it reaches DuckDB as text
 
 
 class Family(Enum):
@@ -78,7 +79,7 @@ class Operand:
         return self.portable(wanted) if self.portable and self.type.is_text else self.printed
 
     def normalized(self, steps: Set[str]) -> Self:
-        """After the steps of `normalize`: trim, case, empty_is_null."""
+        """After the steps of `normalize`: trim, case, empty_is_null, zero_date_is_null."""
         if self.type.is_text:
             return replace(
                 self,
@@ -96,4 +97,6 @@ def _normalized(text: str, steps: Set[str]) -> str:
         text = f"trim({text}, {DUCKDB.text(WHITESPACE)})"
     if "case" in steps:
         text = DUCKDB.casefold(text)
+    if "zero_date_is_null" in steps:
+        text = f"CASE WHEN NOT regexp_full_match({text}, '{ZERO_DATE}') THEN {text} END"
     return f"nullif({text}, '')" if "empty_is_null" in steps else text

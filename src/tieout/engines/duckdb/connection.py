@@ -23,6 +23,8 @@ from tieout.engines.log import Purpose, StatementLog
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.structure import TableStructure
+
 # These skip rows, or answer, by a Parquet file's statistics, which some writers get wrong.
 _USE_STATISTICS = "statistics_propagation,filter_pushdown,join_filter_pushdown,top_n,row_group_pruner"
 _numbers = itertools.count(1)
@@ -69,6 +71,10 @@ class DuckDB(Engine):
         self._call(lambda: run(f"CREATE TABLE {table} AS {select}"))
         self.created.append(table)
         return table
+
+    def distrust_statistics(self) -> None:
+        """For users' SQL that names a Parquet file. It holds for the whole database."""
+        self._fetch(f"SET disabled_optimizers = '{_USE_STATISTICS}'")
 
     def _fetch(self, statement: str) -> list[Row]:
         while True:
@@ -151,6 +157,18 @@ class DuckDB(Engine):
             f" AND schema_name = {DUCKDB.text(schema or 'main')} ORDER BY 1"
         )
 
+    def row_estimates(self, schema: str | None = None) -> dict[str, int]:
+        listed = self._query(
+            "SELECT table_name, estimated_size FROM duckdb_tables() WHERE database_name = current_database()"
+            f" AND schema_name = {DUCKDB.text(schema or 'main')}"
+        )
+        return dict(listed)
+
+    def table_structure(self, table: Sequence[str], *, types_only: bool) -> TableStructure:
+        from tieout.engines.duckdb.structure import read_structure
+
+        return read_structure(self._query, table, types_only=types_only)
+
     def primary_key(self, table: Sequence[str]) -> list[str]:
         schema, name = map(DUCKDB.text, ["main", *table][-2:])
         rows = self._query(
@@ -184,7 +202,7 @@ class DuckDBFile(DuckDB):
 
     def _describe(self, select: str) -> list[Column]:
         if any(word in select.lower() for word in self._parquet_words):
-            self._fetch(f"SET disabled_optimizers = '{_USE_STATISTICS}'")
+            self.distrust_statistics()
         return super()._describe(select)
 
     def table_identity(self, table: Sequence[str]) -> Hashable:

@@ -25,6 +25,8 @@ from tieout.suite.fields import UserSql
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.structure import TableStructure
+
 _TIMED_OUT = {1969, 3024}
 _WRITES = {1792}
 _SIGNALLED = {1643, 1644}
@@ -198,6 +200,19 @@ class MySQL(Engine):
         if visible and names == [MYSQL.quote(column.name) for column in visible]:
             return TableColumns(visible)
         return TableColumns(self.describe(f"SELECT {', '.join(names) or '*'} FROM {name}"), complete=is_complete)
+
+    def row_estimates(self, schema: str | None = None) -> dict[str, int]:
+        listed = self._query(
+            "SELECT table_name, table_rows FROM information_schema.tables"
+            f" WHERE table_schema = {MYSQL.text(schema) if schema else 'DATABASE()'} AND table_rows IS NOT NULL"
+        )
+        return dict(listed)
+
+    def table_structure(self, table: Sequence[str], *, types_only: bool) -> TableStructure:
+        from tieout.engines.mysql.structure import read_structure
+
+        types = {column.name: column.type for column in self.table_columns(table).known}
+        return read_structure(self._query, table, types, types_only=types_only, mariadb=self._is_mariadb)
 
     def primary_key(self, table: Sequence[str]) -> list[str]:
         try:

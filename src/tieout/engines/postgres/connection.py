@@ -24,6 +24,8 @@ from tieout.sql.capabilities import Unsupported
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.structure import TableStructure
+
 # A program limit, a full temporary disk, and a limit on memory or temporary files.
 _LIMITS = ("54", "53100", "53200", "53400")
 
@@ -168,6 +170,20 @@ class Postgres(Engine):
                 raise
         columns = self.describe(f"SELECT (CAST(NULL AS {denied[0][1]})).*")
         return TableColumns(columns, frozenset(name for name, _ in denied))
+
+    def row_estimates(self, schema: str | None = None) -> dict[str, int]:
+        where = f"nspname = {POSTGRES.text(schema)}" if schema else "pg_table_is_visible(c.oid)"
+        listed = self._query(
+            "SELECT relname, CAST(reltuples AS bigint) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+            f" WHERE relkind IN ('r', 'p', 'm') AND reltuples >= 0 AND {where}"
+        )
+        return dict(listed)
+
+    def table_structure(self, table: Sequence[str], *, types_only: bool) -> TableStructure:
+        from tieout.engines.postgres.structure import read_structure
+
+        encoding = self._connection.info.parameter_status("server_encoding") or "UTF8"
+        return read_structure(self._query, self.table_sql(table), encoding, types_only=types_only)
 
     def primary_key(self, table: Sequence[str]) -> list[str]:
         return self._names(

@@ -17,6 +17,7 @@ from tieout.engines.log import Purpose
 from tieout.engines.rows import SAMPLE_ROWS, guess_types, to_batches
 from tieout.engines.sqlalchemy.dialect import AlchemyDialect
 from tieout.engines.sqlalchemy.types import column_type
+from tieout.engines.structure import TableStructure
 from tieout.engines.time_literals import TimeLiteral, clock_with_fold, has_times, tables_in, with_times
 from tieout.engines.worker import Deadline
 
@@ -217,6 +218,14 @@ class Alchemy(Connection):
                 lambda catalog: catalog.get_view_names(schema),
                 lambda catalog: catalog.get_materialized_view_names(schema),
             )
+        )
+
+    def table_structure(self, table: Sequence[str], *, types_only: bool) -> TableStructure:
+        from tieout.engines.sqlalchemy.structure import read_structure
+
+        name = self._reflected(table)
+        return self._call(
+            lambda: read_structure(sa.inspect(self._connection), name, self._stored, types_only=types_only)
         )
 
     def primary_key(self, table: Sequence[str]) -> list[str]:

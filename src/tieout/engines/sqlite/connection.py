@@ -16,6 +16,7 @@ from tieout.engines.base import Connection, Row, Settings
 from tieout.engines.rows import SAMPLE_ROWS, guess_types, to_batches
 from tieout.engines.sqlite.dialect import SQLiteDialect
 from tieout.engines.sqlite.types import declared_type
+from tieout.engines.structure import TableStructure
 from tieout.engines.time_literals import TimeLiteral, parse_time, with_times
 
 
@@ -113,6 +114,11 @@ class SQLite(Connection):
 
     def views(self, schema: str | None = None) -> list[str]:
         return self._names("SELECT name FROM sqlite_master WHERE type = 'view' ORDER BY 1")
+
+    def table_structure(self, table: Sequence[str], *, types_only: bool) -> TableStructure:
+        from tieout.engines.sqlite.structure import read_structure
+
+        return read_structure(self._query, table[-1], types_only=types_only)
 
     def primary_key(self, table: Sequence[str]) -> list[str]:
         return self._names(f"SELECT name FROM pragma_table_info({self.dialect.text(table[-1])}) WHERE pk ORDER BY pk")

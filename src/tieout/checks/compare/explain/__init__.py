@@ -16,7 +16,8 @@ from tieout.equality.macros import install_macros
 from tieout.sql.capabilities import Unsupported
 
 
-def explain(result: CompareResult, found: Differences, sides: Sequence[Side], context: Context) -> None:
+def explain(result: CompareResult, found: Differences, sides: Sequence[Side], context: Context) -> set[int]:
+    """Returns the indexes of the columns whose values must be hidden."""
     install_macros(found.engine)
     changing = [column for column in found.columns if found.changed_cells[column.index]]
     changing.sort(key=lambda column: -found.changed_cells[column.index])
@@ -40,3 +41,4 @@ def explain(result: CompareResult, found: Differences, sides: Sequence[Side], co
         result.samples += samples(found, masked)
     if context.rows_folder:
         write_all(found, masked, context)
+    return masked
