@@ -13,7 +13,7 @@ from tieout.suite.sources import ConnectionSpec
 def same_file(first: Dataset, second: Dataset) -> bool:
     """Whether both read the same file or glob, in the same way."""
     one, other = first.spec, second.spec
-    if not (one.file and other.file) or _file_options(one) != _file_options(other):
+    if not (one.file and other.file) or one.query != other.query or _file_options(one) != _file_options(other):
         return False
     with suppress(OSError):
         return os.path.samefile(one.file, other.file)  # noqa: PTH121
