@@ -177,3 +177,70 @@ def test_rows_loaded_twice(compare):
 def test_without_a_key_the_column_that_differs_is_named(compare):
     check = compare(orders("true") + "; update b set land = 'xx' where id in (1, 50, 98)", "")
     assert told(check)[0].startswith("the missing and extra rows differ only in land")
+
+
+def causes_in(check):
+    return {name: [(c["cause"], c["text"]) for c in column["causes"]] for name, column in check["columns"].items()}
+
+
+def test_what_a_loader_does_between_mariadb_and_postgresql(mariadb, postgresql):
+    old = mariadb.load(
+        """create table t (id int, wide float, short float, day date, spot point, moved point, line linestring,
+            zero datetime, flag boolean, nul text, picture blob);
+        insert into t values (1, 1.1, 1234567.8, '2026-03-04', point(1.5, -2.25), point(1, 2),
+            st_geomfromtext('linestring(0 0, 1 2)'), '0000-00-00', 2, concat('a', char(0), 'b'), x'fffefdfcfb')"""
+    )
+    new = postgresql.load(
+        r"""create table t (id int, wide float8, short float8, day date, spot point, moved point, line text,
+            zero timestamp, flag boolean, nul text, picture bytea);
+        insert into t values (1, 1.1::real, 1234570, '2026-03-01', '(1.5,-2.25)', '(2,1)', 'LINESTRING(0 0,1 2)',
+            null, true, 'ab', '\xfffefd')"""
+    )
+    (check,) = tieout.diff(f"{old}#t", f"{new}#t", key=["id"]).to_dict()["checks"]
+    assert {name: (cause, text.partition(" in 1 row")[0]) for name, [(cause, text)] in causes_in(check).items()} == {
+        "wide": ("rounded", "a 4-byte float widened to a double"),
+        "short": ("rounded", "a 4-byte float rounded to 6 digits"),
+        "day": ("time_shifted", "3 days earlier"),
+        "spot": ("other", "the same point or line in another notation"),
+        "moved": ("other", "another value"),
+        "line": ("other", "the same point or line in another notation"),
+        "zero": ("became_null", "a zero date became NULL"),
+        "flag": ("other", "a number other than 1 became true"),
+        "nul": ("encoding", "NUL characters lost"),
+        "picture": ("text_truncated", "cut at 3 bytes"),
+    }
+
+
+def test_a_zero_date_may_count_as_null_and_no_other_date_does(mariadb, postgresql):
+    old = mariadb.load(
+        """create table t (id int, day date, at datetime(3), stamp timestamp null);
+        insert into t values (1, 0, 0, 0), (2, '2026-00-00', '0000-00-00 00:00:01', '2026-01-01'), (3, 0, 0, 0)"""
+    )
+    new = postgresql.load(
+        """create table t (id int, day date, at timestamp, stamp timestamptz);
+        insert into t values (1, null, null, null), (2, null, null, null), (3, '1970-01-01', null, null)"""
+    )
+    (check,) = tieout.diff(f"{old}#t", f"{new}#t", key=["id"], normalize=["zero_date_is_null"]).to_dict()["checks"]
+    assert check["matched"] == 1
+    assert {name: column["changed"] for name, column in check["columns"].items()} == {"day": 2, "at": 1, "stamp": 1}
+
+
+def test_each_cause_has_its_own_examples_and_a_sample_and_masks_hold(load, checks):
+    url = load(
+        "duckdb",
+        """create table a as select i as id, 'name' || i as name, 'secret' || i as pin from range(100) t(i);
+        create table b as select id, case when id = 99 then null else upper(name) end as name,
+            case when id = 50 then 'hidden' else pin end as pin from a""",
+    )
+    check = checks(
+        """
+        datasets: {a: {connection: db, table: a, mask: [pin]}, b: {connection: db, table: b}}
+        checks: {c: {kind: compare, source: a, target: b, key: [id]}}
+        """,
+        db=url,
+    )["c"]
+    upper, null = check["columns"]["name"]["causes"]
+    assert [(e["source"], e["target"]) for e in upper["examples"]] == [(f"name{n}", f"NAME{n}") for n in (98, 97, 96)]
+    assert null["examples"] == [{"key": {"id": "99"}, "source": "name99", "target": None}]
+    assert check["columns"]["pin"]["causes"][0]["examples"] == [{"key": {"id": "50"}, "source": "***", "target": "***"}]
+    assert [int(row["source"]["id"]) for row in check["samples"]] == [*range(7), 50, 98, 99]

@@ -42,6 +42,7 @@ class Counter:
 
     next: int | None = None
     step: int = 1
+    is_implicit: bool = False  # the database numbers such a column unasked
     unreadable: str | None = None  # the name of a sequence that this login may not read
 
 
@@ -51,7 +52,7 @@ class DeclaredColumn:
     nullable: bool = True
     default: str | None = None  # SQL
     counter: Counter | None = None
-    is_generated: bool = False  # computed, or filled in by a means that is not declared
+    is_generated: bool = False  # computed from other columns
 
 
 @dataclass(frozen=True)

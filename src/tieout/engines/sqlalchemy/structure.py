@@ -42,7 +42,8 @@ def read_structure(
     unique = [structure.UniqueKey(names(key["column_names"])) for key in listed(catalog.get_unique_constraints)]
     for index in filter(lambda index: index["unique"], listed(catalog.get_indexes)):
         expressions = " ".join(index.get("expressions", [])) if not all(index["column_names"] or [None]) else ""
-        conditions = [str(sql) for name, sql in index.get("dialect_options", {}).items() if name.endswith("_where")]
+        options = index.get("dialect_options", {})
+        conditions = [str(sql) for name, sql in options.items() if name.endswith("_where") and sql is not None]
         own = structure.columns_in(expressions, columns) or names(index["column_names"])
         unique.append(structure.unique_key(own, *conditions))
     foreign_keys = [
@@ -58,7 +59,7 @@ def _on_delete(key: Any) -> str | None:
 
 
 def _column(column: Any, dialect: sa.Dialect) -> DeclaredColumn:
-    counts = "identity" in column or "sequence" in column or column.get("autoincrement") is True
+    counts = column.get("identity") or column.get("sequence") or column.get("autoincrement") is True
     type = _type(column["type"], dialect)
     return DeclaredColumn(
         type, column["nullable"], column.get("default"), Counter() if counts else None, "computed" in column

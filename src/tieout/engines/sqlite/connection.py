@@ -98,6 +98,9 @@ class SQLite(Connection):
             return DataError(driver_message(text))
         return QueryError(text if re.match("no such|near|ambiguous|wrong number", text) else driver_message(text))
 
+    def release(self) -> None:
+        self._query("ROLLBACK")
+
     def _interrupt(self) -> None:
         self._connection.interrupt()
 

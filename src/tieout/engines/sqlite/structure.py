@@ -39,8 +39,7 @@ def read_structure(query: Query, table: str, *, types_only: bool) -> TableStruct
     key = [(column, words) for column, words, _, _, in_key, _ in listed if in_key]
     if len(key) == 1 and key[0][1].lower() == "integer":  # it is the row's number, whether that was meant or not
         is_meant = re.search(r"(?i)\bautoincrement\b", definition[0][0])
-        counter = Counter() if is_meant else None
-        columns[key[0][0]] = replace(columns[key[0][0]], counter=counter, is_generated=not is_meant)
+        columns[key[0][0]] = replace(columns[key[0][0]], counter=Counter(is_implicit=not is_meant))
     unique = _unique_keys(query, name, list(columns))
     return TableStructure(columns, Constraints([column for column, _ in key], unique, _foreign_keys(query, name)))
 

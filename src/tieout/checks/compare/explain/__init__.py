@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from tieout.checks.compare.explain.causes import find_causes
+from tieout.checks.compare.explain.causes import by_cause, examples_of, find_causes
 from tieout.checks.compare.explain.messages import CauseMessages
 from tieout.checks.compare.explain.missing_ranges import missing_ranges
 from tieout.checks.compare.explain.patterns import between_sides
-from tieout.checks.compare.explain.samples import samples, write_all
+from tieout.checks.compare.explain.samples import keys_of, samples, write_all
 from tieout.checks.compare.match import Differences
 from tieout.checks.compare.sides import Side
 from tieout.checks.context import Context
@@ -26,8 +26,10 @@ def explain(result: CompareResult, found: Differences, sides: Sequence[Side], co
     # A column that was swapped with a masked one now holds its values.
     swaps = [(n, int(f.detail)) for n, each in counts.items() for f in each if f.cause == "columns_swapped"]
     masked |= {index for swap in swaps if masked & set(swap) for index in swap}
+    examples = [examples_of(group) for each in counts.values() for group in by_cause(each).values()]
+    keys = keys_of(found, masked, {cell.row for cells in examples for cell in cells}) if context.samples else {}
     for column in changing:
-        messages = CauseMessages(column, found.columns, found.matched + found.changed, column.index in masked)
+        messages = CauseMessages(column, found.columns, found.matched + found.changed, column.index in masked, keys)
         result.columns[column.pair.name] = ChangedColumn(
             changed=found.changed_cells[column.index],
             target=str(column.pair.target),
@@ -38,7 +40,7 @@ def explain(result: CompareResult, found: Differences, sides: Sequence[Side], co
         with suppress(Unsupported):  # the counts stand without this explanation
             result.patterns += missing_ranges(found, side, kind, masked)
     if context.samples:
-        result.samples += samples(found, masked)
+        result.samples += samples(found, masked, [cells[0].row for cells in examples])
     if context.rows_folder:
         write_all(found, masked, context)
     return masked

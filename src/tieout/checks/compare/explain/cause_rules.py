@@ -8,17 +8,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tieout.checks.compare.columns import ComparedColumn
+from tieout.checks.compare.explain.geometry import same_coordinates
 from tieout.checks.compare.tolerance import number_text
 from tieout.core.types import Kind
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.equality.canonical import is_code
-from tieout.equality.operand import Family
+from tieout.equality.operand import ZERO_DATE, Family
 from tieout.sql.expressions import all_of, any_of
 
 RATIO = "printf('%.9g', y / nullif(x, 0))"
 SHIFT = "(epoch_us(q) - epoch_us(p))"
 _SAME_VALUE = "m = n OR p = q"
 _NANOSECONDS = "[.][0-9]{6}0*[1-9]"
+_THROUGH_SINGLE = "x <> y AND y = TRY_CAST(x AS FLOAT)::DOUBLE"
+_DAY = 86_400 * 10**6
+_MOST_DAYS = 31  # a date that is further off is another date, unless most cells are as far off
 _UNITS = ("day", "hour", "minute", "second", "millisecond")
 
 
@@ -57,7 +61,7 @@ def cell_columns(column: ComparedColumn) -> dict[str, str]:
 def text_of(column: ComparedColumn, side: int) -> str:
     if column.family is Family.NUMBER and column.type != "VARCHAR":
         return number_text(column, side)
-    return DUCKDB.cast(column.ref(side), "VARCHAR")
+    return f"lower(hex({column.ref(side)}))" if column.type == "BLOB" else DUCKDB.cast(column.ref(side), "VARCHAR")
 
 
 def _has_nanoseconds(column: ComparedColumn) -> bool:
@@ -80,13 +84,22 @@ def certain_rules(column: ComparedColumn) -> list[CauseRule]:
     """The rules that leave no doubt, in the order in which they are tried."""
     found = [
         CauseRule("null_vs_empty", "coalesce(a, '') = coalesce(b, '')", "if(a IS NULL, 'to_empty', 'to_null')"),
-        CauseRule("became_null", "b IS NULL"),
+        CauseRule("became_null", "b IS NULL", f"if(regexp_full_match(a, '{ZERO_DATE}'), 'zero_date', '')"),
         CauseRule("other", "a IS NULL", "'was_null'"),
     ]
     if column.pair.codes:
         return [*found, CauseRule("code_mapping", "true", "if(starts_with(a, chr(1)), 'unlisted', 'not_as_listed')")]
+    if column.family is Family.NUMBER and column.stored[0].single:
+        found.append(CauseRule("rounded", _THROUGH_SINGLE, "'widened'"))
+        # MySQL prints a FLOAT with 6 digits, and loaders take it as printed.
+        found.append(CauseRule("rounded", "x <> y AND y = TRY_CAST(printf('%.5e', x) AS DOUBLE)", "'six_digits'"))
+    if column.family is Family.NUMBER and column.stored[1].kind is Kind.BOOLEAN:
+        found.append(CauseRule("other", "y = 1 AND x NOT IN (0, 1)", "'to_true'"))
+    if column.family in (Family.TEXT, Family.BYTES):
+        found.append(CauseRule("other", same_coordinates(column), "'notation'"))
     if column.family is Family.NUMBER and column.type == "VARCHAR":
-        which = f"if({is_code('a')}, 'code_to_number', 'number_to_code')"
+        what = "if(contains(a || b, '+'), 'plus', 'zeros')"
+        which = f"{what} || if({is_code('a')}, ' lost', ' added')"
         return [*found, CauseRule("leading_zeros", f"m = n AND ({is_code('a')} OR {is_code('b')})", which)]
     if column.family is not Family.TEXT:
         return found
@@ -97,6 +110,7 @@ def certain_rules(column: ComparedColumn) -> list[CauseRule]:
         CauseRule(
             "leading_zeros", f"{_unpadded('a')} = {_unpadded('b')}", "if(length(b) < length(a), 'lost', 'added')"
         ),
+        CauseRule("encoding", "contains(a, chr(0)) AND replace(a, chr(0), '') = b", "'nul'"),
         CauseRule("encoding", _MISENCODED, _WHICH_ENCODING),
     ]
 
@@ -118,7 +132,12 @@ def ambiguous_rules(column: ComparedColumn, trends: ColumnTrends) -> list[CauseR
 
 
 def fallback_rules(column: ComparedColumn, trends: ColumnTrends) -> list[CauseRule]:
-    found = []
+    found, named = [], cell_columns(column)
+    if "p" in named:
+        by_days = f"p <> q AND {SHIFT} % {_DAY} = 0 AND abs({SHIFT}) <= {_MOST_DAYS * _DAY}"
+        found.append(CauseRule("time_shifted", by_days, f"{SHIFT}::VARCHAR"))
+    if "x" in named:  # a whole number that is one off may be a float's neighbour by chance
+        found.append(CauseRule("rounded", f"{_THROUGH_SINGLE} AND contains(m, '.')", "'through_single'"))
     if trends.codes:
         sources, targets = (", ".join(map(DUCKDB.text, codes)) for codes in (trends.codes, trends.codes.values()))
         found.append(CauseRule("code_mapping", f"b = [{targets}][list_position([{sources}], a)]", "'code ' || a"))

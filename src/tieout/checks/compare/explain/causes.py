@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from tieout.checks.compare.columns import ComparedColumn
@@ -15,6 +16,7 @@ from tieout.equality.operand import Family
 from tieout.sql.display import display_text
 
 _SAMPLE = 2000
+_EXAMPLES = 3  # of each cause
 _MANY = 100_000  # among more changed cells, a swap is looked for only if the sample shows it
 _MOST_CODES = 50
 _LONGEST_CODE = 40
@@ -22,11 +24,36 @@ _MOST_SWAP_PARTNERS = 24  # changed columns that are tried as the other half of 
 
 
 @dataclass(frozen=True)
+class Cell:
+    row: int  # by `row_id`
+    source: str | None
+    target: str | None
+
+
+@dataclass(frozen=True)
 class CauseCount:
     cause: str
     detail: str
     rows: int
-    example: tuple[str | None, str | None]
+    cells: Sequence[Cell]  # a few, each with other values
+
+
+def row_id(found: Differences) -> str:
+    """SQL for a number that tells the changed rows apart."""
+    return f"hash({', '.join(key.ref(0) for key in found.keys)})"
+
+
+def by_cause(counts: Sequence[CauseCount]) -> dict[str, list[CauseCount]]:
+    groups: dict[str, list[CauseCount]] = {}
+    for count in counts:
+        groups.setdefault(count.cause, []).append(count)
+    return groups
+
+
+def examples_of(counts: Sequence[CauseCount]) -> list[Cell]:
+    """A few cells of one cause, from each of its details in turn."""
+    turns = zip_longest(*(count.cells for count in counts[:_EXAMPLES]))
+    return [cell for cells in turns for cell in cells if cell][:_EXAMPLES]
 
 
 def find_causes(found: Differences, column: ComparedColumn) -> list[CauseCount]:
@@ -42,7 +69,7 @@ def find_causes(found: Differences, column: ComparedColumn) -> list[CauseCount]:
 
     # Where a cell shows several, the one that explains most of its column is taken.
     ranked = [ambiguous_rules[index] for index in sorted(range(len(ambiguous_rules)), key=explains, reverse=True)]
-    cells = _cells(column, swapped, _rows(found, column), distinct=True)
+    cells = _cells(column, swapped, _rows(found, column), distinct=row_id(found))
     return _count_causes(found, column, cells, [*certain, *ranked, *cause_rules.fallback_rules(column, trends)])
 
 
@@ -52,7 +79,7 @@ def _rows(found: Differences, column: ComparedColumn) -> str:
 
 def _some_rows(found: Differences, column: ComparedColumn) -> str:
     """A sample of a column's changed rows, which is the same in every run."""
-    return f"{_rows(found, column)} ORDER BY hash({', '.join(key.ref(0) for key in found.keys)}) LIMIT {_SAMPLE}"
+    return f"{_rows(found, column)} ORDER BY {row_id(found)} LIMIT {_SAMPLE}"
 
 
 def _swapped_with(found: Differences, column: ComparedColumn) -> str:
@@ -84,11 +111,13 @@ def _crossed(first: ComparedColumn, second: ComparedColumn) -> str:
     return f"CASE WHEN abs({x} - {y}) > 1e-3 * abs({x}) THEN false ELSE {same} END"
 
 
-def _cells(column: ComparedColumn, swapped: str, rows: str, *, distinct: bool = False) -> str:
-    """If `distinct`, cells with the same two values are one, with their number of `copies`."""
+def _cells(column: ComparedColumn, swapped: str, rows: str, *, distinct: str | None = None) -> str:
+    """Given the rows' ids as `distinct`, cells with the same two values are one, with one `id` and their `copies`."""
     held = ", ".join(dict.fromkeys([f"s{column.index}", f"t{column.index}", column.ref(0), column.ref(1)]))
     cells = f"SELECT {held}, {swapped} AS partner"
-    cells += f", count(*) AS copies FROM ({rows}) GROUP BY ALL" if distinct else f" FROM ({rows})"
+    cells += (
+        f", count(*) AS copies, min({distinct}) AS id FROM ({rows}) GROUP BY ALL" if distinct else f" FROM ({rows})"
+    )
     named = ", ".join(f"{sql} AS {name}" for name, sql in cause_rules.cell_columns(column).items())
     return f"(SELECT *, {named} FROM ({cells}))"
 
@@ -151,20 +180,23 @@ def _count_causes(
 ) -> list[CauseCount]:
     first = " ".join(f"WHEN {rule.condition} THEN {n}" for n, rule in enumerate(tried))
     detail = " ".join(f"WHEN {n} THEN {rule.detail}" for n, rule in enumerate(tried))
-    source, target = (DUCKDB.to_text(f"example.{name}", type) for name, type in zip("st", column.stored, strict=True))
+    printed = ", ".join(DUCKDB.to_text(f"cell.{name}", type) for name, type in zip("st", column.stored, strict=True))
+    # The keys of its greatest values would tell something about a masked column.
+    first_field = "'order': id, " if column.pair.masked else ""
     groups = found.engine.execute(
-        f"SELECT rule, detail, cells, {source}, {target} FROM ("
+        f"SELECT rule, detail, cells, list_transform(examples, lambda cell: (cell.id, {printed})) FROM ("
         f"SELECT rule, CASE rule {detail} END AS detail, sum(copies) AS cells,"
-        f" max({{'s': s{column.index}, 't': t{column.index}}}) AS example"
+        f" max({{{first_field}'s': s{column.index}, 't': t{column.index}, 'id': id}}, {_EXAMPLES}) AS examples"
         f" FROM (SELECT *, CASE {first} END AS rule FROM {cells}) GROUP BY ALL"
         ") ORDER BY cells DESC, rule, detail"
     )
+    source, target = column.stored
     return [
         CauseCount(
             tried[n].cause,
             detail,
             count,
-            (display_text(before, column.stored[0]), display_text(after, column.stored[1])),
+            [Cell(row, display_text(before, source), display_text(after, target)) for row, before, after in examples],
         )
-        for n, detail, count, before, after in groups
+        for n, detail, count, examples in groups
     ]

@@ -1,13 +1,13 @@
 """The messages that describe causes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from tieout.checks.compare.columns import ComparedColumn
-from tieout.checks.compare.explain.causes import CauseCount
-from tieout.core.privacy import private
-from tieout.core.results.compare import Cause, shared_start
+from tieout.checks.compare.explain.causes import CauseCount, by_cause, examples_of
+from tieout.core.privacy import MASK, private
+from tieout.core.results.compare import Cause, Example, shared_start
 from tieout.core.units import say_count, shortened
 from tieout.equality.operand import Family
 
@@ -15,6 +15,7 @@ _LONGEST_QUOTE = 40
 _MOST_PARTS = 3
 _MOST_CODES = 5
 AS_NUMBER = "; if these are not codes, give the column `as: number`"
+_ZERO_DATES = "; if that is meant, say `normalize: zero_date_is_null`"
 
 # The message for a masked column, and for any other whose cells have no detail in common.
 _PLAIN = {
@@ -48,8 +49,17 @@ _DETAILS = {
     "lower": "put in lower case",
     "lost": "leading zeros lost",
     "added": "leading zeros added",
-    "code_to_number": "leading zeros or a plus lost",
-    "number_to_code": "leading zeros or a plus added",
+    "zeros lost": "leading zeros lost",
+    "zeros added": "leading zeros added",
+    "plus lost": "a leading plus lost",
+    "plus added": "a leading plus added",
+    "zero_date": "a zero date became NULL",
+    "widened": "a 4-byte float widened to a double",
+    "through_single": "passed through a 4-byte float",
+    "six_digits": "a 4-byte float rounded to 6 digits",
+    "to_true": "a number other than 1 became true",
+    "notation": "the same point or line in another notation",
+    "nul": "NUL characters lost",
     "composed": "accents composed another way",
     "accents": "accents lost",
     "replaced": "characters lost to an encoding",
@@ -72,19 +82,35 @@ class CauseMessages:
     columns: Sequence[ComparedColumn]
     paired_rows: int
     masked: bool
+    keys: Mapping[int, dict[str, str | None]]  # of the rows that examples come from
 
     def causes(self, counts: Sequence[CauseCount]) -> list[Cause]:
-        by_cause: dict[str, list[CauseCount]] = {}
-        for count in counts:
-            by_cause.setdefault(count.cause, []).append(count)
         causes = [
-            Cause(cause=cause, rows=sum(count.rows for count in group), text=self._message(group) + self._hint(cause))
-            for cause, group in by_cause.items()
+            Cause(
+                cause=cause,
+                rows=sum(count.rows for count in group),
+                text=self._message(group) + self._hint(group),
+                examples=self._examples(group),
+            )
+            for cause, group in by_cause(counts).items()
         ]
         return sorted(causes, key=lambda cause: -cause.rows)
 
-    def _hint(self, cause: str) -> str:
-        return AS_NUMBER if cause == "leading_zeros" and self.column.family is Family.NUMBER else ""
+    def _examples(self, counts: Sequence[CauseCount]) -> list[Example]:
+        return [
+            Example(
+                key=self.keys[cell.row],
+                source=MASK if self.masked else cell.source,
+                target=MASK if self.masked else cell.target,
+            )
+            for cell in examples_of(counts)
+            if cell.row in self.keys
+        ]
+
+    def _hint(self, counts: Sequence[CauseCount]) -> str:
+        if not self.masked and any(count.detail == "zero_date" for count in counts):
+            return _ZERO_DATES
+        return AS_NUMBER if counts[0].cause == "leading_zeros" and self.column.family is Family.NUMBER else ""
 
     def _in(self, counts: Sequence[CauseCount]) -> str:
         rows = sum(count.rows for count in counts)
@@ -114,7 +140,7 @@ class CauseMessages:
         if cause == "text_truncated":
             unit = "character" if self.column.family is Family.TEXT else "byte"
             return f"cut at {f'{min(lengths):,} to ' if len(lengths) > 1 else ''}{say_count(max(lengths), unit)}"
-        if cause not in ("decimals_lost", "rounded") or not lengths:
+        if cause not in ("decimals_lost", "rounded") or len(lengths) < len(counts):
             return None
         if cause == "decimals_lost":
             return f"decimals lost after the first {max(lengths)}" if max(lengths) else "decimals lost"
@@ -128,13 +154,15 @@ class CauseMessages:
             "whitespace": lambda where: f"white space {where}",
             "columns_swapped": lambda index: f"swapped with {self.columns[int(index)].pair.name}",
         }
+        if whole := self._for_all([count]):
+            return whole
         if count.cause in formats:
             return formats[count.cause](count.detail)
         return _DETAILS.get(count.detail, _PLAIN[count.cause])
 
 
 def _became(count: CauseCount) -> str:
-    before, after = count.example
+    before, after = count.cells[0].source, count.cells[0].target
     if before and after and max(len(before), len(after)) > _LONGEST_QUOTE:
         # Long values are quoted from just before the first place where they differ.
         same = shared_start(before, after)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
 from tieout.checks.compare.columns import ComparedColumn
+from tieout.checks.compare.explain.causes import row_id
 from tieout.checks.compare.match import Differences
 from tieout.checks.context import Context
 from tieout.core.privacy import MASK
@@ -15,6 +16,7 @@ from tieout.local.export import write_rows
 from tieout.sql.display import display_text
 
 SAMPLES = 10  # of each kind
+_MOST_SAMPLES = 50  # of changed rows, where it takes more to show each cause
 _KINDS: dict[Literal["changed", "missing", "extra"], tuple[int, ...]] = {
     "changed": (0, 1),
     "missing": (0,),
@@ -22,7 +24,9 @@ _KINDS: dict[Literal["changed", "missing", "extra"], tuple[int, ...]] = {
 }
 
 
-def samples(found: Differences, masked: Collection[int]) -> Iterator[DifferingRow]:
+def samples(found: Differences, masked: Collection[int], wanted: Sequence[int] = ()) -> Iterator[DifferingRow]:
+    """The first rows of each kind. Among the changed rows, those of the `wanted` ids come before others."""
+    wanted = list(dict.fromkeys(wanted))[:_MOST_SAMPLES]
     changing = [column for column in found.columns if found.changed_cells[column.index]]
     for kind, sides in _KINDS.items():
         if not getattr(found, kind):
@@ -31,6 +35,9 @@ def samples(found: Differences, masked: Collection[int]) -> Iterator[DifferingRo
         flags = ", ".join(f"d{column.index}" for column in changing if kind == "changed")
         order = ", ".join(_natural(column, sides[0]) for column in found.keys or found.columns)
         first = f"FROM {found.rows(kind)} ORDER BY {order} LIMIT {SAMPLES}"
+        if kind == "changed" and wanted:
+            is_other = f"{row_id(found)} NOT IN {_ids(wanted)}"
+            first = f"FROM {found.rows(kind)} ORDER BY {is_other}, {order} LIMIT {max(SAMPLES, len(wanted))}"
         for differing, *printed in found.engine.execute(
             f"SELECT [{flags}], {', '.join(cells)} FROM ({first}) ORDER BY {order}"
         ):
@@ -39,6 +46,19 @@ def samples(found: Differences, masked: Collection[int]) -> Iterator[DifferingRo
             }
             names = [column.pair.name for column, differs in zip(changing, differing, strict=False) if differs]
             yield DifferingRow(kind=kind, source=rows.get(0), target=rows.get(1), changed=names)
+
+
+def keys_of(found: Differences, masked: Collection[int], rows: Collection[int]) -> dict[int, dict[str, str | None]]:
+    """The keys of the changed rows that have these ids."""
+    if not rows:
+        return {}
+    cells = ", ".join(_printed(column, 0) for column in found.keys)
+    select = f"SELECT {row_id(found)}, {cells} FROM {found.rows('changed')} WHERE {row_id(found)} IN {_ids(rows)}"
+    return {row: _shown(found.keys, 0, values, masked) for row, *values in found.engine.execute(select)}
+
+
+def _ids(rows: Collection[int]) -> str:
+    return f"(SELECT unnest({sorted(rows)}::UBIGINT[]))"
 
 
 def _natural(column: ComparedColumn, side: int) -> str:

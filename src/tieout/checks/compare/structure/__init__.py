@@ -92,7 +92,7 @@ def _column_losses(pair: ColumnPair, source: DeclaredColumn, target: DeclaredCol
         return "" if pair.masked else private(f" {defaults.shown(column)}", "")
 
     if source.counter:
-        if not defaults.has_default(target):
+        if not (source.counter.is_implicit or defaults.has_default(target)):
             yield "default", "new rows are no longer numbered"
     elif defaults.has_default(source) and not source.is_generated:
         if not defaults.has_default(target):
