@@ -56,11 +56,11 @@ def race(contenders: Sequence[Contender], folder: Path, runs: int = 5) -> dict[s
 
     A contender that needs over 30 seconds, or goes wrong, has just the one turn.
     """
-    turns = {contender.name: [_turn(contender, folder)] for contender in contenders}
+    turns = {contender.name: [turn(contender, folder)] for contender in contenders}
     quick = [c for c in contenders if turns[c.name][0].seconds < 30 and not turns[c.name][0].problem]
     for _ in range(runs):
         for contender in quick:
-            turns[contender.name].append(_turn(contender, folder))
+            turns[contender.name].append(turn(contender, folder))
     counted = {name: figures[1:] or figures for name, figures in turns.items()}
     return {
         name: Figure(
@@ -73,7 +73,8 @@ def race(contenders: Sequence[Contender], folder: Path, runs: int = 5) -> dict[s
     }
 
 
-def _turn(contender: Contender, folder: Path) -> Figure:
+def turn(contender: Contender, folder: Path) -> Figure:
+    """One run, with none to warm up."""
     env = {**os.environ, **contender.env}
     env.pop("PYTHONDONTWRITEBYTECODE", None)
     problems: list[str] = []

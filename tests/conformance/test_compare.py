@@ -104,6 +104,10 @@ def test_two_places(trial, first, second):
     if first.blank_is_null or second.blank_is_null:
         sides = [[tuple(None if value == "" else value for value in row) for row in rows] for rows in sides]
     assert_as_oracle(trial.run(CHECKS), names, *sides)
+    if any(engine.server and engine.pushdown and not engine.slow for engine in (first, second)):
+        found = trial.run({name: check | {"strategy": "checksum"} for name, check in CHECKS.items()})
+        assert [(check["strategy"], check["notes"]) for check in found.values()] == [("checksum", [])] * 2
+        assert_as_oracle(found, names, *sides)
 
 
 @pytest.mark.parametrize(("engine", "seed"), seeded([engine for engine in ENGINES if engine.is_database], 2))

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from tieout.core.types import Kind, Type
 from tieout.sql.basic_dialect import BasicDialect
-from tieout.sql.capabilities import Capabilities
+from tieout.sql.capabilities import Capabilities, Unsupported
 from tieout.sql.expressions import FALSE, TRUE, Condition, Value, flag, only_if
 
 NO_NANOS = "0"
@@ -135,6 +135,28 @@ class Dialect(BasicDialect, ABC):
         if type.kind is Kind.BINARY:
             return f"HEX({value})"
         return self.cast(self.utc(value) if type.kind is Kind.INSTANT else value, self.text_type)
+
+    # Checksums that two engines must agree on
+
+    def hash(self, text: Value) -> Value:
+        """The first 60 bits of the SHA-256 of the text in UTF-8, as a 64-bit integer."""
+        raise Unsupported("one of the databases has no checksums that another can match")
+
+    def shortest_text(self, value: Value, type: Type) -> Value:
+        """`to_text` for a double or a time, in the form that most engines can give: `1e21`, `2`, `12:00:00.5`.
+
+        It loses no digit. Where engines still differ, their rows only fail to cancel out.
+        """
+        return self.to_text(value, type)
+
+    def without_trailing_zeros(self, text: Value) -> Value:
+        """A printed decimal or time, less the zeros that end its fraction, and less a point that is left last."""
+        trimmed = f"TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {text}))"
+        return f"CASE WHEN POSITION('.' IN {text}) > 0 THEN {trimmed} ELSE {text} END"
+
+    def evaluated_once(self, select: str) -> str:
+        """A printed SELECT for use as a subquery, whose costly values must not be computed anew at each use."""
+        return select
 
     # Regular expressions, in the syntax that `regex.portable` gives. Letter case always counts.
 

@@ -49,7 +49,7 @@ def fingerprint(
         return _mapped(dialect, pair, source, target) if kinds <= _CODES else None
     if kinds.isdisjoint({Kind.TEXT, Kind.BINARY}) and have_exact_equality(dialect, *types):
         return Fingerprint([Part(source.sql, target.sql)], is_exact=True)
-    if source.type == target.type or kinds == {Kind.BINARY} or _is_read_back(*types):
+    if source.type == target.type or kinds == {Kind.BINARY} or is_read_back(*types):
         return _printed(dialect, pair, source, target)
     if source.type.is_text or target.type.is_text:
         return None
@@ -60,7 +60,7 @@ def fingerprint(
     return None
 
 
-def _is_read_back(first: Type, second: Type) -> bool:
+def is_read_back(first: Type, second: Type) -> bool:
     kinds = {first.kind, second.kind}
     if Kind.JSON in kinds and "set" in (first.native, second.native):  # it is read as an array of its members
         return False
@@ -71,12 +71,12 @@ def _printed(dialect: Dialect, pair: ColumnPair, source: ServerValue, target: Se
     # When text is read as another type, letter case may count: in JSON it does.
     is_plain = not pair.read_as and family_of(source.type, target.type) is Family.TEXT
     steps = pair.normalize if is_plain else pair.normalize - {"case"}
-    source_text, target_text = (_text(dialect, value, steps) for value in (source, target))
+    source_text, target_text = (normalized_text(dialect, value, steps) for value in (source, target))
     is_exact = have_exact_equality(dialect, source.type, target.type) and not (pair.normalize or pair.read_as)
     return Fingerprint([Part(source_text, target_text, is_text=True)], is_exact)
 
 
-def _text(dialect: Dialect, value: ServerValue, normalize: Set[str]) -> str:
+def normalized_text(dialect: Dialect, value: ServerValue, normalize: Set[str]) -> str:
     """A value as text. The steps of `normalize` do no more than they do in DuckDB: TRIM takes only spaces."""
     if value.type.kind in (Kind.INTEGER, Kind.DECIMAL) and not value.type.as_text:
         return dialect.to_text(f"({value.sql} + 0)", value.type)  # a ZEROFILL column prints as a code, a sum does not
@@ -93,10 +93,12 @@ def _text(dialect: Dialect, value: ServerValue, normalize: Set[str]) -> str:
 def _mapped(dialect: Dialect, pair: ColumnPair, source: ServerValue, target: ServerValue) -> Fingerprint:
     """A code that is written exactly as `map` lists it becomes its result. Any other is flagged, and never cancels."""
     assert pair.codes
-    own = _text(dialect, source, pair.normalize)
+    own = normalized_text(dialect, source, pair.normalize)
 
     def literal(code: str | None) -> str:
-        return "NULL" if code is None else _text(dialect, ServerValue(dialect.text(code), TEXT), pair.normalize)
+        if code is None:
+            return "NULL"
+        return normalized_text(dialect, ServerValue(dialect.text(code), TEXT), pair.normalize)
 
     def is_code(code: str | None) -> str:
         return f"{own} IS NULL" if code is None else " = ".join(map(dialect.binary_collate, (own, literal(code))))
@@ -105,7 +107,7 @@ def _mapped(dialect: Dialect, pair: ColumnPair, source: ServerValue, target: Ser
     # NULL stays NULL, unless it stands for an empty code.
     has_blank = any(code is not None and not code.strip() for code in pair.codes)
     is_listed = any_of(*map(is_code, pair.codes if has_blank else [None, *pair.codes]))
-    mapped = Part(f"CASE {branches} ELSE {own} END", _text(dialect, target, pair.normalize), is_text=True)
+    mapped = Part(f"CASE {branches} ELSE {own} END", normalized_text(dialect, target, pair.normalize), is_text=True)
     return Fingerprint([mapped, Part(flag(is_listed), "1")])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Self, TypeVar
 
 from tieout.checks.compare.column_mapping import ColumnPair, ColumnRef
 from tieout.core.types import Column, Kind, Type
@@ -13,6 +13,8 @@ from tieout.datasets.session import Session
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.suite.fields import UserSql
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,17 @@ class Side:
     def is_parsed(self) -> bool:
         """Whether every scan parses a text file again."""
         return bool(self.dataset.loaded and not self.dataset.loaded.stored)
+
+    @property
+    def number(self) -> int:
+        """0 for the source, 1 for the target."""
+        return "st".index(self.prefix)
+
+    @property
+    def states_formats(self) -> bool:
+        """Whether the suite says how this side's file writes its dates or numbers."""
+        spec = self.dataset.spec
+        return bool(spec.date_format or spec.decimal) or spec.thousands is not None
 
     def value(self, index: int) -> str:
         return self.whole.ref(self.names[index])
@@ -65,13 +78,12 @@ class Side:
 def fetch(
     session: Session, source: Dataset, target: Dataset, pairs: Sequence[ColumnPair], where: UserSql | None
 ) -> list[Side]:
-    """Both sides on one engine: the one that they share, or else the run's DuckDB."""
-    shared = source.connection is target.connection
+    """Both sides where they live. Only a database that runs no checks is read into the run's DuckDB now."""
 
     def side(prefix: str, dataset: Dataset, ends: list[ColumnRef], convert: Callable[[Relation], Relation]) -> Side:
         stored = dict.fromkeys(end.name for end in ends if not end.sql)
         relation = convert(dataset.select(stored, {end.name: end.sql for end in ends if end.sql}, where))
-        return Side(prefix, dataset, relation if shared else session.localize(relation), [end.name for end in ends])
+        return Side(prefix, dataset, relation, [end.name for end in ends])
 
     def task(
         prefix: str, dataset: Dataset, other: Dataset, ends: list[tuple[ColumnRef, ColumnRef]]
@@ -84,7 +96,22 @@ def fetch(
         task("s", source, target, [(pair.source, pair.target) for pair in pairs]),
         task("t", target, source, [(pair.target, pair.source) for pair in pairs]),
     ]
-    return [each() for each in tasks] if shared else session.run_parallel(tasks)
+    return [each() for each in tasks] if source.connection is target.connection else session.run_parallel(tasks)
+
+
+def in_one_duckdb(session: Session, sides: Sequence[Side]) -> list[Side]:
+    """Both sides in the DuckDB that has them already, or else in the run's, read at the same time."""
+    if sides[0].whole.engine is sides[1].whole.engine and isinstance(sides[0].whole.engine, DuckDB):
+        return list(sides)
+    wholes = on_each(session, sides, lambda side: session.localize(side.whole))
+    return [replace(side, whole=whole) for side, whole in zip(sides, wholes, strict=True)]
+
+
+def on_each(session: Session, sides: Sequence[Side], task: Callable[[Side], T]) -> list[T]:
+    """Run a task for both sides, at the same time if they are on two connections."""
+    if sides[0].whole.engine is sides[1].whole.engine:
+        return [task(side) for side in sides]
+    return session.run_parallel([partial(task, side) for side in sides])
 
 
 def local_engine(session: Session, side: Side) -> DuckDB:

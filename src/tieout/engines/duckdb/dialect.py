@@ -67,6 +67,13 @@ class DuckDBDialect(Dialect):
             return f"CAST(to_json({value}) AS VARCHAR)"
         return self._cast_to_text(value, type)
 
+    def hash(self, text: str) -> str:
+        return f"CAST('0x' || left(sha256({text}), 15) AS BIGINT)"
+
+    def shortest_text(self, value: str, type: Type) -> str:
+        text = self.to_text(value, type)
+        return rf"regexp_replace({text}, '\.0$|(e)\+', '\1')" if type.kind is Kind.FLOAT else text
+
     def decimal(self, text: str, precision: int, scale: int) -> str:
         # 1200e-2 is refused where 1200 would not fit, although 12 does.
         shortened = super().decimal(f"CAST(CAST({text} AS DOUBLE) AS VARCHAR)", precision, scale)

@@ -77,6 +77,17 @@ class MySQLDialect(Dialect):
             value = self.cast(value, self.double_type)
         return self._cast_to_text(value, type)
 
+    def hash(self, text: str) -> str:
+        # MySQL 9.6 has no MD5.
+        return f"CAST(CONV(LEFT(SHA2({text}, 256), 15), 16, 10) AS SIGNED)"
+
+    def shortest_text(self, value: str, type: Type) -> str:
+        text = self.to_text(value, type)
+        return text if type.kind in (Kind.FLOAT, Kind.DATE) else self.without_trailing_zeros(text)
+
+    def evaluated_once(self, select: str) -> str:
+        return self.limit(select, 2**64 - 1)
+
     def not_nan(self, number: str, type: Type) -> str:
         return TRUE
 

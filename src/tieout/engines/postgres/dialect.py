@@ -114,6 +114,20 @@ class PostgresDialect(Dialect):
             return f"({bounds} || {self._cast_to_text(f'TO_JSON({value})', type)})"
         return self._cast_to_text(value, type)
 
+    def hash(self, text: str) -> str:
+        digits = f"ENCODE(SHA256(CONVERT_TO({text}, 'UTF8')), 'hex')"
+        return f"CAST(CAST('x' || LEFT({digits}, 15) AS BIT(60)) AS BIGINT)"
+
+    def shortest_text(self, value: str, type: Type) -> str:
+        text = self.to_text(value, type)
+        if type.kind is not Kind.FLOAT:
+            return text
+        plain = f"CAST(CAST({text} AS NUMERIC) AS TEXT)"  # 0.00001, not 1e-05
+        return f"CASE WHEN ABS({value}) BETWEEN 1e-15 AND 1e-4 THEN {plain} ELSE REPLACE({text}, 'e+', 'e') END"
+
+    def evaluated_once(self, select: str) -> str:
+        return f"{select} OFFSET 0"
+
     def not_nan(self, number: str, type: Type) -> str:
         return TRUE if type.kind is Kind.INTEGER else f"{number} <> 'NaN'"
 
