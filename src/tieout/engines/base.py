@@ -179,6 +179,9 @@ class Connection(ABC):
     def close(self) -> None:
         self._worker.finish(self._close, self.close_seconds)
 
+    def release(self) -> None:  # noqa: B027 - most snapshots block nobody
+        """End the snapshot if it keeps others from writing. No more rows will be read."""
+
     def end_run(self) -> None:  # noqa: B027 - most have nothing
         """Release what was kept open for the run's later checks."""
 
