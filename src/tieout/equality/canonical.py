@@ -6,11 +6,13 @@ Text that cannot be read as the other side's type stays as it is, and so differs
 from tieout.core.types import NUMBERS, TEXT, Kind, Type
 from tieout.core.units import CODE
 from tieout.engines.duckdb.dialect import DUCKDB
-from tieout.equality.nested import RANGES, as_json, canonical_range
+from tieout.equality.macros import let
+from tieout.equality.nested import MULTIRANGES, RANGES, as_json, canonical_multirange, canonical_range, hstore_as_json
 from tieout.equality.operand import Family, Operand
 from tieout.sql.casts import safe_cast
 
 ADDRESSES = {"inet": "tieout_address", "cidr": "tieout_address", "macaddr": "tieout_mac", "macaddr8": "tieout_mac"}
+_ZONED_TIMES = frozenset({"timetz", "time with time zone"})
 
 
 def is_code(text: str) -> str:
@@ -63,8 +65,24 @@ def _by_declared_type(value: Operand, other: Operand) -> str:
     declared, text = {value.declared, other.declared}, value.printed
     if declared & RANGES:
         return f"coalesce({canonical_range(value, other)}, {text})"
+    if declared & MULTIRANGES:
+        return f"coalesce({canonical_multirange(value, other)}, {text})"
+    if "hstore" in declared:
+        return f"coalesce(tieout_json({hstore_as_json(text)}), {text})"
+    if declared & _ZONED_TIMES:
+        return f"coalesce({_zoned_time(text)}, {text})"
     macro = next((ADDRESSES[name] for name in sorted(declared & ADDRESSES.keys())), None)
     return f"coalesce({macro}({text}), {text})" if macro else text
+
+
+def _zoned_time(text: str) -> str:
+    """Such as 10:00:00+02:00. As in PostgreSQL, the same moment at another offset is another value."""
+    pattern = r"^([0-9]{2}:[0-9]{2})(:[0-9]{2})?(?:(\.[0-9]*[1-9])0*|\.0+)? ?([+-][0-9]{2}):?([0-9]{2})?$"
+    parts = (
+        f"regexp_extract(replace({text}, 'Z', '+00'), '{pattern}', ['clock', 'seconds', 'part', 'hours', 'minutes'])"
+    )
+    whole = "z.clock || if(z.seconds = '', ':00', z.seconds) || z.part || z.hours || ':' || lpad(z.minutes, 2, '0')"
+    return let("z", parts, f"CASE WHEN z.clock <> '' THEN {whole} END")
 
 
 def _from_typed(family: Family, value: Operand, other: Operand) -> str | None:

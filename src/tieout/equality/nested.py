@@ -1,8 +1,9 @@
 """SQL that makes the values inside arrays, structs and ranges canonical."""
 
 import re
+from dataclasses import replace
 
-from tieout.core.types import Kind, Type
+from tieout.core.types import TEXT, Kind, Type
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.equality.macros import JSON_TOKENS, let
 from tieout.equality.operand import Operand
@@ -21,6 +22,7 @@ _ITEMS = {
 _UNQUOTED_TYPES = re.compile(r"(?:array<)*(?:[a-z]*int(?!erval)|numeric|decimal|float|double|bool|json)")
 _FIELD = r'(?:\(|, )"?([^"(),]+?)"? '  # of a struct, up to its type
 RANGES = frozenset({"int4range", "int8range", "numrange", "daterange", "tsrange", "tstzrange"})
+MULTIRANGES = frozenset(name.replace("range", "multirange") for name in RANGES)
 
 
 def as_json(text: str, wanted: Type, value: Operand, other: Operand) -> str:
@@ -99,3 +101,25 @@ def canonical_range(value: Operand, other: Operand) -> str:
     parts = f"regexp_extract({value.printed}, '{pattern}', ['opening', 'lower', 'upper', 'closing'])"
     bounded = let("r", parts, f"CASE WHEN r.opening <> '' THEN {ends} END")
     return f"if(lower({value.printed}) = 'empty', 'empty', {bounded})"
+
+
+def canonical_multirange(value: Operand, other: Operand) -> str:
+    """One of PostgreSQL's multiranges, such as {[1,5),[7,9)}, or NULL."""
+    one, partner = (replace(v, sql="e", type=TEXT, declared=v.declared.replace("multi", "")) for v in (value, other))
+    item, text = r"[\[(][^\])]*[\])]", value.printed
+    items = (
+        f"list_transform(regexp_extract_all({text}, '{item}'), lambda e: coalesce({canonical_range(one, partner)}, e))"
+    )
+    is_listed = f"regexp_full_match({text}, ' *[{{] *(?:{item}(?: *, *{item})*)? *[}}] *')"
+    return f"CASE WHEN {is_listed} THEN '{{' || array_to_string({items}, ',') || '}}' END"
+
+
+def hstore_as_json(text: str) -> str:
+    """An hstore as PostgreSQL prints it, such as "a"=>"1", "b"=>NULL, as JSON. Any other text stays as it is."""
+    string = r'"(?:[^"\\]|\\.)*"'
+    pair = f"{string} *=> *(?:{string}|NULL)"
+    token = r"""CASE k WHEN '=>' THEN ':' WHEN ',' THEN ',' WHEN 'NULL' THEN 'null'
+        ELSE to_json(regexp_replace(k[2:-2], '\\(.)', '\1', 'g'))::VARCHAR END"""
+    tokens = f"list_transform(regexp_extract_all({text}, '{string}|=>|,|NULL'), lambda k: {token})"
+    json = f"'{{' || array_to_string({tokens}, '') || '}}'"
+    return f"CASE WHEN regexp_full_match({text}, '(?:{pair}(?:, *{pair})*)?') THEN {json} ELSE {text} END"
