@@ -11,6 +11,7 @@ from tieout.checks.compare.columns import ComparedColumn
 from tieout.checks.compare.explain.geometry import same_coordinates
 from tieout.checks.compare.tolerance import number_text
 from tieout.core.types import Kind
+from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.equality.canonical import is_code
 from tieout.equality.operand import ZERO_DATE, Family
@@ -48,7 +49,8 @@ def cell_columns(column: ComparedColumn) -> dict[str, str]:
     texts = [text_of(column, side) for side in (0, 1)]
     named = dict(zip("ab", texts, strict=True))
     if column.family in (Family.NUMBER, Family.TEXT):
-        named |= {"m": number_text(column, 0), "n": number_text(column, 1)}
+        is_canonical = column.family is Family.NUMBER and column.type != "VARCHAR"
+        named |= {"m": "a", "n": "b"} if is_canonical else {"m": number_text(column, 0), "n": number_text(column, 1)}
         named |= {
             double: f"TRY_CAST({number if column.type == 'VARCHAR' else column.ref(side)} AS DOUBLE)"
             for side, (double, number) in enumerate(zip("xy", "mn", strict=True))
@@ -58,9 +60,25 @@ def cell_columns(column: ComparedColumn) -> dict[str, str]:
     return named
 
 
+def unused_columns(engine: DuckDB, column: ComparedColumn, rows: str) -> dict[str, str]:
+    """NULLs for m to q, if a text column's changed `rows` hold no numbers or no times. Those take long to plan."""
+    if column.family is not Family.TEXT:
+        return {}
+    tests = (
+        f"bool_or(regexp_matches({text_of(column, 0)}, '{start}') AND regexp_matches({text_of(column, 1)}, '{start}'))"
+        for start in ("(?i)^ *[+-]?(?:[0-9.]|nan|inf)", "^[0-9]{4}-")
+    )
+    ((has_numbers, has_times),) = engine.execute(f"SELECT {', '.join(tests)} {rows}")
+    unused = {} if has_numbers else dict.fromkeys("mn", "NULL::VARCHAR")
+    return unused if has_times else unused | dict.fromkeys("pq", "NULL::TIMESTAMP")
+
+
 def text_of(column: ComparedColumn, side: int) -> str:
     if column.family is Family.NUMBER and column.type != "VARCHAR":
-        return number_text(column, side)
+        printed = DUCKDB.cast(column.ref(side), "VARCHAR")
+        if column.type.startswith("DECIMAL"):  # the macro would do, but takes long to plan
+            return rf"regexp_replace(regexp_replace({printed}, '\.0*$|(\.[0-9]*[1-9])0+$', '\1'), '^(-?)\.', '\10.')"
+        return printed if column.type.endswith(("INT", "INTEGER")) else number_text(column, side)
     return f"lower(hex({column.ref(side)}))" if column.type == "BLOB" else DUCKDB.cast(column.ref(side), "VARCHAR")
 
 

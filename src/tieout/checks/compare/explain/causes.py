@@ -1,7 +1,7 @@
 """Gives every changed cell one cause. A sample shows the column's trends, and then all cells are counted."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -60,7 +60,8 @@ def find_causes(found: Differences, column: ComparedColumn) -> list[CauseCount]:
     """The causes of a column's changes, most rows first. For `columns_swapped`, the detail is an index."""
     swapped = _swapped_with(found, column)
     certain = [CauseRule("columns_swapped", "partner IS NOT NULL", "partner"), *cause_rules.certain_rules(column)]
-    sample = _sample(found, column, _cells(column, swapped, _some_rows(found, column)), certain)
+    named = cause_rules.cell_columns(column) | cause_rules.unused_columns(found.engine, column, _rows(found, column))
+    sample = _sample(found, column, _cells(column, named, swapped, _some_rows(found, column)), certain)
     trends = _trends(column, sample, found.changed_cells[column.index] == found.matched + found.changed)
     ambiguous_rules = cause_rules.ambiguous_rules(column, trends)
 
@@ -69,7 +70,7 @@ def find_causes(found: Differences, column: ComparedColumn) -> list[CauseCount]:
 
     # Where a cell shows several, the one that explains most of its column is taken.
     ranked = [ambiguous_rules[index] for index in sorted(range(len(ambiguous_rules)), key=explains, reverse=True)]
-    cells = _cells(column, swapped, _rows(found, column), distinct=row_id(found))
+    cells = _cells(column, named, swapped, _rows(found, column), distinct=row_id(found))
     return _count_causes(found, column, cells, [*certain, *ranked, *cause_rules.fallback_rules(column, trends)])
 
 
@@ -111,22 +112,24 @@ def _crossed(first: ComparedColumn, second: ComparedColumn) -> str:
     return f"CASE WHEN abs({x} - {y}) > 1e-3 * abs({x}) THEN false ELSE {same} END"
 
 
-def _cells(column: ComparedColumn, swapped: str, rows: str, *, distinct: str | None = None) -> str:
+def _cells(
+    column: ComparedColumn, named: Mapping[str, str], swapped: str, rows: str, *, distinct: str | None = None
+) -> str:
     """Given the rows' ids as `distinct`, cells with the same two values are one, with one `id` and their `copies`."""
     held = ", ".join(dict.fromkeys([f"s{column.index}", f"t{column.index}", column.ref(0), column.ref(1)]))
     cells = f"SELECT {held}, {swapped} AS partner"
     cells += (
         f", count(*) AS copies, min({distinct}) AS id FROM ({rows}) GROUP BY ALL" if distinct else f" FROM ({rows})"
     )
-    named = ", ".join(f"{sql} AS {name}" for name, sql in cause_rules.cell_columns(column).items())
-    return f"(SELECT *, {named} FROM ({cells}))"
+    values = ", ".join(f"{sql} AS {name}" for name, sql in named.items())
+    return f"(SELECT *, {values} FROM ({cells}))"
 
 
 def _sample(
     found: Differences, column: ComparedColumn, cells: str, certain: Sequence[CauseRule]
 ) -> list[dict[str, Any]]:
     """The sampled cells that no certain rule explains."""
-    if column.pair.codes:
+    if column.pair.codes or found.changed_cells[column.index] == 1:  # one cell shows no trend
         return []
     named = cause_rules.cell_columns(column)
     wanted = {
