@@ -2,23 +2,21 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 from tieout.api.result import Result, result_of
-from tieout.authoring.arguments import SuiteBuilder, applies_to
-from tieout.authoring.schemas import diff_schemas, is_schema
+from tieout.authoring.arguments import SuiteBuilder, applies_to, is_schema, split_table
 from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import RunResult
 from tieout.core.results.compare import CompareResult
 from tieout.runner import run_suite
 from tieout.runner.options import Options, as_path
-from tieout.suite.compare import CompareSpec
 from tieout.suite.files import FileOptions
+from tieout.suite.schemas import SchemasSpec
 
 _SIDES = ("source", "target")
 _DATASET_KEYS = {*FileOptions.model_fields, "query", "where", "mask"}
-_CHECK_KEYS = CompareSpec.model_fields.keys() - {"kind", "use_primary_key", "where", *_SIDES}
+_CHECK_KEYS = SchemasSpec.model_fields.keys() - {"kind", "use_primary_key", "where", "mask", *_SIDES}
 
 
 def diff(
@@ -44,16 +42,16 @@ def diff(
     With no `key`, a table's primary key is used; `key=[]` compares rows whole. `options` are the keys of a compare
     check (`ignore`, `columns`, `tolerance`, ...) and of a dataset (`encoding`, `where`, `mask`, ...). The latter
     are for both sides, or for one as in `source_encoding`. Two connections with no table are compared table by table,
-    less those that match `exclude`.
+    as `only`, `exclude`, `views`, `names` and `tables` say.
     """
 
     def work() -> RunResult:
         given = {name: value for name, value in options.items() if value is not None}
         builder = SuiteBuilder("diff", suite=suite, timezone=timezone)
-        data = dict(zip(_SIDES, (source, target), strict=True))
+        data: dict[str, object] = dict(zip(_SIDES, (source, target), strict=True))
         dataset_keys = _by_side(data, given)
         keys = {name: value for name, value in given.items() if name in _CHECK_KEYS}
-        keys |= {"use_primary_key": True} if key is None else {"key": key}
+        keys |= {"exclude": exclude} if exclude else {}
         how = Options(
             samples=samples,
             rows=as_path(rows),
@@ -64,14 +62,23 @@ def diff(
             jobs=jobs,
             progress=progress,
         )
-        if all(is_schema(data[side]) and "query" not in dataset_keys[side] for side in _SIDES):
-            return diff_schemas(builder, {side: str(data[side]) for side in _SIDES}, dataset_keys, keys, exclude, how)
-        if exclude:
-            raise SuiteError("`exclude` leaves tables out of two schemas; to leave a column out, use `ignore`")
+        are_schemas = all(is_schema(data[side]) and "query" not in dataset_keys[side] for side in _SIDES)
+        if are_schemas:
+            data = {
+                side: f"{origin}#{table or '*'}" for side in _SIDES for origin, table in [split_table(str(data[side]))]
+            }
+            # A filter for both sides is the check's, which holds for the tables that it suits.
+            dataset_keys = _by_side(data, {name: value for name, value in given.items() if name != "where"})
+            keys |= {"where": given["where"]} if "where" in given else {}
+        if key is not None:
+            keys["key"] = key
+        elif not are_schemas:
+            keys["use_primary_key"] = True
         labels = {side: builder.dataset(side, data[side], dataset_keys[side]) for side in _SIDES}
         run = run_suite(builder.check("diff", "compare", {"source": "source", "target": "target", **keys}), how)
-        named = [replace(check, **labels) if isinstance(check, CompareResult) else check for check in run.checks]  # type: ignore[arg-type]
-        return replace(run, checks=named)
+        if not are_schemas and isinstance(check := run.checks[0], CompareResult):
+            check.source, check.target = labels.values()
+        return run
 
     return result_of("diff", work, samples=samples)
 

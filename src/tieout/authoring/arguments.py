@@ -16,7 +16,9 @@ from tieout.suite.files import FileOptions
 from tieout.suite.formats import takes_key
 from tieout.suite.load import load_suite
 from tieout.suite.model import Suite, check_model
+from tieout.suite.schemas import SchemasSpec, is_pattern, name_parts
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
+from tieout.suite.table_masks import masks_on
 from tieout.suite.validation import S, ValidationErrors, validate
 from tieout.suite.variables import Variables
 
@@ -42,20 +44,19 @@ class SuiteBuilder:
             label = name
         elif isinstance(data, os.PathLike) or not is_database(data):
             keys["file"] = os.fspath(data)
-            label = without_login(keys["file"])
+            label = "standard input" if data == "-" else without_login(keys["file"])
         else:
             origin, table = split_table(data)
             if not table and "query" not in keys:
                 raise SuiteError("name the table after the connection, as in postgresql://host/db#orders")
             keys |= {"connection": self.connection(name, origin), **({"table": table} if table else {})}
             label = table or name
-        self.suite.datasets[name] = self._valid(DatasetSpec, keys)
+        spec = self._valid(DatasetSpec, keys)
+        if spec.connection and spec.table and not is_pattern(spec):
+            masks = masks_on(name_parts(spec.table), self.suite.masks.get(name, []))
+            spec = spec.model_copy(update={"mask": list(dict.fromkeys([*spec.mask, *masks]))})
+        self.suite.datasets[name] = spec
         return label
-
-    def table(self, name: str, connection: str, table: str, options: AnyMapping[str, Any]) -> None:
-        """Add a table whose name comes from a catalog."""
-        keys = {**options, "connection": connection, "table": as_typed(table)}
-        self.suite.datasets[name] = self._valid(DatasetSpec, keys)
 
     def connection(self, name: str, origin: str) -> str:
         """Add a URL, or a connection of the suite at hand, under `name`."""
@@ -70,13 +71,16 @@ class SuiteBuilder:
         if origin not in other.connections:
             raise SuiteError(f"`{origin}` is a service, not a database")
         self.suite.connections[name] = other.connections[origin]
+        self.suite.masks[name] = other.masks[origin]
         self.suite.timezone = self.suite.timezone or other.timezone
         return name
 
     def check(self, name: str, kind: str, keys: AnyMapping[str, Any]) -> Suite:
         if self._unread_suite:
             raise SuiteError(f"the suite {self._unread_suite} is read only for CONNECTION#table, which no argument is")
-        self.suite.checks[name] = self._valid(check_model(kind), {"kind": kind, **keys})
+        check = self.suite.checks[name] = self._valid(check_model(kind), {"kind": kind, **keys})
+        if isinstance(check, SchemasSpec):
+            check.check_sides(*(self.suite.datasets[each] for each in check.datasets()))
         return self.suite
 
     def variables(self) -> Variables:
@@ -101,6 +105,11 @@ def is_database(data: str) -> bool:
     if _FILE_URL.match(data) or os.path.exists(data):  # noqa: PTH110 - Path.exists raises on a long URL
         return False
     return "://" in data or bool(re.match(r"(?i)jdbc:|[^/\\#*]+#", data))
+
+
+def is_schema(data: object) -> bool:
+    """A connection with no table after it, or with a pattern such as `#sales.*`."""
+    return isinstance(data, str) and is_database(data) and (not (table := split_table(data)[1]) or "*" in table)
 
 
 def is_file(data: object) -> bool:

@@ -51,6 +51,18 @@ if TYPE_CHECKING:
 )
 @click.option("--identical", is_flag=True, default=None, help="Two files must also be the same byte for byte.")
 @click.option(
+    "--names",
+    type=click.Choice(["exact", "loose"]),
+    help="With loose, OrderID pairs with order_id, and tables likewise.",
+)
+@click.option(
+    "--only", multiple=True, metavar="TABLE", help="With two schemas: compare only these tables, as in 'dim_*'."
+)
+@click.option("--no-views", is_flag=True, help="With two schemas: leave out views.")
+@click.option(
+    "--tables", metavar="YAML", help="With two schemas: keys for single tables, as in '{film: {target: movies}}'."
+)
+@click.option(
     "--exclude", multiple=True, metavar="TABLE", help="With two schemas: leave out these tables, as in 'tmp_*'."
 )
 @click.option(
@@ -59,16 +71,17 @@ if TYPE_CHECKING:
 @data_flags("source", "target")
 @sign_off_flags
 @reported
-def command(source: str, target: str, no_key: bool, **flags: Any) -> "Result":
+def command(source: str, target: str, no_key: bool, no_views: bool, **flags: Any) -> "Result":
     """Compare two datasets, and say why rows differ.
 
-    SOURCE and TARGET are each a file, a glob, URL#table or CONNECTION#table. A flag that says how to read data
-    is for both; write --source-encoding or --target-where, and so on, for one.
+    SOURCE and TARGET are each a file, a glob, a folder, `-` for standard input, URL#table or CONNECTION#table.
+    A flag that says how to read data is for both; write --source-encoding or --target-where, and so on, for one.
 
-    With two URLs and no table, or URL#schema.*, the tables of the two schemas are paired and compared.
+    With two URLs and no table, or URL#schema.*, the tables of the two schemas are paired and compared;
+    URL#*.* is every schema. --key, --ignore and --mask then take TABLE.COLUMN too.
     """
     from tieout.api import diff
-    from tieout.authoring.schemas import is_schema
+    from tieout.authoring.arguments import is_schema
 
     if no_key and flags["key"]:
         raise click.UsageError("--key and --no-key do not go together")
@@ -79,4 +92,6 @@ def command(source: str, target: str, no_key: bool, **flags: Any) -> "Result":
         options["normalize"] = [how.strip() for typed in flags["normalize"] for how in typed.split(",")]
     if no_key:
         options["key"] = []
+    if no_views:
+        options["views"] = False
     return diff(source, target, **options)

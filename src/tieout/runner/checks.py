@@ -3,13 +3,13 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from importlib import import_module
 
 from tieout.checks.context import Context
-from tieout.core.errors import Cancelled, DataChanged, SuiteError, TieoutError, internal_error, unknown
+from tieout.core.errors import Cancelled, DataChanged, TieoutError, internal_error
 from tieout.core.privacy import conceal
 from tieout.core.results.base import CheckResult, RunResult, Status, rewritten, verdict, worst
 from tieout.core.units import say_count
@@ -17,46 +17,33 @@ from tieout.datasets.session import Session
 from tieout.runner.baselines import Baselines
 from tieout.runner.older_files import remove_older_files
 from tieout.runner.options import Options
+from tieout.runner.progress import Progress
+from tieout.runner.schemas.results import finish_groups
 from tieout.runner.scope import check_scope, run_scope
-from tieout.runner.threads import Sessions, run_tasks
+from tieout.runner.selection import selected
+from tieout.runner.threads import Sessions, open_sessions
 from tieout.suite.model import Suite
+from tieout.suite.schemas import DecidedSpec
 
 _TRIES = 3
 _TEXT_FIELDS = frozenset({"message", "sql", "notes", "errors", "description", "owner"})
-
-
-def selected(suite: Suite, options: Options) -> list[str]:
-    options.check()
-    for name in options.only:
-        if name not in suite.checks:
-            raise unknown("check", name, suite.checks)
-    tags = {tag: None for check in suite.checks.values() for tag in check.tags}
-    for tag in options.tags:
-        if tag not in tags:
-            raise unknown("check has the tag", tag, tags)
-    names = [
-        name
-        for name, check in suite.checks.items()
-        if (not options.only or name in options.only) and (not options.tags or {*check.tags} & {*options.tags})
-    ]
-    if not names:
-        raise SuiteError("--only and --tag together select no check")
-    if options.days and not any(getattr(suite.checks[name], "at", None) for name in names):
-        raise SuiteError("--days replays freshness checks that have `at`, and this run has none")
-    return names
 
 
 def run_suite(suite: Suite, options: Options) -> RunResult:
     """Run the checks once, with no history or alerts. Pass the result through `with_values` or `without_values`."""
     started = datetime.now(UTC)
     checks = run_checks(suite, selected(suite, options), options, Baselines())
-    return run_result(suite, checks, started, dry_run=options.dry_run)
+    return run_result(suite, checks, started, options)
 
 
-def run_result(suite: Suite, checks: list[CheckResult], started: datetime, *, dry_run: bool = False) -> RunResult:
+def run_result(suite: Suite, checks: list[CheckResult], started: datetime, options: Options | None = None) -> RunResult:
+    dry_run, scope = bool(options and options.dry_run), run_scope(suite, {check.name for check in checks})
     status, message = worst(check.status for check in checks), verdict(checks)
     if dry_run and status is Status.PASS:
         message = f"Dry run: {say_count(len(checks), 'check')} can run; no data was judged."
+    elif options and options.failed_in and scope.checks_left_out:
+        left_out = say_count(len(scope.checks_left_out), "other check")
+        message = f"{message.removesuffix('.')} (--failed-in left out {left_out})."
     return RunResult(
         suite=suite.name,
         status=status,
@@ -65,30 +52,46 @@ def run_result(suite: Suite, checks: list[CheckResult], started: datetime, *, dr
         now=suite.now,
         duration_s=round((datetime.now(UTC) - started).total_seconds(), 3),
         dry_run=dry_run,
-        scope=run_scope(suite, {check.name for check in checks}),
+        scope=scope,
+        schemas=[suite.groups[name].overview for name in dict.fromkeys(c.group for c in checks if c.group)],
         checks=checks,
     )
 
 
 def run_checks(suite: Suite, names: Sequence[str], options: Options, baselines: Baselines) -> list[CheckResult]:
     remove_older_files(suite, names, options)
-    tasks = {name: partial(_run_until_stable, name, options, baselines) for name in names}
-    return run_tasks(suite, tasks, options.jobs, options.progress or (lambda _: None))
+    with open_sessions(suite) as sessions:
+        run = _Run(options, baselines, Progress(sessions, names))
+        tasks = {name: partial(_run_until_stable, name, run) for name in names}
+        checks = sessions.run(tasks, options.jobs, run.show_progress)
+    return [*checks, *finish_groups(suite, checks)]
 
 
-def _run_until_stable(name: str, options: Options, baselines: Baselines, sessions: Sessions) -> CheckResult:
+@dataclass
+class _Run:
+    """What the checks of one try share."""
+
+    options: Options
+    baselines: Baselines
+    progress: Progress
+
+    def show_progress(self) -> None:
+        if self.options.progress:
+            self.options.progress(str(self.progress))
+
+
+def _run_until_stable(name: str, run: _Run, sessions: Sessions) -> CheckResult:
     """Start a check again, in a new snapshot, if a loader replaced its data meanwhile."""
     spec = sessions.workspace.suite.checks[name]
     for tries_left in reversed(range(_TRIES)):
-        with sessions.open(name, spec, dry_run=options.dry_run) as session, suppress(DataChanged):
-            return _run_check(name, session, options, baselines, is_last_try=not tries_left)
+        with sessions.open(name, spec, dry_run=run.options.dry_run) as session, suppress(DataChanged):
+            return _run_check(name, session, run, is_last_try=not tries_left)
     raise AssertionError("the last try gives a result")
 
 
-def _run_check(
-    name: str, session: Session, options: Options, baselines: Baselines, *, is_last_try: bool
-) -> CheckResult:
+def _run_check(name: str, session: Session, run: _Run, *, is_last_try: bool) -> CheckResult:
     suite, spec, started = session.suite, session.suite.checks[name], time.monotonic()
+    options, baselines = run.options, run.baselines
     context = Context(
         name=name,
         suite=suite,
@@ -104,6 +107,8 @@ def _run_check(
     baselines.metrics[name] = context.figures
     restricted: list[str] = []
     try:
+        if options.progress and spec.kind == "compare":
+            run.progress.expect(name, session)
         result = _run_and_verify(context)
         restricted = session.restricted_tables()
     except Exception as error:
@@ -113,7 +118,7 @@ def _run_check(
         if isinstance(error, DataChanged) and not is_last_try:
             raise
         result = CheckResult(status=Status.ERROR, message=_error_message(error, context))
-    if options.dry_run and result.status is not Status.ERROR:
+    if options.dry_run and result.status is not Status.ERROR and not isinstance(spec, DecidedSpec):
         result = CheckResult(status=Status.PASS, message="can run")
     result = replace(
         result,
@@ -135,6 +140,8 @@ def _run_check(
 
 def _run_and_verify(context: Context) -> CheckResult:
     spec = context.suite.checks[context.name]
+    if isinstance(spec, DecidedSpec):
+        return CheckResult(status=spec.status, message=spec.message)
     try:
         result: CheckResult = import_module(f"tieout.checks.{spec.kind}").run(spec, context)
     except TieoutError as error:

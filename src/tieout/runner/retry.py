@@ -8,9 +8,10 @@ from datetime import UTC, datetime, timedelta
 from tieout.core.errors import SuiteError
 from tieout.core.results.base import CheckResult, RunResult, Status, error_result
 from tieout.core.units import say_duration
-from tieout.runner.checks import run_checks, run_result, selected
+from tieout.runner.checks import run_checks, run_result
 from tieout.runner.options import Options
 from tieout.runner.publish import Publisher
+from tieout.runner.selection import selected
 from tieout.suite.load import BrokenSuite
 from tieout.suite.model import Suite
 
@@ -26,11 +27,13 @@ def run_and_publish(load: Callable[[], Suite], options: Options, wait: timedelta
     while True:
         started = datetime.now(UTC)
         suite, names = _loaded(load, options)
+        if wait and any(suite.datasets[each].file == "-" for name in names for each in suite.checks[name].datasets()):
+            raise SuiteError("--wait cannot try again with standard input, which is read once; save it to a file")
         with closing(Publisher(suite, options)) as publisher:
             tried = run_checks(suite, [name for name in names if name not in final], options, publisher.baselines)
             final |= {check.name: check for check in tried if _is_final(check, suite)}
             checks = final | {check.name: check for check in tried}
-            result = run_result(suite, [checks[name] for name in names], started, dry_run=options.dry_run)
+            result = run_result(suite, [checks[name] for name in dict.fromkeys([*names, *checks])], started, options)
             awaited = [check.name for check in tried if check.name not in final and check.status not in good_enough]
             left = deadline - time.monotonic()
             if not awaited or left <= 0:
@@ -60,7 +63,7 @@ def _loaded(load: Callable[[], Suite], options: Options) -> tuple[Suite, list[st
 
 def _is_final(check: CheckResult, suite: Suite) -> bool:
     """Whether waiting cannot change the verdict, as a check with `at` judges a moment that has passed."""
-    return getattr(suite.checks[check.name], "at", None) is not None and check.status is not Status.ERROR
+    return getattr(suite.checks.get(check.name), "at", None) is not None and check.status is not Status.ERROR
 
 
 def _pauses() -> Iterator[float]:

@@ -23,6 +23,8 @@ class Sessions:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.running: dict[str, Session] = {}
+        self.rows_read: dict[str, int] = {}  # by each session that has ended
+        self.futures: list[Future[Any]] = []
 
     @contextmanager
     def open(self, name: str, check: CheckSpec | None = None, *, dry_run: bool = False) -> Iterator[Session]:
@@ -31,28 +33,36 @@ class Sessions:
             try:
                 yield session
             finally:
+                self.rows_read[name] = session.log.rows_read
                 del self.running[name]
 
+    def run(self, tasks: Mapping[str, Callable[["Sessions"], T]], jobs: int, tick: Callable[[], None]) -> list[T]:
+        """Run `jobs` tasks at a time, and return their results in order. `tick` is called while they run."""
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            self.futures = []
+            for task in tasks.values():
+                self.futures.append(pool.submit(task, self))
+            while wait(self.futures, timeout=0.25).not_done:
+                tick()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        return [future.result() for future in self.futures]
 
-def run_tasks(
-    suite: Suite, tasks: Mapping[str, Callable[[Sessions], T]], jobs: int, progress: Callable[[str], None]
-) -> list[T]:
-    """Run `jobs` tasks at a time in one workspace, and return their results in order."""
-    sessions, pool = Sessions(Workspace(suite)), ThreadPoolExecutor(jobs)
-    futures: list[Future[T]] = []
+
+@contextmanager
+def open_sessions(suite: Suite) -> Iterator[Sessions]:
+    """Sessions in one workspace. Tasks that still run at the end, as after an interrupt, are cancelled."""
+    sessions = Sessions(Workspace(suite))
     try:
-        futures += [pool.submit(task, sessions) for task in tasks.values()]
-        while waiting := wait(futures, timeout=0.25).not_done:
-            progress(f"{len(tasks) - len(waiting)} of {len(tasks)} done; running {', '.join([*sessions.running])}")
+        yield sessions
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        if _have_ended(futures, sessions):
+        if _have_ended(sessions.futures, sessions):
             # DuckDB refuses to close while a call that was left behind still runs. The folder is removed even so.
             with suppress(Exception):
                 sessions.workspace.close()
         else:
             shutil.rmtree(sessions.workspace.folder, ignore_errors=True)
-    return [future.result() for future in futures]
 
 
 def _have_ended(futures: list[Future[Any]], sessions: Sessions) -> bool:

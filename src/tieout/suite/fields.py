@@ -230,6 +230,10 @@ class CheckSpec(Spec):
         """The name of every dataset that the check reads."""
         raise NotImplementedError
 
+    def all_tags(self) -> list[str]:
+        """With those of the checks that it stands for."""
+        return self.tags
+
     def services(self) -> list[Scalar]:
         """The name of every service connection that the check asks."""
         return []

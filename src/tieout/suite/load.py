@@ -3,21 +3,25 @@
 import os
 from collections.abc import Mapping as AnyMapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
 from tieout.core.errors import Place, SuiteError, did_you_mean, unknown
 from tieout.core.privacy import Secrets, without_passwords
-from tieout.core.times import instant
+from tieout.core.times import instant, parse_zone
 from tieout.suite.document import MAX_BYTES, Mapping, Scalar, place_of, read_document
 from tieout.suite.fields import LoadContext, Several, Spec, Text, Url, Zone
 from tieout.suite.inputs import Inputs
 from tieout.suite.model import KINDS, Suite, check_model
+from tieout.suite.schemas import SchemasSpec, name_parts
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
+from tieout.suite.table_masks import masks_on, table_masks
 from tieout.suite.validation import S, ValidationErrors, validate
 from tieout.suite.variables import Variables
 
@@ -105,7 +109,7 @@ class _Loader:
         self.top.update({section: Mapping() for section in _SECTIONS}, alerts=[])
         self._merge(Path(self.path.name))
         scalars = Mapping({k: v for k, v in self.top.items() if k not in (*_SECTIONS, "alerts")})
-        settings = self._item(Settings, scalars, self._variables(self.now)) or Settings()
+        settings = self._item(Settings, scalars, self._variables(self._local_now())) or Settings()
         suite = Suite(
             name=settings.name or self.path.name,
             path=self.path,
@@ -124,6 +128,7 @@ class _Loader:
         for name, item in self.top["connections"].items():
             if only_connections is None or name in only_connections:
                 self._connection(suite, name, item, variables)
+                self._masks(suite, str(name))
         if only_connections is None:
             self._datasets(suite, variables)
             self._checks(suite, variables)
@@ -151,6 +156,14 @@ class _Loader:
             if name not in known:
                 self.errors.append(unknown("dataset for the dataframe", name, dict.fromkeys(known)))
 
+    def _local_now(self) -> datetime:
+        """The time in the suite's zone, as far as the files that have been read tell it."""
+        with suppress(SuiteError, ValueError):  # it is reported with the other settings
+            if isinstance(typed := self.top.get("timezone"), Scalar):
+                zone = parse_zone(str(self._variables(self.now).fill(typed)))
+                return instant(self.now, zone).astimezone(zone)
+        return instant(self.now, ZoneInfo("UTC")).astimezone(UTC)
+
     def _variables(self, now: datetime) -> Variables:
         declared = {name: text for name, text in self.top["vars"].items() if isinstance(text, Scalar)}
         self.scopes.append(Variables(self.given, declared, now, self.secrets))
@@ -173,7 +186,7 @@ class _Loader:
         for name in includes if isinstance(includes, list) else [includes]:
             if not isinstance(name, Scalar):
                 raise SuiteError("`include` is a list of files", place_of(name))
-            self._merge(relative.parent / self._variables(self.now).fill(name), name.at)
+            self._merge(relative.parent / self._variables(self._local_now()).fill(name), name.at)
 
     def _merge_key(self, key: str, value: Any) -> None:
         if key not in (*_SECTIONS, "alerts"):
@@ -228,6 +241,33 @@ class _Loader:
                 elif dataset.file is None and name not in suite.frames:
                     self.errors.append(SuiteError(f"`{name}` needs a `file` or a `connection`", name.at))
 
+    def _masks(self, suite: Suite, connection: str) -> None:
+        """Note the masks on this connection's tables, even if the datasets are otherwise left unread."""
+        variables = self._variables(suite.now)
+        self.scopes.pop()  # a variable in a mask is no setting of the connection
+        suite.masks[connection] = [
+            replace(mask, columns=variables.fill_all(list(mask.columns), []))
+            for mask in table_masks(self.top["datasets"].values())
+            if fnmatchcase(connection, mask.connection)
+        ]
+
+    def _table(self, suite: Suite, name: Scalar) -> None:
+        """Add the dataset that `CONNECTION#table` stands for."""
+        connection, _, table = (Scalar.of(part, at=name.at) for part in name.partition("#"))
+        if "://" in connection:
+            self.errors.append(SuiteError("give the URL a name under `connections`, and write NAME#table", name.at))
+        elif connection in suite.services:
+            self.errors.append(SuiteError(f"`{connection}` is a service, not a database", name.at))
+        elif not name_parts(table):
+            self.errors.append(SuiteError(f"name a table after `{connection}#`, or all of them with `*`", name.at))
+        else:
+            self._refer(connection, "connection", self.top["connections"])
+            masks = [] if "*" in table else masks_on(name_parts(table), suite.masks.get(connection, []))
+            keys = Mapping(connection=connection, table=table, mask=masks)
+            keys.at = name.at
+            context = LoadContext(self.path.parent, self.secrets, self.inputs)
+            suite.datasets[str(name)] = DatasetSpec.model_validate(keys, context=context)
+
     def _checks(self, suite: Suite, variables: Variables) -> None:
         if not self.top["checks"]:
             self.errors.append(SuiteError("the suite has no `checks`", Place(self.path.name, 1)))
@@ -241,14 +281,22 @@ class _Loader:
             elif check := self._item(check_model(kind.lower()), item, variables):
                 suite.checks[str(name)] = check
                 for dataset in check.datasets():
-                    self._refer(dataset, "dataset", datasets)
+                    if dataset not in datasets and "#" in dataset:
+                        self._table(suite, dataset)
+                    else:
+                        self._refer(dataset, "dataset", datasets)
+                if isinstance(check, SchemasSpec) and all(each in suite.datasets for each in check.datasets()):
+                    try:
+                        check.check_sides(*(suite.datasets[each] for each in check.datasets()))
+                    except SuiteError as error:
+                        self.errors.append(error)
                 for service in check.services():
                     self._refer(service, "connection", self.top["connections"])
                     if service in suite.connections:
                         self.errors.append(SuiteError(f"`{service}` is a database, not a service", service.at))
             else:
                 for key in ("dataset", "source", "target"):
-                    if isinstance(item.get(key), Scalar) and "${" not in item[key]:
+                    if isinstance(item.get(key), Scalar) and "${" not in item[key] and "#" not in item[key]:
                         self._refer(item[key], "dataset", datasets)
 
     def _alerts(self, suite: Suite, variables: Variables) -> None:
@@ -257,9 +305,8 @@ class _Loader:
 
             if alert := self._item(AlertSpec, item, variables):
                 suite.alerts.append(alert)
-                tags = {tag: None for check in suite.checks.values() for tag in check.tags}
                 for tag in alert.tags if len(suite.checks) == len(self.top["checks"]) else []:
-                    self._refer(tag, "check has the tag", tags)
+                    self._refer(tag, "check has the tag", suite.tags())
 
     def _refer(self, name: Scalar, what: str, known: Any) -> None:
         if name not in known:

@@ -11,7 +11,9 @@ from tieout.core.privacy import Secrets
 from tieout.suite.document import Filled
 from tieout.suite.fields import CheckSpec
 from tieout.suite.inputs import Inputs
+from tieout.suite.schemas import Group, SchemasSpec, is_pattern
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
+from tieout.suite.table_masks import TableMask
 
 if TYPE_CHECKING:
     from tieout.suite.alerts import AlertSpec
@@ -22,7 +24,8 @@ KINDS = ("rules", "compare", "profile", "freshness")
 
 def check_model(kind: str) -> type[CheckSpec]:
     """The model of a kind of check, such as `suite.rules.RulesSpec`, imported only when it is used."""
-    model: type[CheckSpec] = getattr(import_module(f"tieout.suite.{kind}"), f"{kind.title()}Spec")
+    module = "schemas" if kind == "compare" else kind  # which has the keys for two schemas too
+    model: type[CheckSpec] = getattr(import_module(f"tieout.suite.{module}"), f"{module.title()}Spec")
     return model
 
 
@@ -38,6 +41,8 @@ class Suite:
     datasets: dict[str, DatasetSpec] = field(default_factory=dict)
     frames: dict[str, object] = field(default_factory=dict)  # dataframes from Python, by dataset name
     checks: dict[str, CheckSpec] = field(default_factory=dict)
+    groups: dict[str, Group] = field(default_factory=dict)  # the compares of two schemas that have been listed
+    masks: dict[str, list[TableMask]] = field(default_factory=dict)  # those that datasets put on tables, by connection
     check_names: list[str] = field(default_factory=list)  # also when the checks are left unread
     alerts: "list[AlertSpec]" = field(default_factory=list)
     variables: dict[str, Filled] = field(default_factory=dict)  # the named ones that are used
@@ -49,3 +54,14 @@ class Suite:
     @property
     def zone(self) -> ZoneInfo:
         return self.timezone or ZoneInfo("UTC")
+
+    def tags(self) -> list[str]:
+        return list(dict.fromkeys(tag for check in self.checks.values() for tag in check.all_tags()))
+
+    def schema_compares(self) -> dict[str, SchemasSpec]:
+        """The compares of two schemas whose tables have not been listed yet."""
+        return {
+            name: check
+            for name, check in self.checks.items()
+            if isinstance(check, SchemasSpec) and is_pattern(self.datasets[check.source])
+        }

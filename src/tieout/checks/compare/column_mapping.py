@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tieout.core.errors import Place, SuiteError
+from tieout.core.names import folded, pair_names
 from tieout.core.privacy import private
 from tieout.core.types import Kind, find_name
 from tieout.core.units import Tolerance, say_count
@@ -61,6 +62,9 @@ class ColumnMapping:
 
 
 def map_columns(spec: CompareSpec, source: Dataset, target: Dataset) -> ColumnMapping:
+    loose = spec.names == "loose"
+    if loose:
+        spec = _with_real_names(spec, source, target)
     stated = _stated(spec, source, target)
     ignored = _ignored(spec, source, target, stated)
     for pair, settings in zip(stated.values(), spec.columns.values(), strict=True):
@@ -69,11 +73,14 @@ def map_columns(spec: CompareSpec, source: Dataset, target: Dataset) -> ColumnMa
     pairs, source_only = {}, []
     source_names, target_names = _by_folded(source), _by_folded(target)
     read = {name for pair in stated.values() for name in pair.source.names}
+    partners = _loose_partners(spec, source, target, stated, ignored) if loose else {}
     for name in (name for name in _names(source) if name not in ignored):
         if name in stated:
             pairs[name] = stated[name]
         elif (
-            partner := _same_name(name, source_names[name.casefold()], target_names[name.casefold()], spec.place())
+            partner := partners.get(name)
+            if loose
+            else _same_name(name, source_names[name.casefold()], target_names[name.casefold()], spec.place())
         ) is not None:
             pairs[name] = ColumnPair(name, _column(name), _column(partner), normalize=frozenset(spec.normalize))
         elif name not in read:
@@ -84,13 +91,13 @@ def map_columns(spec: CompareSpec, source: Dataset, target: Dataset) -> ColumnMa
         raise SuiteError(
             f"no column is left to compare: the source has {_listed(source)} and the target has {_listed(target)}"
         )
-    unwanted = {name.casefold() for name in ignored}
-    target_only = [name for name in _names(target) if name not in taken and name.casefold() not in unwanted]
+    unwanted = {folded(name, loose=loose) for name in ignored}
+    target_only = [name for name in _names(target) if name not in taken and folded(name, loose=loose) not in unwanted]
     key, table = [_key_name(name, pairs, source_only, ignored) for name in spec.key], None
     if not key and spec.use_primary_key:
         key, table = _primary_key(source, target, pairs)
         # `tieout diff` sets it by default, and then it has no place in a suite.
-        if not key and (at := spec.place("use_primary_key")):
+        if not key and not spec.is_for_many and (at := spec.place("use_primary_key")):
             raise SuiteError("neither side has a primary key among the compared columns; give a `key`", at)
     ordered = [replace(pairs[name], is_key=True) for name in dict.fromkeys(key)]
     ordered += [pair for name, pair in pairs.items() if name not in key]
@@ -99,6 +106,35 @@ def map_columns(spec: CompareSpec, source: Dataset, target: Dataset) -> ColumnMa
         ordered = [replace(pair, normalize=pair.normalize | {"empty_is_null"}) for pair in ordered]
     ordered = [replace(pair, name=_display_name(pair, spec, source_names[pair.name.casefold()])) for pair in ordered]
     return ColumnMapping(_with_masks(ordered, source, target), source_only, target_only, table)
+
+
+def _with_real_names(spec: CompareSpec, source: Dataset, target: Dataset) -> CompareSpec:
+    """Under `names: loose`: the settings with each column spelt as its table spells it."""
+
+    def real(typed: Scalar, dataset: Dataset) -> Scalar:
+        alike = [name for name in _names(dataset) if folded(name, loose=True) == folded(typed, loose=True)]
+        return Scalar.of(alike[0], at=typed.at) if len(alike) == 1 else typed
+
+    columns = {}
+    for typed, settings in spec.columns.items():
+        name = typed if settings.source else real(typed, source)
+        if name in columns:
+            raise SuiteError(f"`columns` names `{name}` twice", typed.at)
+        partner = settings.target or real(typed, target)
+        columns[name] = settings if partner == name else settings.model_copy(update={"target": partner})
+    key, ignore = ([real(typed, source) for typed in names] for names in (spec.key, spec.ignore))
+    return spec.model_copy(update={"columns": columns, "key": key, "ignore": ignore})
+
+
+def _loose_partners(
+    spec: CompareSpec, source: Dataset, target: Dataset, stated: Mapping[str, ColumnPair], ignored: set[str]
+) -> dict[str, str]:
+    ours = [name for name in _names(source) if name not in stated and name not in ignored]
+    taken = {pair.target.name for pair in stated.values()} - {*ours}
+    pairing = pair_names(ours, [name for name in _names(target) if name not in taken | ignored], loose=True)
+    if why := next(iter(pairing.ambiguous.values()), None):
+        raise SuiteError(f"column {why}; name the partner under `columns`", spec.place())
+    return pairing.partners
 
 
 def _display_name(pair: ColumnPair, spec: CompareSpec, alike: Sequence[str]) -> str:

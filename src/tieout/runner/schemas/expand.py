@@ -1,0 +1,126 @@
+"""Puts a check for each table in the place of a compare of two schemas."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from tieout.checks.scope import dataset_scope
+from tieout.core.errors import Cancelled, SuiteError, TieoutError
+from tieout.core.privacy import conceal
+from tieout.core.results.base import SchemaCompare, Status, rewritten
+from tieout.datasets.session import Session
+from tieout.runner.options import Options
+from tieout.runner.schemas.listing import Listing, list_tables
+from tieout.runner.schemas.pairing import pair_tables
+from tieout.runner.schemas.settings import Settings
+from tieout.runner.threads import Sessions, open_sessions
+from tieout.suite.document import Scalar
+from tieout.suite.fields import CheckSpec
+from tieout.suite.model import Suite
+from tieout.suite.schemas import DecidedSpec, Group, Member, SchemasSpec, TableSpec
+
+_SIDES = ("source", "target")
+
+
+def expand(suite: Suite, specs: Mapping[str, SchemasSpec], options: Options) -> None:
+    """List the schemas of these checks, and change `suite` to hold their tables' checks and datasets."""
+    with open_sessions(suite) as sessions:
+        tasks = {name: partial(_checks_of, name, spec, options) for name, spec in specs.items()}
+        progress = options.progress or (lambda _: None)
+        expanded = dict(zip(specs, sessions.run(tasks, options.jobs, lambda: progress("listing tables")), strict=True))
+    suite.checks = {
+        each: check for name, spec in suite.checks.items() for each, check in expanded.get(name, {name: spec}).items()
+    }
+
+
+def _checks_of(name: str, spec: SchemasSpec, options: Options, sessions: Sessions) -> dict[str, CheckSpec]:
+    """If the tables cannot be listed, there is one check, with that error."""
+    suite = sessions.workspace.suite
+    with sessions.open(name, dry_run=True) as session:
+        ends = [dataset_scope(side, dataset, session) for side, dataset in zip(_SIDES, spec.datasets(), strict=True)]
+        overview = SchemaCompare(name=name, source=ends[0], target=ends[1], names=spec.names)
+        group = suite.groups[name] = Group(spec, rewritten(overview, suite.secrets.scrub))
+        checks: dict[str, CheckSpec] = {}
+        try:
+            for table, member, check in _members(group, session, options):
+                if table in checks or (suite.path and table in suite.checks):
+                    raise SuiteError(f"the check of a table would be named `{table}`, as another is; rename that one")
+                checks[table], group.members[table] = check, member
+        except Cancelled:
+            raise
+        except TieoutError as error:
+            error.at = error.at or spec.place()
+            message = suite.secrets.scrub(conceal(str(error)))
+            if not suite.path:  # `diff` has nothing else to judge
+                raise TieoutError(message) from None
+            group.members = {name: Member()}
+            return {name: _decided(spec, None, Status.ERROR, message, dict(zip(_SIDES, spec.datasets(), strict=True)))}
+    return checks
+
+
+def _members(group: Group, session: Session, options: Options) -> Iterator[tuple[str, Member, CheckSpec]]:
+    spec, suite = group.spec, session.suite
+    prefix = f"{group.overview.name}." if suite.path else ""
+    listings = _listings(spec, session, options)
+    tables = pair_tables(spec, *listings)
+    group.overview.tables_left_out = sorted({table.name for table in tables.left_out})
+    left_out = {name for each in listings for name in (*each.other_schemas, *each.schemas_left_out)}
+    group.overview.schemas_left_out = sorted(left_out)
+    settings = Settings(spec, session, listings, tables)
+
+    for pair in sorted(tables.pairs.items(), key=lambda pair: pair[0].name):
+        name = prefix + pair[0].name
+        datasets = [Scalar.of(f"{side} {name}") for side in _SIDES]
+        suite.datasets.update(zip(datasets, settings.datasets(pair), strict=True))
+        member = Member(pair[0].name, pair[1].name, tables.own.get(pair[0]), pair[0].rows + pair[1].rows)
+        yield name, member, settings.check(pair, datasets)
+
+    in_source = {table.name for table in (*listings[0].tables, *listings[0].outside)}
+    for each in sorted(tables.unpaired, key=lambda each: (each.side == "source", each.table.name)):
+        is_ours = each.side == "source"
+        name = prefix + each.table.name + " (target)" * (not is_ours and each.table.name in in_source)
+        sides = dict(zip(_SIDES, spec.datasets(), strict=True)) | {each.side: Scalar.of(f"{each.side} {name}")}
+        suite.datasets[sides[each.side]] = settings.sides[not is_ours].dataset_of(each.table, where=None, mask=[])
+        own = tables.own.get(each.table) if is_ours else None
+        yield name, Member(each.table.name), _decided(spec, own, each.status, each.message, sides)
+
+    for schema in dict.fromkeys(name for each in listings for name in each.other_schemas):
+        found = [side for side, each in zip(_SIDES, listings, strict=True) if schema in each.other_schemas]
+        message = (
+            f"this schema of the {' and the '.join(found)} holds tables and was not compared;"
+            f" name the schema that is meant, as in #{schema}.*, or all of them with #*.*"
+        )
+        yield f"{prefix}{schema}.*", Member(), _decided(spec, None, Status.WARN, message, {})
+
+
+def _listings(spec: SchemasSpec, session: Session, options: Options) -> list[Listing]:
+    def listing(side: str, name: str) -> Listing:
+        dataset = session.suite.datasets[name]
+        assert dataset.connection
+        assert dataset.table
+        try:
+            connection = session.connect(session.suite.connections[dataset.connection])
+            return list_tables(connection, dataset.table, views=not spec.views, estimates=bool(options.progress))
+        except Cancelled:
+            raise
+        except TieoutError as error:
+            raise TieoutError(f"the {side}: {error.message}", error.at) from None
+
+    return [listing(side, name) for side, name in zip(_SIDES, spec.datasets(), strict=True)]
+
+
+def _decided(
+    spec: SchemasSpec, own: TableSpec | None, status: Status, message: str, sides: dict[str, Scalar]
+) -> DecidedSpec:
+    def stated(key: str) -> Any:
+        return getattr(own if own and key in own.model_fields_set else spec, key)
+
+    return DecidedSpec.model_construct(
+        kind="compare",
+        status=Status(stated("on_fail")) if status is Status.FAIL else status,
+        message=message,
+        sides=sides,
+        description=stated("description"),
+        owner=stated("owner"),
+        tags=list(dict.fromkeys([*spec.tags, *stated("tags")])),
+    )
