@@ -33,7 +33,8 @@ def write_suite(path: Path, all_rules: list[str], checks: int) -> None:
 
 def fill(path: Path, runs: int) -> None:
     """Record one real result as `runs` hourly runs, with noise on the metrics."""
-    from tieout.runner.checks import Options, run_checks, run_result
+    from tieout.runner.checks import run_checks, run_result
+    from tieout.runner.options import Options
     from tieout.runner.publish import Publisher
     from tieout.suite.load import load_suite
 

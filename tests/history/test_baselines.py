@@ -14,7 +14,8 @@ import tieout
 from tieout.checks.context import Context
 from tieout.checks.rules import baseline
 from tieout.core.results.base import CheckResult, Status
-from tieout.runner.checks import Options, run_result
+from tieout.runner.checks import run_result
+from tieout.runner.options import Options
 from tieout.runner.publish import Publisher
 from tieout.suite.load import load_suite
 

@@ -16,7 +16,7 @@ from tieout.suite.files import FileOptions
 from tieout.suite.formats import takes_key
 from tieout.suite.load import load_suite
 from tieout.suite.model import Suite, check_model
-from tieout.suite.schemas import SchemasSpec, is_pattern, name_parts
+from tieout.suite.schemas import SchemasSpec, has_wildcard, is_pattern, name_parts
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
 from tieout.suite.table_masks import masks_on
 from tieout.suite.validation import S, ValidationErrors, validate
@@ -109,7 +109,7 @@ def is_database(data: str) -> bool:
 
 def is_schema(data: object) -> bool:
     """A connection with no table after it, or with a pattern such as `#sales.*`."""
-    return isinstance(data, str) and is_database(data) and (not (table := split_table(data)[1]) or "*" in table)
+    return isinstance(data, str) and is_database(data) and (not (table := split_table(data)[1]) or has_wildcard(table))
 
 
 def is_file(data: object) -> bool:
@@ -117,7 +117,7 @@ def is_file(data: object) -> bool:
 
 
 def applies_to(key: str, data: object, options: AnyMapping[str, Any]) -> bool:
-    """Whether a dataset's key can be used for this data: `sheet` only for a workbook, `query` only for a database."""
+    """Whether a dataset's key can be used for this data: `sheet` only for a workbook, `query` rather for a database."""
     if key in FileOptions.model_fields:
         return isinstance(data, str | os.PathLike) and is_file(data) and takes_key(os.fspath(data), key, options)
     return key != "query" or (isinstance(data, str) and is_database(data))

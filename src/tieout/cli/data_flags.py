@@ -13,7 +13,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 def data_flags(*sides: str) -> Callable[[F], F]:
     """`--encoding` and the like, and `--source-encoding` for each of `sides`. See `given`."""
     keys = {name: (field.description, _is_list(field.annotation)) for name, field in FileOptions.model_fields.items()}
-    keys["query"] = ("Read this SELECT in place of a table.", False)
+    keys["query"] = ("Read this SELECT in place of a table; over a file, select from `file`.", False)
     keys["where"] = ("Read only the rows for which this SQL is true.", False)
     keys["mask"] = ("Hide this column's values; repeatable.", True)
 

@@ -74,8 +74,9 @@ if TYPE_CHECKING:
 def command(source: str, target: str, no_key: bool, no_views: bool, **flags: Any) -> "Result":
     """Compare two datasets, and say why rows differ.
 
-    SOURCE and TARGET are each a file, a glob, a folder, `-` for standard input, URL#table or CONNECTION#table.
-    A flag that says how to read data is for both; write --source-encoding or --target-where, and so on, for one.
+    SOURCE and TARGET are each a file, a glob, a folder, an archive, `-` for standard input, URL#table or
+    CONNECTION#table. A flag that says how to read data is for both;
+    write --source-encoding or --target-where, and so on, for one.
 
     With two URLs and no table, or URL#schema.*, the tables of the two schemas are paired and compared;
     URL#*.* is every schema. --key, --ignore and --mask then take TABLE.COLUMN too.

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 def command(data: str, **flags: Any) -> "Result":
     """Show what each column holds, and what deserves a look.
 
-    DATA is a file, a glob, URL#table or CONNECTION#table. A flag such as --encoding holds for both sides
-    of --against, and --against-encoding for that side alone.
+    DATA is a file, a glob, a folder, an archive, `-` for standard input, URL#table or CONNECTION#table.
+    A flag such as --encoding holds for both sides of --against,
+    and --against-encoding for that side alone.
     """
     from tieout.api import profile
 

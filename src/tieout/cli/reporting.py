@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import wraps
 from importlib import import_module
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -138,6 +139,17 @@ def report_usage_error(command: click.Command, words: list[str], message: str) -
     if "rows" in arguments:
         outputs = Outputs(targets, arguments)
         _write(error_result("", message), outputs, list(outputs.targets))
+        for name, target in _overridden(words, targets):  # `a`, in `--json a --json b`
+            outputs = Outputs({name: target}, arguments)
+            _write(error_result("", message), outputs, list(outputs.targets))
+
+
+def _overridden(words: list[str], targets: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for word, following in pairwise([*words, ""]):
+        flag, equals, attached = word.partition("=")
+        name, target = flag.removeprefix("--"), attached if equals else following
+        if flag.startswith("--") and name in FORMATS and target[:1] not in ("", "-") and target != targets.get(name):
+            yield name, target
 
 
 @contextmanager

@@ -72,7 +72,7 @@ def _chosen(suite: Suite, options: Options, unlisted: Collection[str]) -> list[s
 
 
 def _needing_no_run(path: Path, suite: Suite) -> set[str]:
-    """The checks that passed in a result, or that it had left out. One that it does not know, such as a new table's, runs."""
+    """The checks that passed in a result, or that it had left out. Any other runs, such as that of a new table."""
     suite.inputs.add(path)
     try:
         result = json.loads(path.read_bytes())

@@ -19,7 +19,7 @@ from tieout.suite.document import MAX_BYTES, Mapping, Scalar, place_of, read_doc
 from tieout.suite.fields import LoadContext, Several, Spec, Text, Url, Zone
 from tieout.suite.inputs import Inputs
 from tieout.suite.model import KINDS, Suite, check_model
-from tieout.suite.schemas import SchemasSpec, name_parts
+from tieout.suite.schemas import SchemasSpec, has_wildcard, name_parts
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
 from tieout.suite.table_masks import masks_on, table_masks
 from tieout.suite.validation import S, ValidationErrors, validate
@@ -118,6 +118,11 @@ class _Loader:
             history=settings.history,
             frames=frames,
             check_names=[*map(str, self.top["checks"])],
+            owners={
+                str(name): str(check["owner"])
+                for name, check in self.top["checks"].items()
+                if isinstance(check, dict) and isinstance(check.get("owner"), Scalar)
+            },
             secrets=self.secrets,
             inputs=self.inputs,
         )
@@ -262,7 +267,7 @@ class _Loader:
             self.errors.append(SuiteError(f"name a table after `{connection}#`, or all of them with `*`", name.at))
         else:
             self._refer(connection, "connection", self.top["connections"])
-            masks = [] if "*" in table else masks_on(name_parts(table), suite.masks.get(connection, []))
+            masks = [] if has_wildcard(table) else masks_on(name_parts(table), suite.masks.get(connection, []))
             keys = Mapping(connection=connection, table=table, mask=masks)
             keys.at = name.at
             context = LoadContext(self.path.parent, self.secrets, self.inputs)

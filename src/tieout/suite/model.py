@@ -44,6 +44,7 @@ class Suite:
     groups: dict[str, Group] = field(default_factory=dict)  # the compares of two schemas that have been listed
     masks: dict[str, list[TableMask]] = field(default_factory=dict)  # those that datasets put on tables, by connection
     check_names: list[str] = field(default_factory=list)  # also when the checks are left unread
+    owners: dict[str, str] = field(default_factory=dict)  # by check, as typed; also when the checks are left unread
     alerts: "list[AlertSpec]" = field(default_factory=list)
     variables: dict[str, Filled] = field(default_factory=dict)  # the named ones that are used
     clock_variables: dict[str, str] = field(default_factory=dict)  # such as `now-10m`, with their values

@@ -70,7 +70,11 @@ class SchemasSpec(CompareSpec):
 
 def is_pattern(dataset: DatasetSpec) -> bool:
     """Whether its `table` stands for many, as `sales.*` does."""
-    return "*" in re.sub(_QUOTED, "", dataset.table or "")
+    return has_wildcard(dataset.table or "")
+
+
+def has_wildcard(table: str) -> bool:
+    return "*" in re.sub(_QUOTED, "", table)
 
 
 def name_parts(name: str) -> list[str]:

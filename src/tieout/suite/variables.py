@@ -18,6 +18,7 @@ MAX_CHAIN = 32
 # A default may itself hold one ${...}; `$${` is a literal `${`.
 _REFERENCE = re.compile(r"\$\$\{|\$\{((?:\$\{[^{}]*\}|[^{}])*)\}|\$\{")
 _CLOCK = re.compile(r"(now|today|yesterday)(?: ?([+-]) ?([\w.]+))?(?::(.+))?")
+_FORMATTED = re.compile(r"([^\W\d]\w*):((?!-).*%.*)")
 _NAMED = re.compile(r"([^\W\d]\w*)(?::-(.*))?", re.DOTALL)
 
 
@@ -77,8 +78,10 @@ class Variables:
             value = self._clock(clock, typed, at)
             self.clock[reference] = value.text
             return value
+        elif formatted := _FORMATTED.fullmatch(reference):
+            return self._formatted(typed, self._value(formatted[1], at, chain), formatted[2], at)
         elif not named:
-            raise SuiteError(f"`{typed}` is not a variable such as ${{day}} or ${{today-7d:%Y%m%d}}", at)
+            raise SuiteError(f"`{typed}` is not a variable such as ${{day}}, ${{day:%Y%m%d}} or ${{today-7d}}", at)
         elif name in os.environ and (os.environ[name] or default is None):
             value = Filled(typed, os.environ[name], from_environment=True)
         elif default is not None:
@@ -94,6 +97,18 @@ class Variables:
             self.secrets.add(value.text, f"${{{name}}}")
         self.used[name] = value
         return value
+
+    def _formatted(self, typed: str, value: Filled, layout: str, at: Place | None) -> Filled:
+        """A variable that holds a date or a time, in another format."""
+        try:
+            if not re.match(r"\d{4}-\d\d-\d\d", value.text):  # 20120105 may be anything
+                raise ValueError
+            moment = datetime.fromisoformat(value.text)
+        except ValueError:
+            raise SuiteError(
+                f"`{typed}` has a format, so {value.typed} must be a date such as 2026-06-30", at
+            ) from None
+        return replace(value, typed=typed, text=moment.strftime(layout), moment=None)
 
     def _nested(self, typed: str, definition: Scalar, chain: tuple[str, ...]) -> Filled:
         if len(chain) > MAX_CHAIN:

@@ -1,9 +1,11 @@
 """Gives each pair of tables those settings of the whole compare that suit it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from typing import Any
 
 from tieout.core.errors import QueryError, SuiteError, TieoutError, unknown
@@ -33,19 +35,31 @@ class Side:
         return self.dataset.model_copy(update={"table": Scalar.of(table.reference, at=self.dataset.place()), **keys})
 
     def read(self, session: Session, listing: Listing, tables: Iterable[Table], filters: Sequence[UserSql]) -> None:
-        connection = listing.connection
+        suite, connection = session.suite, listing.connection
+        server = suite.connections[str(self.dataset.connection)]
         for table in tables:
             with suppress(QueryError):  # the table's own check will report it
                 self.columns[table] = [column.name for column in connection.table_columns(table.parts).known]
-            for sql in filters if table in self.columns else ():
-                spec, suite = self.dataset_of(table, where=sql, mask=[]), session.suite
-                zone = suite.connections[str(spec.connection)].timezone or suite.timezone
-                probe = Dataset(table.name, spec, session.local, suite.secrets, True, connection, zone)
-                probe.table = list(table.parts)
-                try:
-                    probe.check_filter()
-                except QueryError as error:
-                    self.refused[table, sql] = error
+        for table, sql in product(self.columns, filters):
+            spec, zone = self.dataset_of(table, where=sql, mask=[]), server.timezone or suite.timezone
+            probe = Dataset(
+                table.name, spec, session.local, suite.secrets, True, connection, zone, table=[*table.parts]
+            )
+            try:
+                probe.check_filter()
+            except QueryError as error:
+                self.refused[table, sql] = error
+        if server.scheme.startswith("sqlite"):
+            self._refuse_quoted_names(filters)
+
+    def _refuse_quoted_names(self, filters: Sequence[UserSql]) -> None:
+        """SQLite takes `"day"` for text in a table that has no such column, and the filter would drop every row."""
+        columns = {table: {name.casefold() for name in names} for table, names in self.columns.items()}
+        for sql in filters:
+            quoted = {*re.findall(r'"([^"]+)"', str(sql).casefold())} & set().union(*columns.values())
+            for table, names in columns.items():
+                if lacking := quoted - names:
+                    self.refused[table, sql] = QueryError(f"no column `{min(lacking)}`", sql.at)
 
 
 class Settings:
@@ -55,11 +69,8 @@ class Settings:
         self._masks = list(dict.fromkeys([*spec.mask, *(name for side in self.sides for name in side.dataset.mask)]))
         filters = [[sql for sql in (spec.where, side.dataset.where) if sql] for side in self.sides]
         if spec.ignore or self._masks or any(filters) or any(own.mask for own in tables.own.values()):
-            ends = (tables.pairs.keys(), tables.pairs.values())
-            tasks = [
-                partial(side.read, session, *rest)
-                for side, *rest in zip(self.sides, listings, ends, filters, strict=True)
-            ]
+            ends = (list(tables.pairs), list(tables.pairs.values()))
+            tasks = [partial(self.sides[n].read, session, listings[n], ends[n], filters[n]) for n in (0, 1)]
             if listings[0].connection is listings[1].connection:
                 for task in tasks:
                     task()
