@@ -22,7 +22,7 @@ from tieout.suite.table_masks import masks_on
 from tieout.suite.validation import S, ValidationErrors, validate
 from tieout.suite.variables import Variables
 
-_FILE_URL = re.compile(r"(s3a?|gs|gcs|abfss?)://", re.IGNORECASE)
+_FILE_URL = re.compile(r"(s3a?|gs|gcs|abfss?|iceberg)://", re.IGNORECASE)
 
 
 class SuiteBuilder:
