@@ -136,6 +136,13 @@ def test_defaults_and_keys_in_another_spelling_are_no_loss(mariadb, postgresql, 
     assert findings(old, new, tables=("v", "v")) == findings(old, new, tables=("t", "v")) == []
 
 
+def test_a_query_is_not_blamed_for_what_only_a_catalog_tells(mariadb, postgresql, checks):
+    old = mariadb.load("create table t (e enum('a'), s set('a'), v varchar(3), n bigint)")
+    new = postgresql.load("create type e as enum ('a'); create table t (e e, s e[], v varchar(3), n int)")
+    text = SUITE.replace("table: %s}", "query: select * from t}") % ("t", "", "structure: warn")
+    assert [found["column"] for found in checks(text, old=old, new=new)["c"]["structure"]] == ["n"]
+
+
 def test_keys_that_only_look_kept(postgresql, findings):
     parents = "create table p (id int primary key); create table q (id int primary key);"
     old = postgresql.load(

@@ -73,6 +73,8 @@ def _type(reflected: Any, dialect: sa.Dialect) -> DeclaredType | None:
     written = type.native
     with suppress(sa.exc.SQLAlchemyError):
         written = reflected.compile(dialect).lower().partition(" collate ")[0].partition(" character set ")[0]
+    if written.startswith("blob sub_type text"):  # Firebird's dialect takes it for bytes
+        return DeclaredType("blob sub_type text", Kind.TEXT, length=UNLIMITED)
     if isinstance(reflected, sa.Enum):
         return structure.enum("enum", reflected.enums)
     if type.kind in (Kind.TEXT, Kind.BINARY):

@@ -22,6 +22,7 @@ from tieout.engines.structure import Counter, DeclaredColumn, DeclaredType, Tabl
 from tieout.suite.formats import format_by_suffix
 
 _KINDS = ("type", "narrower", "nullable", "primary_key", "unique", "foreign_key", "default", "sequence")
+_UNDESCRIBED = ("", "null", "enum", "set", "bit", "varbit")  # only a catalog tells what these hold
 
 
 def structure_findings(
@@ -71,9 +72,9 @@ def _column(dataset: Dataset, structure: TableStructure, name: str) -> DeclaredC
 
 def _described(dataset: Dataset, type: Type) -> DeclaredType | None:
     """The type of a column of a query, a file or a dataframe."""
-    if not type.native or type.mixed or type.as_text or type.native == "null":
+    if type.native in _UNDESCRIBED or type.mixed or type.as_text:
         return None
-    if type.native == "enum" or not isinstance(dataset.connection, DuckDB):
+    if not isinstance(dataset.connection, DuckDB):
         # Without pushdown, a query's types may have been guessed from its rows.
         return replace(from_type(type), is_loose=not isinstance(dataset.connection, Engine))
     declared = declared_type(type.native)
