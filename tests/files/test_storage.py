@@ -16,7 +16,7 @@ from moto.server import ThreadedMotoServer
 
 from tieout.core.errors import Cancelled, DataError
 from tieout.files import clouds
-from tieout.files.storage import _in_threads
+from tieout.files.storage import in_threads
 from tieout.suite.files import Storage
 
 SECRET = "a-secret-of-the-test"
@@ -214,4 +214,4 @@ def test_a_request_that_gets_no_answer_is_not_waited_for(read):
     engine = read("id\n1\n").dataset.session.local
     ours, theirs = socket.socketpair()
     with ours, theirs, pytest.raises(Cancelled):
-        _in_threads([lambda: (engine.cancel(), ours.recv(1))], engine)
+        in_threads([lambda: (engine.cancel(), ours.recv(1))], engine)

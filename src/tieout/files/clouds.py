@@ -1,9 +1,15 @@
 """Arrow's file system for each cloud, and its errors without their secrets."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from pathlib import Path
+from typing import Self
 from urllib.parse import unquote
 
+import pyarrow as pa
 from pyarrow import fs
 
 from tieout.core.errors import DataError
@@ -15,6 +21,89 @@ _AZURE_HOSTS = re.compile(
     r"((?:\.[\w-]+)?)\.(?:dfs|blob)"
     r"(\.(?:core\.(?:windows\.net|usgovcloudapi\.net|chinacloudapi\.cn)|fabric\.microsoft\.com|storage\.azure\.net))"
 )
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder, on disk or in object storage."""
+
+    url: str  # what messages show
+    system: fs.FileSystem
+    path: str  # within `system`
+    storage: Storage | None
+
+    @classmethod
+    def of(cls, url: str, storage: Storage | None) -> Self:
+        if not re.match(r"\w\w+://", url):
+            return cls(url.rstrip("/"), fs.LocalFileSystem(), Path(url).resolve().as_posix(), storage)
+        scheme, account, path = _split(url)
+        try:
+            return cls(url.rstrip("/"), file_system(scheme, account, storage or Storage()), path.rstrip("/"), storage)
+        except (OSError, pa.ArrowException) as error:
+            raise DataError(f"cannot read {url}: {reason(error, storage or Storage())}") from None
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.system, fs.LocalFileSystem)
+
+    @property
+    def parent(self) -> Self:
+        return replace(self, url=self.url.rpartition("/")[0] or ".", path=self.path.rpartition("/")[0])
+
+    def child(self, name: str) -> Self:
+        return replace(self, url=f"{self.url}/{name}", path=f"{self.path}/{name}")
+
+    def beside(self, url: str) -> Self:
+        """A place that a table's log names. The log cannot send the reader, or its login, to another service."""
+        url = re.sub(r"^file:(//)?", "", url)
+        if self.is_local and "://" not in url:
+            return self.of(url, None)
+        if not self.is_local and "://" in url:
+            (scheme, account, path), (own_scheme, own_account, _) = _split(url), _split(self.url)
+            if (scheme[0], account) == (own_scheme[0], own_account):  # s3 and s3a are one service
+                return replace(self, url=url, path=path)
+        raise DataError(f"{self.url} refers to {url}, which is in other storage")
+
+    def info(self) -> fs.FileInfo:
+        with self.errors():
+            return self.system.get_file_info(self.path)
+
+    def is_folder(self) -> bool:
+        with suppress(DataError):  # a login may be allowed to read one object and nothing else
+            return bool(self.info().type == fs.FileType.Directory)
+        return False
+
+    def names(self) -> list[str]:
+        """The names in a folder; none if it cannot be listed."""
+        with suppress(OSError):
+            return [info.base_name for info in self.system.get_file_info(fs.FileSelector(self.path))]
+        return []
+
+    def open(self) -> pa.NativeFile:
+        return self.system.open_input_file(self.path)
+
+    def read(self) -> bytes:
+        with self.errors(), self.open() as stream:
+            return bytes(stream.read())
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, pa.ArrowException) as error:
+            raise DataError(f"cannot read {self.url}: {reason(error, self.storage or Storage())}") from None
+
+
+def _split(url: str) -> tuple[str, str, str]:
+    """The scheme, Azure's account, and the path with its bucket."""
+    scheme, _, location = url.partition("://")
+    host, slash, key = location.partition("/")
+    bucket, _, account = host.partition("@")
+    return scheme.lower(), account, bucket + slash + key
+
+
+def object_version(remote: pa.NativeFile) -> dict[str, bytes]:
+    return {name: value for name, value in remote.metadata().items() if name.lower() in ("etag", "generation")}
 
 
 def file_system(scheme: str, account: str, storage: Storage) -> fs.FileSystem:

@@ -45,7 +45,8 @@ def refuse_tables(folders: Iterable[str], names_in: NamesIn) -> None:
             table = "a Hudi"
         else:
             continue
+        advice = "name the table's own folder, with no wildcard and no other `format`"
         raise DataError(
             f"the folder {folder.name} is {table} table, whose files also hold deleted and replaced rows;"
-            " read it through a Spark connection, or export it"
+            f" {'read it through a Spark connection, or export it' if 'Hudi' in table else advice}"
         )

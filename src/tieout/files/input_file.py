@@ -5,11 +5,12 @@ import gzip
 import os
 import tempfile
 import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import BufferedIOBase
 from pathlib import Path
+from typing import Any, Protocol
 
 from tieout.core.errors import DataError, Place
 from tieout.core.types import Column
@@ -22,6 +23,14 @@ _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # only a write gives these
 _GZIP = b"\x1f\x8b"
 
 
+class Sparse(Protocol):
+    """See `ranges.SparseCopy`."""
+
+    def serve(self, chunks: Sequence[Any]) -> str: ...
+    def complete(self) -> None: ...
+    def verify(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class InputFile:
     name: str  # the path or URL that messages show
@@ -29,6 +38,9 @@ class InputFile:
     spec: DatasetSpec
     engine: LocalEngine
     notes: list[str]
+    format: str | None = field(default=None, kw_only=True)  # its format's name, if that is known without opening it
+    # For a Parquet file in object storage, of which `path` holds only the parts that have been read.
+    sparse: Sparse | None = field(default=None, kw_only=True)
 
     def note(self, message: str) -> None:
         self.notes.append(f"{self.name}: {message}")
@@ -39,6 +51,9 @@ class InputFile:
     @property
     def version(self) -> object:
         """Differs once the file has been written to."""
+        if self.sparse:
+            self.sparse.verify()
+            return None
         with self.io_errors():
             status = self.path.stat()
         return status.st_size, status.st_mtime_ns

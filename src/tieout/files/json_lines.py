@@ -1,17 +1,21 @@
-"""JSON Lines. Each key is a column, whose type is inferred from all of its values."""
+"""JSON Lines, or a JSON array of objects. Each key is a column, whose type is inferred from all of its values."""
 
-from collections.abc import Iterator
-from itertools import count
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, count
 
-from tieout.core.errors import DataError
+from tieout.core.errors import DataError, QueryError
+from tieout.core.privacy import reveal
 from tieout.core.types import MAX_COLUMNS, TEXT, Column, Kind, Type
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
 from tieout.files.common_type import MIXED, NO_TYPE, fits_double, plain_number
 from tieout.files.header import unused_name
-from tieout.files.input_file import FileTable, InputFile
+from tieout.files.input_file import FileTable, InputFile, path_literal, temporary_file
 from tieout.files.lines import SEPARATOR, refuse_separator, split_lines, store_lines, without_ends
 from tieout.files.text import decoded
+from tieout.suite.files import MAX_LINE_BYTES
 
 _NUMBERS = {"UBIGINT", "BIGINT", "HUGEINT", "DOUBLE"}
 # DuckDB parses a number with a fraction as a double. A long one crosses the parser as a string with this mark.
@@ -26,9 +30,14 @@ def read_json_lines(files: list[InputFile]) -> list[FileTable]:
 
 def _read(file: InputFile) -> FileTable:
     engine = file.engine
-    lines = store_lines(file, _numbered(file), 2)
+    texts = decoded(file)
+    start = next(texts, "")
+    # With `skip`, the first line is a title, which may start with a bracket.
+    is_array = start.lstrip().startswith("[") and not (file.spec.skip or file.spec.skip_footer)
+    texts = chain([start], texts)
+    lines = _store_items(file, texts) if is_array else store_lines(file, _numbered(file, texts), 2)
     objects = rf"(FROM {lines} WHERE regexp_matches(c1, '[^ \t]'))"
-    key_lists = _key_lists(file, objects)
+    key_lists = _key_lists(file, objects, partial(_item_error, file) if is_array else file.error)
     keys = _keys(file, key_lists)
     paths = "[" + ", ".join(DUCKDB.text("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys) + "]"
     exact = f"CASE WHEN regexp_matches(c1, '[0-9.]{{16}}|[0-9][eE][+-]?[0-9]{{3}}') THEN {_MARKED} ELSE c1 END"
@@ -46,13 +55,40 @@ def _read(file: InputFile) -> FileTable:
     return FileTable(file.name, stored, values, numbers=numbers)
 
 
-def _numbered(file: InputFile) -> Iterator[str]:
-    for batch in without_ends(file, split_lines(file, decoded(file))):
+def _store_items(file: InputFile, texts: Iterable[str]) -> str:
+    """A table like that of lines: each item's number, and its text."""
+    path, last = temporary_file(file.engine), ""
+    with file.writing(path) as out:
+        for text in texts:
+            out.write(text.encode(errors="backslashreplace"))
+            last = text.rstrip()[-1:] or last
+    if last != "]":  # DuckDB takes an array that stops after a comma for a whole one
+        raise DataError(f"{file.name} does not end with the ] of its JSON array, so it may have been cut off")
+    items = f"read_json_objects({path_literal(path)}, format = 'array', maximum_object_size = {MAX_LINE_BYTES})"
+    try:
+        return file.engine.store(f"SELECT row_number() OVER () AS c0, json::VARCHAR AS c1 FROM {items}")
+    except QueryError as error:
+        if "maximum_object_size" in error.message:
+            raise DataError(f"{file.name} has an item longer than the limit of {MAX_LINE_BYTES // 2**20} MB") from None
+        near = re.search(r"record/value (\d+)", reveal(error.message))
+        place = f", near item {max(int(near[1]) - 1, 1):,}" if near else ""
+        raise DataError(f"{file.name} is not one valid JSON array{place}") from None
+    finally:
+        file.discard(path)
+
+
+def _item_error(file: InputFile, message: str, number: int) -> DataError:
+    fault = "has the same key twice" if "twice" in message else "is not an object"
+    return DataError(f"item {number:,} of the array in {file.name} {fault}")
+
+
+def _numbered(file: InputFile, texts: Iterator[str]) -> Iterator[str]:
+    for batch in without_ends(file, split_lines(file, texts)):
         refuse_separator(file, batch)
         yield "".join(map(f"{{}}{SEPARATOR}{{}}\n".format, count(batch.first), batch.lines))
 
 
-def _key_lists(file: InputFile, objects: str) -> str:
+def _key_lists(file: InputFile, objects: str, error: Callable[[str, int], DataError]) -> str:
     """A table of each list of keys that a line has, with the first such line."""
     is_object = r"regexp_matches(c1, '^[ \t]*[{]')"
     each = f"SELECT {is_object} AS is_object, TRY(json_keys(c1)) AS keys, c0::BIGINT AS line FROM {objects}"
@@ -61,10 +97,10 @@ def _key_lists(file: InputFile, objects: str) -> str:
     first = f"SELECT is_object, keys IS NULL, line FROM {key_lists} WHERE {faulty} ORDER BY line LIMIT 1"
     for braced, invalid, line in file.engine.execute(first):
         if not braced:
-            raise file.error("this line is not an object; JSON Lines has one on each line, and no array around", line)
+            raise error("this line is not an object; JSON Lines has one on each line", line)
         if invalid:
-            raise file.error("this line is not valid JSON; JSON Lines has one whole object on each line", line)
-        raise file.error("this object has the same key twice", line)
+            raise error("this line is not valid JSON; JSON Lines has one whole object on each line", line)
+        raise error("this object has the same key twice", line)
     return key_lists
 
 

@@ -3,8 +3,8 @@
 import base64
 import json
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,7 +16,7 @@ from tieout.core.types import TEXT, Column, Kind, Type
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
 from tieout.files.input_file import FileTable, InputFile, path_literal
-from tieout.files.parquet_pages import CHUNKS, Chunk, check_pages, damaged
+from tieout.files.parquet_pages import CHUNKS, Chunk, check_footer, check_pages, damaged
 from tieout.local.engine import LocalEngine, opaque
 
 _COLUMNS_AT_ONCE = 32
@@ -38,33 +38,72 @@ class _Schema:
     values: tuple[tuple[Column, str], ...]  # each column with its SQL
     int96_as: str = "timestamp"
     table: str | None = None  # Arrow's copy, if DuckDB cannot read the file
-    has_checksums: bool = False
+    decode_unread: bool = False  # nothing but decoding would show damage in the columns that no check reads
+    ids: tuple[tuple[int, ...], ...] = ()
+
+
+@dataclass(frozen=True)
+class ParquetGroup:
+    """Files that have the same columns and types."""
+
+    files: list[InputFile]
+    paths: list[str]  # as SQL
+    schema: _Schema
+
+    @property
+    def values(self) -> tuple[tuple[Column, str], ...]:
+        return self.schema.values
+
+    @property
+    def ids(self) -> tuple[tuple[int, ...], ...]:
+        """For each column: its field ID, then those of the fields within it, depth first."""
+        return self.schema.ids
+
+    @property
+    def copy(self) -> str | None:
+        return self.schema.table
+
+    @property
+    def sql(self) -> str:
+        return self.copy or _scan(self.paths, self.schema.int96_as)
+
+    def decoder(self, names: Mapping[int, str]) -> Callable[[LocalEngine, Collection[str]], None]:
+        """A `FileTable.decode_rest`, given what checks call the column at each index."""
+        unchecked = {index + 1: name for index, name in names.items()} if self.schema.decode_unread else {}
+        return partial(_decode_rest, list(zip(self.files, self.paths, strict=True)), unchecked)
 
 
 def read_parquet(files: list[InputFile]) -> list[FileTable]:
-    """A table for each set of files that have the same columns and types."""
-    alike: defaultdict[_Schema, list[tuple[InputFile, Path]]] = defaultdict(list)
-    for file in files:
-        path = file.unpacked()
-        alike[_schema(file, path)].append((file, path))
     tables = []
-    for schema, group in alike.items():
-        first, *others = (file.name for file, _ in group)
-        sql = schema.table or _scan([path for _, path in group], schema.int96_as)
-        table = FileTable(first, sql, dict(schema.values), others=tuple(others))
-        if not schema.table and not schema.has_checksums:
-            names = [column.name for column in file.engine.describe(f"FROM {sql}")]
-            table = replace(table, decode_rest=partial(_decode_rest, group, dict(enumerate(names, 1))))
-        tables.append(_with_partitions(table, [file for file, _ in group]))
+    for group in parquet_groups(files, with_index=True):
+        first, *others = (file.name for file in group.files)
+        names = [column.name for column in files[0].engine.describe(f"FROM {group.sql}")]
+        decode_rest = group.decoder(dict(enumerate(names)))
+        table = FileTable(first, group.sql, dict(group.values), others=tuple(others), decode_rest=decode_rest)
+        tables.append(_with_partitions(table, group.files))
     return tables
 
 
+def parquet_groups(files: list[InputFile], *, with_index: bool) -> list[ParquetGroup]:
+    """`with_index`: whether to follow what pandas has noted of its index."""
+    groups: dict[_Schema, ParquetGroup] = {}
+    for file in files:
+        schema, path, metadata = _schema(file, file.unpacked())
+        if with_index:
+            values = with_pandas_index(dict(schema.values), metadata, "rowid" if schema.table else "file_row_number")
+            schema = replace(schema, values=tuple(values.items()), ids=())
+        group = groups.setdefault(schema, ParquetGroup([], [], schema))
+        group.files.append(file)
+        group.paths.append(path)
+    return list(groups.values())
+
+
 def _decode_rest(
-    group: list[tuple[InputFile, Path]], unchecked: dict[int, str], engine: LocalEngine, read: Collection[str]
+    group: list[tuple[InputFile, str]], unchecked: dict[int, str], engine: LocalEngine, read: Collection[str]
 ) -> None:
     """Decode, once a run, the columns that no check has read. Without checksums, nothing else shows damage."""
 
-    def decode(paths: list[Path], numbers: Iterable[int]) -> None:
+    def decode(paths: list[str], numbers: Iterable[int]) -> None:
         counts = ", ".join(f"count({opaque(f'#{number}')})" for number in numbers)
         engine.execute(f"SELECT {counts} FROM {_scan(paths)}")
 
@@ -99,48 +138,59 @@ def _with_partitions(table: FileTable, files: list[InputFile]) -> FileTable:
     return replace(table, values=values)
 
 
-def _scan(paths: list[Path], int96_as: str = "timestamp") -> str:
-    return f"read_parquet([{', '.join(map(path_literal, paths))}], hive_partitioning = false, int96_as = '{int96_as}')"
+def _scan(paths: list[str], int96_as: str = "timestamp") -> str:
+    return f"read_parquet([{', '.join(paths)}], hive_partitioning = false, int96_as = '{int96_as}')"
 
 
-def _schema(file: InputFile, path: Path) -> _Schema:
+def _schema(file: InputFile, path: Path) -> tuple[_Schema, str, dict[bytes, bytes]]:
+    """The schema, the path that queries read as SQL, and the footer's metadata."""
     execute, sql = file.engine.execute, path_literal(path)
     try:
-        _, *tree = execute(f"SELECT name, num_children, precision, type, repetition_type FROM parquet_schema({sql})")
+        fields = "name, num_children, precision, type, repetition_type, field_id"
+        _, *tree = execute(f"SELECT {fields} FROM parquet_schema({sql})")
         metadata: dict[bytes, bytes] = dict(execute(f"SELECT key, value FROM parquet_kv_metadata({sql})"))
         chunks = list(map(Chunk._make, execute(CHUNKS.format(sql))))
-        described = file.engine.describe(f"FROM {_scan([path])}")
+        described = file.engine.describe(f"FROM {_scan([sql])}")
     except (QueryError, DataError) as error:
         if "magic bytes" in error.message or "too small" in error.message:
             raise DataError(f"{file.name} is not a Parquet file, or was cut off") from None
-        return _by_arrow(file, path, {})
-    has_lists = any(repetition == "REPEATED" for *_, repetition in tree)
-    has_checksums = check_pages(file, path, chunks, has_lists=has_lists)
+        return _by_arrow(file, path), sql, {}
+    check_footer(file, path, chunks, has_lists=any(field[4] == "REPEATED" for field in tree))
+    if file.sparse:  # each column is checked when a query first reads it
+        sql, decode_unread = DUCKDB.text(file.sparse.serve(chunks)), False
+    else:
+        decode_unread = not check_pages(file, path, chunks, file.engine.stop_if_cancelled)
     # DuckDB renames a column that differs from another only by letter case; the file's own tree does not.
     names: list[str] = []
+    ids: list[tuple[int, ...]] = []
     int96, nested = [], 0
-    for name, children, _, stored, _ in tree:
-        names += [] if nested else [name]
+    for name, children, _, stored, _, field_id in tree:
+        if not nested:
+            names.append(name)
+            ids.append(())
+        ids[-1] += () if field_id is None else (field_id,)
         if stored == "INT96" and b"org.apache.spark.version" not in metadata:  # Spark has no nanoseconds
             int96.append(len(names) - 1)
         nested = max(nested - 1, 0) + (children or 0)
     columns = [Column(name or c.name, c.type) for name, c in zip(names, described, strict=True)]
-    schema = _with_durations(_Schema(_values(file, columns), has_checksums=has_checksums), metadata)
+    schema = _with_durations(_Schema(_values(file, columns), decode_unread=decode_unread, ids=tuple(ids)), metadata)
     if (
         schema is None
         or any(chunk.needs_arrow for chunk in chunks)
-        or any((precision or 0) > _WIDEST_DECIMAL for _, _, precision, _, _ in tree)  # DuckDB reads them as doubles
+        or any((field[2] or 0) > _WIDEST_DECIMAL for field in tree)  # DuckDB reads them as doubles
         or any(columns[index].type.kind is not Kind.TIMESTAMP for index in int96)  # nested, where it drops nanoseconds
     ):
-        return _by_arrow(file, path, metadata)
-    return _with_index(_with_nanoseconds(file, path, schema, int96) if int96 else schema, metadata)
+        return _by_arrow(file, path), sql, metadata
+    return _with_nanoseconds(file, sql, schema, int96) if int96 else schema, sql, metadata
 
 
-def _by_arrow(file: InputFile, path: Path, metadata: dict[bytes, bytes]) -> _Schema:
+def _by_arrow(file: InputFile, path: Path) -> _Schema:
     from tieout.files.parquet_arrow import copy_by_arrow
 
+    if file.sparse:
+        file.sparse.complete()
     copy, columns = copy_by_arrow(file, path)
-    return _with_index(_Schema(_values(file, columns), table=copy), metadata)
+    return _Schema(_values(file, columns), table=copy)
 
 
 def _values(file: InputFile, columns: list[Column]) -> tuple[tuple[Column, str], ...]:
@@ -150,19 +200,17 @@ def _values(file: InputFile, columns: list[Column]) -> tuple[tuple[Column, str],
     return tuple((column, DUCKDB.normal(opaque(f"#{n}"), column.type)) for n, column in enumerate(columns, 1))
 
 
-def _with_index(schema: _Schema, metadata: dict[bytes, bytes]) -> _Schema:
+def with_pandas_index(values: dict[Column, str], metadata: Mapping[bytes, bytes], row_number: str) -> dict[Column, str]:
     """Keep a named pandas index as a column, and drop an unnamed one. A RangeIndex is stored as its start and step."""
     if b"pandas" not in metadata:
-        return schema
-    row_number = "rowid" if schema.table else "file_row_number"
-    values = dict(schema.values)
+        return values
     values = {c: value for c, value in values.items() if not re.fullmatch(r"__index_level_\d+__", c.name)} or values
     with suppress(ValueError, LookupError, TypeError):  # pandas did not write this metadata
         for index in json.loads(metadata[b"pandas"])["index_columns"]:
             if isinstance(index, dict) and index["name"] not in (None, *(column.name for column in values)):
                 counted = f"({int(index['start'])} + {int(index['step'])} * {row_number})"
                 values[Column(str(index["name"]), type_named("bigint"))] = counted
-    return replace(schema, values=tuple(values.items()))
+    return values
 
 
 def _with_durations(schema: _Schema, metadata: dict[bytes, bytes]) -> _Schema | None:
@@ -190,7 +238,7 @@ def _with_durations(schema: _Schema, metadata: dict[bytes, bytes]) -> _Schema | 
     return replace(schema, values=tuple(values))
 
 
-def _with_nanoseconds(file: InputFile, path: Path, schema: _Schema, int96: list[int]) -> _Schema:
+def _with_nanoseconds(file: InputFile, path: str, schema: _Schema, int96: list[int]) -> _Schema:
     """Read INT96 timestamps as text if any has nanoseconds: no type of DuckDB has both their digits and their years."""
     values = list(schema.values)
     finer = " OR ".join(f"epoch_ns(({values[index][1]}).time) % 1000 <> 0" for index in int96)

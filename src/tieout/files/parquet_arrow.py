@@ -8,9 +8,9 @@ from pyarrow.parquet import ParquetFile
 
 from tieout.core.errors import DataError
 from tieout.core.privacy import driver_message
-from tieout.core.types import Column, Kind, Type
+from tieout.core.types import Column
+from tieout.files.arrow_copy import copy_batches
 from tieout.files.input_file import InputFile
-from tieout.local.arrow_types import cast_column, readable_type
 
 _BATCH_BYTES = 2**25
 
@@ -19,21 +19,9 @@ def copy_by_arrow(file: InputFile, path: Path) -> tuple[str, list[Column]]:
     """The name of the table, and the file's columns in the table's order."""
     try:
         with _open(path, _int96_unit(path)) as parquet:
-            names = parquet.schema_arrow.names
-            types, kinds = zip(*map(readable_type, parquet.schema_arrow.types), strict=True)
-            schema = pa.schema((f"c{index}", type) for index, type in enumerate(types))
-            batches = (
-                pa.record_batch(list(map(cast_column, batch.columns, types, names)), schema=schema)
-                for batch in _batches(parquet)
-            )
-            table = file.engine.load(schema, batches, [Column(name, Type(Kind.OTHER)) for name in schema.names]).sql
+            return copy_batches(file, parquet.schema_arrow, _batches(parquet))
     except (pa.ArrowException, OSError) as error:
         raise DataError(f"{file.name} cannot be read as Parquet: {driver_message(str(error))}") from None
-    columns = []
-    for field, kind, stored in zip(parquet.schema_arrow, kinds, file.engine.describe(f"FROM {table}"), strict=True):
-        type = Type(kind, "decimal", field.type.precision, field.type.scale, as_text=True) if kind else stored.type
-        columns.append(Column(field.name or stored.name, type))
-    return table, columns
 
 
 def _open(path: Path, int96_unit: str) -> ParquetFile:

@@ -6,7 +6,8 @@ while it decodes, which takes many times as long.
 
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +29,9 @@ class Chunk(NamedTuple):
     rows: int
     is_nested: bool
     needs_arrow: bool  # DuckDB lacks its compression or encoding
+    size: int  # of its pages
+    group: int
+    column: str
 
 
 CHUNKS = """
@@ -35,37 +39,48 @@ SELECT least(CASE WHEN dictionary_page_offset >= 4 THEN dictionary_page_offset E
     greatest("at" + total_compressed_size, bloom_filter_offset + coalesce(bloom_filter_length, 0),
         column_index_offset + column_index_length, offset_index_offset + offset_index_length, 0),
     num_values, row_group_num_rows, contains(path_in_schema, ', '),
-    compression = 'LZ4' OR (type = 'FIXED_LEN_BYTE_ARRAY' AND contains(encodings, 'BYTE_STREAM_SPLIT'))
+    compression = 'LZ4' OR (type = 'FIXED_LEN_BYTE_ARRAY' AND contains(encodings, 'BYTE_STREAM_SPLIT')),
+    total_compressed_size, row_group_id, path_in_schema
 FROM parquet_metadata({})
 """
 
 
-def check_pages(file: InputFile, path: Path, chunks: Sequence[Chunk], *, has_lists: bool) -> bool:
-    """Raise if the file is damaged. Return whether every page has a checksum."""
-    has_checksums = True
+def check_footer(file: InputFile, path: Path, chunks: Sequence[Chunk], *, has_lists: bool) -> None:
+    """Raise if the footer contradicts itself or the file's length. No page is read."""
+    with _opened(file, path) as (_, footer):
+        for chunk in chunks:
+            if chunk.end > footer:
+                raise ValueError("it is shorter than its footer says")
+            if chunk.values < chunk.rows or (chunk.values > chunk.rows and not (has_lists or chunk.is_nested)):
+                raise ValueError("its footer gives two numbers of rows")
+
+
+def check_pages(file: InputFile, path: Path, chunks: Sequence[Chunk], stop: Callable[[], None] = lambda: None) -> bool:
+    """Raise if a page is damaged. Return whether every page has a checksum. `stop` is called before each page."""
+    with _opened(file, path) as (stream, footer):
+        have_checksums = [_check_chunk(file, stream, chunk, footer, stop) for chunk in chunks if chunk.values]
+    return all(have_checksums)
+
+
+@contextmanager
+def _opened(file: InputFile, path: Path) -> Iterator[tuple[BufferedReader, int]]:
+    """The file, and where its footer starts."""
     with file.io_errors(), path.open("rb") as stream:
         footer = stream.seek(-8, os.SEEK_END) - int.from_bytes(stream.read(4), "little")
         try:
-            for chunk in chunks:
-                if chunk.end > footer:
-                    raise ValueError("it is shorter than its footer says")
-                if chunk.values < chunk.rows or (chunk.values > chunk.rows and not (has_lists or chunk.is_nested)):
-                    raise ValueError("its footer gives two numbers of rows")
-                if chunk.values:
-                    has_checksums &= _check_chunk(file, stream, chunk, footer)
+            yield stream, footer
         except ValueError as error:
             raise damaged(file, str(error)) from None
-    return has_checksums
 
 
 def damaged(file: InputFile, reason: str) -> DataError:
     return DataError(f"{file.name} is a damaged Parquet file: {reason}")
 
 
-def _check_chunk(file: InputFile, stream: BufferedReader, chunk: Chunk, footer: int) -> bool:
+def _check_chunk(file: InputFile, stream: BufferedReader, chunk: Chunk, footer: int, stop: Callable[[], None]) -> bool:
     position, left, has_checksums = chunk.start or 0, chunk.values, True
     while left > 0:
-        file.engine.stop_if_cancelled()
+        stop()
         stream.seek(position)
         try:
             header = _struct(stream)

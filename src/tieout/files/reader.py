@@ -12,6 +12,7 @@ from tieout.core.units import say_count
 from tieout.engines.base import Relation
 from tieout.files.dates import formats_by_column
 from tieout.files.input_file import FileTable, InputFile
+from tieout.files.lakes import find_table
 from tieout.files.loaded import LoadedTable
 from tieout.files.locate import locate
 from tieout.files.union import union_tables
@@ -25,7 +26,7 @@ from tieout.suite.sources import DatasetSpec
 def read_file(spec: DatasetSpec, engine: LocalEngine) -> LoadedTable:
     file_notes: list[str] = []
     left_out: list[str] = []
-    files = locate(spec, engine, file_notes, left_out)
+    files = find_table(spec, engine, file_notes) or locate(spec, engine, file_notes, left_out)
     format = _format(spec, files)
     versions = {file.name: file.version for file in files}
     tables: list[FileTable] = pkgutil.resolve_name(format.reader)(files)
@@ -75,6 +76,8 @@ def _format(spec: DatasetSpec, files: list[InputFile]) -> Format:
 
 
 def _detect_format(file: InputFile) -> Format:
+    if file.format:
+        return FORMATS[file.format]
     if format := format_by_suffix(file.name):
         return format
     with file.open() as stream:

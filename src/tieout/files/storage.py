@@ -1,4 +1,4 @@
-"""Files in object storage, copied to the run's private folder through Arrow's file systems."""
+"""Files in object storage, found through Arrow's file systems and copied to the run's private folder."""
 
 import fnmatch
 import re
@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import TypeVar
@@ -15,43 +16,63 @@ import pyarrow as pa
 from pyarrow import fs
 
 from tieout.core.errors import DataChanged, DataError
-from tieout.files.clouds import file_system, reason
+from tieout.files.clouds import Location, object_version
 from tieout.files.globs import data_files, refuse_tables
 from tieout.files.input_file import CHUNK, InputFile, temporary_file
 from tieout.local.engine import LocalEngine
-from tieout.suite.files import Storage
+from tieout.suite.formats import FORMATS, stated_format
 from tieout.suite.sources import DatasetSpec
 
 T = TypeVar("T")
 
 _AT_ONCE = 8
+_SMALL = 2**16  # one request for all of such a file is quicker than several for its parts
 _WILDCARD = re.compile(r"[*?\[]")
 
 
 def fetch(spec: DatasetSpec, engine: LocalEngine, notes: list[str], left_out: list[str]) -> list[InputFile]:
-    """Download the matching objects, so that every query reads the same version of each."""
+    """The objects that a dataset's URL matches."""
+    given = Location.of(str(spec.file), spec.storage)
     scheme, _, location = str(spec.file).partition("://")
     host, slash, key = location.partition("/")
-    bucket, _, account = host.partition("@")
-    storage = spec.storage or Storage()
+    bucket = host.partition("@")[0]
 
     def url(path: str) -> str:
         return f"{scheme}://{host}{path.removeprefix(bucket)}"
 
-    try:
-        system = file_system(scheme.lower(), account, storage)
-        [(paths, hidden)] = _in_threads([partial(_matches, system, bucket + slash + key)], engine)
-        left_out += map(url, hidden)
-        if not paths:
-            raise DataError(f"{'no file matches' if _WILDCARD.search(key) else 'there is no file'} {spec.file}")
-        files = {path: InputFile(url(path), temporary_file(engine), spec, engine, notes) for path in paths}
-        _in_threads([partial(_download, system, path, file) for path, file in files.items()], engine)
-    except (OSError, pa.ArrowException) as error:
-        raise DataError(f"cannot read {spec.file}: {reason(error, storage)}") from None
-    return list(files.values())
+    with given.errors():
+        [(paths, hidden)] = in_threads([partial(_matches, given.system, bucket + slash + key)], engine)
+    left_out += map(url, hidden)
+    if not paths:
+        raise DataError(f"{'no file matches' if _WILDCARD.search(key) else 'there is no file'} {spec.file}")
+    stated, parquet = stated_format(dict(spec)), FORMATS["parquet"]
+    are_parquet = stated is parquet if stated else all(path.lower().endswith(parquet.suffixes) for path in paths)
+    locations = [replace(given, url=url(path), path=path) for path in paths]
+    return fetch_objects(locations, spec, engine, notes, are_parquet=are_parquet)
 
 
-def _in_threads(tasks: Sequence[Callable[[], T]], engine: LocalEngine) -> list[T]:
+def fetch_objects(
+    locations: Sequence[Location], spec: DatasetSpec, engine: LocalEngine, notes: list[str], *, are_parquet: bool
+) -> list[InputFile]:
+    """Download each object, or of a large Parquet file only the footer."""
+    wanted: set[str] = set()
+
+    def fetch_one(location: Location) -> InputFile:
+        file = InputFile(location.url, temporary_file(engine), spec, engine, notes)
+        with location.errors():
+            remote = location.open()
+            if are_parquet and remote.size() > _SMALL and remote.read_at(4, 0) == b"PAR1":  # it is not in an archive
+                from tieout.files.ranges import SparseCopy
+
+                return replace(file, sparse=SparseCopy(file, location, remote, wanted))
+            with remote:
+                _download(location, remote, file)
+        return file
+
+    return in_threads([partial(fetch_one, location) for location in locations], engine)
+
+
+def in_threads(tasks: Sequence[Callable[[], T]], engine: LocalEngine) -> list[T]:
     """Use daemon threads: requests cannot be cancelled, and Python waits for an executor's threads at exit."""
     futures: list[Future[T]] = [Future() for _ in tasks]
     waiting = deque(zip(tasks, futures, strict=True))
@@ -119,24 +140,16 @@ def _fits(names: list[str], steps: list[str]) -> bool:
     return fnmatch.fnmatchcase(names[0], steps[0]) and _fits(names[1:], steps[1:])
 
 
-def _download(system: fs.FileSystem, path: str, file: InputFile) -> None:
-    with system.open_input_stream(path, compression=None) as remote, file.writing(file.path) as out:
-        version = _version(remote)
-        while chunk := _read(remote, file):
-            out.write(chunk)
+def _download(location: Location, remote: pa.NativeFile, file: InputFile) -> None:
+    version = object_version(remote)
+    with file.writing(file.path) as out:
+        while True:
+            file.engine.stop_if_cancelled()
+            with location.errors():
+                chunk = remote.read(16 * CHUNK)  # each is a request
+            if not out.write(chunk):
+                break
     # Each request reads whichever version is then the newest, up to the length of the first.
-    with system.open_input_stream(path, compression=None) as remote:
-        if _version(remote) != version:
+    with location.open() as again:
+        if object_version(again) != version:
             raise DataChanged(f"{file.name} was replaced while it was read")
-
-
-def _read(remote: pa.NativeFile, file: InputFile) -> bytes:
-    file.engine.stop_if_cancelled()
-    try:
-        return bytes(remote.read(16 * CHUNK))  # each is a request
-    except OSError as error:
-        raise DataError(f"cannot read {file.name}: {reason(error, file.spec.storage or Storage())}") from None
-
-
-def _version(remote: pa.NativeFile) -> dict[str, bytes]:
-    return {name: value for name, value in remote.metadata().items() if name.lower() in ("etag", "generation")}

@@ -9,6 +9,7 @@ from pydantic import Field, PlainValidator, model_validator
 
 from tieout.core.errors import did_you_mean
 from tieout.core.types import MAX_COLUMNS
+from tieout.suite.catalog import Catalog
 from tieout.suite.date_formats import check_format
 from tieout.suite.document import Scalar
 from tieout.suite.fields import Count, Secret, Several, Spec, Text, invalid, parsed, scalar
@@ -157,6 +158,12 @@ class FileOptions(Spec):
         None, description="The length of fixed-width records that have no line ends (default: where the layout ends)."
     )
     pad: bool = Field(False, description="true if fixed-width lines may end early, because their spaces were trimmed.")
+    version: Annotated[int, Field(ge=0)] | None = Field(
+        None, description="The version of a Delta table, or the snapshot ID of an Iceberg table (default: the latest)."
+    )
+    catalog: Catalog | None = Field(
+        None, description="The catalog of a table that is named as iceberg://namespace.table: {uri: ..., token: ...}."
+    )
     storage: Storage | None = Field(
         None, description="How to reach object storage: {endpoint: ..., region: ..., access_key: ..., secret_key: ...}."
     )

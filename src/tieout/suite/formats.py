@@ -24,6 +24,7 @@ class Format:
 _COMMON = frozenset({"format", "null_values", "decimal", "thousands", "date_format", "storage"})
 _TEXT = _COMMON | {"encoding", "skip", "skip_footer"}
 _DELIMITED = _TEXT | {"header", "empty_rows", "delimiter", "quote", "escape"}
+_TABLE = _COMMON - {"member"} | {"version"}
 
 _RECORDS = (
     Format(
@@ -91,6 +92,72 @@ _RECORDS = (
         blank_is_null=True,
         in_place=False,
         reader="tieout.files.fixed_width:read_fixed_width",
+    ),
+    Format(
+        name="json",
+        suffixes=(),
+        signatures=(),
+        required_key=None,
+        keys=_TEXT,
+        typed=False,
+        blank_is_null=False,
+        in_place=False,
+        reader="tieout.files.json_lines:read_json_lines",
+    ),
+    Format(
+        name="orc",
+        suffixes=(".orc",),
+        signatures=tuple(b"ORC" + bytes([size]) for size in range(32) if size not in b"\t\n\r"),
+        required_key=None,
+        keys=_COMMON,
+        typed=True,
+        blank_is_null=False,
+        in_place=False,
+        reader="tieout.files.columnar:read_orc",
+    ),
+    Format(
+        name="avro",
+        suffixes=(".avro",),
+        signatures=(b"Obj\x01",),
+        required_key=None,
+        keys=_COMMON,
+        typed=True,
+        blank_is_null=False,
+        in_place=False,
+        reader="tieout.files.avro:read_avro",
+    ),
+    Format(
+        name="arrow",
+        suffixes=(".arrow", ".arrows", ".feather", ".ipc"),
+        signatures=(b"ARROW1\0\0", b"FEA1\0", b"\xff\xff\xff\xff"),
+        required_key=None,
+        keys=_COMMON,
+        typed=True,
+        blank_is_null=False,
+        in_place=False,
+        reader="tieout.files.columnar:read_arrow",
+    ),
+    Format(
+        name="delta",
+        suffixes=(),
+        signatures=(),
+        required_key=None,
+        keys=_TABLE,
+        typed=True,
+        blank_is_null=False,
+        in_place=True,
+        reader="tieout.files.lakes:read_lake_table",
+    ),
+    Format(
+        name="iceberg",
+        suffixes=(),
+        signatures=(),
+        required_key=None,
+        keys=_TABLE | {"catalog"},
+        typed=True,
+        blank_is_null=False,
+        in_place=True,
+        reader="tieout.files.lakes:read_lake_table",
     ),
 )
 FORMATS = {format.name: format for format in _RECORDS}

@@ -62,6 +62,9 @@ class StageSpec(Spec):
     runs: Text | None = Field(
         default=None, description="A dataset of this stage's runs, with `started_at`, `ended_at` and `status`."
     )
+    commits: Text | None = Field(
+        default=None, description="A dataset that is a Delta or Iceberg table, whose loads are this stage's runs."
+    )
     connection: Text | None = Field(default=None, description="The service that runs this stage, in place of `runs`.")
     job: NonEmpty | None = Field(
         default=None, description="The name or id of the job, pipeline, DAG or model in that service."
@@ -76,8 +79,10 @@ class StageSpec(Spec):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (self.runs is None) == (self.connection is None):
-            raise invalid("a stage needs either `runs`, a dataset, or a `connection` and its `job`")
+        if [self.runs, self.commits, self.connection].count(None) != 2:
+            raise invalid("a stage needs either `runs`, a dataset, or a `connection` and its `job`, or `commits`")
+        if self.commits is not None and (unused := sorted(self.model_fields_set & {"job", "statuses"})):
+            raise invalid(f"`{unused[0]}` does nothing with `commits`", unused[0])
         if self.runs is not None and self.job is not None:
             raise invalid("`job` is for a `connection`; pick a job's rows with the dataset's `where`", "job")
         return self
@@ -138,7 +143,7 @@ class FreshnessSpec(CheckSpec):
         return self
 
     def datasets(self) -> list[Scalar]:
-        names = [self.watermark.dataset if self.watermark else None, *(stage.runs for stage in self.stages)]
+        names = [self.watermark.dataset if self.watermark else None, *(s.runs or s.commits for s in self.stages)]
         return [name for name in names if name is not None]
 
     def services(self) -> list[Scalar]:

@@ -34,7 +34,7 @@ def run(spec: FreshnessSpec, context: Context) -> CheckResult:
             chain.views([as_of])
             return CheckResult(status=Status.PASS, message="can run")
         for history, moment in cut_short(histories, as_of, spec.max_age):
-            if history.stage.connection is not None:  # a table is taken to be whole
+            if history.stage.runs is None:  # a table of runs is taken to be whole
                 raise _too_short(chain, history, moment)
         [view], found = chain.views([as_of])
         result = _result(chain, view, context)
@@ -58,7 +58,10 @@ def run(spec: FreshnessSpec, context: Context) -> CheckResult:
 
 def _too_short(chain: Chain, history: History, moment: datetime) -> DataError:
     stage = history.stage
-    subject = f"stage `{stage.name}`: `{stage.connection}`"
+    subject = f"stage `{stage.name}`: `{stage.connection or stage.commits}`"
+    if stage.commits is not None:
+        needed = f"{chain.local(moment):%Y-%m-%d %H:%M}"
+        return DataError(f"{subject} has no load by {needed} in its log, whose older commits expire", stage.place())
     if not history.oldest:
         return DataError(f"{subject} lists no run of it: check `job`; its runs may also have expired", stage.place())
     oldest, needed = (f"{chain.local(m):%Y-%m-%d %H:%M}" for m in (history.oldest, moment))

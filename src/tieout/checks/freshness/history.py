@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from tieout.checks.context import Context
-from tieout.checks.freshness import logs
+from tieout.checks.freshness import commits, logs
 from tieout.checks.freshness.trace import last_success, without_old_dates
 from tieout.core.errors import Cancelled, DataError, TieoutError
 from tieout.services import Services
@@ -105,6 +105,8 @@ def open_history(
     now = context.suite.now
     present = now if abs(context.real_now - now) < timedelta(minutes=5) else context.real_now
     stated = {normalize_status(word): outcome for word, outcome in (spec.statuses | stage.statuses).items()}
+    if stage.commits is not None:
+        return History(stage, commits.pages(stage.commits, context.data, notes), commits.STATUSES, present)
     if stage.runs is not None:
         known = logs.STATUSES | stated
         return History(stage, logs.pages(context.data.dataset(stage.runs), known, now, notes), known, present)

@@ -21,8 +21,8 @@ def scope(spec: FreshnessSpec, session: Session) -> Scope:
     elif mark and mark.connection:
         data.append(service("watermark", mark.connection, database=mark.model, table=mark.table))
     for stage in spec.stages:
-        if stage.runs:
-            data.append(dataset_scope("stage", stage.runs, session))
+        if dataset := stage.runs or stage.commits:
+            data.append(dataset_scope("stage", dataset, session))
         elif stage.connection:
             data.append(service("stage", stage.connection, job=stage.job))
     return Scope(data=data)
