@@ -38,7 +38,7 @@ def ids(*numbers):
 
 
 def compared(source, target, **options):
-    [check] = tieout.compare(source, target, key="id", **options).to_dict()["checks"]
+    [check] = tieout.diff(source, target, key="id", **options).to_dict()["checks"]
     return [check[count] for count in ("matched", "changed", "missing", "extra")]
 
 
@@ -176,7 +176,7 @@ def test_a_run_reads_one_version(read, checks, monkeypatch):
         datasets: {a: {file: t}, b: {file: t/, null_values: [NA]}}
         checks: {c: {kind: rules, dataset: a, rules: [{metric: row_count, same_as: b}]}}
     """)
-    assert (found["c"]["status"], found["c"]["rules"][0]["value"]) == ("pass", 1)
+    assert (found["c"]["status"], found["c"]["rules"][0]["value"]) == ("pass", "1")
 
 
 def test_a_missing_library_names_its_extra(refusal, monkeypatch):

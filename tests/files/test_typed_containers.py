@@ -58,7 +58,7 @@ def test_every_value_is_kept(read, suffix, tmp_path):
     assert rows[0][5].startswith("2026-01-01 00:00:00.000001")
     assert [row[1] for row in rows] == ["", None, "é"]
     assert read(written(WRITERS[suffix]), "no-suffix").rows == rows
-    assert tieout.compare(TABLE, tmp_path / f"t.{suffix}").to_dict()["checks"][0]["matched"] == 3
+    assert tieout.diff(TABLE, tmp_path / f"t.{suffix}").to_dict()["checks"][0]["matched"] == 3
 
 
 @pytest.mark.parametrize("suffix", [*WRITERS, "avro", "json"])

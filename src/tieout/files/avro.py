@@ -4,12 +4,13 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import pyarrow as pa
 
 from tieout.core.errors import DataError, TieoutError, missing_extra
 from tieout.core.privacy import driver_message
-from tieout.core.types import Column
+from tieout.core.types import Column, Kind, Type
 from tieout.engines.rows import plain_number, to_text
 from tieout.files.arrow_copy import copied_table
 from tieout.files.common_type import MIXED
@@ -38,14 +39,13 @@ _LOGICAL = {
     ("long", "local-timestamp-millis"): pa.timestamp("us"),
     ("long", "local-timestamp-micros"): pa.timestamp("us"),
     ("long", "local-timestamp-nanos"): pa.timestamp("ns"),
-    ("string", "uuid"): pa.uuid(),
-    ("fixed", "uuid"): pa.uuid(),
 }
 
 
 class _Reading(NamedTuple):
     type: pa.DataType
     convert: Callable[[Any], Any] | None = None  # for values other than None that Arrow cannot take as they are
+    fields: tuple["_Reading", ...] = ()  # of a record
 
     def value(self, value: Any) -> Any:
         return self.convert(value) if self.convert and value is not None else value
@@ -56,6 +56,8 @@ def _mixed_text(value: Any) -> str | None:
 
 
 _AS_TEXT = _Reading(pa.string(), _mixed_text)
+_UUID = _Reading(pa.string(), lambda value: str(UUID(bytes=value) if isinstance(value, bytes) else value))
+_TEXT_TYPES = {_AS_TEXT: MIXED, _UUID: Type(Kind.UUID, as_text=True)}
 
 
 def read_avro(files: list[InputFile]) -> list[FileTable]:
@@ -82,8 +84,8 @@ def _read(file: InputFile) -> FileTable:
                 raise missing_extra("reading compressed Avro", "avro") from None
             reason = driver_message(str(error)) or "it ends too early"
             raise DataError(f"{file.name} cannot be read as Avro, and may be damaged or cut off: {reason}") from None
-    mixed = {field.name for field in row.type if field.metadata}
-    values = {Column(c.name, MIXED) if c.name in mixed else c: sql for c, sql in table.values.items()}
+    described = zip(table.values.items(), row.fields, strict=True)
+    values = {Column(c.name, _TEXT_TYPES.get(field, c.type)): sql for (c, sql), field in described}
     return replace(table, values=values)
 
 
@@ -136,8 +138,9 @@ def _scalar(schema: dict[str, Any]) -> _Reading:
     if logical == "decimal" and stored in ("bytes", "fixed"):
         decimal = pa.decimal128 if schema["precision"] <= 38 else pa.decimal256
         return _Reading(decimal(schema["precision"], schema.get("scale", 0))) if schema["precision"] <= 76 else _AS_TEXT
-    convert = (lambda value: value.bytes) if (stored, logical) == ("string", "uuid") else None
-    return _Reading(_LOGICAL.get((stored, str(logical)), _PRIMITIVES[stored]), convert)
+    if logical == "uuid" and stored in ("string", "fixed"):
+        return _UUID
+    return _Reading(_LOGICAL.get((stored, str(logical)), _PRIMITIVES[stored]))
 
 
 def _record(fields: dict[str, _Reading]) -> _Reading:
@@ -146,8 +149,8 @@ def _record(fields: dict[str, _Reading]) -> _Reading:
     def convert(record: dict[str, Any]) -> dict[str, Any]:
         return record | {name: field.value(record[name]) for name, field in converted.items()}
 
-    members = [pa.field(name, f.type, metadata={"mixed": ""} if f is _AS_TEXT else None) for name, f in fields.items()]
-    return _Reading(pa.struct(members), convert if converted else None)
+    type = pa.struct({name: field.type for name, field in fields.items()})
+    return _Reading(type, convert if converted else None, tuple(fields.values()))
 
 
 def _union(branches: list[_Reading]) -> _Reading:

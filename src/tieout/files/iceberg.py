@@ -93,9 +93,8 @@ class IcebergLog(TableLog):
         return field.initial_default
 
     def _data_file(self, task: FileScanTask) -> DataFile:
-        chunks = [
-            chunk.cast(pa.int64()) for each in self._deleted.get(task.file.file_path, ()) for chunk in each.chunks
-        ]
+        positions = self._deleted.get(task.file.file_path, ())
+        chunks = [chunk.cast(pa.int64()) for each in positions for chunk in each.chunks]
         deleted = pa.concat_arrays(chunks) if chunks else None
         return DataFile(self._locate(task.file.file_path), task.file.file_size_in_bytes, deleted)
 
@@ -106,15 +105,13 @@ class IcebergLog(TableLog):
 
     def commits(self) -> Iterator[Commit]:
         metadata = self._table.metadata
+        # A snapshot that was staged on a branch reached readers only when it first became the current one.
+        published = {entry.snapshot_id: entry.timestamp_ms for entry in reversed(metadata.snapshot_log)}
         for snapshot in ancestors_of(self._scan.snapshot(), metadata):
             summary = snapshot.summary
             writes = summary is not None and summary.operation in (Operation.APPEND, Operation.OVERWRITE)
             has_rows = summary is not None and int(summary["added-records"] or 0) > 0
-            # A snapshot that was staged on a branch reached readers only when it became the current one.
-            current = [
-                entry.timestamp_ms for entry in metadata.snapshot_log if entry.snapshot_id == snapshot.snapshot_id
-            ]
-            at = datetime.fromtimestamp(min(current, default=snapshot.timestamp_ms) / 1000, UTC)
+            at = datetime.fromtimestamp(published.get(snapshot.snapshot_id, snapshot.timestamp_ms) / 1000, UTC)
             yield Commit(at, writes and has_rows)
 
 

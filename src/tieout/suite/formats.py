@@ -25,6 +25,8 @@ _COMMON = frozenset({"format", "null_values", "decimal", "thousands", "date_form
 _TEXT = _COMMON | {"encoding", "skip", "skip_footer"}
 _DELIMITED = _TEXT | {"header", "empty_rows", "delimiter", "quote", "escape"}
 _TABLE = _COMMON - {"member"} | {"version"}
+# A text may start with ORC too. In the format, the size of a compressed block or of an index entry follows.
+_ORC = (*(b"ORC%c\0" % size for size in range(256)), *(b"ORC\n%c\n" % size for size in range(32)))
 
 _RECORDS = (
     Format(
@@ -107,7 +109,7 @@ _RECORDS = (
     Format(
         name="orc",
         suffixes=(".orc",),
-        signatures=tuple(b"ORC" + bytes([size]) for size in range(32) if size not in b"\t\n\r"),
+        signatures=_ORC,
         required_key=None,
         keys=_COMMON,
         typed=True,
