@@ -187,7 +187,7 @@ def test_a_missing_library_names_its_extra(refusal, monkeypatch):
     assert "`delta` extra" in refusal(name="t")
 
 
-def test_iceberg_by_folder_metadata_file_and_catalog(read, refusal, catalog, in_place):
+def test_iceberg_by_folder_metadata_file_and_catalog(read, refusal, checks, catalog, in_place):
     rows = ROWS.append_column("uuid", pa.array([UUID(int=n).bytes for n in range(3)], pa.uuid()))
     rows = rows.append_column("map", pa.array([{"k": 1}, None, {}], pa.map_(pa.string(), pa.int64())))
     table = catalog.create_table("db.t", rows.schema)
@@ -201,11 +201,18 @@ def test_iceberg_by_folder_metadata_file_and_catalog(read, refusal, catalog, in_
     assert compared(rows, first_file) == [3, 0, 0, 0]
     assert len(read(name="db/t", version=first).rows) == 3
     assert str(first) in refusal(name="db/t", version=1)
-    keys = {"catalog": {"name": "lake", "uri": "sqlite:///catalog.db"}}
-    opened = read(name="iceberg://db.t", **keys)
-    assert sorted(row[0] for row in opened.rows) == ["1", "3"]
-    assert f"snapshot {table.current_snapshot().snapshot_id}, by the catalog `lake`" in opened.notes
-    assert "has no table `db.none`" in refusal(name="iceberg://db.none", **keys)
+    found = checks("""
+        datasets:
+          t: {file: "iceberg://db.t", catalog: {name: lake, uri: "sqlite:///catalog.db", token: hunter2}}
+          none: {file: "iceberg://db.none", catalog: {name: lake, uri: "sqlite:///catalog.db"}}
+        checks:
+          t: {kind: rules, dataset: t, rules: [{metric: sum, column: id, eq: 4}]}
+          none: {kind: rules, dataset: none, rules: [{metric: row_count, eq: 0}]}
+    """)
+    assert found["t"]["status"] == "pass"
+    assert f"snapshot {table.current_snapshot().snapshot_id}, by the catalog `lake`" in found["t"]["notes"][0]
+    assert "hunter2" not in json.dumps(found)
+    assert "has no table `db.none`" in found["none"]["message"]
 
 
 def test_iceberg_columns_go_by_id_not_by_name(read, catalog, in_place):

@@ -26,7 +26,8 @@ _TEXT = _COMMON | {"encoding", "skip", "skip_footer"}
 _DELIMITED = _TEXT | {"header", "empty_rows", "delimiter", "quote", "escape"}
 _TABLE = _COMMON - {"member"} | {"version"}
 # A text may start with ORC too. In the format, the size of a compressed block or of an index entry follows.
-_ORC = (*(b"ORC%c\0" % size for size in range(256)), *(b"ORC\n%c\n" % size for size in range(32)))
+_ORC = tuple(b"ORC%c\0" % size for size in range(256))
+_ORC += tuple(b"ORC\n%c%c" % (size, tag) for size in range(32) for tag in (10, 18))
 
 _RECORDS = (
     Format(
