@@ -70,7 +70,7 @@ def test_objects_and_globs(read, storage, path, ids):
         ("lake/none/*.csv", "no file matches s3://lake/none/*.csv"),
         ("no-bucket/*.csv", "s3://no-bucket/*.csv"),
         ("lake/in", "is a folder"),
-        ("lake/delta/t", "Delta table"),
+        ("lake/delta/t", "cannot read the Delta table s3://lake/delta/t"),
         ("lake/delta/t/day=1/*.parquet", "Delta table"),
         ("lake/delta/**/*.parquet", "Delta table"),
         ("lake/ice/*/data/*.parquet", "Iceberg table"),
@@ -211,7 +211,7 @@ def test_a_secret_in_a_files_url_is_refused_unseen(file, said, refusal, azure):
 
 
 def test_a_request_that_gets_no_answer_is_not_waited_for(read):
-    engine = read("id\n1\n").dataset.session.local
+    engine = read("id\n1\n").dataset.local
     ours, theirs = socket.socketpair()
     with ours, theirs, pytest.raises(Cancelled):
         in_threads([lambda: (engine.cancel(), ours.recv(1))], engine)

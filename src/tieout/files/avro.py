@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 from uuid import UUID
 
 import pyarrow as pa
@@ -71,7 +71,7 @@ def _read(file: InputFile) -> FileTable:
         raise missing_extra("reading Avro", "avro") from None
     with file.open() as stream:
         try:
-            blocks = block_reader(stream)
+            blocks = block_reader(cast(IO[bytes], stream))
             top = json.loads(blocks.metadata["avro.schema"])
             row = _reading(top, {})
             if not (isinstance(top, dict) and pa.types.is_struct(row.type)):

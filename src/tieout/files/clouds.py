@@ -177,14 +177,16 @@ def _only(storage: Storage, scheme: str, *keys: str) -> None:
         raise DataError(f"`{extra[0]}` does not apply to {scheme}://", storage.place(extra[0]))
 
 
-def reason(error: Exception, storage: Storage) -> str:
+def reason(error: Exception, storage: Storage, lines: int = 1) -> str:
     """The SDKs quote URLs whose parameters they have reordered and encoded anew, so whole queries are cut."""
     secrets = Secrets()
     signatures = re.findall(r"(?:^|[?&])sig=([^&\s]+)", storage.token or "")
     for secret in filter(None, [storage.access_key, storage.secret_key, storage.token, *signatures]):
         secrets.add(secret)
         secrets.add(unquote(secret))
-    message = re.sub(r"\?[\w-]+=[^\s'\"]*", "", str(error).partition("\n")[0])
+    # deltalake gives each cause a line of its own, behind a coloured arrow.
+    said = re.sub(r"\x1b\[\d+m|↳", "", str(error)).split("\n")[:lines]
+    message = re.sub(r"\?[\w-]+=[^\s'\"]*", "", ": ".join(filter(None, map(str.strip, said))))
     message = re.sub(
         r"(?i)((?:\bsig|signature|credential|token)(?:=|%3D))[^\s&'\"]+", rf"\1{MASK}", secrets.scrub(message)
     )

@@ -90,7 +90,7 @@ class DeltaLog(TableLog):
                 if not (info := entry.info()).is_file:  # it has expired
                     return
                 actions = [json.loads(line) for line in entry.read().splitlines() if line.strip()]
-                about = next((action["commitInfo"] for action in actions if action.get("commitInfo")), {})
+                about = {key: value for action in actions for key, value in (action.get("commitInfo") or {}).items()}
                 milliseconds = about.get("inCommitTimestamp") or about.get("timestamp") or info.mtime_ns // 10**6
                 added = (action["add"] for action in actions if action.get("add"))
                 has_rows = any(

@@ -94,6 +94,8 @@ def _formats_at(name: str, spec: DatasetSpec, engine: LocalEngine) -> list[str]:
 
     def look() -> list[str]:
         folder = Location.of(name, spec.storage)
+        if folder.info().is_file:
+            return []
         found = {
             "delta": folder.child("_delta_log").is_folder(),
             "iceberg": any(re.match(r"v?\d.*\.metadata\.json", each) for each in folder.child("metadata").names()),

@@ -83,7 +83,7 @@ class TableLog(ABC):
         except TieoutError:
             raise
         except Exception as error:  # neither library has a common class of error
-            said = reason(error, self.storage) or type(error).__name__
+            said = reason(error, self.storage, lines=4) or type(error).__name__
             raise DataError(f"cannot read the {self.format} table {self.name}: {said}") from None
 
 

@@ -17,7 +17,7 @@ def pages(name: str, session: Session, notes: list[str]) -> Pages:
     if spec.where or spec.query:
         key = "where" if spec.where else "query"
         raise SuiteError(f"`commits` are those of a whole table, so `{name}` can have no `{key}`", spec.place(key))
-    [table] = (find_table(spec, session.local, notes) if spec.file else None) or [None]
+    table = next(iter(find_table(spec, session.local, notes)), None) if spec.file else None
     if not isinstance(table, LakeTable):
         raise DataError(f"`commits` needs a Delta or Iceberg table, and `{name}` is not one")
     log = table.log()
