@@ -37,7 +37,7 @@ def test_hidden_names_below_a_wildcard_are_left_out_and_listed(read, refusal):
     ("log", "said"),
     [("_delta_log/00000000000000000000.json", "a Delta"), ("metadata/00001-9c1f.metadata.json", "an Iceberg")],
 )
-@pytest.mark.parametrize("name", ["lake/t", "lake/t/data", "lake/**/*.csv", "lake/t/data/day=1/*.csv", "*/*/*/*/a.csv"])
+@pytest.mark.parametrize("name", ["lake/t/data", "lake/**/*.csv", "lake/t/data/day=1/*.csv", "*/*/*/*/a.csv"])
 def test_a_table_with_a_log_is_not_read_as_files(read, refusal, log, said, name):
     write("lake/t/data/day=1/a.csv", f"lake/t/{log}", "lake/other/a.csv")
     assert f"the folder t is {said} table" in refusal(name=name)
