@@ -1,47 +1,91 @@
-"""`kind: compare`: pair the columns, set the equal rows aside, then count and explain the differences."""
+"""`kind: compare`: pair the columns, set the equal rows aside, then count and explain the differences.
+
+What only some compares need is imported where it is used, so that the others start sooner.
+"""
+
+from dataclasses import replace
 
 from tieout.checks.compare.column_mapping import ColumnMapping, map_columns
 from tieout.checks.compare.match import Differences
-from tieout.checks.compare.search import find_differences
+from tieout.checks.compare.search import Search, find_differences
 from tieout.checks.compare.self_comparison import check_self_comparison
+from tieout.checks.compare.structure import structure_findings
+from tieout.checks.compare.verdict import judge
 from tieout.checks.context import Context
+from tieout.core.errors import SuiteError
 from tieout.core.results.base import Status
 from tieout.core.results.compare import CompareResult
-from tieout.core.units import say_count
 from tieout.suite.compare import CompareSpec
 
 
 def run(spec: CompareSpec, context: Context) -> CompareResult:
-    session = context.data
+    session, new_entries = context.data, getattr(context, "new_entries", None)
     source, target = session.dataset(spec.source), session.dataset(spec.target)
     mapping = map_columns(spec, source, target)
     is_one_file = check_self_comparison(spec, source, target, mapping.pairs)
+    if spec.recheck and source.loaded and target.loaded:
+        raise SuiteError("`recheck` would have no effect: neither side is a database", spec.place("recheck"))
+    structure = structure_findings(source, target, mapping.pairs, types_only=spec.structure not in ("warn", "fail"))
+    accept_file = None
+    if spec.accept:
+        from tieout.checks.compare.accept import AcceptFile
+
+        accept_file = AcceptFile(spec, context)
     search = find_differences(session, spec, source, target, mapping.pairs)
     found, sides = search.found, search.sides
-    result = _counted(spec, mapping, found)
-    result.notes += search.notes
-    result.strategy, result.bytes_read = search.strategy, search.bytes_read
-    result.unused_settings = search.unused_settings
-    if found.changed or found.missing or found.extra:
-        from tieout.checks.compare.explain import explain
+    if spec.accept or spec.recheck or context.repair_folder or new_entries:
+        found = found.in_session(session)
+    totals = None
+    if spec.totals:
+        from tieout.checks.compare.totals import ControlTotals
 
-        explain(result, found, sides, context)
-    failures = _failures(result, allow_empty=spec.allow_empty)
-    result.status = Status(spec.on_fail) if failures else Status.PASS
-    result.message = "; ".join(failures) or _passed(result)
-    if is_one_file and not failures:
-        result.status = Status.WARN
-        result.message = f"{result.message}, but the file is compared with itself; is one path wrong?"
+        totals = ControlTotals(spec, session, found, sides)
+    acceptance = accept_file.apply(found) if accept_file else None
+    settled = 0
+    if spec.recheck:
+        from tieout.checks.compare.recheck import recheck
+
+        again = recheck(spec, session, sides, found, acceptance.open if acceptance else found)
+        found, settled, search = again.found, again.settled, replace(search, notes=search.notes + again.notes)
+        if totals and again.replaced:
+            totals.replace_rows(*again.replaced)
+        if accept_file and again.replaced:
+            acceptance = accept_file.apply(found)
+    held = acceptance.open if acceptance else found
+    result = _counted(spec, mapping, search, found)
+    result.structure, result.accepted, result.settled = structure, found.count - held.count, settled
+    masked = _explain(result, found, held, search, context)
+    if acceptance:
+        result.accept = acceptance.entries
+        result.notes += acceptance.notes
+    if totals:
+        result.totals = totals.explained(found, masked)
+        result.notes += totals.notes
+        result.unused_settings += totals.unused
+    if spec.identical:
+        from tieout.checks.compare.identical import byte_differences
+
+        result.byte_differences = byte_differences(spec, found, sides)
+        result.identical = not result.byte_differences
+    judge(result, spec, is_one_file=is_one_file)
+    if new_entries or (context.repair_folder and held.count):
+        session.verify()  # nothing is written from data that turns out unfit to judge
+    if new_entries:
+        new_entries.add(context.name, found, masked, spec.accept)
+    if context.repair_folder and held.count:
+        from tieout.checks.compare.repair import write_repair
+
+        write_repair(result, spec, held, masked, context)
     return result
 
 
-def _counted(spec: CompareSpec, mapping: ColumnMapping, found: Differences) -> CompareResult:
+def _counted(spec: CompareSpec, mapping: ColumnMapping, search: Search, found: Differences) -> CompareResult:
     paired = found.matched + found.changed
     key_note = f"rows are paired by {', '.join(mapping.key)}, the primary key of {mapping.key_from}"
     return CompareResult(
         status=Status.ERROR,
         message="",
-        notes=[key_note] if mapping.key_from else [],
+        notes=[key_note] * bool(mapping.key_from) + search.notes,
         source=str(spec.source),
         target=str(spec.target),
         key=mapping.key,
@@ -52,47 +96,28 @@ def _counted(spec: CompareSpec, mapping: ColumnMapping, found: Differences) -> C
         changed=found.changed,
         missing=found.missing,
         extra=found.extra,
+        strategy=search.strategy,
+        bytes_read=search.bytes_read,
         duplicate_keys=found.duplicate_keys,
         max_differences=spec.max_differences.rows(paired + found.missing),
         compared_columns=[pair.name for pair in mapping.pairs],
         source_only_columns=mapping.source_only,
         target_only_columns=mapping.target_only,
+        unused_settings=list(search.unused_settings),
     )
 
 
-def _failures(result: CompareResult, *, allow_empty: bool) -> list[str]:
-    failures = []
-    if not (result.source_rows or result.target_rows or allow_empty):
-        failures.append("both sides are empty; if that may be, say `allow_empty: true`")
-    if result.changed + result.missing + result.extra > result.max_differences:
-        failures.append(
-            _tally(result) + (f", more than the {result.max_differences:,} allowed" * bool(result.max_differences))
-        )
-    if lacking := result.source_only_columns:
-        names = ", ".join(f"`{name}`" for name in lacking[:3]) + (f" and {len(lacking) - 3} more" * (len(lacking) > 3))
-        failures.append(f"the target has no column for {names}")
-    return failures
+def _explain(
+    result: CompareResult, found: Differences, held: Differences, search: Search, context: Context
+) -> set[int]:
+    """Returns the indexes of the columns whose values must be hidden. `held` are the differences not accepted."""
+    if not found.count:
+        return set()
+    from tieout.checks.compare.explain import explain
+    from tieout.checks.compare.explain.samples import samples
 
-
-def _tally(result: CompareResult) -> str:
-    if not result.target_rows:
-        return f"the target is empty, and the source has {say_count(result.source_rows)}"
-    if not result.source_rows:
-        return f"the source is empty, and the target has {say_count(result.target_rows)}"
-    counts = {"changed": result.changed, "missing": result.missing, "extra": result.extra}
-    text = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    matched = f"{result.matched:,} of {say_count(result.source_rows)}" if result.matched else "no row"
-    close = f", {result.within_tolerance:,} of them only within tolerance" if result.within_tolerance else ""
-    return f"{matched} matched{close}; {text}"
-
-
-def _passed(result: CompareResult) -> str:
-    if result.changed or result.missing or result.extra:
-        return f"{_tally(result)}, within the {result.max_differences:,} allowed"
-    if close := result.within_tolerance:
-        equal = result.matched - close
-        text = f"{say_count(close)} {'differs' if close == 1 else 'differ'} within tolerance"
-        return text + (f", and {equal:,} {'is' if equal == 1 else 'are'} equal" if equal else "")
-    if result.matched > 1:
-        return f"all {result.matched:,} rows match"
-    return "the one row matches" if result.matched else "both sides are empty"
+    masked = explain(result, found, search.sides, context)
+    if context.samples and result.accepted and held.count:
+        result.samples = list(samples(held, masked))
+        result.notes.append("the rows that are shown are those not accepted")
+    return masked

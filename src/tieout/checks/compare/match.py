@@ -1,14 +1,18 @@
 """Joins the candidate rows by their values, and counts each as matched, changed, missing or extra."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tieout.checks.compare.candidates import Candidates, data_changed
 from tieout.checks.compare.columns import ComparedColumn
 from tieout.checks.compare.tolerance import differs, tolerances_of, unequal
+from tieout.core.types import Column
 from tieout.core.units import Tolerance
+from tieout.datasets.session import Session
+from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.engines.log import Purpose
 from tieout.equality.macros import install_macros
 from tieout.sql.expressions import any_of
 
@@ -35,6 +39,30 @@ class Differences:
     def rows(self, kind: str) -> str:
         return f"(FROM {self.table} WHERE kind = '{kind}')"
 
+    @property
+    def count(self) -> int:
+        return self.changed + self.missing + self.extra
+
+    def side(self, side: int, condition: str) -> Relation:
+        """One side's values, of the rows that it has and that meet the condition."""
+        columns = tuple(Column(f"{'st'[side]}{column.index}", column.stored[side]) for column in self.columns)
+        rows = f"FROM {self.table} WHERE kind <> '{('extra', 'missing')[side]}' AND {condition}"
+        return Relation(self.engine, f"(SELECT {', '.join(column.name for column in columns)} {rows})", columns)
+
+    def narrowed(self, select: str) -> "Differences":
+        """With only these rows of `table`."""
+        table = self.engine.store(select)
+        _, changed, missing, extra, *cells = _counts(self.engine, table, self.columns)
+        return replace(self, table=table, changed=changed, missing=missing, extra=extra, changed_cells=cells)
+
+    def in_session(self, session: Session) -> "Differences":
+        """In the run's own DuckDB, if they were found inside a DuckDB file."""
+        if self.engine is session.local:
+            return self
+        rows = Relation(self.engine, self.table, tuple(self.engine.describe(f"FROM {self.table}")))
+        with session.log.purpose(Purpose.INTERNAL):
+            return replace(self, engine=session.local, table=session.localize(rows).sql)
+
 
 def match(
     engine: DuckDB, candidates: Candidates, columns: Sequence[ComparedColumn], tolerance: Sequence[Tolerance]
@@ -42,7 +70,7 @@ def match(
     keys = [column for column in columns if column.pair.is_key]
     if any(tolerances_of(column, tolerance) for column in columns):
         install_macros(engine)
-    sides = [_with_equality_keys(rows.sql, columns, side) for side, rows in enumerate(candidates.rows)]
+    sides = [with_equality_keys(rows.sql, columns, side) for side, rows in enumerate(candidates.rows)]
     duplicates = 0
     if not keys:
         parts = _surplus(engine, sides, columns, repeated=False)
@@ -50,19 +78,13 @@ def match(
         repeats = _repeated_keys(engine, candidates, keys)
         duplicates = engine.execute(f"SELECT count(*) FROM {repeats}")[0][0]
         single, multiple = (
-            [f"(FROM {rows} {how} JOIN {repeats} ON {_key_matches(keys, side)})" for side, rows in enumerate(sides)]
+            [f"(FROM {rows} {how} JOIN {repeats} ON {key_matches(keys, side)})" for side, rows in enumerate(sides)]
             for how in ("ANTI", "SEMI")
         )
         parts = [_joined(single if duplicates else sides, columns, tolerance)]
         parts += _surplus(engine, multiple, columns, repeated=True) if duplicates else []
     table = engine.store(" UNION ALL BY NAME ".join(f"({part})" for part in parts))
-    kinds = [DUCKDB.count_where(f"kind = '{kind}'") for kind in ("close", "changed", "missing", "extra")]
-    cells = [
-        DUCKDB.count_where(f"kind = 'changed' AND d{column.index}") if keys and not column.pair.is_key else "0"
-        for column in columns
-    ]
-    (counts,) = engine.execute(f"SELECT {', '.join(kinds + cells)} FROM {table}")
-    close, changed, missing, extra, *changed_cells = counts
+    close, changed, missing, extra, *changed_cells = _counts(engine, table, columns)
     source_rows, target_rows = candidates.totals
     if source_rows - missing != target_rows - extra or source_rows < close + changed + missing:
         raise data_changed()
@@ -70,14 +92,25 @@ def match(
     return Differences(engine, table, columns, matched, close, changed, missing, extra, duplicates, changed_cells)
 
 
-def _with_equality_keys(rows: str, columns: Sequence[ComparedColumn], side: int) -> str:
+def _counts(engine: DuckDB, table: str, columns: Sequence[ComparedColumn]) -> Sequence[int]:
+    """The rows of each kind, then the changed cells of each column."""
+    kinds = [DUCKDB.count_where(f"kind = '{kind}'") for kind in ("close", "changed", "missing", "extra")]
+    has_key = columns[0].pair.is_key
+    cells = [
+        DUCKDB.count_where(f"kind = 'changed' AND d{column.index}") if has_key and not column.pair.is_key else "0"
+        for column in columns
+    ]
+    return engine.execute(f"SELECT {', '.join(kinds + cells)} FROM {table}")[0]
+
+
+def with_equality_keys(rows: str, columns: Sequence[ComparedColumn], side: int) -> str:
     added = "".join(
         f", {column.sql[side]} AS {column.ref(side)}" for column in columns if column.sql[side] != column.ref(side)
     )
     return f"(SELECT *{added} FROM {rows})"
 
 
-def _key_matches(columns: Sequence[ComparedColumn], side: int) -> str:
+def key_matches(columns: Sequence[ComparedColumn], side: int) -> str:
     return " AND ".join(f"{column.ref(side)} IS NOT DISTINCT FROM k{column.index}" for column in columns)
 
 
@@ -116,7 +149,7 @@ def _surplus(engine: DuckDB, sides: Sequence[str], columns: Sequence[ComparedCol
     balance = engine.store(f"SELECT {names}, sum(sign) AS surplus FROM ({signed}) GROUP BY ALL HAVING surplus <> 0")
     return [
         f"SELECT '{kind}' AS kind, {repeated} AS repeated, r.* FROM {rows} r"
-        f" JOIN (SELECT rowid AS id, * FROM {balance} WHERE surplus {test} 0) ON {_key_matches(columns, side)}"
+        f" JOIN (SELECT rowid AS id, * FROM {balance} WHERE surplus {test} 0) ON {key_matches(columns, side)}"
         " QUALIFY row_number() OVER (PARTITION BY id) <= abs(surplus)"
         for side, (kind, test, rows) in enumerate(zip(("missing", "extra"), "><", sides, strict=True))
     ]

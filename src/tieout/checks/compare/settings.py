@@ -29,7 +29,8 @@ def unused_settings(spec: CompareSpec, columns: Sequence[ComparedColumn], source
             unused[f"tolerance: {tolerance}"] = cause
     general = [column for column in columns if column.pair.own_normalize is None]
     if spec.normalize and not any(_can_normalize(column, spec.normalize) for column in general):
-        unused["normalize"] = "no column holds text, apart from those with a `normalize` of their own"
+        sort = "dates" if spec.normalize == ["zero_date_is_null"] else "text"
+        unused["normalize"] = f"no column holds {sort}, apart from those with a `normalize` of their own"
     if unused and not spec.is_for_many:
         setting, cause = next(iter(unused.items()))
         raise SuiteError(f"`{setting}` would have no effect: {cause}", spec.place(setting.partition(":")[0]))
@@ -52,7 +53,9 @@ def _check_column(column: ComparedColumn, source: Side) -> None:
 
 
 def _can_normalize(column: ComparedColumn, steps: Sequence[str]) -> bool:
-    return any(type.is_text or (type.kind is Kind.BINARY and "empty_is_null" in steps) for type in column.stored)
+    suited = {Kind.BINARY} if "empty_is_null" in steps else set()
+    suited |= MOMENTS if "zero_date_is_null" in steps else set()
+    return any(type.is_text or type.kind in suited for type in column.stored)
 
 
 def _suits(tolerance: Tolerance, columns: Sequence[ComparedColumn], source: Side) -> bool:

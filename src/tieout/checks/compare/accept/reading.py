@@ -1,0 +1,69 @@
+"""Reads an accept file as people leave it after editing, and finds a check's entries in it."""
+
+import codecs
+from contextlib import suppress
+from pathlib import Path
+
+from tieout.checks.compare.accept.listing import SHOWN, label
+from tieout.core.errors import DataError, Place
+from tieout.datasets.workspace import Workspace
+from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.local.engine import LocalEngine
+from tieout.suite.compare import CompareSpec
+from tieout.suite.model import Suite
+from tieout.suite.sources import DatasetSpec
+
+OWN_COLUMNS = ("check", *SHOWN, "reason", "until", "id")
+
+
+def read_entries(path: str, workspace: Workspace, engine: LocalEngine) -> str:
+    """A table of text with `OWN_COLUMNS`, any that people have added, and each entry's `tieout_row`."""
+    rows = workspace.file(DatasetSpec.model_construct(file=path, encoding=_encoding(Path(path))), engine).relation
+    cells = {
+        name.strip().lower() if name.strip().lower() in OWN_COLUMNS else name: f"nullif(trim({rows.to_text(name)}), '')"
+        for name in rows.types
+    }
+    if lacking := [name for name in OWN_COLUMNS if name not in {*cells, "reason", "until"}]:
+        raise DataError(f"{path} has no column `{lacking[0]}`, so it is not a file that --write-accept wrote")
+    cells = dict.fromkeys(OWN_COLUMNS, "NULL::VARCHAR") | cells
+    items = ", ".join(f"{sql} AS {DUCKDB.quote(name)}" for name, sql in cells.items())
+    numbered = f"SELECT row_number() OVER () + 1 AS tieout_row, {items} FROM {rows.sql} t"
+    table = engine.store(f"""FROM ({numbered}) WHERE coalesce("check", kind, id) IS NOT NULL""")
+    for (row,) in engine.execute(f"""SELECT tieout_row FROM {table} WHERE "check" IS NULL ORDER BY 1 LIMIT 1"""):
+        raise DataError("this entry names no `check`", Place(path, row))
+    return table
+
+
+def _encoding(path: Path) -> str:
+    """Spreadsheets also save as UTF-16, or in a code page. No verdict depends on which code page it was."""
+    with suppress(OSError):  # the reader says what is wrong
+        content = path.read_bytes()
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return "utf-16"
+        if path.suffix.lower() in (".csv", ".tsv", ".txt") and content.decode(errors="ignore").encode() != content:
+            return "cp1252"
+    return "utf-8"
+
+
+def checks_in(table: str, engine: LocalEngine) -> list[str]:
+    return [name for (name,) in engine.execute(f'SELECT DISTINCT "check" FROM {table} ORDER BY 1')]
+
+
+def own_label(name: str, listed: list[str], suite: Suite) -> str:
+    """What the file calls this check. `tieout diff` has `film` or `diff` where a suite has `shop.film`."""
+    if label(name) in listed:
+        return label(name)
+    others = set(listed) - set(map(label, suite.checks))
+    meant = [other for other in others if _checks_meant(other, suite) == [name]]
+    return meant[0] if len(meant) == 1 else label(name)
+
+
+def _checks_meant(listed: str, suite: Suite) -> list[str]:
+    def is_meant(name: str, spec: CompareSpec) -> bool:
+        if name == "diff" and (table := suite.datasets[spec.source].table):
+            name = table.rpartition(".")[2]
+        return listed in ("diff", name) or name.endswith(f".{listed}") or listed.endswith(f".{name}")
+
+    compares = {name: spec for name, spec in suite.checks.items() if isinstance(spec, CompareSpec)}
+    accepting = {name: spec for name, spec in compares.items() if spec.accept} or compares
+    return [name for name, spec in accepting.items() if is_meant(name, spec)]
