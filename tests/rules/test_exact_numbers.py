@@ -83,7 +83,7 @@ def test_each_segment_has_its_own_wide_sum(judge, engine):
 
 def test_junk_among_wide_numbers_is_counted(judge):
     (rule,) = judge("duckdb", table("varchar(99)", ["9" * 37, "n/a"]), "metric: sum, column: v, gt: 0")
-    assert rule["message"] == "no value: 1 value cannot be read as decimal"
+    assert rule["message"] == "no value: 1 value cannot be read as decimal, such as `n/a`"
 
 
 def test_numbers_in_text_are_compared_to_their_last_digit(judge, engine):

@@ -166,9 +166,9 @@ def test_no_metric_passes_over_nan(judge, engine):
 
 
 def test_a_bit_string_is_no_decimal_number(judge):
-    sql = "create table t (f bit(4)); insert into t values (B'0010'); create table p as select 10 as f;"
+    sql = "create table t (f bit(4)); insert into t values (B'0010');"
     *refused, as_text = judge(
-        "postgresql", sql, *(f"column: f, {r}" for r in ("gt: 3", "metric: sum, gt: 3", "references: p", "eq: 0010"))
+        "postgresql", sql, *(f"column: f, {r}" for r in ("gt: 3", "metric: sum, gt: 3", "eq: 0010"))
     )
     assert all("is a bit string" in rule["message"] for rule in refused)
     assert as_text["match"] == 1

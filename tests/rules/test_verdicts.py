@@ -94,7 +94,7 @@ def test_metrics(judge, engine):
         "metric: sum, column: amount, same_as: p, by: land",
     )
     assert statuses(found) == "pass " * 7 + "fail fail fail fail"
-    assert found[8]["message"] == "no value: 1 value cannot be read as decimal"
+    assert found[8]["message"] == "no value: 1 value cannot be read as decimal, such as `x`"
     assert {segment["values"]["land"] for segment in found[-1]["segments"]} == {None, "nl", "BE"}
 
 

@@ -49,6 +49,7 @@ class Subject(Protocol):
     def has_type(self) -> Test: ...
     def compare(self, sign: Sign, limit: Scalar) -> Test: ...
     def is_in(self, values: Sequence[Scalar | None]) -> Test: ...
+    def is_not_in(self, values: Sequence[Scalar]) -> Test: ...
     def text(self, condition: Callable[..., Any], *arguments: Scalar) -> Test: ...
     def matches(self, pattern: Scalar, /) -> Test: ...
     def flag(self, key: str) -> Test: ...
@@ -112,7 +113,7 @@ class RuleKeys(Spec):
     )
     ne: Text | None = key(
         "The value must differ from this.",
-        _comparison("!= {}", lambda column, value: ~column.is_in([value])),
+        _comparison("!= {}", lambda column, value: column.is_not_in([value])),
     )
     gt: NonEmpty | None = key(
         "The value must be greater than this.",
@@ -144,7 +145,7 @@ class RuleKeys(Spec):
     )
     not_in: Annotated[list[Text], Field(min_length=1)] | None = key(
         "The value must be none of these.",
-        _comparison("not in {}", lambda column, values: ~column.is_in(values)),
+        _comparison("not in {}", lambda column, values: column.is_not_in(values)),
     )
     contains: NonEmpty | None = key(
         "The text must contain these characters, none of which is a wildcard.",

@@ -1,5 +1,6 @@
 """A dataset's column in a relation: read as a type, or as a key that is equal where a compare says so."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tieout.core.errors import SuiteError
@@ -7,6 +8,7 @@ from tieout.core.types import NUMBERS, TEXT, Kind, Type
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
+from tieout.equality.canonical import ADDRESSES, is_code
 from tieout.equality.keys import equality_key, equality_keys
 from tieout.equality.native import has_exact_equality, have_exact_equality
 from tieout.equality.operand import Operand
@@ -35,6 +37,24 @@ class BoundColumn:
     def is_empty(self) -> str:
         return self.relation.dialect.is_empty(self.sql) if self.type.is_text else FALSE
 
+    @property
+    def is_code(self) -> str:
+        """The condition for text such as `007`, which equals no number. Only for a column in DuckDB."""
+        return FALSE if self._operand.is_padded else is_code(self.sql)
+
+    @property
+    def is_parsed(self) -> bool:
+        """Whether one value has several spellings, as JSON and network addresses do."""
+        return self.type.kind is Kind.JSON or self.dataset.types[self.name].native in ADDRESSES
+
+    def equals_any(self, texts: Sequence[str]) -> str:
+        """The condition that a compare would call the value equal to one of these texts."""
+        engine = self.relation.engine
+        if not isinstance(engine, DuckDB):
+            raise _inexact(self)
+        keys = [equality_keys(engine, self._operand, Operand(engine.dialect.text(text), TEXT)).sql for text in texts]
+        return f"{keys[0][0]} IN ({', '.join(theirs for _, theirs in keys)})" if keys else FALSE
+
     def cast(self, kind: Kind) -> Cast:
         if kind in NUMBERS:
             self.refuse_bits()
@@ -43,7 +63,7 @@ class BoundColumn:
     def refuse_bits(self) -> None:
         """Call this before reading the column as a number. A bit string is held as text, but `0010` is not ten."""
         stored = self.dataset.types[self.name]
-        if stored.is_text and self.dataset.connection.dialect.is_bits(stored):
+        if stored.is_text and self.type.kind is stored.kind and self.dataset.connection.dialect.is_bits(stored):
             raise SuiteError(f"`{self.name}` is a bit string, not a number; say `type: text`, or cast it in a `query`")
 
     def key(self, *, for_sort: bool = False) -> str:

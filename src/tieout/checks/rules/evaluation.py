@@ -10,7 +10,7 @@ from tieout.checks.context import Context
 from tieout.checks.rules.binding import bind
 from tieout.checks.rules.failing_rows import FailedRule, add_samples
 from tieout.checks.rules.has_columns import judge_columns
-from tieout.checks.rules.parents import parent_of
+from tieout.checks.rules.parents import child_conversion, parent_of
 from tieout.checks.rules.row_rules import judge_rows
 from tieout.checks.rules.rule import Rule
 from tieout.checks.rules.scan import Scan
@@ -133,6 +133,8 @@ class Evaluation:
             for side in filter(None, (ours, theirs)):
                 side.request(scan)
             return partial(MetricJudge(ours, theirs, self.context).result, scan)
+        if convert := child_conversion(rule, self.context.data):
+            relation = self._placed(convert(self.dataset.select(dict.fromkeys(self._needed(rule)), rule.conditions)))
         parent = parent_of(rule, relation.engine, self.context.data)
         buckets = bind(rule, relation, self._needed(rule), parent).cheapest()
         scan.request(buckets.relation, buckets.counts().values())

@@ -35,6 +35,7 @@ _ORDERED = (*NUMBERS, *MOMENTS, Kind.TEXT, Kind.TIME, Kind.INTERVAL)
 class Measured:
     value: Fraction | datetime | time | timedelta | bool | str | None
     text: str  # the value as shown or, with none, the reason
+    unreadable: str | None = None  # a cell that is the reason
 
 
 @dataclass(frozen=True)
@@ -110,13 +111,16 @@ def of_column(metric: str, column: BoundColumn, kind: Kind, in_scope: str, by: l
     values = replace(cast, fits=all_of(filled if stored.is_text else in_scope, cast.fits))
     unreadable: str = all_of(filled, negated(cast.fits))
     measure = _MEASURES[metric](_Input(column, values, in_scope, by, unreadable))
+    first_unreadable = select(column.relation, [column.relation.to_text(column.name)], where=unreadable, limit=1)
     # A measure with a relation of its own has that condition as a column.
     if measure.relation is not column.relation:
         unreadable = f"{measure.relation.ref('tieout_unreadable')} = 1"
 
     def finish(row: Sequence[Any]) -> Measured:
         if row[-1]:
-            return Measured(None, f"{say_count(int(row[-1]), 'value')} cannot be read as {kind}")
+            found = [] if by else column.relation.engine.rows(first_unreadable)
+            example = display_text(found[0][0], stored) if found else None
+            return Measured(None, f"{say_count(int(row[-1]), 'value')} cannot be read as {kind}", example)
         return measure.finish(row[:-1])
 
     return replace(measure, aggregates=[*measure.aggregates, dialect.count_where(unreadable)], finish=finish)

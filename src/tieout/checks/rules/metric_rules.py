@@ -30,6 +30,7 @@ from tieout.sql.user_sql import words_of
 from tieout.suite.document import Scalar
 
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_LONGEST_CELL = 80
 _PICK_A_ROW = {"min", "max", "median", "mode", "any_value", "first", "last", "arg_min", "arg_max", "min_by", "max_by"}
 
 
@@ -115,7 +116,8 @@ class MetricJudge:
     def _finding(self, labels: Labels, measured: Measured, other: Measured | None) -> _Finding:
         rule = self.ours.rule
         if measured.value is None:
-            return _Finding(rule.failure, f"no value: {measured.text}")
+            side = f" in {rule.dataset.name}" if self.theirs else ""
+            return _Finding(rule.failure, f"no value{side}: {self._reason(measured)}")
         shown = self._shown(measured)
         passed = self._meets_comparisons(measured.value)
         finding = _Finding(Status.PASS if passed else rule.failure, f"is {shown}{'' if passed else self._needs}", shown)
@@ -151,7 +153,7 @@ class MetricJudge:
     def _against_other(self, finding: _Finding, measured: Measured, other: Measured, name: str) -> None:
         if other.value is None:
             finding.status = self.ours.rule.failure
-            finding.message += f", but {name} has no value: {other.text}"
+            finding.message += f", but {name} has no value: {self._reason(other)}"
             return
         finding.expected = self._shown(other)
         finding.message += f", and {finding.expected} in {name}"
@@ -209,6 +211,12 @@ class MetricJudge:
     def _is_cell(self) -> bool:
         """Whether the metric is, or may be, the value of one row."""
         return any(map(_picks_a_row, filter(None, (self.ours, self.theirs))))
+
+    def _reason(self, measured: Measured) -> str:
+        """Why there is no value."""
+        cell = measured.unreadable
+        is_shown = cell is not None and len(cell) <= _LONGEST_CELL and not self._is_masked
+        return measured.text + (private(f", such as `{cell}`", "") if is_shown else "")
 
     def _shown(self, measured: Measured) -> str:
         return MASK if self._is_masked else private(measured.text) if self._is_cell else measured.text

@@ -51,7 +51,8 @@ class Metric:
         names = [other.column(target.column_or(column or "")).name] if METRICS[name].column else []
         by = [other.column(segment).name for segment in spec.by]
         rows = relation if name == "sql" else other.select([*names, *by], where=target.where)
-        theirs = cls(rule, name, other, place(rows) if names else rows, next(iter(names), None), by, target.where)
+        is_placed = name != "sql" and (names or by)
+        theirs = cls(rule, name, other, place(rows) if is_placed else rows, next(iter(names), None), by, target.where)
         if other is rule.dataset and (name, theirs.column, str(target.where)) == (ours.name, column, str(spec.where)):
             raise SuiteError("`same_as` names this very metric, so it could not fail", spec.place("same_as"))
         ours.opposite, theirs.opposite = theirs._stored_kind, ours._stored_kind
@@ -116,6 +117,8 @@ class Metric:
     def _label(self, relation: Relation, name: str) -> str:
         if name in self.by_kinds and relation.types[name].is_text:
             return f"COALESCE({self.dataset.to_canonical(relation, name, self.by_kinds[name])}, {relation.ref(name)})"
+        if self.rule.spec.same_as and not self.users_sql and relation.types[name].kind is Kind.JSON:
+            return segment_keys(relation, [name])[0]  # the two sides may spell it differently
         return relation.to_text(name)
 
     def _of_sql(self, sql: UserSql) -> Measure:

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, time, tzinfo
 from uuid import UUID
 
 from tieout.core.errors import SuiteError
 from tieout.core.times import INFINITIES, nanos_in, parse_interval, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, Kind, Type
-from tieout.core.units import FALSE_WORDS, NUMBER, TRUE_WORDS, parse_boolean, parse_number
+from tieout.core.units import CODE, FALSE_WORDS, NUMBER, TRUE_WORDS, parse_boolean, parse_number
 from tieout.sql.casts import CLOCK
 from tieout.sql.comparison import FineTime, Operand
 from tieout.suite.document import Scalar
 from tieout.suite.rules import RuleSpec
 
+_MOMENT = r"\d{4}[-/]\d\d?[-/]\d.*"
 # Numbers, dates and intervals in a format that tieout does not read. As text they would be ordered wrongly.
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _NOT_MEANT_AS_TEXT = re.compile(
@@ -32,7 +34,7 @@ def values_of(spec: RuleSpec) -> list[Scalar]:
 
 def kind_of_values(values: Sequence[Scalar]) -> Kind:
     """What the rule's values are: numbers, dates and times, or else text."""
-    patterns = {Kind.DECIMAL: NUMBER, Kind.TIMESTAMP: r"\d{4}[-/]\d\d?[-/]\d.*", Kind.TIME: CLOCK}
+    patterns = {Kind.DECIMAL: NUMBER, Kind.TIMESTAMP: _MOMENT, Kind.TIME: CLOCK}
     for kind, pattern in patterns.items():
         if any(re.fullmatch(pattern, value.strip()) for value in values):
             return kind
@@ -82,6 +84,18 @@ def operand(value: Scalar, kind: Kind, zone: tzinfo) -> Operand:
     except ValueError as error:
         raise SuiteError(f"{error}, which is what the data is read as", value.at) from None
     return str(value)
+
+
+def spelt_values(values: Sequence[Scalar], zone: tzinfo) -> dict[Kind, list[Operand]]:
+    """The numbers, times and booleans that these values spell. A code such as `007` or `NO` spells none."""
+    patterns = {Kind.DECIMAL: f"(?!(?:{CODE})$){NUMBER}", Kind.TIMESTAMP: _MOMENT, Kind.BOOLEAN: "(?i)true|false"}
+    spelt: dict[Kind, list[Operand]] = {}
+    for kind, pattern in (patterns | {Kind.TIME: CLOCK}).items():
+        for value in values:
+            if re.fullmatch(pattern, value):
+                with suppress(SuiteError):  # such as 0000-00-00
+                    spelt[kind] = [*spelt.get(kind, ()), operand(value, kind, zone)]
+    return spelt
 
 
 def _with_nanos(moment: datetime | time, text: str) -> Operand:

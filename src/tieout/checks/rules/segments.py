@@ -4,8 +4,12 @@ from collections.abc import Collection, Sequence
 
 from tieout.core.privacy import MASK, private
 from tieout.core.results.rules import Segment
-from tieout.core.types import TEXT
+from tieout.core.types import TEXT, Kind, Type
 from tieout.engines.base import Relation
+from tieout.engines.duckdb.connection import DuckDB
+from tieout.equality.keys import equality_key
+from tieout.equality.operand import Operand
+from tieout.sql.capabilities import Unsupported
 from tieout.sql.casts import Cast
 from tieout.sql.display import display_text
 
@@ -16,8 +20,15 @@ Labels = tuple[str | None, ...]  # a segment's values, as its engine printed the
 
 def segment_keys(relation: Relation, names: Sequence[str]) -> list[str]:
     """What to group by."""
-    types = [TEXT if relation.types[name].is_text else relation.types[name] for name in names]
-    return [Cast(relation.dialect, type, relation.ref(name)).key for name, type in zip(names, types, strict=True)]
+    return [_key(relation, relation.ref(name), relation.types[name]) for name in names]
+
+
+def _key(relation: Relation, value: str, type: Type) -> str:
+    if type.kind is not Kind.JSON:
+        return Cast(relation.dialect, TEXT if type.is_text else type, value).key
+    if not isinstance(relation.engine, DuckDB):
+        raise Unsupported("the server may not compare json values as tieout does")
+    return equality_key(relation.engine, Operand(value, type))
 
 
 def display_labels(relation: Relation, names: Sequence[str], labels: Sequence[str | None]) -> Labels:

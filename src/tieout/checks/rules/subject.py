@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from tieout.checks.rules.column import BoundColumn
-from tieout.checks.rules.operands import kind_wanted, operand, values_of
+from tieout.checks.rules.operands import kind_wanted, operand, spelt_values, values_of
 from tieout.checks.rules.rule import Rule
 from tieout.core.errors import SuiteError
 from tieout.core.types import Kind
@@ -66,8 +66,22 @@ class Subject:
         """The value equals one of these."""
         if not (self.rule.spec.type or values_of(self.rule.spec)):  # only NULL or '' is named, whatever the type
             return Test(FALSE)
+        if self._column.is_parsed and not (self.rule.spec.type or self.rule.spec.bounds or self.rule.spec.ignore_case):
+            return Test(self._column.equals_any([value for value in values if value]))
         operands = [self._operand(value) for value in values if value]
         return Test(is_in(self._value, operands, self.rule.dataset.zone, ignore_case=self._is_folded), self._value.fits)
+
+    def is_not_in(self, values: Sequence[Scalar]) -> Test:
+        """The value equals none of these. Where a file has no types, `0` also forbids `0.00`."""
+        test, column = ~self.is_in(values), self._column
+        may_be_typed = column.type.kind is Kind.TEXT and (column.dataset.blank_is_null or column.type.mixed)
+        if self.rule.spec.type or self._kind is not Kind.TEXT or not may_be_typed:
+            return test
+        for kind, operands in spelt_values(values, self.rule.suite.zone).items():
+            cast = column.cast(kind)
+            is_read = all_of(cast.fits, negated(column.is_code) if kind is Kind.DECIMAL else TRUE)
+            test &= ~Test(cast.dialect.if_else(is_read, is_in(cast, operands, column.dataset.zone), FALSE))
+        return test
 
     def text(self, condition: Callable[..., Any], *arguments: Scalar) -> Test:
         """`condition(dialect, text, *literals)`. With `ignore_case`, a text and its literals lose their case."""
