@@ -17,7 +17,7 @@ test: .venv/.dev
 
 test-all: test test-external
 
-test-external: .venv/.dev .cache/envs/dbt/.ready .cache/envs/airflow/.ready
+test-external: .venv/.dev .cache/envs/dbt/.ready .cache/envs/airflow/.ready .cache/azurite/.ready
 	$(PYTEST) -m external
 
 lint: .venv/.dev
@@ -61,3 +61,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/python $(PIP) 'apache-airflow-core>=3.3,<3.4' --editable '.[postgres]'
 	@touch $@
+
+# Without npm, the tests on Azure's storage emulator are skipped.
+.cache/azurite/.ready:
+	if command -v npm >/dev/null; then npm install --silent --no-audit --no-fund --prefix $(@D) azurite && touch $@; fi

@@ -16,6 +16,7 @@ def dataset_scope(role: str, name: str, session: Session) -> DataScope:
     scope.where = str(spec.where) if spec.where else None
     if name in suite.frames:
         return scope
+    scope.query = str(spec.query) if spec.query else None
     if spec.file:
         scope.engine, scope.path = "file", without_login(spec.file)
         keys = [key for key in FileOptions.model_fields if key in spec.model_fields_set - {"storage", "layout"}]
@@ -25,7 +26,7 @@ def dataset_scope(role: str, name: str, session: Session) -> DataScope:
     elif spec.connection:
         connection = suite.connections[spec.connection]
         scope.engine = connection.scheme.partition("+")[0]
-        scope.table, scope.query = spec.table and str(spec.table), str(spec.query) if spec.query else None
+        scope.table = spec.table and str(spec.table)
         with suppress(TieoutError):  # the check has reported what is wrong with the URL
             address = address_of(connection)
             scope.host = address.server or address.options.get("host") or address.options.get("unix_socket")
