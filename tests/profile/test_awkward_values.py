@@ -201,7 +201,7 @@ def test_a_large_blob_and_long_texts_are_counted_exactly(load, monkeypatch, fetc
 def test_text_in_a_database_that_is_not_utf8(postgresql, checks, monkeypatch, encoding):
     monkeypatch.setattr(frequencies, "FETCHED_VALUES", 0)
     last = "ÿ" if encoding == "LATIN1" else "€"  # in WIN1252 its byte is below that of É
-    name = encoding.lower()
+    name = f"profile_{encoding.lower()}"
     with postgresql.admin() as admin:
         admin.execute(
             f"create database {name} encoding '{encoding}' template template0 locale 'C' locale_provider libc"

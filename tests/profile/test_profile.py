@@ -165,12 +165,13 @@ def test_what_moved(csv):
     assert check["message"].endswith("moved: flag, code, cents and 1 more")
 
 
-def test_a_code_that_was_mapped_wrongly_among_many_has_moved():
-    rare = [f"c{n:02}" for n in range(60)]
-    ours, theirs = (pa.table({"code": [*rare, *[code] * 20]}) for code in ("c5x", "c4x"))
+@pytest.mark.parametrize(("codes", "among"), [(60, ""), (10_100, " among its commonest")])
+def test_a_code_that_was_mapped_wrongly_among_many_has_moved(codes, among):
+    rare = [f"c{n:02}" for n in range(60)] + [f"b{n}" for n in range(codes - 60)]
+    ours, theirs = (pa.table({"code": [*rare, *[code] * 200]}) for code in ("c5x", "c4x"))
     assert [move["text"] for move in check_of(ours, against=theirs)["columns"]["code"]["moved"]] == [
-        "has `c5x` among its commonest only here",
-        "has `c4x` among its commonest only in other",
+        f"has `c5x`{among} only here",
+        f"has `c4x`{among} only in other",
         "differs in the value that sorts last: `c5x` here, `c59` in other",
     ]
     assert "c5x" not in str(check_of(ours, against=theirs, samples=False))

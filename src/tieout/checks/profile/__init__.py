@@ -11,7 +11,7 @@ from tieout.checks.profile.distribution import histogram
 from tieout.checks.profile.drift import Drift
 from tieout.checks.profile.findings import findings_for
 from tieout.core.results.base import Status
-from tieout.core.results.profile import ColumnProfile, Profile, ProfileResult
+from tieout.core.results.profile import ALL_VALUES, ColumnProfile, Profile, ProfileResult
 from tieout.core.types import TEXT, Column, Kind
 from tieout.core.units import say_count
 from tieout.datasets.dataset import Dataset
@@ -24,6 +24,7 @@ from tieout.suite.profile import ProfileSpec
 
 _FEW = 3  # columns, which are not worth a copy
 _NAMED = 3  # columns in the message
+_CODES, _CODES_IN_ALL = 10_000, 300_000  # values that `against` compares, of one column and of all
 # One value of these kinds can be printed in several ways.
 _MANY_TEXTS = {Kind.JSON, Kind.ARRAY, Kind.INTERVAL, Kind.UUID, Kind.BINARY}
 
@@ -34,12 +35,13 @@ def run(spec: ProfileSpec, context: Context) -> ProfileResult:
     other = context.data.dataset(spec.against) if spec.against else None
     # A copy of a masked column would give its values away.
     masked = {name.casefold() for side in (dataset, other) if side for name in side.masked}
-    ours, theirs = profile_columns(dataset, columns, spec.top, masked), {}
+    codes = min(_CODES, _CODES_IN_ALL // len(columns)) if other and columns else 0
+    ours, theirs = profile_columns(dataset, columns, spec.top, masked, codes), {}
     if other:
         others = other.known_columns if spec.columns else other.columns
         partners = _partners(columns, others)
         wanted = [column for column in others if not spec.columns or column.name in partners.values()]
-        theirs = profile_columns(other, wanted or other.readable_columns[:1], spec.top, masked)
+        theirs = profile_columns(other, wanted or other.readable_columns[:1], spec.top, masked, codes)
         for name, partner in partners.items():
             keys = _equality_keys(dataset, ours[name], theirs[partner])
             blank_is_null = dataset.blank_is_null or other.blank_is_null
@@ -60,7 +62,7 @@ def run(spec: ProfileSpec, context: Context) -> ProfileResult:
 
 
 def profile_columns(
-    dataset: Dataset, columns: Sequence[Column], top: int, masked: Collection[str]
+    dataset: Dataset, columns: Sequence[Column], top: int, masked: Collection[str], codes: int = 0
 ) -> dict[str, ColumnStats]:
     """One column at a time, which keeps memory to that of the largest. `masked` names are without letter case."""
     copy = _read_once(dataset, [column.name for column in columns])
@@ -68,7 +70,8 @@ def profile_columns(
     all_stats = {}
     for column in columns:
         source = copy or dataset.select([column.name])
-        compute = partial(column_stats, dataset, column=column, top=top, masked=column.name.casefold() in masked)
+        is_masked = column.name.casefold() in masked
+        compute = partial(column_stats, dataset, column=column, top=top, masked=is_masked, codes=codes)
         try:
             stats = compute(source, rows=rows)
         except Unsupported as error:
@@ -115,6 +118,8 @@ def _add_drift(drift: Drift) -> None:
         if stats.distribution:
             stats.profile.histogram = histogram(stats.distribution, partner.distribution)
     drift.here.profile.moved = drift.findings()
+    paired = drift.paired_values
+    drift.here.profile.paired_values, drift.here.profile.paired_distinct = paired[:ALL_VALUES], len(paired)
 
 
 def _profile(dataset: Dataset, all_stats: dict[str, ColumnStats]) -> Profile:

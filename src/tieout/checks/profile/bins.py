@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -11,6 +11,7 @@ from itertools import count
 from tieout.core.types import MOMENTS, Kind
 
 MAX_BINS = 24
+MAX_SINGLES = 31  # whole numbers or days that get a bin each, as those of a month do
 DAY = 86_400
 UNITS = ("second", "minute", "hour", "day", "month", "year")
 
@@ -50,11 +51,12 @@ class BinWidth:
     kind: Kind
     unit: int
     times: int
+    offset: int = 0  # of the edges, for whole numbers that count from 1
 
     def index(self, position: Fraction) -> int:
         """Which bin a position is in."""
         if self.kind not in MOMENTS:
-            return math.floor(position / (self.times * Fraction(10) ** self.unit))
+            return math.floor((position - self.offset) / (self.times * Fraction(10) ** self.unit))
         if self.unit < len(_SECONDS):
             return math.floor(position / (self.times * _SECONDS[self.unit]))  # the year 1 began on a Monday
         moment = moment_at(position)
@@ -62,7 +64,7 @@ class BinWidth:
 
     def start(self, index: int) -> str:
         if self.kind not in MOMENTS:
-            return format_number(Decimal(index * self.times).scaleb(self.unit, _EXACT))
+            return format_number(Decimal(index * self.times + self.offset).scaleb(self.unit, _EXACT))
         if self.unit < len(_SECONDS):
             return format_moment(moment_at(index * self.times * _SECONDS[self.unit]), self.kind)
         year, month = divmod(max(index * self._months, 12), 12)
@@ -75,7 +77,12 @@ class BinWidth:
 
 def bin_width(low: Fraction, high: Fraction, kind: Kind) -> BinWidth:
     """The smallest width that covers `low` to `high` in few enough bins. Integers get whole widths."""
-    return next(width for width in _widths(high - low, kind) if width.index(high) - width.index(low) < MAX_BINS)
+    widths = _widths(high - low, kind)
+    if kind is Kind.INTEGER and low == 1:  # or the first bin would have room for a 0, and look too low
+        widths = (replace(width, offset=1) if width.unit == 0 else width for width in widths)
+    if high - low < {Kind.INTEGER: MAX_SINGLES, Kind.DATE: MAX_SINGLES * DAY}.get(kind, 0):
+        return next(widths)
+    return next(width for width in widths if width.index(high) - width.index(low) < MAX_BINS)
 
 
 def _widths(span: Fraction, kind: Kind) -> Iterator[BinWidth]:

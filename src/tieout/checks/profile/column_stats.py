@@ -29,6 +29,7 @@ class ColumnStats:
     range: Range | None = None
     ambiguity: Ambiguity | None = None
     parsed_values: list[ValueCount] = field(default_factory=list)  # `profile.values`, as numbers or dates
+    codes: list[ValueCount] = field(default_factory=list)  # a longer list than `profile.values`, for `against`
     unsupported: str | None = None  # why it was computed in DuckDB, and not by the server
 
     @property
@@ -50,9 +51,9 @@ class ColumnStats:
 
 
 def column_stats(
-    dataset: Dataset, source: Relation, column: Column, *, top: int, masked: bool, rows: int
+    dataset: Dataset, source: Relation, column: Column, *, top: int, masked: bool, rows: int, codes: int = 0
 ) -> ColumnStats:
-    """`rows` is what `rows_to_plan_for` gave."""
+    """`rows` is what `rows_to_plan_for` gave. Of text or integers that recur, up to `codes` values are kept."""
     with ExitStack() as cleanup:
         counts = frequencies_of(dataset, source, column.name, cleanup)
         if isinstance(engine := source.engine, DuckDB):
@@ -69,6 +70,8 @@ def column_stats(
                 stats.profile.lengths, stats.profile.shapes = stats.text.lengths, stats.text.shapes
             _list_values(stats, filled, source, top)
             _add_range(stats, filled, dataset, source)
+            if codes and stats.kind in (Kind.TEXT, Kind.INTEGER) and not (stats.lists_all or stats.profile.unique):
+                stats.codes = filled.most_common(max(codes, top), type=source.types[column.name])
         return stats
 
 

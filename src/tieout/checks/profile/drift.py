@@ -1,21 +1,25 @@
 """How a column differs from its partner in another dataset. Values are compared, not their text."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 from tieout.checks.profile.bins import position
 from tieout.checks.profile.column_stats import ColumnStats
 from tieout.checks.profile.messages import quoted, share, with_separators
 from tieout.core.privacy import private
-from tieout.core.results.profile import Finding, ValueCount
+from tieout.core.results.profile import Finding, PairedValue, ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, Kind
-from tieout.core.units import FALSE_WORDS, TRUE_WORDS
+from tieout.core.units import FALSE_WORDS, TRUE_WORDS, say_count
 
 SLIGHT = Fraction(1, 100)  # a smaller change, of a share or relative to a figure, is minor
 
+_GREAT = Fraction(1, 10)  # of a code's own rows
+_NAMED = 4  # codes whose share has changed
 _TRUTH = {word: word in TRUE_WORDS for word in TRUE_WORDS + FALSE_WORDS}
 
 
@@ -69,17 +73,63 @@ class Drift:
         elif here.unique != there.unique:  # as when a load ran twice
             yield Finding(kind="distinct", text=f"is unique only {'here' if here.unique else f'in {self.other}'}")
 
-    def _values(self) -> Iterator[Finding]:
-        if not (self.here.lists_all and self.there.lists_all):
-            yield from self._most_common()
-            return
+    @cached_property
+    def paired_values(self) -> list[PairedValue]:
+        """Each value whose rows are known on both sides: those that moved most, and then the commonest."""
+        if not (self.here.profile.values and self.there.profile.values):  # masked, or empty
+            return []
+        if not (self._has_codes or (self.here.lists_all and self.there.lists_all)):
+            return []
+        here, there = self.here.profile.filled, self.there.profile.filled
         labels: dict[Hashable, str] = {}
-        theirs, ours = (self._counted(stats, labels) for stats in (self.there, self.here))
-        for counts, others, where in ((ours, theirs, "here"), (theirs, ours, f"in {self.other}")):
-            if only := [key for key in counts if key not in others]:
-                values = private(quoted([labels[key] for key in only]), "some values")
-                yield Finding(kind="values", text=f"has {values} only {where}", rows=sum(counts[key] for key in only))
-        yield from self._shift("values", [(f"`{labels[key]}`", ours[key], theirs[key]) for key in ours & theirs])
+        theirs, ours = (self._counted(stats, labels, codes=self._has_codes) for stats in (self.there, self.here))
+        all_ours, all_theirs = ours.total() == here, theirs.total() == there
+        paired = [
+            PairedValue(
+                value=label, here=ours[key], there=theirs[key], moved=_moved(ours[key], here, theirs[key], there)
+            )
+            for key, label in labels.items()
+            if (key in ours or all_ours) and (key in theirs or all_theirs)
+        ]
+        return sorted(paired, key=lambda v: (-v.moved * abs(v.here * there - v.there * here), -v.here - v.there))
+
+    @property
+    def _has_codes(self) -> bool:
+        """Whether there are longer lists to compare, whose values are written in one way on both sides."""
+        sides = (self.here, self.there)
+        alike = all(side.text for side in sides) or all(
+            side.kind is Kind.INTEGER and all(re.fullmatch(r" *[+-]?\d+ *", item.value) for item in side.codes)
+            for side in sides
+        )
+        return alike and any(side.codes for side in sides) and all(side.codes or side.lists_all for side in sides)
+
+    def _values(self) -> Iterator[Finding]:
+        lists_all = self.here.lists_all and self.there.lists_all
+        paired = self.paired_values
+        for where, only in (
+            ("here", [item for item in paired if not item.there]),
+            (f"in {self.other}", [item for item in paired if not item.here]),
+        ):
+            if only:
+                values = private(quoted([item.value for item in only]), "some values")
+                rows = sum(item.here + item.there for item in only)
+                minor = not (lists_all or any(item.moved for item in only))
+                yield Finding(kind="values", text=f"has {values} only {where}", rows=rows, minor=minor)
+        shared = [item for item in paired if item.here and item.there]
+        if lists_all:
+            yield from self._shift("values", [(f"`{item.value}`", item.here, item.there) for item in shared])
+            return
+        moved = [item for item in shared if item.moved]
+        for item in moved[:_NAMED]:
+            # One code among hundreds has a small share, so its change is weighed against its own rows.
+            is_great = abs(item.here - item.there) >= _GREAT * max(item.here, item.there)
+            for finding in self._shift("values", [(f"`{item.value}`", item.here, item.there)]):
+                yield replace(finding, minor=finding.minor and not is_great)
+        if moved[_NAMED:]:
+            text = f"has {say_count(len(moved) - _NAMED, 'more value')} whose share has changed"
+            yield Finding(kind="values", text=text, minor=True)
+        if sum(item.here + item.there for item in paired) < self.here.profile.filled + self.there.profile.filled:
+            yield from self._most_common()
 
     def _most_common(self) -> Iterator[Finding]:
         """Of lists that are cut short. A value that is off a list has at most the rows of the last one on it."""
@@ -88,7 +138,8 @@ class Drift:
         labels: dict[Hashable, str] = {}
         theirs, ours = (self._counted(stats, labels) for stats in (self.there, self.here))
         shared = [(f"`{labels[key]}`", ours[key], theirs[key]) for key in ours & theirs]
-        yield from (finding for finding in self._shift("values", shared) if not finding.minor)
+        if not self.paired_values:
+            yield from (finding for finding in self._shift("values", shared) if not finding.minor)
         sides = ((self.here, ours), (self.there, theirs))
         for (stats, counts), (other, others), where in ((*sides, "here"), (*sides[::-1], f"in {self.other}")):
             most = Fraction(0 if other.lists_all else other.profile.values[-1].count, other.profile.filled)
@@ -97,11 +148,12 @@ class Drift:
                 values = private(quoted(only), "some values")
                 yield Finding(kind="values", text=f"has {values} among its commonest only {where}")
 
-    def _counted(self, stats: ColumnStats, labels: dict[Hashable, str]) -> Counter[Hashable]:
+    def _counted(self, stats: ColumnStats, labels: dict[Hashable, str], *, codes: bool = False) -> Counter[Hashable]:
         """Rows by value. Text is parsed only if the other side is not text."""
         is_exact = bool(self.here.text and self.there.text)
         counts: Counter[Hashable] = Counter()
-        for item in stats.profile.values if is_exact else stats.parsed_values or stats.profile.values:
+        listed = stats.profile.values if is_exact else stats.parsed_values or stats.profile.values
+        for item in (stats.codes or listed) if codes else listed:
             key: Hashable = self.keys.get(item.value, item.value)
             if Kind.BOOLEAN in (self.here.kind, self.there.kind):
                 key = _TRUTH.get(item.value.strip().lower(), key)
@@ -180,3 +232,15 @@ def _by_value(counts: Sequence[ValueCount]) -> Counter[str]:
 
 def _change(ours: int, our_total: int, theirs: int, their_total: int) -> Fraction:
     return abs(Fraction(ours, our_total or 1) - Fraction(theirs, their_total or 1))
+
+
+def _moved(ours: int, our_total: int, theirs: int, their_total: int) -> bool:
+    """Whether a value's share differs by more than a random loss of rows on one side would explain."""
+    gap = abs(ours * their_total - theirs * our_total)
+    if not gap:
+        return False
+    # Missing rows only take away: the shorter side may have less of a value, by at most what it lacks in all.
+    lacking = our_total - their_total
+    is_explained = min(lacking, 0) <= ours - theirs <= max(lacking, 0)
+    is_chance = gap**2 <= 16 * (ours + theirs) * our_total * their_total  # within 4 standard errors
+    return not (is_explained and is_chance)

@@ -14,6 +14,16 @@ class ValueCount:
 
 
 @dataclass(kw_only=True)
+class PairedValue:
+    """A value's rows in a column, and in its partner in `against`."""
+
+    value: str
+    here: int
+    there: int
+    moved: bool
+
+
+@dataclass(kw_only=True)
 class Bin:
     """The rows from `low` up to, but not including, `high`. Bins are in order, and equal in width or in months.
 
@@ -66,6 +76,8 @@ class ColumnProfile:
     shapes: list[ValueCount] = field(default_factory=list, metadata=CELLS)
     remarks: list[Finding] = field(default_factory=list)  # the gravest first
     moved: list[Finding] = field(default_factory=list)  # how it differs from its partner in `against`
+    paired_values: list[PairedValue] = field(default_factory=list, metadata=CELLS)  # those that moved most come first
+    paired_distinct: int = 0  # values on either side, of which `paired_values` may be only some
     partner: str | None = None  # its name in `against`
 
 
