@@ -1,8 +1,10 @@
 """The sentences of a freshness result. None holds the watermark, which is a value from the data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from itertools import takewhile
 
+from tieout.checks.freshness.timeline import upstream_failures
 from tieout.core.results.freshness import FreshnessResult, OtherRun, StageResult, say_time
 from tieout.core.units import say_duration
 
@@ -26,6 +28,25 @@ def cause(result: FreshnessResult, *, known: bool) -> str:
         return "Every stage ran, but the source had nothing newer." if result.stages else "No newer row had come."
     index = [stage.name for stage in result.stages].index(result.cause.stage or "")
     stage, before = result.stages[index], result.stages[index - 1] if index else None
+    blamed = _blamed(result, stage, before)
+    if before and (failures := upstream_failures(result.stages, result.cause)):
+        rerun = next((run for run in before.other_runs if run.status == "success"), None)
+        outcome = f", and its rerun ended only at {_end(result, rerun)}" if rerun else ""
+        return f"{_failed(result, before, failures)}{outcome}. {blamed}"
+    return blamed
+
+
+def _failed(result: FreshnessResult, stage: StageResult, failures: Sequence[OtherRun]) -> str:
+    if len(failures) == 1:
+        return f"{stage.name} failed at {_end(result, failures[0])}"
+    least = "at least " if stage.other_runs_left_out and failures[0] is stage.other_runs[0] else ""
+    return f"{stage.name} failed at {_end(result, failures[-1])} ({least}{len(failures)} failures in a row)"
+
+
+def _blamed(result: FreshnessResult, stage: StageResult, before: StageResult | None) -> str:
+    assert result.cause
+    if not stage.has_runs:
+        return f"{stage.name} has no runs at all; check its dataset and filter."
     if result.cause.kind == "race" and before and stage.race:
         return race(result, stage, before)
     if result.cause.kind == "running":
@@ -33,7 +54,8 @@ def cause(result: FreshnessResult, *, known: bool) -> str:
             f"{stage.name} was still running; it started at {say_time(stage.other_runs[-1].started_at, result.as_of)}."
         )
     if result.cause.kind == "failed":
-        return f"{stage.name} failed at {_end(result, stage.other_runs[-1])}."
+        streak = [*takewhile(lambda run: run.status == "failed", reversed(stage.other_runs))]
+        return f"{_failed(result, stage, streak[::-1] or stage.other_runs[-1:])}."
     if before and (offered := [run for run in before.other_runs if run.status == "success"]):
         return f"{stage.name} had not run since {before.name} ended at {_end(result, offered[-1])}."
     if stage.ended_at:
@@ -44,7 +66,7 @@ def cause(result: FreshnessResult, *, known: bool) -> str:
 def race(result: FreshnessResult, stage: StageResult, before: StageResult) -> str:
     assert stage.started_at and stage.slack_s is not None
     raced = next(run for run in before.other_runs if run.raced)
-    when = f"{say_duration(-stage.slack_s)} before {before.name} ended"
+    when = f"{say_duration(-stage.slack_s)} before {before.name} {'failed' if raced.status == 'failed' else 'ended'}"
     if not raced.ended_at:
         when = f"while {before.name} was running"
     if not before.ended_at:

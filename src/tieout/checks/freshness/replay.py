@@ -7,6 +7,7 @@ from statistics import median, median_low
 from tieout.checks.freshness.chain import Chain, View
 from tieout.checks.freshness.history import cut_short
 from tieout.checks.freshness.sla import due_in
+from tieout.checks.freshness.timeline import stage_result, upstream_failures
 from tieout.checks.freshness.trace import Step, step
 from tieout.core.errors import SuiteError
 from tieout.core.results.freshness import Buffer, Day, Replay
@@ -41,7 +42,12 @@ def _day(chain: Chain, moment: datetime, view: View | None) -> Day:
     if view is None:
         return Day(as_of=chain.local(moment), held=None)
     cause = chain.cause(view)
-    return Day(as_of=chain.local(moment), held=not cause, age_s=chain.age_s(view), cause=cause)
+    day = Day(as_of=chain.local(moment), held=not cause, age_s=chain.age_s(view), cause=cause)
+    if cause and cause.stage:
+        stages = [stage_result(chain, view, index) for index in range(len(chain.names))]
+        if upstream_failures(stages, cause):
+            day.failed_upstream = chain.names[chain.names.index(cause.stage) - 1]
+    return day
 
 
 def _buffer(chain: Chain, index: int, moments: Sequence[datetime]) -> Buffer | None:

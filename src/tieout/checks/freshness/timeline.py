@@ -1,16 +1,25 @@
 """A view as the result holds it: each stage's runs, and the legs that make up the age."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from itertools import takewhile
 
 from tieout.checks.freshness.chain import Chain, View, seconds
 from tieout.checks.freshness.trace import follows, in_order, under_way
-from tieout.core.results.freshness import Leg, OtherRun, StageResult
+from tieout.core.results.freshness import Cause, Leg, OtherRun, StageResult
 
-_OTHER_RUNS = 3
+_OTHER_RUNS = 50
 
 
 def stage_result(chain: Chain, view: View, index: int) -> StageResult:
-    step, result = view.steps[index], StageResult(name=chain.names[index], other_runs=_other_runs(chain, view, index))
+    step, others = view.steps[index], _other_runs(chain, view, index)
+    shown = [*(run for run in others[:-_OTHER_RUNS] if run.raced), *others[-_OTHER_RUNS:]]
+    result = StageResult(
+        name=chain.names[index],
+        other_runs=shown,
+        other_runs_left_out=len(others) - len(shown),
+        has_runs=chain.histories[index].oldest is not None,
+    )
     if step and step.run.end:
         slack, least = step.slack(view.as_of), chain.spec.min_slack
         result.started_at, result.ended_at = chain.local(step.run.start), chain.local(step.run.end)
@@ -33,8 +42,16 @@ def _other_runs(chain: Chain, view: View, index: int) -> list[OtherRun]:
             raced=run == raced,
         )
         for run in since
-        if run == raced or run in since[-_OTHER_RUNS:]
     ]
+
+
+def upstream_failures(stages: Sequence[StageResult], cause: Cause | None) -> list[OtherRun]:
+    """The failures of the stage before the blamed one whose rerun came too late for it."""
+    index = [stage.name for stage in stages].index(cause.stage) if cause and cause.stage else 0
+    if not index or not cause or cause.kind == "failed":
+        return []
+    earlier = takewhile(lambda run: run.status == "failed", stages[index - 1].other_runs)
+    return [run for run in earlier if not run.raced]
 
 
 def legs(chain: Chain, view: View) -> list[Leg]:

@@ -36,7 +36,9 @@ class StageResult:
     slack_s: float | None = None  # None for the first stage
     race: bool = False  # it started while a newer run of the stage before was under way
     thin: bool = False  # its slack is under `min_slack`
-    other_runs: list[OtherRun] = field(default_factory=list)  # the last few since the traced run, oldest first
+    other_runs: list[OtherRun] = field(default_factory=list)  # since the traced run, oldest first
+    other_runs_left_out: int = 0  # earlier ones, where there are very many
+    has_runs: bool = True  # at any time, and of any sort
 
 
 @dataclass(kw_only=True)
@@ -55,6 +57,7 @@ class Day:
     held: bool | None  # None: the run histories do not reach back this far
     age_s: float | None = None
     cause: Cause | None = None
+    failed_upstream: str | None = None  # the stage whose failure kept the blamed one's input back
 
 
 @dataclass(kw_only=True)
