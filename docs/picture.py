@@ -32,10 +32,10 @@ def view(page: Page, selector: str, height: int) -> str:
 def main() -> None:
     chromium = shutil.which("chromium") or sys.exit("needs chromium on PATH: apt-get install chromium fonts-inter")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        subprocess.run([Path(sys.executable).with_name("tieout"), "demo", folder], check=True)
+        subprocess.run([Path(sys.executable).with_name("tieout"), "demo", "demo"], cwd=folder, check=True)
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
         report = browser.new_page()
-        report.goto((Path(folder) / "report.html").as_uri())
+        report.goto((Path(folder) / "demo" / "report.html").as_uri())
         views = "".join(view(report, selector, height) for selector, height in VIEWS.items())
         sheet = browser.new_page(viewport={"width": 2 * WIDTH + 3 * GAP, "height": UPPER + LOWER + 3 * GAP})
         sheet.set_content(f'<body style="{SHEET}">{views}')

@@ -2,12 +2,24 @@
 
 from datetime import datetime, timedelta
 
-from tieout.core.results.base import RunResult, Status, verdict, worst
-from tieout.core.results.compare import Cause, ChangedColumn, CompareResult, DifferingRow, Pattern
+from tieout.core.results.base import CheckResult, RunResult, SchemaCompare, Status, verdict, worst
+from tieout.core.results.compare import (
+    AcceptedEntries,
+    AcceptedReason,
+    Cause,
+    ChangedColumn,
+    CompareResult,
+    DifferingRow,
+    Example,
+    Pattern,
+    StructureFinding,
+    Totals,
+)
 from tieout.core.results.freshness import Buffer, Day, FreshnessResult, Leg, OtherRun, Replay, StageResult
 from tieout.core.results.freshness import Cause as Blame
-from tieout.core.results.profile import ColumnProfile, Finding, Profile, ProfileResult, ValueCount
+from tieout.core.results.profile import ColumnProfile, Finding, PairedValue, Profile, ProfileResult, ValueCount
 from tieout.core.results.rules import FailingRow, MetricResult, RowRuleResult, RulesResult, Segment
+from tieout.core.results.scope import ColumnScope, DataScope, Scope
 
 SEVEN = datetime.fromisoformat("2026-06-10T07:00:00+02:00")
 HOUR = 3600
@@ -63,6 +75,48 @@ def compare(text="amount", **fields):
     return CompareResult(**about("compare", text) | usual | fields)
 
 
+def signed_off(text="amount", **fields):
+    """A compare with everything that signing off a migration adds."""
+    example = Example(key={"id": text}, source=text, target=None)
+    cause = Cause(cause="became_null", rows=30, text=text, examples=[example])
+    reasons = [AcceptedReason(reason=text, until="2027-01-31", entries=37)]
+    sums = {"source": "1000050.5", "missing": "5", "extra": "-7", "changed": "-1.25", "within_tolerance": "0.01"}
+    usual = {
+        **{"accepted": 37, "settled": 2, "within_tolerance": 4, "strategy": "checksum", "bytes_read": 1_250_000},
+        "columns": {text: ChangedColumn(changed=30, target=text, causes=[cause])},
+        "structure": [StructureFinding(kind="narrower", column=text, text=f"{text} is narrower")],
+        "totals": {text: Totals(**sums, target="1000037.26")},
+        "accept": AcceptedEntries(file=text, used=37, expired=1, unneeded=3, reasons=reasons),
+        "repair_file": text,
+        "byte_differences": [text],
+        "scope": Scope(
+            data=[DataScope(role="source", name=text, engine="mysql")],
+            structure="fail",
+            accept=text,
+            recheck="1 min",
+            columns={text: ColumnScope(map={text: text})},
+        ),
+    }
+    return compare(text, **usual | fields)
+
+
+def migration(text="amount"):
+    """Two schemas, of which one table is faithful, one differs and one was not moved."""
+    ends = {
+        "source": DataScope(role="source", name="old", engine="mysql", host="db1", database=text, table="*"),
+        "target": DataScope(role="target", name="new", engine="postgresql", database="dwh", table="sales.*"),
+    }
+    counts = {"source_rows": 7, "target_rows": 7, "matched": 7, "changed": 0, "missing": 0, "extra": 0}
+    checks = [
+        CompareResult(kind="compare", status=Status.PASS, message="same", source="a", target="a", key=[], **counts),
+        signed_off(text),
+        CheckResult(kind="compare", status=Status.FAIL, message="the target has no such table", owner="Stock"),
+    ]
+    for check, table in zip(checks, ("actor", text, "store"), strict=True):
+        check.name, check.group, check.table = f"shop.{table}", "shop", table
+    return run_of(*checks, schemas=[SchemaCompare(name="shop", **ends)])
+
+
 def column(text, **fields):
     values, remarks = [ValueCount(value=text, count=60)], [Finding(kind="case", text=text)]
     counts = {"type": "text", "null": 10, "empty": 0, "filled": 90, "distinct": 60, "unique": False}
@@ -72,6 +126,7 @@ def column(text, **fields):
 
 def profile(text="status", **fields):
     own = column(text, partner=text, moved=[Finding(kind="values", text=text)])
+    own.paired_values, own.paired_distinct = [PairedValue(value=text, here=60, there=6, moved=True)], 60
     against = Profile(dataset=text, rows=100, columns={text: column(text, partner=text), "added": column(text)})
     usual = {"dataset": text, "rows": 100, "columns": {text: own, "dropped": column(text)}, "against": against}
     return ProfileResult(**about("profile", text) | usual | fields)

@@ -67,7 +67,7 @@ def test_one_bad_row_in_a_billion_shows_and_is_not_rounded_away(page):
 
 def test_the_ledger_leads_from_the_source_to_the_target(page):
     tab = drawn(page, made.compare())
-    assert tab.locator(".ledger .number").all_inner_texts() == ["100", "− 20", "+ 10", "90", "50", "30"]
+    assert tab.locator(".ledger .number").all_inner_texts() == ["100", "− 20", "+ 10", "90", "50", "30", "10"]
     edges = {"missing": [80, 100], "extra": [80, 90], "target": [0, 90], "matched": [0, 50], "changed": [50, 80]}
     assert {line: extent(tab, f".{line} i", ".track") for line in edges} == edges
 

@@ -58,7 +58,7 @@ def test_the_worst_comes_first_and_needs_no_script(page):
 def test_the_keyboard_reaches_a_check_and_its_sql(page):
     tab = page(html_report(made.run_of(bare("a", "fail"), bare("b", "pass", sql=["SELECT 1", "SELECT 2"]))))
     assert not tab.is_visible("pre")
-    for key in ("Tab", "Tab", "Enter", "Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Enter", "Tab", "Tab", "Tab", "Enter"):
         tab.keyboard.press(key)
     assert tab.inner_text(":target pre") == "SELECT 1;\n\nSELECT 2"
 

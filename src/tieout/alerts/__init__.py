@@ -56,6 +56,8 @@ def _send_changes(spec: AlertSpec, channel: str, result: RunResult, repository: 
     except Exception as error:
         warn(f"cannot read what it last sent: {_reason(error)}")
     statuses = {WHOLE_SUITE: Status.PASS if result.checks else result.status}
+    # A compare of two schemas has a result of its own only while its tables cannot be listed.
+    statuses |= {check.group: Status.PASS for check in result.checks if check.group}
     statuses |= {check.name: check.status for check in result.checks}
     before = {name: Status(last_alerted.get(name, Status.PASS)) for name in statuses}
     changes = [Change(name, before[name], status) for name, status in statuses.items() if status is not before[name]]

@@ -19,6 +19,7 @@ from tieout.suite.alerts import AlertSpec
 
 LONGEST_SUBJECT = 200
 _COMPARED = ("source_rows", "target_rows", "matched", "changed", "missing", "extra")
+_IF_ANY = ("within_tolerance", "accepted", "settled")
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,8 @@ def _section(check: CheckResult) -> Section:
     if rows := [_buckets(rule) for rule in rules if isinstance(rule, RowRuleResult)]:
         table = Table(["status", "rule", *BUCKETS, "total", "rate", "required"], rows, labels=2)
     elif all(hasattr(check, count) for count in _COMPARED):
-        table = Table(list(_COMPARED), [[f"{getattr(check, count):,}" for count in _COMPARED]])
+        names = [*_COMPARED, *(name for name in _IF_ANY if getattr(check, name))]
+        table = Table(names, [[f"{getattr(check, name):,}" for name in names]])
     others = [rule for rule in rules if not isinstance(rule, RowRuleResult) or rule.segments]
     return Section(check, lines, table, others)
 

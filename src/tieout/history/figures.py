@@ -39,8 +39,10 @@ def _measured(check: CheckResult) -> dict[str, tuple[str, float | None]]:
         return {"rows": ("number", rules.rows), **{rule.name: _of_rule(rule) for rule in rules.rules}}
     if check.kind == "compare":
         compare = cast("CompareResult", check)
-        differences = compare.changed + compare.missing + compare.extra
-        return {"rows": ("number", compare.source_rows), "differences": ("number", differences)}
+        differences = compare.changed + compare.missing + compare.extra - compare.accepted
+        accepted = compare.accepted if compare.accept or compare.accepted else None
+        counts = {"rows": compare.source_rows, "differences": differences, "accepted": accepted}
+        return {name: ("number", count) for name, count in counts.items()}
     if check.kind == "freshness":
         fresh = cast("FreshnessResult", check)
         slacks = {f"slack_s:{stage.name}": ("seconds", stage.slack_s) for stage in fresh.stages}

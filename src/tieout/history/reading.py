@@ -37,8 +37,12 @@ def read_history(suite: Suite, given: str | None, selection: Selection) -> Histo
         with closing(Store.at(location)) as store, store.transaction():
             reader = _Reader(store, suite.zone, selection, names)
             _fill(history, reader, suite_identity(suite, location), suite.variables)
+    for check in (check for series in history.series for check in series.checks):
+        check.owner = suite.owners.get(_check_of(check.name, suite.check_names) or "")
     shown = {check.name for series in history.series for check in series.checks}
-    if history.series and (absent := [name for name in selection.only if name not in shown]):
+    if history.series and (
+        absent := [name for name in selection.only if not any(_check_of(each, [name]) for each in shown)]
+    ):
         raise SuiteError(f"no check `{absent[0]}` has run in the last {selection.days:,} days of this history")
     if not history.series:
         history.notes.insert(0, f"No run of {suite.name} is recorded in {location}.")
@@ -46,6 +50,17 @@ def read_history(suite: Suite, given: str | None, selection: Selection) -> Histo
         history.notes.append("None of the suite's present checks has run; --only shows one that it used to have.")
     history.series = [series for series in history.series if series.checks]
     return history
+
+
+def _check_of(name: str, checks: Sequence[str]) -> str | None:
+    """The check that a result came from: `shop.orders` is from `shop`, if that has one result for each table."""
+    return max((check for check in checks if name == check or name.startswith(f"{check}.")), key=len, default=None)
+
+
+def _is_superseded(check: CheckHistory, checks: Sequence[CheckHistory]) -> bool:
+    """A compare of two schemas has a result of its own only while its tables cannot be listed."""
+    tables = (other for other in checks if other.name.startswith(f"{check.name}.") and other.kind == check.kind)
+    return check.status is Status.ERROR and any(table.last_at > check.last_at for table in tables)
 
 
 def _fill(history: History, reader: "_Reader", identity: str, settings: Container[str]) -> None:
@@ -87,10 +102,11 @@ class _Reader:
         sql = "SELECT name, day, status, kept FROM tieout_days WHERE series = ? AND day >= ? ORDER BY day"
         # A check is listed if it ran within a month, however few days are counted.
         for name, day, status, kept in self.store.rows(sql, key, min(first, last - timedelta(31)).isoformat()):
-            if not self.names or name in self.names:
+            if not self.names or _check_of(name, self.names):
                 held = None if kept is None else bool(kept)
                 days.setdefault(name, []).append(PastDay(day=date.fromisoformat(day), status=Status(status), kept=held))
         checks = [self._check(key, name, [day for day in days[name] if day.day >= first]) for name in sorted(days)]
+        checks = [check for check in checks if not _is_superseded(check, checks)]
         checks.sort(key=lambda check: -check.status.rank)
         return SeriesHistory(
             variables=variables, total_runs=total, first_day=first, last_day=last, runs=runs, checks=checks

@@ -3,8 +3,10 @@
 from xml.etree import ElementTree
 
 from tieout.core.results.base import CheckResult, RunResult, Status, worst
+from tieout.core.results.compare import CompareResult
 from tieout.core.results.rules import RowRuleResult, RuleResult, RulesResult
-from tieout.report.scope import run_scope_lines, scope_lines
+from tieout.report.messages import finding_sentence, format_reading, total_sentence
+from tieout.report.scope import Line, run_scope_lines, scope_lines
 from tieout.report.visible import cell, visible
 
 _ELEMENTS = {Status.FAIL: "failure", Status.ERROR: "error", Status.WARN: "system-out"}
@@ -17,7 +19,7 @@ def junit_report(run: RunResult) -> str:
     for check in [*unread, *run.checks]:
         suite = ElementTree.SubElement(root, "testsuite", name=visible(check.name), time=str(check.duration_s))
         suite.set("timestamp", run.started_at.isoformat(timespec="seconds"))
-        if lines := [*scope_lines(check.scope), *run_scope_lines(run.scope)]:
+        if lines := [*scope_lines(check.scope), *run_scope_lines(run.scope), *_figures(check)]:
             properties = ElementTree.SubElement(suite, "properties")
             for label, text in lines:
                 ElementTree.SubElement(properties, "property", name=visible(label), value=visible(text))
@@ -36,6 +38,21 @@ def junit_report(run: RunResult) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
+def _figures(check: CheckResult) -> list[Line]:
+    """What a compare found besides its verdict, since a case that passes has no text."""
+    if not isinstance(check, CompareResult):
+        return []
+    lines = [
+        ("Accepted rows", str(check.accepted or "")),
+        ("Settled keys", str(check.settled or "")),
+        *(("Lost from the structure", finding_sentence(finding)) for finding in check.structure),
+        *((f"Total of {name}", total_sentence(totals)) for name, totals in check.totals.items()),
+        ("Read with", "" if check.bytes_read is None else format_reading(check)),
+        ("Repair script", check.repair_file or ""),
+    ]
+    return [(label, text) for label, text in lines if text]
+
+
 def _cases(check: CheckResult) -> list[CheckResult | RuleResult]:
     rules = check.rules if isinstance(check, RulesResult) else []
     # A check can fail with no rule to blame, by having no rows.
@@ -46,6 +63,7 @@ def _body(case: CheckResult | RuleResult) -> str:
     lines = (f"warning: {case.message}" if case.status is Status.WARN else case.message).split("\n")
     for sample in case.samples if isinstance(case, RowRuleResult) else []:
         lines.append(f"{sample.bucket}: " + ", ".join(f"{name}={cell(value)}" for name, value in sample.row.items()))
+    lines += map(finding_sentence, case.structure if isinstance(case, CompareResult) else [])
     return "\n".join(map(visible, lines))
 
 

@@ -10,6 +10,9 @@ from tieout.core.results.profile import ProfileResult
 from tieout.core.results.rules import RulesResult
 from tieout.core.units import say_duration
 from tieout.report import messages
+from tieout.report.notes import own_notes, shared_notes
+from tieout.report.overview import COUNTS, Overview, format_structure, overviews, total_lines
+from tieout.report.runs import format_race, had_time_to_spare
 from tieout.report.scope import Line, run_scope_lines, scope_lines
 from tieout.report.side_by_side import side_by_side
 from tieout.report.visible import cell, visible
@@ -47,10 +50,29 @@ def _lines(run: RunResult) -> Iterator[str]:
     ]
     # Every check that did not pass has its line, however many there are.
     yield from _table(["Status", "Check", "Result"], rows, MOST_ROWS + sum(c.status is not Status.PASS for c in checks))
+    for overview in overviews(run):
+        yield from _overview(overview, run)
     yield from _scope(run_scope_lines(run.scope))
+    shared = shared_notes(run)
+    for note, names in shared.items():
+        yield from ["", f"Note: {_text(f'{note} ({names})')}"]
     for check in checks:
-        if details := list(_details(check, run)):
+        if details := list(_details(check, own_notes(check, shared), run)):
             yield from ["", f"### {_MARKS[messages.tone(check, run)]} {_code(check.name)}", *details]
+
+
+def _overview(overview: Overview, run: RunResult) -> Iterator[str]:
+    yield from ["", f"### {_code(overview.source)} to {_code(overview.target)}, {overview.summary}"]
+    counts = list(overview.sums)
+    headers = ["Status", "Table", *(COUNTS[name] for name in counts), "Structure", "Totals"]
+    rows = []
+    for check in overview.checks:
+        cells = [""] * (len(headers) - 2)
+        if isinstance(check, CompareResult):
+            totals = "; ".join(f"{_code(name)} {sums}" for name, sums in total_lines(check))
+            cells = [*(f"{getattr(check, name):,}" for name in counts), format_structure(check), totals]
+        rows.append([_status(check.status, run), _code(check.table or check.name), *cells])
+    yield from _table(headers, rows, MOST_ROWS + sum(check.status is not Status.PASS for check in overview.checks))
 
 
 def _scope(lines: Sequence[Line]) -> Iterator[str]:
@@ -58,7 +80,7 @@ def _scope(lines: Sequence[Line]) -> Iterator[str]:
     return _table(["Scope", ""], rows, most=len(rows))
 
 
-def _details(check: CheckResult, run: RunResult) -> Iterator[str]:
+def _details(check: CheckResult, notes: list[str], run: RunResult) -> Iterator[str]:
     if check.status is not Status.PASS:
         if check.description:
             yield from ["", f"About: {_text(check.description)}"]
@@ -69,23 +91,29 @@ def _details(check: CheckResult, run: RunResult) -> Iterator[str]:
             broken = messages.worst_first(rule for rule in check.rules if rule.status is not Status.PASS)
             rows = [[_status(rule.status, run), _code(rule.name), _text(rule.message)] for rule in broken]
             yield from _table(["Status", "Rule", "Result"], rows)
-        case CompareResult() if check.status is not Status.PASS or check.within_tolerance:
-            yield from _differences(check)
+        case CompareResult():
+            if check.status is not Status.PASS or check.within_tolerance or check.accepted or check.settled:
+                yield from _differences(check)
+            yield from _sign_off(check)
         case FreshnessResult() if check.status is not Status.PASS:
-            yield from _table(["Stage", "Run that was read ended", "Slack"], list(map(_stage, check.stages)))
+            pairs = zip([None, *check.stages], check.stages, strict=False)
+            rows = [_stage(check, stage, before) for before, stage in pairs]
+            yield from _table(["Stage", "Run that was read ended", "Slack"], rows)
         case ProfileResult():
             rows = [[_code(pair.name), _text(text)] for pair in side_by_side(check) for text in pair.findings]
             yield from _table(["Column", "Worth a look"], rows)
     yield from _scope(scope_lines(check.scope))
-    for note in check.notes:
+    for note in notes:
         yield from ["", f"Note: {_text(note)}"]
 
 
 def _differences(check: CompareResult) -> Iterator[str]:
     counts = {"Source": check.source_rows, "Target": check.target_rows}
-    counts["Unchanged"] = check.matched - check.within_tolerance
+    counts["The same" if check.settled else "Unchanged"] = check.matched - check.within_tolerance
     counts |= {"Within tolerance": check.within_tolerance} if check.within_tolerance else {}
     counts |= {"Changed": check.changed, "Missing": check.missing, "Extra": check.extra}
+    counts |= {"Of these, accepted": check.accepted} if check.accepted else {}
+    counts |= {"Settled keys": check.settled} if check.settled else {}
     yield from _table(list(counts), [[f"{count:,}" for count in counts.values()]])
     rows = [[_code(name), "not in the target"] for name in check.source_only_columns]
     rows += [[_code(name), _text(cause.text)] for name, column in check.columns.items() for cause in column.causes]
@@ -93,10 +121,25 @@ def _differences(check: CompareResult) -> Iterator[str]:
     yield from _table(["In common"], [[_text(pattern.text)] for pattern in check.patterns])
 
 
-def _stage(stage: StageResult) -> list[str]:
-    slack = "" if stage.slack_s is None else say_duration(stage.slack_s)
-    flag = " (race)" if stage.race else " (thin)" if stage.thin else ""
-    return [_code(stage.name), messages.format_moment(stage.ended_at) if stage.ended_at else "none", slack + flag]
+def _sign_off(check: CompareResult) -> Iterator[str]:
+    yield from _table(
+        ["Column", "Lost from the structure"], [[_code(f.column), _text(f.text)] for f in check.structure]
+    )
+    rows = [[_code(name), *messages.format_totals(totals).values()] for name, totals in check.totals.items()]
+    yield from _table(["Total of", *messages.TOTALS.values()], rows)
+    reasons = check.accept.reasons if check.accept else []
+    yield from _table(["Accepted because"], [[_text(messages.reason_sentence(given))] for given in reasons])
+    if check.repair_file:
+        yield from ["", f"Repair script: {_code(check.repair_file)}"]
+
+
+def _stage(check: FreshnessResult, stage: StageResult, before: StageResult | None) -> list[str]:
+    slack = ""
+    if before and stage.race:
+        slack = _text(f"race: started {format_race(stage, before)}")
+    elif before and stage.slack_s is not None and (stage.thin or had_time_to_spare(check, stage, before)):
+        slack = say_duration(stage.slack_s) + (" (thin)" if stage.thin else "")
+    return [_code(stage.name), messages.format_moment(stage.ended_at) if stage.ended_at else "none", slack]
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], most: int = MOST_ROWS) -> Iterator[str]:

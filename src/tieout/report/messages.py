@@ -1,12 +1,13 @@
 """The labels, headlines and number formats that the reports share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Protocol, TypeVar
 
 from tieout.core.results.base import CheckResult, RunResult, Status
+from tieout.core.results.compare import AcceptedReason, CompareResult, StructureFinding, Totals
 from tieout.core.results.rules import OUTCOMES, RulesResult
 from tieout.core.units import NUMBER, say_count
 
@@ -24,10 +25,23 @@ BUCKETS = {
     "null": "No value",
     "empty": "Empty text",
 }
+TOTALS = {
+    "source": "In the source",
+    "missing": "Missing rows",
+    "extra": "Extra rows",
+    "changed": "Changed values",
+    "within_tolerance": "Within tolerance",
+    "target": "In the target",
+}
+_EXACT = Context(prec=2000)
 
 
 class Judged(Protocol):
     status: Status
+
+
+class Owned(Judged, Protocol):
+    owner: str | None
 
 
 J = TypeVar("J", bound=Judged)
@@ -106,6 +120,69 @@ def format_figure(value: str) -> str:
         return f"{number:.4g}"
     grouping = "," if abs(number) >= 10_000 or number != number.to_integral_value() else ""  # a year has no comma
     return f"{number:{grouping}.{max(2, 3 - number.adjusted())}f}".rstrip("0").rstrip(".")
+
+
+def format_amount(value: str, *others: str) -> str:
+    """A number with separators. Many decimals are rounded, but never so that it seems to equal one of `others`."""
+    if not re.fullmatch(r"-?\d{1,40}(?:\.\d{1,60})?", value) or re.match(r"0\d", value):
+        return value
+    number = Decimal(value)
+    places = len(value.partition(".")[2])
+    if places > 6:
+        apart = {*map(Decimal, others)} - {number}
+        for kept in range(max(2, 5 - number.adjusted()), places + 1):
+            unit = Decimal(1).scaleb(-kept)
+            if all(_EXACT.quantize(other, unit) != _EXACT.quantize(number, unit) for other in apart):
+                number = _EXACT.quantize(number, unit).normalize(_EXACT)
+                break
+    return f"{number:,f}" if places or abs(number) >= 10_000 else value
+
+
+def format_totals(totals: Totals) -> dict[str, str]:
+    """Each of `TOTALS` exactly, with the same decimals, and with the sign by which it leads from source to target."""
+    numbers = {name: Decimal(getattr(totals, name)) for name in TOTALS}
+    numbers["missing"] = numbers["missing"].copy_negate()
+    places = max(len(f"{number:f}".partition(".")[2]) for number in numbers.values())
+    texts = {}
+    for name, number in numbers.items():
+        signs = ("-", "") if name in ("source", "target") else ("- ", "+ ")
+        sign = signs[not number.is_signed()] if number else ""
+        texts[name] = f"{sign}{number.copy_abs():,.{places}f}"
+    return texts
+
+
+def total_sentence(totals: Totals) -> str:
+    """`50.5 in the source - 5.0 missing = 45.5 in the target`"""
+    source, *steps, target = format_totals(totals).items()
+    terms = "".join(f" {text} {name.replace('_', ' ')}" for name, text in steps if text[0] in "+-")
+    return f"{source[1]} in the source{terms} = {target[1]} in the target"
+
+
+def finding_sentence(finding: StructureFinding) -> str:
+    return finding.text if finding.column in finding.text else f"{finding.column}: {finding.text}"
+
+
+def reason_sentence(given: AcceptedReason) -> str:
+    entries = f"{given.entries:,} {'entry' if given.entries == 1 else 'entries'}"
+    return f"{given.reason or 'no reason given'} ({entries}{f', until {given.until}' if given.until else ''})"
+
+
+def format_reading(check: CompareResult) -> str:
+    """The strategy, and how much came from the servers."""
+    if check.bytes_read is None:
+        return f"strategy {check.strategy}"
+    power = min((len(str(check.bytes_read)) - 1) // 3, 4)
+    size = f"{check.bytes_read / 1000**power:,.{min(power, 1)}f} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
+    return f"strategy {check.strategy}, {size} read"
+
+
+def format_some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def owners(checks: Iterable[Owned]) -> list[str]:
+    """Those of the checks that did not pass, the worst first."""
+    return [*dict.fromkeys(c.owner for c in worst_first(checks) if c.owner and c.status is not Status.PASS)]
 
 
 def format_day(moment: datetime) -> str:

@@ -10,12 +10,13 @@ from tieout.core.units import shortened
 Line = tuple[str, str]  # a label, and its text
 
 _ROLES = {"data": "Data", "against": "Against", "other": "Also reads"}
+_STRUCTURE = {"fail": "must be kept", "warn": "losses only warn", "off": "not judged"}
 _LONGEST_ON_TERMINAL = 120
 
 
 def scope_lines(scope: Scope) -> list[Line]:
     lines = []
-    for data in scope.data:
+    for data in _merged(scope.data):
         label = _ROLES.get(data.role, data.role.title())
         lines += [(label, _place(data)), *((f"{label} ({what})", text) for what, text in _data_terms(data) if text)]
     return [*lines, *((what[0].upper() + what[1:], text) for what, text in _terms(scope) if text)]
@@ -25,7 +26,7 @@ def scope_sentence(scope: Scope, *, sql: bool = True) -> str:
     """The scope on one line. Without `sql`, as in alerts, each filter or expression is shown as `...`."""
     scope = scope if sql else _without_sql(scope)
     parts = []
-    for data in scope.data:
+    for data in _merged(scope.data):
         terms = ", ".join(f"{what} {_brief(text)}" for what, text in _data_terms(data) if text)
         parts.append(_place(data) + (f" ({terms})" if terms else ""))
     ends = (" to " if scope.data and scope.data[0].role == "source" else ", ").join(dict.fromkeys(parts))
@@ -46,6 +47,22 @@ def run_scope_sentence(scope: RunScope) -> str:
     return "; ".join(f"{label.lower()}: {_brief(text)}" for label, text in run_scope_lines(scope))
 
 
+def database_of(data: DataScope) -> str:
+    return " ".join(filter(None, [data.engine, "/".join(filter(None, [data.host, data.database, data.path]))]))
+
+
+def _merged(datasets: list[DataScope]) -> list[DataScope]:
+    """Datasets that differ only in their filters, as a chain's stages often do, are given as one."""
+    groups: dict[str, list[DataScope]] = {}
+    for data in datasets:
+        name = data.name if data.engine == "dataframe" else ""
+        groups.setdefault(repr(replace(data, name=name, where="filtered" if data.where else None)), []).append(data)
+    return [
+        replace(alike[0], where="; ".join(dict.fromkeys(data.where or "" for data in alike)))
+        for alike in groups.values()
+    ]
+
+
 def _without_sql(part: Any) -> Any:
     if isinstance(part, list):
         return [*map(_without_sql, part)]
@@ -64,9 +81,8 @@ def _without_sql(part: Any) -> Any:
 def _place(data: DataScope) -> str:
     if data.engine in ("file", "dataframe"):
         return data.path or f"dataframe {data.name}"
-    server = "/".join(filter(None, [data.host, data.database, data.path]))
     what = f"table {data.table} in" if data.table else f"job {data.job} in" if data.job else ""
-    return " ".join(filter(None, [what, data.engine, server]))
+    return " ".join(filter(None, [what, database_of(data)]))
 
 
 def _data_terms(data: DataScope) -> Iterator[Line]:
@@ -87,6 +103,12 @@ def _terms(scope: Scope) -> Iterator[Line]:
     yield "normalized by", ", ".join(scope.normalize)
     yield from ((f"column {name}", _column(terms)) for name, terms in scope.columns.items())
     yield "differences allowed", scope.max_differences or ""
+    yield "differences accepted in", scope.accept or ""
+    yield "differing keys read again for", scope.recheck or ""
+    yield "structure", _STRUCTURE.get(scope.structure or "", "")
+    yield "totals of", ", ".join(scope.totals)
+    yield "strategy", scope.strategy or ""
+    yield "files compared", "byte for byte" if scope.identical else ""
 
 
 def _column(terms: ColumnScope) -> str:

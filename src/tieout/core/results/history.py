@@ -52,6 +52,7 @@ class SlaDays:
 class CheckHistory:
     name: str
     kind: str
+    owner: str | None = None  # as the suite has it now
     status: Status  # this, the message and `missed` are of its latest run
     message: str
     missed: dict[str, str]  # each rule that did not pass, and why

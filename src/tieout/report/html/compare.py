@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from unicodedata import normalize
 
 from tieout.core.results.compare import CompareResult, DifferingRow, shared_start
+from tieout.report.html.tables import Column, layout
 
-SAMPLE_COLUMNS = 8
+CAUSE_EXAMPLES = 3
 LONGEST_CELL = 80
 
 
@@ -31,17 +32,26 @@ def spans(result: CompareResult) -> dict[str, Span]:
         "matched": (0, unchanged),
         "tolerated": (unchanged, result.within_tolerance),
         "changed": (result.matched, result.changed),
+        "added": (shared, result.extra),
     }
     return {name: Span(round(start * scale, 2), round(count * scale, 2)) for name, (start, count) in rows.items()}
 
 
-def sample_columns(result: CompareResult, rows: Sequence[DifferingRow]) -> list[str]:
-    """The key, every column that changed in these rows, and others while there is room."""
-    names = list(rows[0].source or rows[0].target or ())
+def sample_tables(result: CompareResult, rows: Sequence[DifferingRow]) -> list[list[Column]]:
+    """Tables with the key and every column that changed in these rows, the worst first."""
     changed = {name for row in rows for name in row.changed}
-    worst_first = [name for name in result.columns if name in changed]
-    needed = [*dict.fromkeys([*(name for name in names if name in result.key), *worst_first, *sorted(changed)])]
-    return needed + [name for name in names if name not in needed][: max(0, SAMPLE_COLUMNS - len(needed))]
+    needed = [*dict.fromkeys([*(name for name in result.columns if name in changed), *sorted(changed)])]
+    sides = [side for row in rows for side in (row.source, row.target) if side]
+    return layout(sides, result.key, needed, reserved=len("Source  ") if changed else 0)
+
+
+def rows_to_show(rows: Sequence[DifferingRow], columns: Sequence[Column]) -> list[DifferingRow]:
+    """A changed row is shown in the tables that have one of its changed cells."""
+    return [row for row in rows if not row.changed or any(column.name in row.changed for column in columns)]
+
+
+def mapped_columns(result: CompareResult) -> list[str]:
+    return [name for name, terms in result.scope.columns.items() if terms.map]
 
 
 def from_the_difference(text: str | None, other: str | None) -> str | None:

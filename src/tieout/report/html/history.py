@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from tieout.core.results.base import Status, worst
 from tieout.core.results.history import CheckHistory, History, SeriesHistory, Trend, figure_label
 from tieout.report.html.pages import render
-from tieout.report.messages import STATUSES
+from tieout.report.messages import STATUSES, owners
 
 OPEN_CHARTS = 6  # of one check; the rest are folded away
 
@@ -30,6 +30,7 @@ def history_page(history: History) -> str:
         history=history,
         tone=status if checks else "info",
         headline=_headline(checks, status),
+        owners=owners(checks),
         chart=chart,
         calendar=calendar,
         figure_label=figure_label,

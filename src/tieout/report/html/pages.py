@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -10,6 +11,7 @@ from tieout.core.results.base import CheckResult
 from tieout.core.units import say_count, say_duration, say_percent, say_share
 from tieout.core.version import VERSION
 from tieout.report import messages
+from tieout.report.html.advice import without_advice
 from tieout.report.html.sparkline import sparkline
 from tieout.report.visible import cell, visible
 
@@ -29,16 +31,20 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
+        amount=messages.format_amount,
         cell=cell,
         counted=say_count,
         duration=say_duration,
         moment=messages.format_moment,
         number=messages.format_number,
         percent=say_percent,
+        without_advice=without_advice,
         worst_first=messages.worst_first,
     )
     environment.tests["judged"] = lambda check: type(check) is not CheckResult
-    environment.globals.update(version=VERSION, messages=messages, say_share=say_share, sparkline_of=sparkline)
+    environment.globals.update(
+        anchor_of=_anchor, version=VERSION, messages=messages, say_share=say_share, sparkline_of=sparkline
+    )
     return environment
 
 
@@ -48,6 +54,11 @@ class _Unindented(PackageLoader):
     def get_source(self, environment: Environment, template: str) -> tuple[str, str, None]:
         source, path, _ = super().get_source(environment, template)
         return re.sub(r"(?m)^ +", "", source), path, None
+
+
+def _anchor(*names: str) -> str:
+    """The id of a check, or of a part of one. It is made of names, so a link means the same in the next report."""
+    return "check-" + "/".join(quote(name, safe="", errors="backslashreplace") for name in names)
 
 
 def _printed(value: object) -> object:

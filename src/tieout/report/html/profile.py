@@ -5,7 +5,7 @@ import re
 from tieout.core.results.profile import ColumnProfile
 from tieout.core.types import MOMENTS
 from tieout.core.units import NUMBER
-from tieout.report.messages import format_figure
+from tieout.report.messages import format_amount, format_figure
 from tieout.report.side_by_side import SideBySide
 
 # With no more distinct values than this, listing them says more than a histogram.
@@ -33,6 +33,15 @@ def format_extremes(column: ColumnProfile) -> tuple[str, str]:
     if kind in MOMENTS:
         return "Earliest", "Latest"
     return ("Sorts first", "Sorts last") if kind == "text" else ("Lowest", "Highest")
+
+
+def by_name(pairs: list[SideBySide]) -> list[SideBySide]:
+    """In the order of an index, where `q2` precedes `Q10`."""
+    return sorted(pairs, key=lambda pair: re.sub(r"\d+", lambda digits: digits[0].zfill(20), pair.name.casefold()))
+
+
+def format_extreme(value: str, column: ColumnProfile) -> str:
+    return format_amount(value) if column.avg is not None else value
 
 
 def tallest(pair: SideBySide) -> float:

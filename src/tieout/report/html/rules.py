@@ -1,10 +1,14 @@
 """Calculations for the rules template."""
 
-from tieout.core.results.base import Status
-from tieout.core.results.rules import BUCKETS, FailingRow, RowRuleResult
-from tieout.core.units import say_count, say_percent
+import re
 
-SAMPLE_COLUMNS = 8
+from tieout.core.results.base import Status
+from tieout.core.results.rules import BUCKETS, MetricResult, RowRuleResult
+from tieout.core.units import say_count, say_percent
+from tieout.report.html.tables import Column, layout
+from tieout.report.messages import format_amount
+
+_NUMBER = r"-?\d{1,40}(?:\.\d{1,60})?"
 
 
 def counted_buckets(rule: RowRuleResult) -> dict[str, int]:
@@ -37,6 +41,15 @@ def is_judged(name: str, rule: RowRuleResult) -> bool:
     return name.casefold() in (judged, *judged.split(", "))
 
 
-def sample_columns(rule: RowRuleResult, sample: FailingRow) -> list[str]:
-    """The columns to show of a failing row, always including the rule's own."""
-    return sorted(sample.row, key=lambda name: not is_judged(name, rule))[:SAMPLE_COLUMNS]
+def sample_columns(rule: RowRuleResult) -> list[Column]:
+    """The columns to show of the failing rows, the rule's own first."""
+    rows = [sample.row for sample in rule.samples]
+    judged = [name for name in rows[0] if is_judged(name, rule)]
+    return [column for table in layout(rows, (), judged, reserved=len("What is wrong  ")) for column in table]
+
+
+def readable(text: str, rule: MetricResult) -> str:
+    """`text` with the rule's figures rounded, as far as they stay apart from each other and from its limits."""
+    numbers = re.findall(_NUMBER, f"{rule.name} {rule.message} {rule.value} {rule.expected}")
+    figures = {figure: format_amount(figure, *numbers) for figure in (rule.value, rule.expected) if figure}
+    return re.sub(_NUMBER, lambda found: figures.get(found[0], found[0]), text)

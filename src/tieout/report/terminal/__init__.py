@@ -12,8 +12,10 @@ from rich.text import Text
 
 from tieout.core.results.base import CheckResult, RunResult, Status
 from tieout.core.results.rules import RulesResult
+from tieout.report.notes import own_notes, shared_notes
+from tieout.report.overview import overviews
 from tieout.report.scope import run_scope_sentence, scope_sentence
-from tieout.report.terminal import rules
+from tieout.report.terminal import overview, rules
 from tieout.report.terminal.parts import COLOURS, badge, hanging, text
 from tieout.report.visible import visible
 
@@ -36,18 +38,25 @@ def print_report(result: RunResult, stream: IO[str]) -> None:
     if len(result.errors) > 1:
         for error in result.errors:
             console.print(text(error), soft_wrap=True)
+    shared = shared_notes(result)
     for check in result.checks:
         print_trimmed(
             console,
             hanging(badge(check.status), Text.assemble(text(check.name, "bold"), "  ", text(_headline(check)))),
         )
-        details = list(_details(check, console.width - INDENT))
+        details = list(_details(check, own_notes(check, shared), console.width - INDENT))
         for part in details:
             print_trimmed(console, Padding(part, (0, 0, 0, INDENT if console.width >= 60 else 2), expand=False))
         for statement in check.sql if result.dry_run else []:
             console.print(Text("\n".join(map(visible, f"{statement};".split("\n"))), "dim"), soft_wrap=True)
         if len(details) > bool(check.scope.data) or check is result.checks[-1]:
             console.print()
+    for tied in overviews(result):
+        for part in overview.details(tied, console.width):
+            print_trimmed(console, part)
+        console.print()
+    for note, names in shared.items():
+        print_trimmed(console, text(f"note: {note} ({names})", "dim"))
     if scope := run_scope_sentence(result.scope):
         print_trimmed(console, text(scope, "dim"))
     console.print(text(result.message, f"bold {COLOURS[result.status]}"), soft_wrap=True)
@@ -73,7 +82,7 @@ def _headline(check: CheckResult) -> str:
     return check.message.partition("\n")[0]
 
 
-def _details(check: CheckResult, width: int) -> Iterator[RenderableType]:
+def _details(check: CheckResult, notes: list[str], width: int) -> Iterator[RenderableType]:
     yield from map(text, check.message.split("\n")[1:])
     if check.status is not Status.PASS:
         about = [check.description, check.owner and f"owner: {check.owner}"]
@@ -83,7 +92,7 @@ def _details(check: CheckResult, width: int) -> Iterator[RenderableType]:
         yield from import_module(f"tieout.report.terminal.{check.kind}").details(check, width)
     if scope := scope_sentence(check.scope):
         yield text(f"scope: {scope}", "dim")
-    for note in check.notes:
+    for note in notes:
         yield text(f"note: {note}", "dim")
     for file in check.row_files:
         yield text(f"rows: {file}", "dim")

@@ -9,18 +9,21 @@ from rich.text import Text
 
 from tieout.core.results.compare import CompareResult, DifferingRow, shared_start
 from tieout.core.units import say_count
+from tieout.report.messages import finding_sentence, format_reading, reason_sentence, total_sentence
 from tieout.report.terminal.parts import table, text, value
 
 _BLANK = Text(" ")
 _MOST_COLUMNS = 20
 _MOST_ROWS = 5
+_LONGEST_KEY = 2000
 _ROOM = 30  # characters of a changed cell that are sure to be shown
 
 
 def details(result: CompareResult, width: int) -> Iterator[RenderableType]:
     paired = f"paired by {', '.join(result.key)}" if result.key else "rows compared whole"
     sizes = f"{result.source} ({say_count(result.source_rows)}) to {result.target} ({say_count(result.target_rows)})"
-    yield text(f"{sizes}, {say_count(len(result.compared_columns), 'column')}, {paired}", "dim")
+    read = f"; {format_reading(result)}" if result.bytes_read is not None or result.strategy != "stream" else ""
+    yield text(f"{sizes}, {say_count(len(result.compared_columns), 'column')}, {paired}{read}", "dim")
     if result.duplicate_keys:
         occur = "occurs" if result.duplicate_keys == 1 else "occur"
         yield text(f"{say_count(result.duplicate_keys, 'key')} {occur} more than once", "yellow")
@@ -28,6 +31,7 @@ def details(result: CompareResult, width: int) -> Iterator[RenderableType]:
         yield text(f"only in the source: {', '.join(result.source_only_columns)} (pair or ignore them)", "red")
     if result.target_only_columns:
         yield text(f"only in the target: {', '.join(result.target_only_columns)}", "dim")
+    yield from _sign_off(result)
     if result.columns:
         yield _BLANK
         yield _causes(result)
@@ -40,9 +44,24 @@ def details(result: CompareResult, width: int) -> Iterator[RenderableType]:
             count = getattr(result, kind)
             yield _BLANK
             yield text(f"{kind} rows" + (f", the first {len(rows)} of {count:,}" if count > len(rows) else ""), "bold")
-            yield _changed(rows, result.key, width) if kind == "changed" else _whole(rows, width)
+            yield _changed(rows, result.key, width) if kind == "changed" else _whole(rows, result.key, width)
     if result.samples:
         yield _BLANK
+
+
+def _sign_off(result: CompareResult) -> Iterator[Text]:
+    for finding in result.structure[:_MOST_COLUMNS]:
+        yield text(f"structure: {finding_sentence(finding)}", "yellow")
+    if result.structure[_MOST_COLUMNS:]:
+        yield text(f"structure: {len(result.structure) - _MOST_COLUMNS:,} more in --json and --html", "dim")
+    for name, totals in result.totals.items():
+        yield text(f"total of {name}: {total_sentence(totals)}")
+    for given in result.accept.reasons[:_MOST_ROWS] if result.accept else ():
+        yield text(f"accepted: {reason_sentence(given)}", "dim")
+    if result.accept and result.accept.reasons[_MOST_ROWS:]:
+        yield text("accepted: more reasons are in --json and --html", "dim")
+    if result.repair_file:
+        yield text(f"repair: {result.repair_file}", "dim")
 
 
 def _causes(result: CompareResult) -> Table:
@@ -62,7 +81,7 @@ def _changed(rows: Sequence[DifferingRow], key: Sequence[str], width: int) -> Ta
     lines = []
     for row in rows:
         assert row.source is not None and row.target is not None
-        label = Text(", ").join(value(row.source[name]) for name in key)
+        label = Text(", ").join(value(row.source[name], longest=_LONGEST_KEY) for name in key)
         for name in row.changed[:_MOST_ROWS]:
             lines.append([label, text(name), *_marked(row.source[name], row.target[name])])
             label = Text()
@@ -92,6 +111,7 @@ def _marked(before: str | None, after: str | None) -> tuple[Text, Text]:
     return first, second
 
 
-def _whole(rows: Sequence[DifferingRow], width: int) -> Table:
+def _whole(rows: Sequence[DifferingRow], key: Sequence[str], width: int) -> Table:
     values = [row.source or row.target or {} for row in rows]
-    return table([text(name) for name in values[0]], [[value(cell) for cell in row.values()] for row in values], width)
+    lines = [[value(cell, longest=_LONGEST_KEY) for cell in row.values()] for row in values]
+    return table([text(name) for name in values[0]], lines, width, len(key))

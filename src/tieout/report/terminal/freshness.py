@@ -1,6 +1,6 @@
 """The chain as a timeline: each stage's run, the waits between, and the runs whose data did not get through."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -9,6 +9,7 @@ from rich.text import Text
 
 from tieout.core.results.freshness import Day, FreshnessResult, OtherRun, Replay, StageResult, say_time
 from tieout.core.units import say_count, say_duration
+from tieout.report.runs import format_race, streaks
 from tieout.report.terminal.parts import table, text
 
 _WIDEST_BAR, _NARROWEST_BAR = 40, 10
@@ -20,8 +21,7 @@ class _Line:
     label: str
     when: str = ""
     remark: str = ""
-    start: datetime | None = None
-    end: datetime | None = None
+    spans: Sequence[tuple[datetime, datetime]] = ()
     mark: str = "|"
     style: str = ""
 
@@ -46,40 +46,48 @@ def _stamps(result: FreshnessResult) -> Iterator[str]:
 def _lines(result: FreshnessResult) -> Iterator[_Line]:
     as_of = result.as_of
     if result.watermark:
-        yield _Line("newest row", _when(result.watermark, as_of), start=result.watermark)
-    for stage in result.stages:
+        yield _Line("newest row", _when(result.watermark, as_of), spans=[(result.watermark, result.watermark)])
+    for before, stage in zip([None, *result.stages], result.stages, strict=False):
         yield from _wait(result, stage.name, stage.started_at)
-        yield _traced(stage, as_of)
-        yield from (_other(stage.name, run, as_of) for run in stage.other_runs)
+        yield _traced(stage, before, as_of)
+        if stage.other_runs_left_out:
+            yield _Line(stage.name, remark=f"{stage.other_runs_left_out:,} more runs", style="dim")
+        yield from (_others(stage.name, runs, as_of) for runs in streaks(stage))
     yield from _wait(result, None, as_of)
-    yield _Line("read", _when(as_of, as_of), start=as_of)
+    yield _Line("read", _when(as_of, as_of), spans=[(as_of, as_of)])
 
 
 def _wait(result: FreshnessResult, stage: str | None, end: datetime | None) -> Iterator[_Line]:
     for leg in result.legs:
         if end and leg.kind == "wait" and leg.stage == stage:
             remark = say_duration(leg.seconds) + (", the longest" if leg.longest else "")
-            yield _Line("  wait", "", remark, end - timedelta(seconds=leg.seconds), end, "·", "dim")
+            yield _Line("  wait", "", remark, [(end - timedelta(seconds=leg.seconds), end)], "·", "dim")
 
 
-def _traced(stage: StageResult, as_of: datetime) -> _Line:
-    if not stage.started_at or stage.duration_s is None:
-        return _Line(stage.name, remark="nothing reached the reader", style="dim")
+def _traced(stage: StageResult, before: StageResult | None, as_of: datetime) -> _Line:
+    if not stage.started_at or not stage.ended_at or stage.duration_s is None:
+        return _Line(
+            stage.name, remark="nothing reached the reader" if stage.has_runs else "no runs at all", style="dim"
+        )
     remark, style = say_duration(stage.duration_s), "green"
     if stage.slack_s is not None and stage.race:
-        remark, style = f"{remark}, began {say_duration(-stage.slack_s)} too early", "red"
+        is_open = before and any(run.raced and not run.ended_at for run in before.other_runs)
+        early = format_race(stage, before) if before and is_open else f"{say_duration(-stage.slack_s)} too early"
+        remark, style = f"{remark}, began {early}", "red"
     elif stage.slack_s is not None and stage.thin:
         remark, style = f"{remark}, slack only {say_duration(stage.slack_s)}", "yellow"
     when = _span(stage.started_at, stage.ended_at, as_of)
-    return _Line(stage.name, when, remark, stage.started_at, stage.ended_at, "█", style)
+    return _Line(stage.name, when, remark, [(stage.started_at, stage.ended_at)], "█", style)
 
 
-def _other(name: str, run: OtherRun, as_of: datetime) -> _Line:
+def _others(name: str, runs: Sequence[OtherRun], as_of: datetime) -> _Line:
+    run = runs[0]
     remark = {"failed": "failed", "running": "still running"}.get(run.status) or (
         "too late" if run.raced else "not read"
     )
-    when, style = _span(run.started_at, run.ended_at, as_of), "red" if run.status == "failed" else "yellow"
-    return _Line(name, when, remark, run.started_at, run.ended_at or as_of, "░", style)
+    when, style = _span(run.started_at, runs[-1].ended_at, as_of), "red" if run.status == "failed" else "yellow"
+    remark += f", {len(runs)} times" if runs[1:] else ""
+    return _Line(name, when, remark, [(each.started_at, each.ended_at or as_of) for each in runs], "░", style)
 
 
 def _when(moment: datetime, as_of: datetime) -> str:
@@ -102,7 +110,7 @@ class _Timeline:
         """The bars take what room the words leave, and are left out if that is too little."""
         rows = [[text(line.label), text(line.when), text(line.remark, line.style)] for line in self.lines]
         words = sum(max(cell.cell_len for cell in column) + 2 for column in zip(*rows, strict=True))
-        room, first = min(self.width - words, _WIDEST_BAR), min(line.start for line in self.lines if line.start)
+        room, first = min(self.width - words, _WIDEST_BAR), min(start for line in self.lines for start, _ in line.spans)
         if room >= _NARROWEST_BAR and first < self.as_of:
             for row, line in zip(rows, self.lines, strict=True):
                 bar = _bar(line, first, self.as_of, room)
@@ -113,13 +121,12 @@ class _Timeline:
 
 
 def _bar(line: _Line, first: datetime, last: datetime, room: int) -> str:
-    if not line.start:
-        return ""
-    start, end = (
-        round((min(moment, last) - first) / (last - first) * room) for moment in (line.start, line.end or line.start)
-    )
-    start = min(start, room - 1)
-    return " " * start + line.mark * max(end - start, 1)
+    marks = [" "] * room
+    for span in line.spans:
+        start, end = (round((min(moment, last) - first) / (last - first) * room) for moment in span)
+        start = min(start, room - 1)
+        marks[start : max(end, start + 1)] = line.mark * max(end - start, 1)
+    return "".join(marks).rstrip()
 
 
 def _look_back(past: Replay, width: int) -> Iterator[RenderableType]:
@@ -138,9 +145,10 @@ def _look_back(past: Replay, width: int) -> Iterator[RenderableType]:
 
 def _day(day: Day) -> list[Text]:
     cause = f"{day.cause.stage}: " if day.cause and day.cause.stage else ""
+    after = f", after {day.failed_upstream} failed" if day.failed_upstream else ""
     return [
         Text(f"{day.as_of:%a %Y-%m-%d}"),
         Text("held", "green") if day.held else Text("missed", "red"),
         Text("" if day.age_s is None else say_duration(day.age_s)),
-        text(cause + day.cause.kind.replace("_", " ") if day.cause else ""),
+        text(cause + day.cause.kind.replace("_", " ") + after if day.cause else ""),
     ]

@@ -55,6 +55,8 @@ def _state(check: CheckHistory, series: SeriesHistory) -> str:
 def _details(check: CheckHistory, console: Console) -> Iterator[Text]:
     if check.status is not Status.PASS:
         yield text(check.message.partition("\n")[0])
+        if check.owner:
+            yield text(f"owner: {check.owner}", "dim")
     if sla := check.promise:
         days = say_count(sla.judged_days, "day")
         yield text(f"SLA met on {sla.kept_days:,} of {days} ({say_percent(sla.rate)})")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rich.cells import cell_len
-from rich.console import RenderableType
+from rich.console import OverflowMethod, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -18,8 +18,8 @@ def text(words: str, style: str = "") -> Text:
     return Text(visible(words), style)
 
 
-def value(shown: str | None, style: str = "") -> Text:
-    return Text(cell(shown), style or ("dim" if shown is None else ""))
+def value(shown: str | None, style: str = "", longest: int = 200) -> Text:
+    return Text(cell(shown, longest), style or ("dim" if shown is None else ""))
 
 
 def badge(status: Status) -> Text:
@@ -35,15 +35,18 @@ def hanging(lead: Text, body: RenderableType) -> Table:
     return grid
 
 
-def table(headers: Sequence[Text], rows: Sequence[Sequence[Text]], width: int) -> Table:
-    """Columns that do not fit are left off the right, so put the ones that matter first."""
+def table(headers: Sequence[Text], rows: Sequence[Sequence[Text]], width: int, keys: int = 0) -> Table:
+    """Columns that do not fit are left off the right, so put those that matter first. `keys` are never cut."""
     grid = Table(box=None, padding=(0, 1), pad_edge=False, header_style="dim")
     room = width
     for index, header in enumerate(headers):
-        needed = min(max(cell_len(item.plain) for item in (header, *(row[index] for row in rows))), _WIDEST_CELL)
-        if needed > room and index:
+        is_key = index < keys
+        needed = max(cell_len(item.plain) for item in (header, *(row[index] for row in rows)))
+        needed = min(needed, max(width // keys - 2, 8) if is_key else _WIDEST_CELL)
+        if needed > room and index and not is_key:
             break
-        grid.add_column(header, no_wrap=True, overflow="ellipsis", max_width=min(needed, max(room, 8)))
+        overflow: OverflowMethod = "fold" if is_key else "ellipsis"
+        grid.add_column(header, no_wrap=not is_key, overflow=overflow, max_width=min(needed, max(room, 8)))
         room -= needed + 2
     for row in rows:
         grid.add_row(*row[: len(grid.columns)])

@@ -34,6 +34,8 @@ def _lines(rule: RuleResult, width: int) -> Iterator[RenderableType]:
     yield Text.assemble(text(rule.name, "bold"), "  ", text(rule.message))
     if isinstance(rule, RowRuleResult | MetricResult):
         yield from (text(segment.message) for segment in rule.segments[1:_SEGMENTS])
+        if rule.segments[_SEGMENTS:]:
+            yield text("more segments are in --json and --html", "dim")
     if isinstance(rule, RowRuleResult) and (samples := rule.samples[:_SAMPLES]):
         judged = f", {rule.column}, ".casefold()
         rows = [
