@@ -101,7 +101,7 @@ def test_encodings_plain_and_gzipped(read, encoding, pack):
         ("a,b\n1,2\n".encode("utf-16"), "t.csv:1: these bytes are not utf-8"),
         ("a,b\n1,2\n".encode("utf-16-le"), "`encoding: utf-16-le`"),
         (gzip.compress(b"a,b\n" + b"1,2\n" * 999, mtime=0)[:-9], "t.csv is a gzip file that was cut off"),
-        (b"PK\x03\x04\x14\x00", "t.csv is not text"),
+        (b"PK\x03\x04\x14\x00", "t.csv is a zip file that was cut off"),
         ("", "t.csv is empty"),
         ("\ufeff\n \n", "t.csv is empty"),
     ],
@@ -237,7 +237,7 @@ def test_files_that_are_not_there(refusal):
     Path("orders.jsonl").write_text("{}\n")
     assert "no file matches x*.csv" in refusal(name="x*.csv")
     assert "did you mean `orders.csv`?" in refusal(name="order.csv")
-    assert "is a folder" in refusal(name=".")
+    assert "differ in format" in refusal(name=".")
     assert "differ in format" in refusal(name="orders.*")
 
 

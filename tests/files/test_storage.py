@@ -69,7 +69,6 @@ def test_objects_and_globs(read, storage, path, ids):
         ("lake/none.csv", "there is no file s3://lake/none.csv"),
         ("lake/none/*.csv", "no file matches s3://lake/none/*.csv"),
         ("no-bucket/*.csv", "s3://no-bucket/*.csv"),
-        ("lake/in", "is a folder"),
         ("lake/delta/t", "cannot read the Delta table s3://lake/delta/t"),
         ("lake/delta/t/day=1/*.parquet", "Delta table"),
         ("lake/delta/**/*.parquet", "Delta table"),

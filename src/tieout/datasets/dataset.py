@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -20,7 +20,7 @@ from tieout.sql.display import display_text
 from tieout.sql.expressions import only_if
 from tieout.sql.mentions import mentions
 from tieout.sql.user_sql import embed, holds_subquery
-from tieout.suite.document import place_of
+from tieout.suite.document import IfPresent, place_of
 from tieout.suite.fields import UserSql
 from tieout.suite.sources import ConnectionSpec, DatasetSpec
 
@@ -123,7 +123,10 @@ class Dataset:
 
     @cached_property
     def masked(self) -> frozenset[str]:
-        return frozenset(self.column(name).name for name in self.spec.mask)
+        required = {self.column(name).name for name in self.spec.mask if not isinstance(name, IfPresent)}
+        optional = {name.casefold() for name in self.spec.mask if isinstance(name, IfPresent)}
+        present = (column.name for column in (self.known_columns if optional else ()))
+        return frozenset(required | {name for name in present if name.casefold() in optional})
 
     def named(self, sql: UserSql) -> list[str]:
         """The columns that users' SQL names."""
@@ -220,6 +223,12 @@ class Dataset:
             return loaded.to_canonical(self.local, name, value, wanted)
         return value
 
+    def currency(self, name: str) -> str:
+        """The currency sign that `to_canonical` removes from a file's column, or ''."""
+        loaded = self.loaded
+        is_known = loaded and name in loaded.relation.types
+        return loaded.value_format(self.local, name, Kind.DECIMAL).currency if loaded and is_known else ""
+
     def shown(self, column: Column, printed: str | None) -> str | None:
         """A value that `Dialect.to_text` gave, as a result may hold it."""
         return MASK if column.name in self.masked else display_text(printed, column.type)
@@ -236,17 +245,28 @@ class Dataset:
             raise QueryError(f"this login may not read column `{name}` of `{self.name}`; grant it, or leave it out")
         return self.loaded.relation.ref(name) if self.loaded else self.connection.dialect.quote(name)
 
-    def _embed(self, sql: UserSql, *, query: bool = False) -> str:
+    def embed_query(self, query: UserSql, before: str) -> str:
+        """A `query` over this file as a statement. `before` defines the table `file`, and ends in FROM."""
+        return before + self._embed(query, query=True, statement=lambda sql: before + sql)
+
+    def with_cast_hint(self, message: str) -> str:
+        hint = "; in SQL this file's columns are text, so write CAST(column AS DECIMAL(18, 2)) or the like"
+        return message.rstrip(".") + hint * (self.blank_is_null and "VARCHAR" in message)
+
+    def _embed(self, sql: UserSql, *, query: bool = False, statement: Callable[[str], str] | None = None) -> str:
         if sql not in self._embedded:
             if self.loaded and self.loaded.unreadable:
                 named, is_indirect = self._mentions(sql)
                 self._refuse_unreadable(self.loaded.relation.types if is_indirect else named)
             in_zone = partial(self.connection.in_zone, typed=sql, columns=() if query else self.known_columns)
             text = embed(sql, self.connection.dialect, self.zone, self.secrets, query=query, adapt=in_zone)
+            if self.loaded and "parquet" in text.lower():
+                self.local.distrust_statistics()
             if self.loaded and self.blank_is_null:
                 from tieout.datasets.text_order import refuse_text_order
 
-                refuse_text_order(text, sql.at, self.loaded, self.local)
+                statement = statement or (lambda value: f"SELECT {value} FROM {self._source_sql}")
+                refuse_text_order(text, statement, sql.at, self.loaded, self.local)
             self._embedded[sql] = text
         return self._embedded[sql]
 
@@ -269,10 +289,7 @@ class Dataset:
         try:
             return self.connection.describe(f"SELECT {items} FROM {self._source_sql}{rest}")
         except QueryError as error:
-            hint = ""
-            if self.blank_is_null and "VARCHAR" in error.message:
-                hint = "; in SQL this file's columns are text, so write CAST(column AS DECIMAL(18, 2)) or the like"
-            raise QueryError(error.message.rstrip(".") + hint, at) from None
+            raise QueryError(self.with_cast_hint(error.message), at) from None
 
     def _relation(self, values: Mapping[Column, str], rest: str, source: str | None = None) -> Relation:
         dialect = self.connection.dialect

@@ -10,6 +10,7 @@ from functools import partial
 from typing import TypeVar
 
 from tieout.core.errors import Cancelled, QueryError, SuiteError, TieoutError
+from tieout.core.privacy import conceal
 from tieout.datasets.dataset import NO_ROWS, Dataset
 from tieout.datasets.workspace import Workspace
 from tieout.engines.base import Connection, Relation, Settings
@@ -89,7 +90,12 @@ class Session:
 
             return dataset(self.local, suite.timezone, load_frame(name, suite.frames, self.local))
         if spec.connection is None:
-            return dataset(self.local, suite.timezone, self.workspace.file(spec, self.local))
+            file = dataset(self.local, suite.timezone, self.workspace.file(spec, self.local))
+            if not spec.query:
+                return file
+            from tieout.datasets.file_query import query_file
+
+            return dataset(self.local, suite.timezone, query_file(file, spec.query))
         server = suite.connections[spec.connection]
         connection = self.connect(server)
         table = connection.find_table(spec.table, spec.table.at) if spec.table else None
@@ -134,7 +140,12 @@ class Session:
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(note for d in self.datasets.values() if d.loaded for note in d.loaded.notes))
+        """A note may quote a whole line of a file, so under any mask it quotes none."""
+        datasets = self.datasets.values()
+        notes = [note for dataset in datasets if dataset.loaded for note in dataset.loaded.notes]
+        names = {*self.datasets, *(self._check.datasets() if self._check else ())}
+        has_mask = any(self.suite.datasets[name].mask for name in names)
+        return list(dict.fromkeys(map(conceal, notes) if has_mask else notes))
 
     def statements(self) -> list[str]:
         """The SQL for the result, each statement once and without the dry run's filter."""

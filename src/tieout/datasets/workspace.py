@@ -33,10 +33,10 @@ class Workspace(ExitStack):
         return LocalEngine(self._instance, self.suite.zone, log, self._repair_hooks)
 
     def file(self, spec: DatasetSpec, engine: LocalEngine) -> LoadedTable:
-        """Datasets that differ only in `where` or `mask` share one reading of their file."""
+        """Datasets that differ only in `query`, `where` or `mask` share one reading of their file."""
         from tieout.files.reader import read_file
 
-        key = repr([item for item in spec if item[0] not in ("where", "mask")])
+        key = repr([item for item in spec if item[0] not in ("query", "where", "mask")])
         with self._locks[key]:
             if key not in self._files:
                 reader = engine.sibling()

@@ -11,7 +11,7 @@ from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.loaded import ValueFormat
 from tieout.local.engine import LocalEngine
 from tieout.sql.casts import TIMESTAMP
-from tieout.suite.date_formats import DIRECTIVE, SERIAL
+from tieout.suite.date_formats import DIRECTIVE, ROC, SERIAL
 from tieout.suite.files import FileOptions
 
 PLAIN = f" *(?:{TIMESTAMP}) *"
@@ -27,6 +27,7 @@ _PARTS = {
     **dict.fromkeys(("%b", "%B"), ("month_name", rf"(?i:{'|'.join(_MONTHS.split())})\.?")),
     "%d": ("day", "[0-9]{1,2}"),
     **dict.fromkeys(("%H", "%I"), ("hour", "[0-9]{1,2}")),
+    "%j": ("day_of_year", "[0-9]{1,3}"),
     "%M": ("minute", "[0-9]{2}"),
     "%S": ("second", "[0-9]{2}"),
     "%f": ("fraction", "[0-9]{1,9}"),
@@ -34,17 +35,21 @@ _PARTS = {
     "%z": ("zone", "Z|UTC|GMT|[+-][0-9]{2}(?::?[0-9]{2}(?::[0-9]{2})?)?"),
     **dict.fromkeys(("%a", "%A"), ("weekday", "(?i:mon|tue|wed|thu|fri|sat|sun)[A-Za-z]*")),
 }
-_CLOCK = "{H}:{M}(?::{S}(?:[.,]{f})?)?(?:{gap}?{p})?(?: ?{z})?".format(
-    gap=_GAP, **{directive[1]: f"(?P<{name}>{pattern})" for directive, (name, pattern) in _PARTS.items()}
-)
-_ANY_CLOCK = f"(?:(?:T|:|,?{_GAP}+){_CLOCK})?"
+_GROUPS = {directive[1]: f"(?P<{name}>{pattern})" for directive, (name, pattern) in _PARTS.items()}
+_CLOCK = "{H}{mark}{M}(?:{mark}{S}(?:[.,]{f})?)?(?:{gap}?{p})?(?: ?{z})?"
+# Oracle and Db2 put points in a time, and Db2 a hyphen before it.
+_LOOSE_CLOCK = _CLOCK.format(mark="[:.]", gap=_GAP, **_GROUPS)
+_ANY_CLOCK = f"(?:(?:T|:|(?P<hyphen>-)|,?{_GAP}+){_LOOSE_CLOCK})?"
+_BASIC_CLOCK = "{H}{M}{S}?(?:[.,]{f})?{z}?".format(**_GROUPS).replace("{1,2}", "{2}")  # 130500Z
+_ROC_DAY = r"(?:民國)?(?P<roc_year>0?[0-9]{2,3})[-/.年]?(?P<month>[0-9]{2}|\b[0-9])[-/.月]?(?P<day>[0-9]{2}|\b[0-9])日?"
 
+_BASIC_ISO = "%Y%m%dT%H%M%S"
 _NUMERIC = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d")
 _FORMATS = (
     *(format.replace("-", mark) for format in _NUMERIC for mark in "-/."),
     *(f"%d{mark}%b{mark}{year}" for mark in (" ", "-", "/", "") for year in ("%Y", "%y")),
     *("%b %d, %Y", "%b %d %Y", "%b-%d-%Y", "%Y-%b-%d", "%a, %d %b %Y", "%a, %b %d, %Y", "%d. %m. %Y", "%Y年%m月%d日"),
-    *("%Y%m%d", "%d%m%Y", "%m%d%Y", "%Y%m%d%H%M%S", "%Y%m%dT%H%M%S", "%Y%m%d %H%M%S"),
+    *("%Y%m%d", "%d%m%Y", "%m%d%Y", "%Y%m%d%H%M%S", _BASIC_ISO, "%Y%m%d %H%M%S"),
 )
 
 
@@ -98,7 +103,8 @@ def detect(engine: LocalEngine, values: str) -> ValueFormat:
         return ValueFormat()
     # Vote on distinct days, which are few. The time of day is written alike in every format.
     day = "regexp_replace(v, '[T: ][0-9]{1,2}:[0-9]{2}.*', ' 0:00')"
-    day = rf"regexp_replace({day}, '([0-9]{{8}}[T ]?)[0-9]{{6}}', '\1000000')"
+    day = rf"regexp_replace({day}, '([0-9])[- ][0-9]{{1,2}}\.[0-9]{{2}}\.[0-9]{{2}}\b.*', '\1 0:00')"
+    day = rf"regexp_replace({day}, '([0-9]{{8}}[T ]?)[0-9]{{6}}(?:[.,][0-9]+)?', '\1000000')"
     shapes = "|".join(f"(?:{_unnamed(_pattern(format))})" for format in _FORMATS)
     rows = f"FROM {values} WHERE {DUCKDB.matches('v', shapes)} AND NOT {iso}"
     days = engine.store(f"SELECT {day} AS v, count(*) AS n {rows} GROUP BY 1")
@@ -134,7 +140,7 @@ def _vote(engine: LocalEngine, days: str, plain: int) -> ValueFormat:
 
 
 def detect_clock(engine: LocalEngine, values: str) -> ValueFormat:
-    pattern = f" *{_CLOCK} *"
+    pattern = f" *{_CLOCK.format(mark=':', gap=_GAP, **_GROUPS)} *"
     twelve_hours = DUCKDB.matches("v", r" *[0-9:.]+" + _GAP + "?" + _PARTS["%p"][1] + " *")
     if not engine.execute(f"SELECT 1 FROM {values} WHERE {twelve_hours} LIMIT 1"):
         return ValueFormat()
@@ -142,6 +148,10 @@ def detect_clock(engine: LocalEngine, values: str) -> ValueFormat:
 
 
 def _pattern(format: str) -> str:
+    if format == ROC:
+        return f" *{_ROC_DAY}{_ANY_CLOCK} *"
+    if format == _BASIC_ISO:
+        return f"{_pattern('%Y%m%d').removesuffix(f'{_ANY_CLOCK} *')}T{_BASIC_CLOCK} *"
     pieces = DIRECTIVE.split(format)
     pattern = ""
     for index, piece in enumerate(pieces):
@@ -151,7 +161,7 @@ def _pattern(format: str) -> str:
         name, digits = _PARTS[piece]
         neighbours = [pieces[index + 2 * step] for step in (-1, 1) if _touches(pieces, index, step)]
         if any(neighbour not in ("%b", "%B", "%p", "%z") for neighbour in neighbours):
-            digits = digits.replace("{1,2}", "{2}")
+            digits = digits.replace("{1,2}", "{2}").replace("{1,3}", "{3}")
         pattern += f"(?P<{name}>{digits})"
     return f" *{pattern}{'' if re.search('%[HIMSfpz]', format) else _ANY_CLOCK} *"
 
@@ -183,6 +193,11 @@ def _assembled(value: str, pattern: str, otherwise: str) -> str:
 def _day(part: dict[str, str]) -> list[str]:
     if short := part.get("short_year"):
         part["year"] = f"CASE WHEN {short} < '69' THEN '20' ELSE '19' END || {short}"
+    if roc := part.get("roc_year"):
+        part["year"] = f"CASE WHEN {roc}::INTEGER > 0 THEN ({roc}::INTEGER + 1911)::VARCHAR ELSE '?' END"
+    if number := part.get("day_of_year"):
+        day = f"try_cast({part['year']} || '-01-01' AS DATE) + ({number}::INTEGER - 1)"
+        return [f"CASE WHEN year({day}) = {part['year']}::INTEGER THEN ({day})::VARCHAR ELSE '?' END"]
     if name := part.get("month_name"):
         part["month"] = f"list_position({[month[:3] for month in _MONTHS.split()]}, lower({name}[:3]))"
     return [part["year"], "'-'", part["month"], "'-'", part.get("day", "'1'")] if "year" in part else []
@@ -203,6 +218,8 @@ def _clock(part: dict[str, str]) -> list[str]:
         f"CASE WHEN {fraction} = '' THEN '' ELSE '.' || {fraction} END",
         f"CASE WHEN {zone} IN ('UTC', 'GMT') THEN 'Z' ELSE {zone} END",
     ]
+    if hyphen := part.get("hyphen"):  # in 2026-01-31-05:00 it starts an offset
+        pieces.append(f"CASE WHEN {hyphen} <> '' AND {second} = '' THEN '?' ELSE '' END")
     return [f"CASE WHEN {hour} = '' THEN '' ELSE {' || '.join(pieces)} END"]
 
 

@@ -32,13 +32,15 @@ def read_tsv(files: list[InputFile]) -> list[FileTable]:
 
 def _read(file: InputFile, default_delimiter: str) -> FileTable:
     csv_file, names = sniff(file, default_delimiter)
-    delimiter = csv_file.dialect.delimiter
+    delimiter, is_headless = csv_file.dialect.delimiter, not csv_file.has_header
     if csv_file.wraps or _duckdb_misreads(file, csv_file):
         csv_file = rewrite(file, csv_file)
     stored = csv_file.path.stat().st_size <= LARGEST_STORED
     sql = store_table(file, csv_file) if stored else _View(file, csv_file).name
     values = {Column(f"c{index}", TEXT): f"c{index}" for index in range(csv_file.width)}
     table = FileTable(file.name, sql, values, stored, delimiter)
+    if is_headless and not names[-1]:
+        _refuse_extra_field(file, table, f"c{len(names) - 1}")
     table = apply_names(file, table, names, csv_file.lines_above + 1)
     choice = file.spec.empty_rows
     if choice == "skip":
@@ -48,6 +50,13 @@ def _read(file: InputFile, default_delimiter: str) -> FileTable:
     elif stored and len(table.values) > 1 and not choice and (count := without_empty_rows(file, table)[1]):
         file.note(f"kept {say_count(count, 'row')} of empty fields; `empty_rows: skip` would leave such rows out")
     return table
+
+
+def _refuse_extra_field(file: InputFile, table: FileTable, last: str) -> None:
+    """Where the first rows end in a delimiter that the header lacks, nothing may follow it in a later row."""
+    numbered = f"(SELECT {last}, row_number() OVER () AS n FROM {table.sql})"
+    for (row,) in file.engine.execute(f"SELECT n FROM {numbered} WHERE {last} IS NOT NULL LIMIT 1"):
+        raise DataError(f"row {row:,} of {file.name} has a field more than the header, where other rows end")
 
 
 class _View:

@@ -20,8 +20,18 @@ from tieout.core.units import say_count
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
 from tieout.files import numbers
-from tieout.files.header import apply_names, column_names, filled, note_title, note_total, without_empty_rows
+from tieout.files.common_type import MIXED
+from tieout.files.header import (
+    apply_names,
+    column_names,
+    filled,
+    note_footer,
+    note_title,
+    note_total,
+    without_empty_rows,
+)
 from tieout.files.input_file import FileTable, InputFile, temporary_file
+from tieout.files.signatures import refuse_false_workbook
 from tieout.files.title import header_index, is_title_ambiguous
 from tieout.files.workbook.sheet_xml import DAY, UNCALCULATED
 
@@ -76,9 +86,7 @@ def _cells(file: InputFile) -> tuple[pa.Table, set[int]]:
     """Each cell read as a string, float, boolean and duration (`_FORMS`), and which columns hold durations."""
     if not find_spec("fastexcel"):
         raise missing_extra("reading a workbook", "excel")
-    with file.open() as stream:
-        if not stream.read(1):
-            raise DataError(f"{file.name} is empty")
+    refuse_false_workbook(file)
     path, copy, memory = file.unpacked(), temporary_file(file.engine), _memory(file)
     with file.writing(copy) as out:
         status, stderr = _parse(file, {"path": str(path), "sheet": file.spec.sheet, "memory": memory}, out)  # type: ignore[arg-type]
@@ -165,8 +173,8 @@ def _end_of_rows(file: InputFile, texts: pa.Table, first: int) -> int:
     if len(used) < footer:
         raise DataError(f"{file.name} has fewer rows than `skip_footer`")
     end: int = first + (used[len(used) - footer - 1].as_py() + 1 if len(used) > footer else 0)
-    if footer:
-        file.note(f"skipped {say_count(footer)} at the end")
+    dropped = (_rows(texts, first + index, 1)[0] for index in used[len(used) - footer :].to_pylist())
+    note_footer(file, [", ".join(filter(None, row)) for row in dropped], "row")
     note_total(file, _rows(texts, end - 1, 1)[0] if end > first else [])
     return end
 
@@ -198,8 +206,9 @@ def _column(file: InputFile, stored: str, n: int) -> tuple[Column, str]:
         kinds -= {"bigint", "date"}
     if len(kinds) == 1 and kinds != {"text"}:
         return Column(f"c{n}", type_named(*kinds)), f"CAST(v{n} AS {kinds.pop()})"
+    column = Column(f"c{n}", MIXED if kinds & {"bigint", "double", "boolean"} else TEXT)
     if "double" in kinds:  # among text with decimal commas, the number 1.234 would be read as 1234
         format = numbers.detect(file.engine, f"(SELECT v{n} AS v FROM {stored})", file.spec, lambda: True)
         if format.keys.get("decimal") == ",":
-            return Column(f"c{n}", TEXT), f"CASE WHEN k{n} = 'double' THEN replace(v{n}, '.', ',') ELSE v{n} END"
-    return Column(f"c{n}", TEXT), f"v{n}"
+            return column, f"CASE WHEN k{n} = 'double' THEN replace(v{n}, '.', ',') ELSE v{n} END"
+    return column, f"v{n}"

@@ -15,15 +15,33 @@ def read_fixed_width(files: list[InputFile]) -> list[FileTable]:
 
 def _read(file: InputFile) -> FileTable:
     layout = file.spec.layout or {}
-    raw = store_lines(file, RecordParser(file, layout).rows(), len(layout) + 1)
-    trimmed = ", ".join(f"{_trimmed(f'c{n}')} AS c{n}" for n in range(len(layout)))
-    values = ", ".join(f"{_value(f'c{n}', field, file.spec)} AS c{n}" for n, field in enumerate(layout.values()))
-    stored = file.engine.store(f"SELECT {values} FROM (SELECT {trimmed} FROM {raw})")
-    file.engine.execute(f"DROP TABLE {raw}")
+    parser = RecordParser(file, layout)
+    stored = _store_lines(file, parser) if parser.has_line_ends() else _store_records(file, layout)
     numbers = frozenset(name for name, field in layout.items() if field.is_number)
     return FileTable(
         file.name, stored, {Column(str(name), TEXT): f"c{n}" for n, name in enumerate(layout)}, canonical=numbers
     )
+
+
+def _store_lines(file: InputFile, parser: RecordParser) -> str:
+    fields = parser.layout.values()
+    raw = store_lines(file, parser.rows(), len(fields) + 1)
+    trimmed = ", ".join(f"{_trimmed(f'c{n}')} AS c{n}" for n in range(len(fields)))
+    values = ", ".join(f"{_value(f'c{n}', field, file.spec)} AS c{n}" for n, field in enumerate(fields))
+    stored = file.engine.store(f"SELECT {values} FROM (SELECT {trimmed} FROM {raw})")
+    file.engine.execute(f"DROP TABLE {raw}")
+    return stored
+
+
+def _store_records(file: InputFile, layout: dict[str, FixedField]) -> str:
+    from tieout.files.fixed_records import FixedRecords
+
+    records = FixedRecords(file, layout)
+    if not file.spec.record_length:
+        file.note(f"has no line ends, and was cut into records of {records.length:,} {file.spec.unit}")
+    values = [_value(f"NULLIF(c{n}, '')", field, file.spec) for n, field in enumerate(layout.values())]
+    columns = [Column(name, TEXT) for name in records.schema.names]
+    return file.engine.load(records.schema, records.batches(), columns, values).sql
 
 
 def _trimmed(raw: str) -> str:
@@ -32,7 +50,7 @@ def _trimmed(raw: str) -> str:
 
 
 def _value(text: str, field: FixedField, options: FileOptions) -> str:
-    if not field.is_number:
+    if field.packed or not field.is_number:
         return text
     scale = field.scale or 0
     digits = f"regexp_replace({text}, '[-+ ]', '', 'g')"

@@ -12,6 +12,7 @@ from tieout.sql.expressions import all_of
 
 Cells = Sequence[str]
 VALUE = re.compile(r"[-+(]?[0-9][-0-9.,/: T)]*")
+_SHOWN_LINES = 5
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totaa?l[es]?|sum|summe|gesamt|[合總总][計计]):?")
 
 
@@ -23,6 +24,14 @@ def note_title(file: InputFile, rows: Sequence[Cells]) -> None:
     if title := [cell.strip() for row in rows for cell in row if cell.strip()]:
         quoted = private(f" (`{title[0][:60]}`)", "")
         file.note(f"skipped {say_count(len(rows), 'line')} of title above the header{quoted}")
+
+
+def note_footer(file: InputFile, lines: Sequence[str], unit: str = "line") -> None:
+    """Show what `skip_footer` dropped, which is a row of data if the file lacks its trailer."""
+    if lines:
+        shown = [f"`{line.strip()[:100]}{'...' * (len(line.strip()) > 100)}`" for line in lines[:_SHOWN_LINES]]
+        quoted = private(f" ({', '.join(shown)}{', ...' * (len(lines) > _SHOWN_LINES)})", "")
+        file.note(f"skipped {say_count(len(lines), unit)} at the end{quoted}")
 
 
 def note_total(file: InputFile, last_row: Cells) -> None:
@@ -38,6 +47,8 @@ def column_names(file: InputFile, first_row: Cells, line: int) -> list[str]:
     if given is False:
         return [f"column{number}" for number in range(1, width + 1)]
     if given is not True:
+        if len(given) == width - 1 and not first_row[-1]:  # a delimiter ends the row
+            return [*given, ""]
         if len(given) != width:
             raise file.error(f"this row has {say_count(width, 'field')}, but `header` names {len(given)}", line)
         return list(given)

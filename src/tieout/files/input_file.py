@@ -1,10 +1,9 @@
 """What a format's reader is given, `InputFile`, and what it returns, `FileTable`."""
 
 import errno
-import gzip
 import os
+import sys
 import tempfile
-import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,12 +14,12 @@ from typing import Any, Protocol
 from tieout.core.errors import DataError, Place
 from tieout.core.types import Column
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.files.compression import codec_of, decompressed
 from tieout.local.engine import LocalEngine
 from tieout.suite.sources import DatasetSpec
 
 CHUNK = 2**20
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # only a write gives these
-_GZIP = b"\x1f\x8b"
 
 
 class Sparse(Protocol):
@@ -38,6 +37,7 @@ class InputFile:
     spec: DatasetSpec
     engine: LocalEngine
     notes: list[str]
+    archive_size: int | None = None  # of the zip file that held it
     format: str | None = field(default=None, kw_only=True)  # its format's name, if that is known without opening it
     # For a Parquet file in object storage, of which `path` holds only the parts that have been read.
     sparse: Sparse | None = field(default=None, kw_only=True)
@@ -59,15 +59,17 @@ class InputFile:
         return status.st_size, status.st_mtime_ns
 
     @property
-    def gzipped(self) -> bool:
+    def codec(self) -> str | None:
+        """How the file is compressed, if it is."""
         with self.io_errors(), self.path.open("rb") as stream:
-            return stream.read(2) == _GZIP
+            return codec_of(stream.read(16))
 
     @contextmanager
     def open(self) -> Iterator[BufferedIOBase]:
-        """The file's bytes, unpacked if it is gzipped."""
-        with self.io_errors(), gzip.open(self.path) if self.gzipped else self.path.open("rb") as stream:
-            yield stream
+        """The file's bytes, unpacked if it is compressed. The stream may not be able to seek."""
+        with self.io_errors(), self.path.open("rb") as stream:
+            size = min(self.path.stat().st_size, self.archive_size or sys.maxsize)
+            yield decompressed(self.name, codec, stream, size) if (codec := self.codec) else stream
 
     def chunks(self, stream: BufferedIOBase) -> Iterator[bytes]:
         while chunk := stream.read(CHUNK):
@@ -75,7 +77,7 @@ class InputFile:
             yield chunk
 
     def unpacked(self) -> Path:
-        if not self.gzipped:
+        if not self.codec:
             return self.path
         copy = temporary_file(self.engine)
         with self.open() as stream, self.writing(copy) as out:
@@ -96,8 +98,6 @@ class InputFile:
     def io_errors(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise DataError(f"{self.name} is a gzip file that was cut off or damaged") from None
         except OSError as error:
             if error.errno in _FULL:
                 raise self.engine.folder_error() from None

@@ -1,12 +1,12 @@
 """Read a file with one record on each line, in batches, and store it as a table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from tieout.core.errors import DataError
-from tieout.core.units import say_count
 from tieout.files.csv_rows import CsvDialect, CsvFile
 from tieout.files.delimited import store_table
+from tieout.files.header import note_footer
 from tieout.files.input_file import InputFile, temporary_file
 from tieout.files.text import TOO_LONG
 from tieout.suite.files import MAX_LINE_BYTES
@@ -37,8 +37,8 @@ def split_lines(file: InputFile, texts: Iterable[str]) -> Iterator[Batch]:
         yield Batch(first, [rest.removesuffix("\r")], ended=rest.endswith("\r"))
 
 
-def without_ends(file: InputFile, batches: Iterable[Batch]) -> Iterator[Batch]:
-    """All but the lines of `skip` and `skip_footer`, and blank ones at the end."""
+def without_ends(file: InputFile, batches: Iterable[Batch], shown: Callable[[str], str] = str) -> Iterator[Batch]:
+    """All but the lines of `skip` and `skip_footer`, and blank ones at the end. `shown` decodes a line."""
     skip, footer = file.spec.skip or 0, file.spec.skip_footer
     held: list[str] = []
     first, seen, ended = skip + 1, 0, True
@@ -54,8 +54,7 @@ def without_ends(file: InputFile, batches: Iterable[Batch]) -> Iterator[Batch]:
     end = _footer_start(held, footer)
     if seen < skip or end < 0:
         raise DataError(f"{file.name} has fewer lines than `{'skip' if seen < skip else 'skip_footer'}`")
-    if footer:
-        file.note(f"skipped {say_count(footer, 'line')} at the end")
+    note_footer(file, [shown(line) for line in held[end:] if line])
     last = _footer_start(held[:end], 1) + 1
     yield Batch(first, held[:last], ended or last < len(held))
 

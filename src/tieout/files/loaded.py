@@ -15,6 +15,7 @@ class ValueFormat:
     rewrite: Callable[[str], str] = lambda value: value  # takes SQL for a value, and gives SQL for its canonical text
     keys: Mapping[str, str] = field(default_factory=dict)  # the dataset keys that would state this format
     note: str = ""  # what was detected, for the report
+    currency: str = ""  # the sign that its numbers share, which `rewrite` removes
     ambiguity: str = ""  # if two formats fit and disagree: a message that names the key to set
 
 
@@ -23,6 +24,7 @@ class LoadedTable:
     relation: Relation
     notes: list[str] = field(default_factory=list)  # what was skipped or detected, for the report
     blank_is_null: bool = False  # the format cannot tell NULL from ''
+    declares_types: bool = True  # false if the types were worked out from the values
     # The format of a text column that is read as a kind.
     value_format: Callable[[LocalEngine, str, Kind], ValueFormat] = lambda engine, name, wanted: ValueFormat()
     # Applies that format to SQL for the column's value, and adds its note. It raises if the format is ambiguous.

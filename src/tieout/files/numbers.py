@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.files import currency
 from tieout.files.loaded import ValueFormat
 from tieout.local.engine import LocalEngine
 from tieout.suite.files import FileOptions
@@ -52,6 +53,19 @@ def detect(engine: LocalEngine, values: str, options: FileOptions, commas_likely
     choices = _allowed(options)
     if choices[0] == _CANONICAL and engine.execute(f"SELECT {are_plain('v')} FROM {values}")[0][0]:
         return ValueFormat()
+    if not (sign := currency.shared_sign(engine, values)):
+        return _detect_separators(engine, values, options, commas_likely)
+    bare = _detect_separators(
+        engine, f"(SELECT {currency.without(sign, 'v')} AS v FROM {values})", options, commas_likely
+    )
+    note = f"{bare.note}, in {sign}" if bare.note else f"has numbers in {sign}"
+    return replace(bare, rewrite=lambda value: bare.rewrite(currency.without(sign, value)), note=note, currency=sign)
+
+
+def _detect_separators(
+    engine: LocalEngine, values: str, options: FileOptions, commas_likely: Callable[[], bool]
+) -> ValueFormat:
+    choices = _allowed(options)
     patterns: dict[Separators | str, str] = {mark: _AMBIGUOUS.replace("MARK", f"[{mark}]") for mark in ".,"}
     patterns |= {separators: separators.pattern(list(_NEGATIVES), strictly=len(choices) > 1) for separators in choices}
     counts = _counts(engine, values, {**patterns, "whole": _WHOLE})
@@ -82,6 +96,7 @@ def are_plain(value: str) -> str:
     odd = DUCKDB.matches(
         value, r" *[(+−-]?[0-9.]*[0-9][,'’ \x{a0}\x{202f}\x{2009})-].*|[ +-]*(?:[−,]|[0-9]+\.[0-9]+\.).*| *[(.].*[)-] *"
     )
+    odd += f" OR regexp_matches({value}, '\\p{{Sc}}')"
     odd_ones = f"count(CASE WHEN try_cast({value} AS DOUBLE) IS NOT NULL THEN NULL WHEN {odd} THEN 1 END)"
     ambiguous = f"count(CASE WHEN {value} LIKE '%.___' OR {value} LIKE '% ' THEN 1 END)"
     return f"({odd_ones} = 0 AND 2 * {ambiguous} <= count(CASE WHEN contains({value}, '.') THEN 1 END))"

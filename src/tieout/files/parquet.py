@@ -9,10 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
 
 from tieout.core.errors import DataError, QueryError
-from tieout.core.types import TEXT, Column, Kind, Type
+from tieout.core.types import Column, Kind, Type
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
 from tieout.files.input_file import FileTable, InputFile, path_literal
@@ -21,7 +20,6 @@ from tieout.local.engine import LocalEngine, opaque
 
 _COLUMNS_AT_ONCE = 32
 _WIDEST_DECIMAL = 38
-_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _ARROW_DURATION = b"\x12"  # the type's code, which a schema that has one must hold
 _DURATIONS = {
     "s": "to_seconds({0})",
@@ -80,7 +78,7 @@ def read_parquet(files: list[InputFile]) -> list[FileTable]:
         names = [column.name for column in files[0].engine.describe(f"FROM {group.sql}")]
         decode_rest = group.decoder(dict(enumerate(names)))
         table = FileTable(first, group.sql, dict(group.values), others=tuple(others), decode_rest=decode_rest)
-        tables.append(_with_partitions(table, group.files))
+        tables.append(table)
     return tables
 
 
@@ -121,21 +119,6 @@ def _decode_rest(
             raise
         for number in numbers:
             unchecked.pop(number, None)
-
-
-def _with_partitions(table: FileTable, files: list[InputFile]) -> FileTable:
-    """Where a glob spans folders such as `day=2026-01-31`, their names are a column, which the files leave out."""
-    folders = [dict(re.findall(r"([^/\\=]+)=([^/\\]*)[/\\]", file.name)) for file in files]
-    fixed = re.split(r"[*?]", str(files[0].spec.file))[0].replace("\\", "/").rpartition("/")[0]
-    taken = {column.name.casefold() for column in table.values}
-    values = dict(table.values)
-    for key in dict.fromkeys(key for folder in folders for key in folder):
-        if key.casefold() not in taken and f"/{key}=" not in f"/{fixed}":
-            found = (folder.get(key, _NO_PARTITION) for folder in folders)
-            texts = ["NULL::VARCHAR" if text == _NO_PARTITION else DUCKDB.text(unquote(text)) for text in found]
-            each = f"[{', '.join(texts)}][file_index::BIGINT + 1]"
-            values[Column(unquote(key), TEXT)] = each if len(texts) > 1 else texts[0]
-    return replace(table, values=values)
 
 
 def _scan(paths: list[str], int96_as: str = "timestamp") -> str:

@@ -10,11 +10,12 @@ from tieout.core.errors import DataError, SuiteError
 from tieout.core.types import NUMBERS, TEXT, Column, Kind
 from tieout.core.units import say_count
 from tieout.engines.base import Relation
-from tieout.files.dates import formats_by_column
+from tieout.files.dates import formats_by_column, refuse_unused_formats
 from tieout.files.input_file import FileTable, InputFile
 from tieout.files.lakes import find_table
 from tieout.files.loaded import LoadedTable
 from tieout.files.locate import locate
+from tieout.files.partitions import with_partitions
 from tieout.files.union import union_tables
 from tieout.files.value_formats import FormatDetector
 from tieout.local.engine import LocalEngine
@@ -31,6 +32,8 @@ def read_file(spec: DatasetSpec, engine: LocalEngine) -> LoadedTable:
     versions = {file.name: file.version for file in files}
     tables: list[FileTable] = pkgutil.resolve_name(format.reader)(files)
     _refuse_changed(files, versions)
+    if not files[0].format:  # a lake table's log gives its partitions
+        tables = [with_partitions(engine, table, str(spec.file)) for table in tables]
     union = union_tables(engine, tables, spec.null_values, file_notes)
     relation = _with_dates_as_text(union.relation, spec)
     stored = all(table.stored for table in tables)
@@ -42,12 +45,14 @@ def read_file(spec: DatasetSpec, engine: LocalEngine) -> LoadedTable:
         notes.insert(0, f"{files[0].name}: skipped {say_count(spec.skip, 'line')} at the top")
     # In a mixed column, detect the format from the text alone, then write the typed numbers in that format.
     text_alone = _with_fractions(relation, union.flags, lambda name: "NULL")
+    refuse_unused_formats(spec, text_alone, tables[0].name)
     detector = FormatDetector(spec, text_alone, tables, notes, guess=not format.typed)
     relation = _with_fractions(relation, union.flags, partial(_with_decimal_separator, relation, detector, engine))
     return LoadedTable(
         relation,
         notes,
         blank_is_null=format.blank_is_null,
+        declares_types=format.typed,
         to_canonical=detector.to_canonical,
         value_format=detector.value_format,
         stored=stored,
@@ -68,7 +73,9 @@ def _format(spec: DatasetSpec, files: list[InputFile]) -> Format:
     format = stated or _detect_format(first)
     for other in () if stated else others:
         if _detect_format(other) is not format:
-            raise DataError(f"{first.name} and {other.name} differ in format; narrow the glob, or set `format`")
+            raise DataError(
+                f"{first.name} and {other.name} differ in format; name the files to read with a glob, or set `format`"
+            )
     for key in sorted(spec.model_fields_set & FileOptions.model_fields.keys() - format.keys):
         if key != "header" or spec.header is not False:  # `header: false` is true of a format without one
             raise SuiteError(f"`{key}` does not apply to {first.name}, which is read as {format.name}", spec.place(key))

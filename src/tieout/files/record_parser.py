@@ -1,15 +1,18 @@
-"""Split a fixed-width file into records, and those into fields, by bytes or by characters."""
+"""Split a fixed-width file into lines, and those into fields, by bytes or by characters."""
 
 import codecs
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
-from operator import itemgetter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import compress
+from operator import itemgetter, mul
 
 from tieout.core.errors import DataError
 from tieout.core.units import say_count
 from tieout.files.input_file import InputFile
 from tieout.files.lines import SEPARATOR, Batch, refuse_separator, split_lines, without_ends
+from tieout.files.record_types import note_other_types
 from tieout.files.text import decoded, undecodable
 from tieout.suite.files import FixedField
 
@@ -22,6 +25,7 @@ class RecordParser:
         self.end = self.last.at.stop
         self.length = spec.record_length or self.end
         self.lengths: Counter[int] = Counter()
+        self.other_types: Counter[str] = Counter()
         self.overlong: int | None = None  # the first line with text past the layout
         letter = "a".encode(self.encoding)
         if spec.unit == "bytes" and len(letter) > 1:
@@ -33,60 +37,76 @@ class RecordParser:
     def rows(self) -> Iterator[str]:
         """Batches of delimited lines. Each has an extra empty field, so that a blank record is not a blank line."""
         cut = itemgetter(*(slice(field.at.start, field.at.stop) for field in self.layout.values()), slice(0))
-        for batch in without_ends(self.file, self._batches()):
+        for batch in without_ends(self.file, split_lines(self.file, self._texts()), self._shown):
+            batch = self._of_wanted_type(batch)
             refuse_separator(self.file, batch, SEPARATOR + "\r\n")
             lines = batch.lines
             if min(map(len, lines), default=0) < self.end:
                 lines = list(filter(self._is_row, lines))
             self._refuse_short(batch, lines)
             self._find_overlong(batch, lines)
+            if not lines:
+                continue
             text = "\n".join(map(SEPARATOR.join, map(cut, lines))) + "\n"
             try:
                 yield text.encode("latin-1").decode(self.encoding) if self.by_bytes else text
             except UnicodeDecodeError:
                 raise self._bad_bytes(batch) from None
         self._check_lengths()
+        note_other_types(self.file, self.other_types)
 
-    def _is_row(self, line: str) -> bool:
-        """A whole record of padding is a row; a shorter line of it is a blank line."""
-        return len(line) >= self.end or len(self.layout) == 1 or bool(line.strip(" "))
-
-    def _texts(self) -> Iterator[str]:
-        if not self.by_bytes:
-            yield from decoded(self.file)
-            return
-        with self.file.open() as stream:
-            if stream.read(3) != codecs.BOM_UTF8:
-                stream.seek(0)
-            yield from (chunk.decode("latin-1") for chunk in self.file.chunks(stream))
-
-    def _batches(self) -> Iterator[Batch]:
-        texts = (text.replace("\x85", "\n") if self.ebcdic else text for text in self._texts())
-        length, head = self.length, ""
-        for text in texts:
+    def has_line_ends(self) -> bool:
+        """Whether the file is lines, and not records of one length with nothing between them."""
+        spec, length, head = self.file.spec, self.length, ""
+        if any(field.packed for field in self.layout.values()):
+            return False
+        for text in self._texts():
             if len(head := head + text) > max(4 * length, 2**16):
                 break
         bare = head.rstrip("\r\n\x1a")
         if not bare:
             raise DataError(f"{self.file.name} is empty")
-        one_line = bare != head and len(bare) % length
-        if "\n" in bare or "\r" in bare or one_line or len(bare) < 2 * length:
-            return split_lines(self.file, chain([head], texts))
-        if not self.file.spec.record_length:
-            self.file.note(f"has no line ends, and was cut into records of {length:,} {self.file.spec.unit}")
-        return self._records(chain([head], texts), length)
+        lines = re.split("\r\n|\r|\n", bare)
+        if len(lines) == 1:
+            return len(bare) < 2 * length or (bare != head and len(bare) % length > 0)
+        if not spec.record_length:
+            return True
+        # A byte in a record may look like a line end. True ones follow each record, or trim it.
+        sizes = [len(line) for line in lines[spec.skip or 0 :] if line] or [length]
+        if 2 * sizes.count(length) >= len(sizes) and (sizes[0] == length or len(head) % length or spec.record):
+            return True
+        return max(sizes) <= length and (sizes[0] >= length - 2 or sizes[1:2] != [length - 1] or len(head) % length > 0)
 
-    def _records(self, texts: Iterable[str], length: int) -> Iterator[Batch]:
-        first, rest = 1, ""
-        for text in texts:
-            text = rest + text
-            whole = len(text) - len(text) % length
-            spans = map(slice, range(0, whole, length), range(length, whole + 1, length))
-            yield Batch(first, list(map(text.__getitem__, spans)))
-            first, rest = first + whole // length, text[whole:]
-        if rest.strip("\r\n\x1a"):
-            size = f"{len(rest):,} of its {length:,} {self.file.spec.unit}"
-            raise self.file.error(f"this record has {size}; the file was cut off, or set `record_length`", first)
+    def _shown(self, text: str) -> str:
+        return text.encode("latin-1").decode(self.encoding, "replace") if self.by_bytes else text
+
+    def _of_wanted_type(self, batch: Batch) -> Batch:
+        """Blank the lines of other types, so that the rest keep their numbers."""
+        record = self.file.spec.record
+        if not record or not record.at:
+            return batch
+        codes = list(map(itemgetter(slice(record.at.start, record.at.stop)), batch.lines))
+        wanted = {type.strip() for type in record.types}
+        counts = Counter(compress(codes, map(str.strip, batch.lines)))
+        types = {code: self._shown(code).strip(" \0") for code in counts}
+        for code, type in types.items():
+            if type not in wanted:
+                self.other_types[type] += counts[code]
+        kept = {code for code, type in types.items() if type in wanted}
+        return replace(batch, lines=list(map(mul, batch.lines, map(kept.__contains__, codes))))
+
+    def _is_row(self, line: str) -> bool:
+        """A whole record of padding is a row; a shorter line of it is a blank line."""
+        keeps_blanks = len(self.layout) == 1 and not self.file.spec.record
+        return len(line) >= self.end or keeps_blanks or bool(line.strip(" "))
+
+    def _texts(self) -> Iterator[str]:
+        if not self.by_bytes:
+            yield from (text.replace("\x85", "\n") if self.ebcdic else text for text in decoded(self.file))
+            return
+        with self.file.open() as stream:
+            yield stream.read(3).removeprefix(codecs.BOM_UTF8).decode("latin-1")
+            yield from (chunk.decode("latin-1") for chunk in self.file.chunks(stream))
 
     def _refuse_short(self, batch: Batch, lines: list[str]) -> None:
         """Refuse a short line, unless it lacks only the spaces after the last field's text, which editors trim."""
@@ -117,7 +137,8 @@ class RecordParser:
         Where lengths differ, fields have shifted. A single long line may be many records that were cut off.
         """
         spec = self.file.spec
-        if self.overlong and (len(self.lengths) > 1 or self.lengths.total() == 1 or spec.record_length):
+        is_alone = self.lengths.total() == 1 and not self.other_types
+        if self.overlong and (len(self.lengths) > 1 or is_alone or spec.record_length):
             advice = f"check `encoding` and `unit: {spec.unit}`, or set `record_length` if more follows the layout"
             raise self.file.error(f"this line has text past position {self.length:,}; {advice}", self.overlong)
         if self.overlong:

@@ -5,17 +5,21 @@ import mmap
 import re
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
-from tieout.core.errors import DataError
+from tieout.core.errors import DataError, Place
 from tieout.core.units import say_count
 from tieout.files import text
 from tieout.files.csv_rows import CsvDialect, CsvFile, RowReader, csv_error_message
 from tieout.files.header import column_names, filled, note_title, note_total
 from tieout.files.input_file import CHUNK, InputFile
+from tieout.files.record_types import feed_delimiter, select_records
 from tieout.files.title import header_index, is_title_ambiguous
 from tieout.suite.files import MAX_LINE_BYTES
 
 _DELIMITERS = {",": "a comma", ";": "a semicolon", "\t": "a tab", "|": "a pipe"}
+_ODD_DELIMITERS = {"\x01": ("a Ctrl-A", "ctrl-a"), "\x1f": ("a unit separator", '"\\x1f"')}
+_ODD_DELIMITERS |= {mark: (f"a `{mark}`", f'"{mark}"') for mark in "~^¦"}
 _SAMPLE_ROWS = 200
 _SEP_LINE = re.compile(rb'(?i)"?sep=([^\r\n"]|[\xc2-\xf4][\x80-\xbf]+)"?[,;\t ]*(?:\r|\n|$)')  # as Excel reads it
 
@@ -37,8 +41,15 @@ class _Sample:
     def fit(self) -> tuple[bool, float, int, int]:
         """The higher, the likelier it is that this is the delimiter."""
         rows = [row for row in self.rows[self.first :] if len(row) > 1 or filled(row)] or [[]]
-        share = sum(len(row) == self.width for row in rows) / len(rows)
+        share = 1 if self.rows_end_in_delimiter else sum(len(row) == self.width for row in rows) / len(rows)
         return self.width > 1, share, self.width, -self.first
+
+    @property
+    def rows_end_in_delimiter(self) -> bool:
+        """Whether each row has one empty field more than the header. A lone row may have a stray delimiter."""
+        rows = [row for row in self.rows[self.first + 1 :] if row]
+        is_longer = all(len(row) == self.width + 1 and not row[-1] for row in rows)
+        return self.width > 1 and len(rows) > 1 and is_longer and bool(self.rows[self.first + 1])
 
     @property
     def has_title(self) -> bool:
@@ -53,7 +64,42 @@ class _Sample:
 
 def sniff(file: InputFile, default_delimiter: str) -> tuple[CsvFile, list[str]]:
     """The table and the names of its columns. `default_delimiter` is the one that the format suggests."""
-    path, skip = text.as_utf8(file), file.spec.skip or 0
+    path = text.as_utf8(file)
+    if not file.spec.record:
+        return _find_table(file, path, default_delimiter)
+    header = file.spec.header if "header" in file.spec.model_fields_set else False
+    file = replace(file, spec=file.spec.model_copy(update={"header": header}))
+    path, delimiter, above = _one_record_type(file, path, default_delimiter)
+    if not path.stat().st_size:
+        if isinstance(header, bool):
+            raise DataError(f"{file.name} has no record of the type in `record` ({file.spec.record})")
+        return CsvFile(path, CsvDialect(delimiter), len(header), False, above), list(header)
+    rest = file.spec.model_copy(update={"delimiter": delimiter, "skip": 0, "skip_footer": 0})
+    try:
+        csv_file, names = _find_table(replace(file, spec=rest), path, delimiter)
+    except DataError as error:
+        error.at = error.at and Place(file.name, error.at.line + above)
+        raise
+    return replace(csv_file, lines_above=csv_file.lines_above + above), names
+
+
+def _one_record_type(file: InputFile, path: Path, default_delimiter: str) -> tuple[Path, str, int]:
+    """A copy with only the wanted records, its delimiter, and how many lines of the feed lie above it."""
+    spec = file.spec
+    with text.mapped(file, path) as data:
+        start = text.after_lines(file, data, text.first_byte(data), spec.skip or 0)
+        end = text.before_footer(file, data, start)
+        lines = data[start : min(end, start + 2**16)].decode(errors="replace").splitlines()
+        delimiter = spec.delimiter or feed_delimiter(lines, [default_delimiter, *_DELIMITERS])
+        copy, above = select_records(file, data, start, end, CsvDialect(delimiter, spec.quote, spec.escape))
+    if not spec.delimiter and delimiter != default_delimiter:
+        file.note(f"the delimiter is {_DELIMITERS[delimiter]}")
+    file.discard(path)
+    return copy, delimiter, above + (spec.skip or 0)
+
+
+def _find_table(file: InputFile, path: Path, default_delimiter: str) -> tuple[CsvFile, list[str]]:
+    skip = file.spec.skip or 0
     with text.mapped(file, path) as data, text.decoding(file):
         declared = _SEP_LINE.match(data[text.first_byte(data) : 2**12])
         delimiter = file.spec.delimiter or (declared[1].decode() if declared else None)
@@ -71,12 +117,16 @@ def sniff(file: InputFile, default_delimiter: str) -> tuple[CsvFile, list[str]]:
         above = sample.lines_before[sample.first]
         _check_quotes(file, lines, sample, skip)
         names = column_names(file, sample.rows[sample.first], skip + above + 1)
+        note_title(file, sample.rows[: sample.first])
+        has_header = file.spec.header is True
+        if has_header and sample.rows_end_in_delimiter:  # the header would be a field short
+            sample, names, has_header = replace(sample, first=sample.first + 1), [*names, ""], False
+            above = sample.lines_before[sample.first]
         start = text.after_lines(file, data, start, above)
         end = _end_of_rows(file, data, start, end, sample)
-    note_title(file, sample.rows[: sample.first])
     wraps = sample.lines_before[sample.first + 1] - above > 1
     path = text.excerpt(file, path, start if skip + above else 0, end)
-    return CsvFile(path, sample.dialect, sample.width, file.spec.header is True, skip + above, wraps), names
+    return CsvFile(path, sample.dialect, len(names), has_header, skip + above, wraps), names
 
 
 def _first_lines(file: InputFile, data: mmap.mmap, start: int, end: int) -> list[str]:
@@ -104,6 +154,7 @@ def _best_sample(file: InputFile, lines: list[str], default_delimiter: str, stat
     (_, best), (is_beaten, second), *_ = ranked
     found = best.dialect.delimiter
     if best.width == 1 or (default_delimiter == "\t" and samples[0].fit[:2] == (True, 1)):
+        _refuse_odd_delimiter(file, lines, samples[0])
         return samples[0]
     if best.fit == second.fit and not is_beaten:
         either = f"{_DELIMITERS[found]} or {_DELIMITERS[second.dialect.delimiter]}"
@@ -111,6 +162,15 @@ def _best_sample(file: InputFile, lines: list[str], default_delimiter: str, stat
     if found != default_delimiter:
         file.note(f"the delimiter is {_DELIMITERS[found]}")
     return best
+
+
+def _refuse_odd_delimiter(file: InputFile, lines: list[str], sample: _Sample) -> None:
+    """As one column, such a file would pass a count of rows, or a compare with itself."""
+    filled_lines = [line for line in lines[:_SAMPLE_ROWS] if line.strip()]
+    for mark, (name, typed) in _ODD_DELIMITERS.items():
+        if sample.width == 1 and len(filled_lines) > 1 and all(mark in line for line in filled_lines):
+            advice = f"set `delimiter: {typed}`, or `delimiter: comma` if it has one column"
+            raise DataError(f"every line of {file.name} holds {name}; {advice}")
 
 
 def _refuse_ambiguous_title(file: InputFile, sample: _Sample, skip: int, *, stated: bool) -> None:

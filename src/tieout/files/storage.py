@@ -17,7 +17,7 @@ from pyarrow import fs
 
 from tieout.core.errors import DataChanged, DataError
 from tieout.files.clouds import Location, object_version
-from tieout.files.globs import data_files, refuse_tables
+from tieout.files.globs import data_files
 from tieout.files.input_file import CHUNK, InputFile, temporary_file
 from tieout.local.engine import LocalEngine
 from tieout.suite.formats import FORMATS, stated_format
@@ -107,8 +107,7 @@ def _matches(system: fs.FileSystem, pattern: str) -> tuple[list[str], list[str]]
     if fixed is None or not re.search(r"[*?]", pattern):
         kind = system.get_file_info(pattern.rstrip("/")).type
         if kind == fs.FileType.Directory:
-            refuse_tables([pattern.rstrip("/")], partial(_names_in, system))
-            raise DataError(f"{pattern} is a folder; name its files with a glob, such as {pattern.rstrip('/')}/*.csv")
+            return _matches(system, f"{pattern.rstrip('/')}/**")
         if kind == fs.FileType.File or fixed is None:
             return [pattern] if kind == fs.FileType.File else [], []
     folder, deep = "/".join(steps[:fixed]), fixed < len(steps) - 1 or steps[-1] == "**"

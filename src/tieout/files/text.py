@@ -10,24 +10,24 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tieout.core.errors import DataError
-from tieout.core.units import say_count
+from tieout.files.header import note_footer
 from tieout.files.input_file import CHUNK, InputFile, temporary_file
+from tieout.files.signatures import refuse_binary
 from tieout.suite.files import MAX_LINE_BYTES
 
 TOO_LONG = f"this line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB"
 END_OF_FILE = b"\x1a"  # as DOS programs mark it
 LINE_END = re.compile(rb"\r\n|\r|\n")
 _WINDOWS_VARIANTS = {"big5": "cp950", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
-_BINARY_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh91AY", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"%PDF-")
 
 
 def as_utf8(file: InputFile) -> Path:
     """The file itself if it is plain UTF-8, or else a decoded copy."""
-    _refuse_binary(file)
-    if file.spec.encoding in ("utf-8", "utf-8-sig") and not file.gzipped:
+    refuse_binary(file)
+    if file.spec.encoding in ("utf-8", "utf-8-sig") and not file.codec:
         return file.path
     copy = temporary_file(file.engine)
-    length = 0  # of the last line so far; a small gzip file can hold one of gigabytes
+    length = 0  # of the last line so far; a small compressed file can hold one of gigabytes
     with file.writing(copy) as out:
         for text in decoded(file):
             last = max(text.rfind("\n"), text.rfind("\r"))
@@ -38,15 +38,9 @@ def as_utf8(file: InputFile) -> Path:
     return copy
 
 
-def _refuse_binary(file: InputFile) -> None:
-    with file.open() as stream:
-        if stream.read(8).startswith(_BINARY_SIGNATURES):
-            raise DataError(f"{file.name} is not text; set `format` if it is a workbook, or unpack it")
-
-
 def decoded(file: InputFile) -> Iterator[str]:
     """The file's text in chunks, without its byte order mark."""
-    _refuse_binary(file)
+    refuse_binary(file)
     with file.open() as stream, decoding(file):
         texts = codecs.iterdecode(file.chunks(stream), file.spec.encoding)
         yield next(texts, "").removeprefix("\ufeff")
@@ -135,12 +129,13 @@ def lines_backwards(data: mmap.mmap, start: int, end: int) -> Iterator[tuple[int
 def before_footer(file: InputFile, data: mmap.mmap, start: int, padding: bytes = b" \t") -> int:
     """Where the file ends without its `skip_footer` lines. Blank lines do not count."""
     end = len(data) - (data[-1:] == END_OF_FILE)
-    if not (left := file.spec.skip_footer):
+    if not file.spec.skip_footer:
         return end
+    dropped: list[str] = []
     for position, line in lines_backwards(data, start, end):
-        left -= bool(line.strip(padding))
-        if not left:
-            file.note(f"skipped {say_count(file.spec.skip_footer, 'line')} at the end")
+        dropped += [line[:1000].decode(errors="replace")] if line.strip(padding) else []
+        if len(dropped) == file.spec.skip_footer:
+            note_footer(file, dropped[::-1])
             return position
     raise DataError(f"{file.name} has fewer lines than `skip_footer`")
 

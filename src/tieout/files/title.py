@@ -8,7 +8,38 @@ MAX_TITLE_LINES = 50
 
 
 def header_index(rows: Sequence[Cells]) -> int:
-    """Which of a table's first rows is its header. Rows above it with one filled cell are its title."""
+    """Which of a table's first rows is its header. The rows above it are its title."""
+    index = _below_single_cells(rows)
+    return _below_several_cells(rows, index) or index
+
+
+def _below_several_cells(rows: Sequence[Cells], top: int) -> int | None:
+    """The header below lines such as `Period,January`, if the row at `top` cannot be the header itself."""
+    for index in range(top + 1, min(len(rows), MAX_TITLE_LINES)):
+        above, header = [row for row in rows[top:index] if filled(row)], rows[index]
+        if not above or filled(header) <= max(map(filled, above)):
+            continue
+        below = [row for row in rows[index + 1 :] if filled(row)]
+        names = [cell.strip() for cell in header if cell.strip()]
+        is_apart = not filled(rows[index - 1])
+        # As the header, the top row would be too short or leave columns without a name.
+        is_unfit = len(above[0]) < len(names) or len(names) - filled(above[0]) > (not is_apart)
+        is_words = len(set(names)) == len(names) and not any(map(VALUE.fullmatch, names))
+        starts_with_data = any(VALUE.fullmatch(row[0].strip()) for row in above)
+        leads_rows = 2 * sum(len(row) == len(header) for row in below) > len(below)
+        has_gaps = any(filled(row[: filled(row)]) < filled(row) for row in above)  # as the upper row of a header has
+        is_likely = leads_rows and (is_apart or (_names_values(header, below) and not has_gaps))
+        return index if is_unfit and is_words and is_likely and not starts_with_data else None
+    return None
+
+
+def _names_values(header: Cells, below: Sequence[Cells]) -> bool:
+    """Whether some name stands above nothing but numbers or dates."""
+    columns = ([row[n].strip() for row in below if row[n:] and row[n].strip()] for n in range(len(header)))
+    return any(name and cells and all(map(VALUE.fullmatch, cells)) for name, cells in zip(header, columns, strict=True))
+
+
+def _below_single_cells(rows: Sequence[Cells]) -> int:
     first = next((index for index, row in enumerate(rows) if filled(row)), 0)
     wide = next((index for index, row in enumerate(rows[:MAX_TITLE_LINES]) if filled(row) > 1), first)
     if wide == first:

@@ -34,7 +34,6 @@ class FormatDetector:
         self._locks: defaultdict[tuple[str, Kind], threading.Lock] = defaultdict(threading.Lock)
         self._plain: dict[tuple[str, Kind], bool] = {}
         self._scanning = threading.Lock()
-        dates.refuse_unused_formats(spec, relation, self._file)
 
     def to_canonical(self, engine: LocalEngine, name: str, value: str, wanted: Kind) -> str:
         format = self.value_format(engine, name, wanted)

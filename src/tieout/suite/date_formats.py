@@ -3,6 +3,7 @@
 import re
 
 SERIAL = "excel"  # days since the end of 1899, as spreadsheets count them
+ROC = "roc"  # Taiwan's calendar, whose year 1 is 1912
 
 DIRECTIVE = re.compile("(%.?)", re.DOTALL)
 _PARTS = {
@@ -11,15 +12,17 @@ _PARTS = {
     **dict.fromkeys(("%H", "%I"), "hour"),
     **dict.fromkeys(("%a", "%A"), "weekday"),
     **{"%d": "day", "%M": "minute", "%S": "second", "%f": "fraction", "%p": "half of the day", "%z": "offset"},
+    "%j": "day of the year",
 }
 _SHORT_FOR = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%e": "%d", "%-": "%"}
 # As databases and spreadsheets write formats. The order matters: longer words, and minutes before months.
 _TOKENS = {
     "(?<=:)mm|mi": "%M",
-    "yyyy": "%Y",
-    "yy": "%y",
+    "yyyy|rrrr": "%Y",
+    "yy|rr": "%y",
     "mmmm?|month|mon": "%b",
     "mm?": "%m",
+    "ddd": "%j",
     "dd?": "%d",
     "hh24|hh12|hh?": "%H",
     "(?<=ss[.,])(?:s+|f+[1-9]?)": "%f",
@@ -31,8 +34,8 @@ _NEEDS = {"minute": "hour", "second": "minute", "fraction": "second", "half of t
 
 def check_format(typed: str) -> str:
     """The format in strftime's directives, if it is one that can be read."""
-    if typed.lower() == SERIAL:
-        return SERIAL
+    if typed.lower() in (SERIAL, ROC):
+        return typed.lower()
     format = str(typed) if "%" in typed else _from_pattern(typed)
     for short, long in _SHORT_FOR.items():
         format = format.replace(short, long)
@@ -42,6 +45,7 @@ def check_format(typed: str) -> str:
     if unknown := [directive for directive in directives if directive not in _PARTS]:
         raise ValueError(f"`{typed}` has `{unknown[0]}`; the choices are {' '.join(_PARTS)}")
     parts = [_PARTS[directive] for directive in directives]
+    parts += ["month", "day"] * ("%j" in directives)
     if not {"year", "month"} <= set(parts) or len(set(parts)) < len(parts):
         raise ValueError(f"`{typed}` is not a date's format, such as %d/%m/%Y, with each of its parts once")
     for part, needed in _NEEDS.items():

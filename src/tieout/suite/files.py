@@ -23,6 +23,7 @@ else:
     FormatName = Literal[tuple(FORMATS)]
 
 _CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|", "none": ""}
+_CHARACTER_NAMES |= dict.fromkeys(("ctrl-a", "\\x01", "\\001", "\\u0001"), "\x01")
 
 
 def _delimiter(typed: str) -> str:
@@ -104,9 +105,35 @@ class FixedField(Spec):
     )
     overpunch: bool = Field(False, description="true if the last digit also holds the sign, as in COBOL's 012C.")
 
+    packed: bool = Field(False, description="true for a packed decimal, COBOL's COMP-3: two digits in each byte.")
+
     @property
     def is_number(self) -> bool:
-        return self.scale is not None or self.overpunch
+        return self.scale is not None or self.overpunch or self.packed
+
+    @model_validator(mode="after")
+    def _check_sign(self) -> Self:
+        if self.packed and self.overpunch:
+            raise invalid("a field is `packed` or has an `overpunch`, not both", "overpunch")
+        return self
+
+
+class RecordType(Spec):
+    """Which records to read from a feed that has several types, such as a header, details and a trailer."""
+
+    at: Annotated[range, parsed(_positions)] | None = Field(
+        None, description="In a fixed-width file, the first and last position of the type, such as 1-2."
+    )
+    field: Annotated[int, Field(ge=1, le=MAX_COLUMNS)] | None = Field(
+        None, description="In a delimited file, the number of the field that holds the type, counted from 1."
+    )
+    types: Several[Text] = Field(
+        alias="is", min_length=1, description="The type to read, such as D, or a list of them."
+    )
+
+    def __str__(self) -> str:
+        place = f"at: {self.at.start + 1}-{self.at.stop}" if self.at else f"field: {self.field}"
+        return f"{place}, is: {' or '.join(self.types)}"
 
 
 class Storage(Spec):
@@ -125,6 +152,9 @@ class FileOptions(Spec):
 
     format: FormatName | None = Field(
         None, description=f"The file's format: {', '.join(FORMATS)} (default: from the file's name)."
+    )
+    member: Text | None = Field(
+        None, description="The file to read in a zip file, or a glob of several (default: its only file)."
     )
     encoding: Encoding = Field("utf-8", description="The text encoding: any Python codec, such as cp1252 or cp950.")
     delimiter: Delimiter | None = Field(None, description="The text between fields, or `tab` (default: detected).")
@@ -152,6 +182,9 @@ class FileOptions(Spec):
         min_length=1,
         max_length=MAX_COLUMNS,
         description="The columns of a fixed-width file and their positions, such as {id: 1-6, name: 7-26}.",
+    )
+    record: RecordType | None = Field(
+        None, description="The type of record to read from a feed: {at: 1-1, is: D}, or {field: 1, is: D} if delimited."
     )
     unit: Literal["bytes", "chars"] = Field("bytes", description="Whether a layout's positions count bytes or chars.")
     record_length: Annotated[int, Field(ge=1, le=MAX_LINE_BYTES)] | None = Field(
@@ -185,4 +218,19 @@ class FileOptions(Spec):
             raise invalid("`escape` and `delimiter` must differ", "escape")
         if self.layout and (self.record_length or MAX_LINE_BYTES) < max(f.at.stop for f in self.layout.values()):
             raise invalid("`record_length` is shorter than the layout", "record_length")
+        if self.unit == "chars" and any(field.packed for field in (self.layout or {}).values()):
+            raise invalid("a `packed` field is bytes, so it does not go with `unit: chars`", "unit")
+        if self.record:
+            self._check_record(self.record)
         return self
+
+    def _check_record(self, record: RecordType) -> None:
+        if self.layout and (record.field or not record.at):
+            raise invalid("in a fixed-width file, `record` is like {at: 1-1, is: D}", "record")
+        if not self.layout and (record.at or not record.field):
+            raise invalid("in a delimited file, `record` is like {field: 1, is: D}; `at` needs a `layout`", "record")
+        if record.at and record.at.stop > (self.record_length or MAX_LINE_BYTES):
+            raise invalid("`record` is past the end of `record_length`", "record")
+        for type in record.types:
+            if record.at and len(type.strip()) > len(record.at):
+                raise invalid(f"`{type}` is longer than the positions that `at` gives it", "record")

@@ -1,5 +1,7 @@
 """The file formats, one record each. To add one, write its record here and its reader in `tieout.files`."""
 
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -21,9 +23,9 @@ class Format:
     reader: str
 
 
-_COMMON = frozenset({"format", "null_values", "decimal", "thousands", "date_format", "storage"})
+_COMMON = frozenset({"format", "null_values", "decimal", "thousands", "date_format", "storage", "member"})
 _TEXT = _COMMON | {"encoding", "skip", "skip_footer"}
-_DELIMITED = _TEXT | {"header", "empty_rows", "delimiter", "quote", "escape"}
+_DELIMITED = _TEXT | {"header", "record", "empty_rows", "delimiter", "quote", "escape"}
 _TABLE = _COMMON - {"member"} | {"version"}
 # A text may start with ORC too. In the format, the size of a compressed block or of an index entry follows.
 _ORC = tuple(b"ORC%c\0" % size for size in range(256))
@@ -90,7 +92,7 @@ _RECORDS = (
         suffixes=(),
         signatures=(),
         required_key="layout",
-        keys=_TEXT | {"layout", "unit", "record_length", "pad"},
+        keys=_TEXT | {"layout", "record", "unit", "record_length", "pad"},
         typed=False,
         blank_is_null=True,
         in_place=False,
@@ -175,11 +177,16 @@ def stated_format(options: Mapping[str, object]) -> Format | None:
 
 
 def format_by_suffix(file: str) -> Format | None:
-    suffix = PurePath(file.lower().removesuffix(".gz")).suffix
+    suffix = PurePath(re.sub(r"\.(?:gz|gzip|zst|zstd|bz2|xz)$", "", file.lower())).suffix
     return next((format for format in _RECORDS if suffix in format.suffixes), None)
 
 
 def takes_key(file: str, key: str, options: Mapping[str, object]) -> bool:
     """Whether a file key applies to this file, going by `options` or else by the file's name."""
-    format = stated_format(options) or format_by_suffix(file) or DEFAULT_FORMAT
+    format = stated_format(options) or format_by_suffix(file)
+    if not format and (file == "-" or file.lower().endswith(".zip") or os.path.isdir(file)):  # noqa: PTH112
+        return True  # the name does not tell
+    if key == "member":
+        return ".zip" in file.lower()
+    format = format or DEFAULT_FORMAT
     return key in format.keys or any(key == other.required_key for other in _RECORDS)

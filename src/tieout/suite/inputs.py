@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -19,13 +20,13 @@ class Inputs:
         self._patterns: set[Path] = set()
 
     def add(self, location: str | Path, folder: Path = Path()) -> None:
-        """Add a path, a glob or the URL of a database file, relative to `folder`. Any other URL is passed over."""
+        """Add a path, folder, glob or database file's URL, relative to `folder`. Other URLs are ignored."""
         if database := _DATABASE_FILE.fullmatch(str(location)):
             # Its options or a table may follow, but a file's name may hold those signs too.
             ends = [found.start() for found in re.finditer(r"[?#]|$", database[1])]
             for file in (unquote(database[1][:end]) for end in ends):
                 self._patterns |= {folder / f"{file}{log}" for log in ("", ".wal", "-wal")}
-        elif "://" not in str(location):
+        elif location and "://" not in str(location):
             self._patterns.add(folder / os.path.expanduser(location))  # noqa: PTH111 - it never raises
 
     def add_quoted(self, sql: str) -> None:
@@ -49,7 +50,11 @@ class Inputs:
         files: list[Path] = []
         for pattern in self._patterns:
             with suppress(OSError, ValueError):  # the run will say what is wrong with it
-                files += matching_files(pattern)
+                files += matching_files(pattern / "**" if pattern.is_dir() else pattern)
+        with suppress(OSError, ValueError, AttributeError):  # as in `tieout profile - < orders.json`
+            if any(pattern.name == "-" for pattern in self._patterns):
+                status = os.fstat(sys.stdin.fileno())
+                return {*map(_identity, files), (status.st_dev, status.st_ino)}
         return set(map(_identity, files))
 
 

@@ -3,9 +3,9 @@
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from tieout.core.address import SECRET_OPTION, option_value
 from tieout.suite.document import Scalar
@@ -26,6 +26,16 @@ from tieout.suite.fields import (
 )
 from tieout.suite.files import FileOptions
 from tieout.suite.jdbc import jdbc_advice
+
+STANDARD_INPUT = "-"
+
+
+def _file_location(typed: object, locate: ValidatorFunctionWrapHandler) -> str:
+    path: str = locate(typed)  # which also lists it among the run's inputs
+    return STANDARD_INPUT if typed == STANDARD_INPUT else path
+
+
+FileLocation = Annotated[Location, WrapValidator(_file_location)]
 
 # In an ODBC connection string, a value in braces may hold anything, and }} is a brace.
 _INNER_PASSWORD = re.compile(r"(?i)(?:pwd|password|secret|token)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))")
@@ -92,8 +102,12 @@ class DatasetSpec(FileOptions):
     table: NonEmpty | None = Field(
         default=None, description="A table or view, with its schema if needed, such as sales.orders."
     )
-    query: Sql | None = Field(default=None, description="A SELECT to read in place of a table.")
-    file: Location | None = Field(default=None, description="A file's path, a glob or an object storage URL.")
+    query: Sql | None = Field(
+        default=None, description="A SELECT to read in place of a table. Beside `file`, it selects from `file`."
+    )
+    file: FileLocation | None = Field(
+        default=None, description="A file's path, a folder, a glob, an object storage URL, or `-` for standard input."
+    )
     where: Sql | None = Field(default=None, description="Read only the rows for which this SQL condition is true.")
     mask: Several[Text] = Field(default_factory=list, description="Columns whose values are hidden in all output.")
 
@@ -101,7 +115,7 @@ class DatasetSpec(FileOptions):
     def _check_origin(self) -> Self:
         given = self.model_fields_set
         if self.file is not None:
-            if extra := sorted(given & {"connection", "table", "query"}):
+            if extra := sorted(given & {"connection", "table"}):
                 raise invalid(f"`{extra[0]}` does not go with `file`", extra[0])
             self._check_location(self.file)
         elif extra := sorted(given & FileOptions.model_fields.keys()):

@@ -1,0 +1,57 @@
+"""Users' SQL on a file: its `query`, and the guard against ordering numbers as text."""
+
+from pathlib import Path
+
+import pytest
+
+LEDGER = "batch;day;amount\nb1;03/04/2026;9,50\nb1;31/01/2026;10,00\nb2;04/04/2026;7,00\n"
+
+
+def test_a_column_that_is_passed_on_keeps_the_format_of_the_whole_file(read):
+    query = (
+        "with late as (from file where batch = 'b2') select day as booked, amount, count(*) n from late group by all"
+    )
+    opened = read(LEDGER.replace("04/04", "04/05"), query=query)
+    assert opened.typed("booked", "date") == ["2026-05-04"]
+    assert opened.typed("amount", "decimal") == ["7.00"]
+    assert opened.rows[0][2] == "1"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "from 'other.csv'",
+        "select (select count(*) from read_text('other.csv')) from file",
+        "from memory.main.t1",
+        "from duckdb_tables",
+        'with "other.csv" as (from "other.csv") select count(*) from "other.csv"',
+        'select count(*) from (with "other.csv" as (select 1) select 1), "other.csv"',
+        "select json_serialize_plan('from ''other.csv''')",
+        "from (show tables)",
+        "with gone as (delete from file returning *) from gone",
+        "copy (from file) to 'other.csv'",
+    ],
+)
+def test_a_query_reads_its_file_and_nothing_else(refusal, query):
+    Path("other.csv").write_text("a\n1\n")
+    assert any(words in refusal(LEDGER, query=query) for words in ("only `file`", "one SELECT", "only reads"))
+    assert Path("other.csv").read_text() == "a\n1\n"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"query": "select max(n) from (select f.v as n from file f)"},
+        {"query": "from file order by v desc limit 1"},
+        {"where": "exists (select 1 from (values ('5')) least(x) where v > x)"},
+        {"where": "v > (select '5')"},
+    ],
+)
+def test_numbers_are_not_ordered_as_text_in_a_subquery(refusal, keys):
+    assert "`v` is text, and would be compared letter by letter" in refusal("v\n9\n10\n", **keys)
+
+
+def test_numbers_that_are_cast_may_be_ordered(read):
+    assert read("v\n9\n10\n", query="select max(v) from (select v::int as v from file order by file.v)").rows == [
+        ("10",)
+    ]
