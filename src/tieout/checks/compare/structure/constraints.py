@@ -1,8 +1,8 @@
 """The keys that a target has lost."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from tieout.core.names import folded
 from tieout.engines.structure import Constraints, ForeignKey, UniqueKey
 
 Loss = tuple[str, str, str]  # the source's column, the kind of finding, and its text
@@ -46,7 +46,7 @@ def _implies(key: UniqueKey, columns: set[str], original: UniqueKey) -> bool:
 
 
 def _loose(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
+    return folded(name, loose=True)
 
 
 def _fault(source: ForeignKey, target: ForeignKey, target_tables: Callable[[], Sequence[str]]) -> str | None:
