@@ -11,6 +11,9 @@ def test_the_demo_catches_its_planted_faults(cli, tmp_path):
     assert causes.items() >= {"amt": "decimals_lost", "zip": "leading_zeros", "customer": "text_truncated"}.items()
     assert freshness["cause"].items() >= {"kind": "race", "stage": "transform"}.items()
     assert profile["rows"] == 2394
+    notes, customers, invoices = json.loads(cli("run", "shop/migration.yml", "--json", "-").stdout)["checks"]
+    assert (notes["missing"], customers["status"], invoices["matched"]) == (2, "pass", 900)
+    assert [finding["kind"] for finding in invoices["structure"]] == ["primary_key"]
 
 
 def test_the_demo_overwrites_nothing_but_itself(cli, tmp_path):

@@ -14,13 +14,17 @@ from tieout.report.visible import visible
 @click.command("demo")
 @click.argument("folder", default="tieout-demo", type=click.Path(file_okay=False, path_type=Path), metavar="[DIR]")
 def command(folder: Path) -> int:
-    """Write sample data with planted faults and a suite, and run it."""
+    """Write sample data with planted faults and two suites, and run them: a migration, and a night's checks."""
     from tieout.api import run
-    from tieout.demo import write_demo
+    from tieout.demo import MIGRATION, write_demo
 
-    suite = write_demo(folder, datetime.now(UTC))
-    report = folder / "report.html"
-    click.echo(f"The suite is {visible(str(suite))}, and the report will be {visible(str(report))}.")
-    click.echo("The data has faults planted in it, so checks are meant to fail.\n")
-    result = write_reports(run(suite).run, Outputs({"html": str(report)}, {}))
-    return 2 if result.status is Status.ERROR else 0
+    nightly = write_demo(folder, datetime.now(UTC))
+    click.echo("The data has faults planted in it, so checks are meant to fail.")
+    statuses = []
+    for title, suite, report in (
+        ("A migration", folder / MIGRATION, folder / "migration.html"),
+        ("A night's checks", nightly, folder / "report.html"),
+    ):
+        click.echo(f"\n{title}: the suite is {visible(str(suite))}, and the report will be {visible(str(report))}.\n")
+        statuses.append(write_reports(run(suite).run, Outputs({"html": str(report)}, {})).status)
+    return 2 if Status.ERROR in statuses else 0

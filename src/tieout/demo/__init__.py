@@ -1,4 +1,4 @@
-"""`tieout demo`: a small shop's night, with faults planted in it."""
+"""`tieout demo`: a small shop's night and a migration, with faults planted in them."""
 
 import csv
 import sqlite3
@@ -15,31 +15,44 @@ from tieout.core.errors import TieoutError
 
 ZONE = ZoneInfo("Europe/Amsterdam")
 NIGHTS = 35
-_WRITTEN = ("tieout.yml", "erp.db", "warehouse.duckdb", "runs.csv", "report.html")
+MIGRATION = "migration.yml"
+# Each suite, and the other files that go with it.
+_WRITTEN = {
+    "tieout.yml": ("erp.db", "warehouse.duckdb", "runs.csv", "report.html"),
+    MIGRATION: ("old_crm.db", "new_crm.duckdb", "migration.html"),
+}
 
 
 def write_demo(folder: Path, now: datetime) -> Path:
-    """Write the data as it stood at the latest 07:00, and return the suite's path."""
-    suite = (files(__package__) / "tieout.yml").read_bytes()
-    path = folder / "tieout.yml"
-    is_ours = path.exists() and path.read_bytes() == suite
-    for file in (folder / name for name in _WRITTEN):
-        if file.exists() and not is_ours:
-            raise TieoutError(f"{file} exists, and is not from an unchanged demo; name another folder")
-        file.unlink(missing_ok=True)
+    """Write the data as it stood at the latest 07:00, and return the nightly suite's path."""
+    for suite, others in _WRITTEN.items():
+        is_ours = (folder / suite).exists() and (folder / suite).read_bytes() == _source(suite).encode()
+        for file in (folder / name for name in (suite, *others)):
+            if file.exists() and not is_ours:
+                raise TieoutError(f"{file} exists, and is not from an unchanged demo; name another folder")
     folder.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(suite)
+    for suite, others in _WRITTEN.items():
+        for name in others:
+            (folder / name).unlink(missing_ok=True)
+        (folder / suite).write_bytes(_source(suite).encode())
+    with duckdb.connect(folder / "new_crm.duckdb") as new, closing(sqlite3.connect(folder / "old_crm.db")) as old:
+        old.executescript(f"BEGIN; {_source('old_crm.sql')} COMMIT;")
+        new.execute(_source("new_crm.sql"))
     today = (now.astimezone(ZONE) - timedelta(hours=7)).date()
     _write_databases(folder, today)
     with (folder / "runs.csv").open("w", newline="", encoding="utf-8") as log:
         csv.writer(log).writerows([("job", "started_at", "ended_at", "status"), *_runs(today)])
-    return path
+    return folder / "tieout.yml"
+
+
+def _source(name: str) -> str:
+    return (files(__package__) / name).read_text(encoding="utf-8")
 
 
 def _write_databases(folder: Path, today: date) -> None:
     with duckdb.connect(folder / "warehouse.duckdb") as warehouse, closing(sqlite3.connect(folder / "erp.db")) as erp:
         warehouse.execute(f"SET VARIABLE today = DATE '{today}'")
-        warehouse.execute((files(__package__) / "shop.sql").read_text(encoding="utf-8"))
+        warehouse.execute(_source("shop.sql"))
         erp.execute(
             "CREATE TABLE orders (id INTEGER PRIMARY KEY, customer TEXT, country TEXT, zip TEXT, amt DECIMAL(9, 2),"
             " status TEXT, email TEXT, sold_at TIMESTAMP)"
