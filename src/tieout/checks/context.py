@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from tieout.datasets.session import Session
 from tieout.local.export import rows_file
@@ -24,6 +25,7 @@ class Context:
     rows_folder: Path | None = None
     rows_format: str = "csv"
     repair_folder: Path | None = None
+    new_entries: Any = None  # for --write-accept, a `compare.accept.writing.NewEntries`, which no other kind may import
     days: int | None = None  # how many days to replay of a freshness check with `at`
     past: Past | None = None  # None without a usable history store
     figures: dict[str, Fraction] = field(default_factory=dict)  # for history to keep, as later days' `past`

@@ -102,7 +102,8 @@ def _is_regular(target: str) -> bool:
 def _looks_like_data(path: Path) -> bool:
     if path.suffix.lower() == ".json":
         with suppress(OSError), path.open("rb") as file:
-            return file.readline(2**20).startswith(b'{"') and file.read(2) == b'{"'  # JSON Lines
+            line = file.readline(2**20)
+            return line.startswith(b"[") or (line.startswith(b'{"') and file.read(2) == b'{"')  # records, or JSON Lines
     return path.suffix.lower() in _DATA_SUFFIXES
 
 

@@ -7,13 +7,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from tieout.checks.context import Context
 from tieout.core.errors import Cancelled, DataChanged, TieoutError, internal_error
 from tieout.core.privacy import conceal
 from tieout.core.results.base import CheckResult, RunResult, Status, rewritten, verdict, worst
+from tieout.core.results.compare import CompareResult
 from tieout.core.units import say_count
 from tieout.datasets.session import Session
+from tieout.local.export import repair_file
 from tieout.runner.baselines import Baselines
 from tieout.runner.older_files import remove_older_files
 from tieout.runner.options import Options
@@ -24,6 +27,9 @@ from tieout.runner.selection import selected
 from tieout.runner.threads import Sessions, open_sessions
 from tieout.suite.model import Suite
 from tieout.suite.schemas import DecidedSpec
+
+if TYPE_CHECKING:
+    from tieout.checks.compare.accept.writing import NewEntries
 
 _TRIES = 3
 _TEXT_FIELDS = frozenset({"message", "sql", "notes", "errors", "description", "owner"})
@@ -63,7 +69,13 @@ def run_checks(suite: Suite, names: Sequence[str], options: Options, baselines: 
     with open_sessions(suite) as sessions:
         run = _Run(options, baselines, Progress(sessions, names))
         tasks = {name: partial(_run_until_stable, name, run) for name in names}
+        if options.write_accept and not options.dry_run:
+            from tieout.checks.compare.accept.writing import NewEntries
+
+            run.new_entries = NewEntries(options.write_accept, sessions.workspace)
         checks = sessions.run(tasks, options.jobs, run.show_progress)
+        if run.new_entries:
+            sessions.run({"": lambda _: run.write_entries(checks)}, 1, lambda: None)  # where Ctrl-C can leave it
     return [*checks, *finish_groups(suite, checks)]
 
 
@@ -74,6 +86,13 @@ class _Run:
     options: Options
     baselines: Baselines
     progress: Progress
+    new_entries: "NewEntries | None" = None
+
+    def write_entries(self, checks: Sequence[CheckResult]) -> None:
+        assert self.new_entries
+        note = f"{self.options.write_accept} now lists {say_count(self.new_entries.write(), 'difference')}"
+        for check in [check for check in checks if isinstance(check, CompareResult)][-1:]:
+            check.notes.append(note)
 
     def show_progress(self) -> None:
         if self.options.progress:
@@ -101,6 +120,7 @@ def _run_check(name: str, session: Session, run: _Run, *, is_last_try: bool) -> 
         rows_folder=None if options.dry_run else options.rows,
         rows_format=options.rows_format or "csv",
         repair_folder=None if options.dry_run else options.repair,
+        new_entries=run.new_entries,
         days=options.days,
         past=baselines.past(name, session),
     )
@@ -114,6 +134,9 @@ def _run_check(name: str, session: Session, run: _Run, *, is_last_try: bool) -> 
     except Exception as error:
         while context.row_files:  # they are from data that was not judged
             context.row_files.pop().unlink(missing_ok=True)
+        if context.repair_folder:
+            with suppress(OSError):
+                repair_file(context.repair_folder, name).unlink()
         context.figures.clear()
         if isinstance(error, DataChanged) and not is_last_try:
             raise

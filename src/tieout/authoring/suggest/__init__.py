@@ -36,6 +36,8 @@ def suggested_suite(builder: SuiteBuilder, data: object, options: Mapping[str, A
     keys: dict[str, Any]
     if spec.file:
         name, keys = _name(PurePath(label.partition("?")[0]).name.partition(".")[0]), {"file": origin.url(label)}
+        if spec.file == "-":
+            name, keys = _DATA, {"file": typed("-")}
     elif spec.connection:
         name = _name(label.rpartition(".")[2])
         keys = {"connection": typed("db"), **({"table": typed(label)} if spec.table else {})}
