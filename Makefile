@@ -3,7 +3,10 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo flights test test-all test-external lint docs bench picture
+# The tests start the command hundreds of times, and each start would compile it anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo flights test test-all test-rest lint docs bench picture
 
 demo: .venv/.product
 	@$(BIN)/tieout demo
@@ -11,14 +14,14 @@ demo: .venv/.product
 flights: .venv/.flights
 	@$(BIN)/python examples/flights/run.py
 
-# The quick tier: no server, Spark, browser, dbt or Airflow.
+# The quick tier: no server, Spark, browser, dbt or Airflow, and none of the slow tests.
 test: .venv/.dev
-	$(PYTEST) -m 'not external'
+	$(PYTEST) -m 'not external and not slow'
 
-test-all: test test-external
+test-all: test test-rest
 
-test-external: .venv/.dev .cache/envs/dbt/.ready .cache/envs/airflow/.ready .cache/azurite/.ready
-	$(PYTEST) -m external
+test-rest: .venv/.dev .cache/envs/dbt/.ready .cache/envs/airflow/.ready .cache/azurite/.ready
+	$(PYTEST) -m 'external or slow'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

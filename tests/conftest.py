@@ -16,6 +16,7 @@ import tieout
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "external: needs a database server, Spark, a browser, dbt or Airflow")
+    config.addinivalue_line("markers", "slow: takes too long for the quick tier")
     if "not external" in config.getoption("markexpr"):
         sys.addaudithook(tiers.refuse_programs)
 
@@ -23,6 +24,8 @@ def pytest_configure(config):
 def pytest_itemcollected(item):
     if tiers.is_external(item):
         item.add_marker("external")
+    if item.nodeid.startswith(tiers.SLOW):
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,7 @@
 """Parts the tests into two tiers. Those marked `external` need a server, Spark, a browser, dbt or Airflow.
 
 The mark is set from what a test uses. Where that cannot be seen, write `@pytest.mark.external`.
+The quick tier also leaves out the tests in `SLOW`, so that it ends within two minutes.
 """
 
 import ast
@@ -14,6 +15,17 @@ import pytest
 import servers
 from engines import SERVERS
 
+SLOW = (
+    "tests/test_docs.py::test_examples_work",
+    "tests/schedulers/",
+    "tests/sql/test_dialects.py",
+    "tests/rules/test_flights.py",
+    "tests/profile/test_suggest.py",
+    "tests/history/test_baselines.py::test_auto",
+    "tests/services/test_connectors.py",
+    "tests/conformance/test_equality.py::test_two_places",
+    "tests/databases/test_connecting.py::test_a_silent_server",
+)
 FIXTURES = {*SERVERS, "firebird", "spark_environment", "chromium"}
 PROGRAMS = re.compile(r"(initdb|mariadb-install-db|isql-fb|spark-submit|spark-class|/playwright/.*|\.cache/envs/.*)$")
 
