@@ -41,7 +41,7 @@ create index by_a on t (a);
 """
 
 
-@pytest.mark.parametrize("engine", [*DATABASES, "firebird"])
+@pytest.mark.parametrize("engine", [*DATABASES, pytest.param("firebird", marks=pytest.mark.external)])
 def test_each_catalog_tells_what_was_kept_and_what_was_lost(engine, load, findings):
     whole, bare, other = load(engine, WHOLE), load(engine, BARE), load("sqlite", WHOLE)
     tables = ["T" if engine == "firebird" else "t"] * 2

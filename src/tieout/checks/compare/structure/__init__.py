@@ -19,7 +19,6 @@ from tieout.engines.base import Engine
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.structure import declared_type
 from tieout.engines.structure import Counter, DeclaredColumn, DeclaredType, TableStructure, from_type
-from tieout.suite.formats import format_by_suffix
 
 _KINDS = ("type", "narrower", "nullable", "primary_key", "unique", "foreign_key", "default", "sequence")
 _UNDESCRIBED = ("", "null", "enum", "set", "bit", "varbit")  # only a catalog tells what these hold
@@ -52,9 +51,7 @@ def structure_findings(
 
 
 def _declares_types(dataset: Dataset) -> bool:
-    return all(
-        (format := format_by_suffix(path)) and format.typed for path in (dataset.loaded.paths if dataset.loaded else ())
-    )
+    return dataset.loaded is None or dataset.loaded.declares_types
 
 
 def _structure(dataset: Dataset, *, types_only: bool) -> TableStructure:
