@@ -145,3 +145,22 @@ def test_rows_that_change_between_two_reads_do_not_pass(trial):
     check = trial.run(compares("checksum"))["checksum"]
     assert (check["changed"], check["strategy"]) == (2, "stream")
     assert "read a second time" in check["notes"][0]
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("other_connection", ["", "?connect_timeout=30"])
+def test_dates_that_no_calendar_has(trial, mariadb, other_connection):
+    url = mariadb.load(
+        """set sql_mode = 'ALLOW_INVALID_DATES';
+        create table a (id int, d date, t datetime, m date); create table b (id int, d date, t datetime, m datetime);
+        insert into a (id) values (0), (0); insert into b select * from a;
+        insert into a values (1, '2024-02-30', null, null), (2, null, '2024-02-30', null),
+            (3, null, null, '2024-02-30');
+        insert into b values (1, '2024-02-31', null, null), (2, null, '0000-00-00', null),
+            (3, null, null, '2024-02-31')"""
+    )
+    trial.connections = {"one": url, "two": url + other_connection}
+    trial.datasets = {"a": {"connection": "one", "table": "a"}, "b": {"connection": "two", "table": "b"}}
+    checks = trial.run(compares("checksum", "stream"))
+    assert (checks["checksum"]["strategy"], checks["checksum"]["changed"]) == ("checksum", 3)
+    assert findings(checks["checksum"]) == findings(checks["stream"])

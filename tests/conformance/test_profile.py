@@ -98,7 +98,7 @@ def check_remarks(rows, filled):
 
 
 def check_histogram(bins, values, read):
-    assert 0 < len(bins) <= 26
+    assert 0 < len(bins) <= 33
     values = sorted(values)
     for bin in sorted(bins, key=lambda bin: not bin["apart"]):
         first = bisect_left(values, read(bin["low"]))

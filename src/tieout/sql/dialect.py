@@ -149,10 +149,10 @@ class Dialect(BasicDialect, ABC):
         """
         return self.to_text(value, type)
 
-    def without_trailing_zeros(self, text: Value) -> Value:
+    def without_trailing_zeros(self, text: Value, type: Type) -> Value:
         """A printed decimal or time, less the zeros that end its fraction, and less a point that is left last."""
         trimmed = f"TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {text}))"
-        return f"CASE WHEN POSITION('.' IN {text}) > 0 THEN {trimmed} ELSE {text} END"
+        return trimmed if type.scale else f"CASE WHEN POSITION('.' IN {text}) > 0 THEN {trimmed} ELSE {text} END"
 
     def evaluated_once(self, select: str) -> str:
         """A printed SELECT for use as a subquery, whose costly values must not be computed anew at each use."""
@@ -232,6 +232,10 @@ class Dialect(BasicDialect, ABC):
     def valid_moment(self, moment: Value, type: Type) -> str:
         """A condition that is false for a stored date that is not on the calendar, such as 0000-00-00."""
         return TRUE
+
+    def intact(self, value: Value, type: Type) -> Value:
+        """A value in a form that the engine's temporary tables keep as it is, and that still streams as `type`."""
+        return value
 
     def split_nanos(self, moment: Value, type: Type) -> tuple[Value, Value]:
         """A stored time cut to the microsecond, and the nanoseconds that were cut off."""

@@ -48,7 +48,8 @@ def fingerprint(
     if pair.codes:
         return _mapped(dialect, pair, source, target) if kinds <= _CODES else None
     if kinds.isdisjoint({Kind.TEXT, Kind.BINARY}) and have_exact_equality(dialect, *types):
-        return Fingerprint([Part(source.sql, target.sql)], is_exact=True)
+        first, second = (dialect.intact(value.sql, value.type) for value in (source, target))
+        return Fingerprint([Part(first, second)], is_exact=True)
     if source.type == target.type or kinds == {Kind.BINARY} or is_read_back(*types):
         return _printed(dialect, pair, source, target)
     if source.type.is_text or target.type.is_text:

@@ -21,7 +21,7 @@ def repeated_keys(pairs: Sequence[ColumnPair], own: Side, other: Side) -> Select
     if not keys:
         return None
     dialect, rows = own.whole.dialect, f"{own.whole.sql} t"
-    values = [own.value(index) for index in range(len(keys))]
+    values = [own.intact(index) for index in range(len(keys))]
     if not all(_is_exact(pair, index, own, other) for index, pair in enumerate(keys)):
         return Select([*values, "1"], rows)
     groups = []

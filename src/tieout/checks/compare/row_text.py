@@ -17,7 +17,7 @@ from tieout.equality.operand import Operand
 from tieout.sql.dialect import Dialect
 from tieout.sql.expressions import TRUE, all_of, any_of, flag, only_if
 
-_DOUBLE, _TIMESTAMP = Type(Kind.FLOAT, "", 64), Type(Kind.TIMESTAMP)
+_DOUBLE, _TIMESTAMP = Type(Kind.FLOAT, "", 64), Type(Kind.TIMESTAMP, scale=6)
 # Every engine prints a float of so few digits with these same digits: 6 if it has 4 bytes, and 15 if it has 8.
 _SHORT_SINGLE = r"-?(?:0|0\.0*[0-9]{1,6}|[1-9][0-9.]{0,6})"
 _SHORT_DOUBLE = r"-?(?:0|0\.0*[0-9]{1,15}|[1-9][0-9.]{0,14})"
@@ -152,7 +152,7 @@ class _Cell:
             )
             is_one_scale = own.kind is other.kind and own.scale is not None and own.scale == other.scale
             is_whole = own.kind is Kind.INTEGER
-            return self.unless_null(text if is_one_scale or is_whole else dialect.without_trailing_zeros(text))
+            return self.unless_null(text if is_one_scale or is_whole else dialect.without_trailing_zeros(text, own))
         if other.kind is Kind.FLOAT and own.single == other.single:
             return self.unless_null(dialect.shortest_text(dialect.cast(value, dialect.double_type), _DOUBLE))
         text = dialect.shortest_text(dialect.as_double(value, own), _DOUBLE)
@@ -164,7 +164,7 @@ class _Cell:
         if is_any_shifted and any(type.native.endswith("ns") for type in self.types):
             return None
         if is_shifted(self.index, self.own, self.other):
-            wall = dialect.cast(value, dialect.timestamp_type)
+            wall = dialect.cast(value, dialect.timestamp_type) if own.kind is Kind.DATE else value
             moved = to_utc(dialect, wall, str(self.own.dataset.zone), self.own.dataset.local)
             text = dialect.shortest_text(moved, _TIMESTAMP)
         else:

@@ -37,7 +37,7 @@ class _Grouping:
         for part in fingerprint.parts:
             name = self._input(part.source, part.target)
             self.groups.append(self.dialect.partition_key(name) if part.is_text else name)
-        source, target = (side.value(index) for side in self.sides)
+        source, target = (side.intact(index) for side in self.sides)
         types = [side.type(index) for side in self.sides]
         texts = self.dialect.to_text(source, types[0]), self.dialect.to_text(target, types[1])
         is_alike = types[0] == types[1] or types[0].kind is types[1].kind is Kind.TEXT

@@ -45,6 +45,10 @@ class Side:
     def value(self, index: int) -> str:
         return self.whole.ref(self.names[index])
 
+    def intact(self, index: int) -> str:
+        """`value`, for a GROUP BY or a UNION whose rows are then streamed."""
+        return self.whole.dialect.intact(self.value(index), self.type(index))
+
     def type(self, index: int) -> Type:
         return self.whole.types[self.names[index]]
 

@@ -102,7 +102,7 @@ def _rows_and_keys(side: Side, hash: str, is_wanted: str, repeats: Select | None
     """The wanted rows, whose `copies` is 0, then the keys that repeat. Together they arrive in one type."""
     whole, indexes = side.whole, range(len(side.names))
     columns = (*(Column(f"{side.prefix}{index}", side.type(index)) for index in indexes), _HASH, _COPIES)
-    values = [*map(side.value, indexes), hash, "0"]
+    values = [*map(side.intact, indexes), hash, "0"]
     items = {whole.dialect.quote(column.name): value for column, value in zip(columns, values, strict=True)}
     selects = [Select(items, f"{whole.sql} t", is_wanted)]
     if repeats:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from tieout.core.times import to_zone
-from tieout.core.types import Kind, Type
+from tieout.core.types import MOMENTS, Kind, Type
 from tieout.sql.capabilities import Capabilities
 from tieout.sql.dialect import Dialect
 from tieout.sql.expressions import TRUE, Condition, enclose
@@ -83,7 +83,7 @@ class MySQLDialect(Dialect):
 
     def shortest_text(self, value: str, type: Type) -> str:
         text = self.to_text(value, type)
-        return text if type.kind in (Kind.FLOAT, Kind.DATE) else self.without_trailing_zeros(text)
+        return text if type.kind in (Kind.FLOAT, Kind.DATE) else self.without_trailing_zeros(text, type)
 
     def evaluated_once(self, select: str) -> str:
         return self.limit(select, 2**64 - 1)
@@ -106,6 +106,10 @@ class MySQLDialect(Dialect):
     def valid_moment(self, moment: str, type: Type) -> str:
         # Zero dates, and those that a lax sql_mode let in, such as 02-31.
         return f"DAY({moment}) BETWEEN 1 AND COALESCE(DAY(LAST_DAY({moment})), 0)"
+
+    def intact(self, value: str, type: Type) -> str:
+        # A temporary table turns a date such as 2024-02-31 into zeros.
+        return self.shortest_text(value, type) if type.kind in MOMENTS else value
 
     def instant(self, moment: datetime) -> str:
         return self.timestamp(to_zone(moment, UTC))
