@@ -1,10 +1,10 @@
 """`recheck`: reads the differing keys again, in fresh snapshots, until the target has caught up or the time is up."""
 
 import random
-import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from time import monotonic, sleep
 
 from tieout.checks.compare.candidates import Candidates, data_changed
 from tieout.checks.compare.columns import compared_columns
@@ -55,7 +55,7 @@ class _Recheck:
 
     def run(self) -> Rechecked:
         assert self._spec.recheck
-        deadline = time.monotonic() + self._spec.recheck.total_seconds()
+        deadline = monotonic() + self._spec.recheck.total_seconds()
         states, filters = self._first_round()
         before = states.rows()
         notes = [
@@ -68,8 +68,8 @@ class _Recheck:
         pause, is_last = _SHORTEST_PAUSE, False
         while states.open and not is_last:
             # A key that never rests settles only if one of its passing states is seen, so it is read often.
-            self._sleep(min(pause * random.uniform(0.5, 1.5), deadline - time.monotonic()))
-            is_last, settled = time.monotonic() >= deadline, states.settled
+            self._sleep(min(pause * random.uniform(0.5, 1.5), deadline - monotonic()))
+            is_last, settled = monotonic() >= deadline, states.settled
             with closing(Session(self._session.workspace, check=self._spec)) as fresh:
                 states.add(read_rows(fresh, self._spec, self._sides, self._pairs, filters))
                 fresh.verify()
@@ -107,9 +107,9 @@ class _Recheck:
         return not states.settled and counts[0] == counts[1]
 
     def _sleep(self, seconds: float) -> None:
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            time.sleep(min(left, 0.1))
+        end = monotonic() + seconds
+        while (left := end - monotonic()) > 0:
+            sleep(min(left, 0.1))
             self._session.local.stop_if_cancelled()
 
     def _other_rows(self, side: int) -> Relation:
