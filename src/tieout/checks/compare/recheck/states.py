@@ -120,7 +120,7 @@ class States:
         return self._tables[-1]
 
     def _by_key(self, held: Sequence[Relation]) -> tuple[str, list[str]]:
-        """The open keys, each with an `id`, and both sides' rows of them. A state has `n` rows, each at a `place`."""
+        """The open keys, each with an `id`, and both sides' rows of them. Each is at a `place` in its state."""
         keyed = [with_equality_keys(rows.sql, self.columns, side) for side, rows in enumerate(held)]
         names = ", ".join(f"k{column.index}" for column in self.identity)
         own = [", ".join(f"{column.ref(side)} AS k{column.index}" for column in self.identity) for side in (0, 1)]
@@ -135,7 +135,7 @@ class States:
             hashed = ", ".join(hashable(column.ref(side), column.type) for column in self.columns)
             # The hash only spares keeping a state twice.
             states = (
-                f"SELECT id, r.*, count(*) OVER state AS n, sum(hash({hashed})) OVER state AS hashed,"
+                f"SELECT id, r.*, count(*) OVER state AS size, sum(hash({hashed})) OVER state AS hashed,"
                 f" row_number() OVER (state ORDER BY {values}) AS place"
                 f" FROM {rows} r JOIN {keys} ON {key_matches(self.identity, side)}"
                 " WINDOW state AS (PARTITION BY id, round)"
@@ -149,16 +149,17 @@ class States:
         now, others = self._round, [column for column in self.columns if not column.pair.is_key]
         is_unlike: str = any_of(*map(unequal, others))
         if self.columns[0].pair.is_key:  # as in the first pass, a tolerance is for keys that do not repeat
-            is_unlike = f"if(n = 1, {any_of(*(differs(column, self._tolerance) for column in others))}, {is_unlike})"
+            is_unlike = f"if(size = 1, {any_of(*(differs(column, self._tolerance) for column in others))}, {is_unlike})"
         alike = (
             f"SELECT id, s.round FROM (FROM {tables[0]} WHERE round >= 0) s"
-            f" JOIN (FROM {tables[1]} WHERE round = {now}) t USING (id, n, place)"
-            f" WHERE NOT {is_unlike} GROUP BY id, s.round, n HAVING count(*) = n"
+            f" JOIN (FROM {tables[1]} WHERE round = {now}) t USING (id, size, place)"
+            f" WHERE NOT {is_unlike} GROUP BY id, s.round, size HAVING count(*) = size"
         )
         in_source, in_target = (f"id IN (SELECT id FROM {table} WHERE round = {now})" for table in tables)
+        was_absent = f"(had_none OR NOT {in_source})"
         return (
-            f"SELECT id, agreed_round, had_none OR NOT {in_source} AS was_absent,"
-            f" agreed_round IS NOT NULL OR (was_absent AND NOT {in_target}) AS is_settled,"
+            f"SELECT id, agreed_round, {was_absent} AS was_absent,"
+            f" agreed_round IS NOT NULL OR ({was_absent} AND NOT {in_target}) AS is_settled,"
             f" id IN (SELECT id FROM {tables[0]} WHERE first_seen = {now}) AS has_moved"
             f" FROM {keys} LEFT JOIN (SELECT id, max(round) AS agreed_round FROM ({alike}) GROUP BY id) USING (id)"
         )
