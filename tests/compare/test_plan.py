@@ -73,12 +73,9 @@ def test_identical_rows_of_any_one_type_stay(compare, arrived):
 
 
 def test_a_pair_of_types_that_the_server_cannot_judge(cells):
-    pairs = [("'2024-07-01 14:00'", "'2024-07-01 12:00+00'"), ("'2024-07-01 12:00'", "'2024-07-01 12:00+00'")]
-    check = cells("timestamp", "timestamptz", pairs, engine="postgresql", top="timezone: Europe/Amsterdam")
+    check = cells("time", "interval", [("'14:00'", "'14 hours'"), ("'12:00'", "'13 hours'")], engine="postgresql")
     assert (check["matched"], check["changed"]) == (1, 1)
-    assert check["notes"] == [
-        f"{MOVED}the server cannot tell which values of `v` are equal (timestamp and timestamptz)"
-    ]
+    assert check["notes"] == [f"{MOVED}the server cannot tell which values of `v` are equal (time and interval)"]
 
 
 @pytest.mark.parametrize("width", [341, 600])

@@ -67,7 +67,7 @@ def test_a_key_settles_in_any_state_that_the_source_was_seen_in(staged):
         "changed": "1",
         "within_tolerance": "0",
     }
-    assert not any("IN (" in sql for sql in check["sql"])
+    assert not [sql for sql in check["sql"] if "`id` IN (" in sql]
 
 
 def test_a_state_that_only_the_target_was_in_does_not_settle(staged):

@@ -19,7 +19,7 @@ from tieout.suite.compare import CompareSpec
 
 
 def run(spec: CompareSpec, context: Context) -> CompareResult:
-    session, new_entries = context.data, getattr(context, "new_entries", None)
+    session = context.data
     source, target = session.dataset(spec.source), session.dataset(spec.target)
     mapping = map_columns(spec, source, target)
     is_one_file = check_self_comparison(spec, source, target, mapping.pairs)
@@ -33,7 +33,7 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
         accept_file = AcceptFile(spec, context)
     search = find_differences(session, spec, source, target, mapping.pairs)
     found, sides = search.found, search.sides
-    if spec.accept or spec.recheck or context.repair_folder or new_entries:
+    if spec.accept or spec.recheck or context.repair_folder or context.new_entries:
         found = found.in_session(session)
     totals = None
     if spec.totals:
@@ -68,10 +68,10 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
         result.byte_differences = byte_differences(spec, found, sides)
         result.identical = not result.byte_differences
     judge(result, spec, is_one_file=is_one_file)
-    if new_entries or (context.repair_folder and held.count):
+    if context.new_entries or (context.repair_folder and held.count):
         session.verify()  # nothing is written from data that turns out unfit to judge
-    if new_entries:
-        new_entries.add(context.name, found, masked, spec.accept)
+    if context.new_entries:
+        context.new_entries.add(context.name, found, masked, spec.accept)
     if context.repair_folder and held.count:
         from tieout.checks.compare.repair import write_repair
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from tieout.checks.compare.column_mapping import ColumnPair
 from tieout.checks.compare.sides import Side
 from tieout.core.errors import SuiteError
-from tieout.core.types import TEXT, Type
+from tieout.core.types import NUMBERS, TEXT, Kind, Type
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.connection import DuckDB
 from tieout.engines.duckdb.dialect import DUCKDB
@@ -58,11 +57,18 @@ def _compared(
 def _operand(index: int, pair: ColumnPair, sides: Sequence[Side], number: int, type: Type) -> Operand:
     side, sql = sides[number], f"{sides[number].prefix}{index}"
     format_side = sides[1 - number] if pair.uses_other_format == number else side
+
+    def portable(wanted: Kind) -> str:
+        # Under two different currency signs the values keep them, and so differ.
+        if wanted in NUMBERS and len({each.dataset.currency(each.names[index]) for each in sides} - {""}) > 1:
+            return sql
+        return format_side.portable(index, wanted, value=sql)
+
     operand = Operand(
         sql,
         type,
         str(side.dataset.zone),
-        partial(format_side.portable, index, value=sql),
+        portable,
         is_padded=pair.is_padded or bool(side.dataset.spec.layout),
         declared=side.declared(index),
     )
