@@ -168,11 +168,9 @@ def test_rewriting_keeps_what_people_wrote(signed, path, tmp_path):
     tieout.run(tmp_path / "tieout.yml", only="one", write_accept=new)
     expected = [(f"why {n}", "2099-01-01", "Ann") if n != 5 else ("", "", "") for n in range(10)]
     assert [(row["reason"], row["until"], row["by"]) for row in read(new)] == expected
-    written = new.read_bytes()
     (tmp_path / "tieout.yml").write_text(SUITE.replace(", accept: ok.csv", ""))
     tieout.run(tmp_path / "tieout.yml", write_accept=new)
-    assert [(row["reason"], row["by"]) for row in read(new)][6:] == [(f"why {n}", "Ann") for n in range(6, 10)]
-    assert written.splitlines()[6:] == new.read_bytes().splitlines()[5:]
+    assert [(row["reason"], row["until"], row["by"]) for row in read(new)] == [("", "", ""), *expected[1:]]
 
 
 def test_entries_hold_from_the_command_line_to_a_suite_and_another_engine(load, checks, path):

@@ -26,7 +26,7 @@ def counts(check):
 
 @pytest.fixture
 def staged(load, monkeypatch):
-    """`staged(source, target, *rounds)` compares two SQLite tables, and runs a pair of scripts before each new reading."""
+    """`staged(source, target, *rounds)` compares two SQLite tables. A pair of scripts runs before each round."""
 
     def staged(source, target, *rounds, columns="id int, v decimal", key="id", **options):
         urls = [load("sqlite", f"create table t ({columns}); insert into t values {rows}") for rows in (source, target)]

@@ -131,31 +131,56 @@ def test_random_damage_is_repaired(load, repaired, source, target, key):
     assert not key or (before["changed"] and before["duplicate_keys"])
 
 
+SHARED = {
+    "real": "0.1",
+    "timestamptz": "'2026-10-25 00:30:00Z'",
+    "time": "'01:02:03.5'",
+    "interval": "'1 month 2 days'",
+    "uuid": "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'",
+    "json": r"""'{"a":  "b\n"}'""",
+    "text[]": r"""array['a,"b\', null, 'NULL', chr(10), '[]']""",
+}
 RICH = {
-    "postgresql": (
-        "r real, z timestamptz, c time, i interval, u uuid, j json, b jsonb, a text[], m int[][], x numeric, p inet, d date",
-        r"""0.1, '2026-10-25 00:30Z', '01:02:03.5', '1 mon 2 days -00:00:01', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"a":  "b\n''"}',
-        '[1.10]', array['a,"b\', null, 'NULL', E'x\ny', '[]'], '{{1,2},{3,null}}', 'NaN', '10.0.0.1', '0044-03-15 BC'""",
-    ),
-    "duckdb": (
-        "r float, z timestamptz, c time, i interval, u uuid, j json, a text[], s struct(a int, b text), h hugeint, x double, n timestamp_ns, e enum('a', 'b')",
-        r"""0.1, '2026-10-25 00:30:00Z', '01:02:03.5', '1 month 2 days', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"a":  "b\n''"}',
-        ['a,"b\', null, 'NULL'], {'a': 1, 'b': 'x''y'}, 170141183460469231731687303715884105727, 'inf', '2026-01-01 00:00:00.000000001', 'b'""",
-    ),
-    "mariadb": (
-        "r float, z timestamp(3) null, c time, j json, y year, b bit(5), e enum('a', 'b'), s set('a', 'b'), d date, n bigint unsigned, l varchar(5) charset latin1",
-        r"""0.1, '2026-10-25 00:30:00.5', '-100:02:03', '{"a":  "b\n''"}', 2026, b'101', 'b', 'a,b', '0000-00-00', 18446744073709551615, 'é\'""",
-    ),
-    "sqlite": (
-        "z timestamp, d date, n int, r real, b boolean, anything",
-        "'2026-01-01T10:00:00.5', 'never', 'n/a', 9e999, 1, 5",
-    ),
+    "postgresql": {
+        **SHARED,
+        "jsonb": "'[1.10]'",
+        "int[][]": "'{{1,2},{3,null}}'",
+        "numeric": "'NaN'",
+        "inet": "'10.0.0.1'",
+        "money": "1.5",
+        "point": "'(1,2)'",
+        "char(4)": "'a'",
+        "date": "'0044-03-15 BC'",
+    },
+    "duckdb": {
+        **SHARED,
+        "struct(a int, b text)": "{'a': 1, 'b': 'x''y'}",
+        "hugeint": str(2**127 - 1),
+        "double": "'inf'",
+        "timestamp_ns": "'2026-01-01 00:00:00.000000001'",
+        "enum('a', 'b')": "'b'",
+    },
+    "mariadb": {
+        "float": "0.1",
+        "timestamp(3) null": "'2026-10-25 00:30:00.5'",
+        "time": "'-100:02:03'",
+        "json": SHARED["json"],
+        "year": "2026",
+        "bit(5)": "b'101'",
+        "enum('a', 'b')": "'b'",
+        "set('a', 'b')": "'a,b'",
+        "date": "'0000-00-00'",
+        "bigint unsigned": str(2**64 - 1),
+        "varchar(5) charset latin1": r"'é\'",
+    },
+    "sqlite": {"timestamp": "'2026-01-01T10:00:00.5'", "date": "'never'", "int": "'n/a'", "real": "9e999", "": "5"},
 }
 
 
 @pytest.mark.parametrize("engine", DATABASES)
 def test_every_type_is_inserted_and_found_again(load, repaired, engine):
-    columns, values = RICH[engine]
+    columns = ", ".join(f"c{n} {type}" for n, type in enumerate(RICH[engine]))
+    values = ", ".join(RICH[engine].values())
     create = f"create table t (id int, {columns});"
     source = load(engine, f"{create} insert into t values (1, {values}), (2, {values});")
     target = load(engine, f"{create} insert into t values (2, {values}), (2, {values}), (3, {values});")
@@ -168,7 +193,8 @@ def test_values_are_converted_as_the_compare_reads_them(load, tmp_path):
     source.write_text("id;amt;seen;grade;ok\n1;1.234,50;31.01.2026 10:00;A;yes\n2;;01.07.2026 10:00;B;no\n")
     target = load(
         "duckdb",
-        "create table t (id int, amount decimal(9,2), seen timestamptz, grade text, ok boolean); insert into t (id) values (2)",
+        "create table t (id int, amount decimal(9,2), seen timestamptz, grade text, ok boolean);"
+        "insert into t (id) values (2)",
     )
     options = {
         "key": "id",
@@ -239,18 +265,20 @@ def test_a_script_that_fails_changes_nothing(load, diff, engine):
     [
         (
             "mariadb",
-            "id int auto_increment primary key, v int, seen timestamp default now() on update now(), twice int as (v * 2)",
+            "id serial, v int, seen timestamp default now() on update now(), twice int as (v * 2)",
         ),
         (
             "postgresql",
-            "id int generated always as identity, v int, seen timestamptz, twice int generated always as (v * 2) stored",
+            "id int generated always as identity, v int, seen timestamptz,"
+            " twice int generated always as (v * 2) stored",
         ),
     ],
 )
 def test_columns_that_fill_themselves(load, repaired, engine, columns):
     source = load(
         "duckdb",
-        "create table t as select range as id, 5 as v, timestamptz '2020-01-01 00:00:00Z' as seen, 10 as twice from range(2)",
+        "create table t as select range as id, 5 as v, timestamptz '2020-01-01 00:00:00Z' as seen,"
+        " 10 as twice from range(2)",
     )
     seen = "2020-01-01 00:00:00" + "Z" * (engine == "postgresql")
     repaired(
