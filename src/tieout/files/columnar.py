@@ -68,6 +68,9 @@ def _opened(file: InputFile, format: str) -> Iterator[pa.NativeFile]:
         with pa.OSFile(str(path)) as source:
             yield source
     except (pa.ArrowException, OSError, UnicodeError) as error:
+        if "out of range for nanosecond" in str(error):
+            message = f"{file.name} has a timestamp outside the years 1678 to 2261, which Arrow cannot read from ORC"
+            raise DataError(f"{message}; read it through Spark") from None
         reason = driver_message(str(error))
         raise DataError(f"{file.name} cannot be read as {format}, and may be damaged or cut off: {reason}") from None
     file.discard(path)

@@ -80,9 +80,9 @@ class TableLog(ABC):
     def errors(self) -> Iterator[None]:
         try:
             yield
-        except TieoutError:
+        except (TieoutError, KeyboardInterrupt, SystemExit, GeneratorExit):
             raise
-        except Exception as error:  # neither library has a common class of error
+        except BaseException as error:  # neither library has a common class of error, and Rust's panic is no Exception
             said = reason(error, self.storage, lines=4) or type(error).__name__
             raise DataError(f"cannot read the {self.format} table {self.name}: {said}") from None
 
