@@ -96,6 +96,8 @@ def test_delta_versions_deletes_checkpoints_and_new_columns(read, refusal, in_pl
     [check] = json.loads(done.stdout)["checks"]
     assert (done.returncode, check["matched"], check["missing"]) == (1, 2, 1)
     assert "itself" not in done.stdout
+    shutil.copytree("t", "%74")
+    assert "a code such as %20" in refusal(name="%74")
     assert "no version 3; its latest is 2" in refusal(name="t", version=3)
     assert "name the table's own folder" in refusal(name="t/*.parquet")
     assert "name the table's own folder" in refusal(name="t", format="parquet")
@@ -130,6 +132,8 @@ def test_delta_deletion_vectors(read, in_place):
     removed = {"path": add["path"], "dataChange": True, "deletionTimestamp": 1}
     commit("t", 1, {"remove": removed}, {"add": add | {"deletionVector": described | {"cardinality": 2}}})
     assert sorted(read(name="t").rows) == [("1", "a b%"), ("3", "c"), ("4", "c"), ("5", "c")]
+    assert compared("t", "t", source_version=0) == [4, 0, 2, 0]
+    assert tieout.profile("t", where="part <> 'c'").to_dict()["checks"][0]["rows"] == 1
 
 
 def test_delta_instants_as_spark_writes_them_ignore_the_zone(tmp_path, in_place):

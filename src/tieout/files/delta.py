@@ -28,6 +28,8 @@ class DeltaLog(TableLog):
     def __init__(self, name: str, spec: DatasetSpec) -> None:
         super().__init__(name, spec)
         self._folder = Location.of(name, spec.storage)
+        if unquote(self._folder.path) != self._folder.path:  # deltalake would decode it, and read another folder
+            raise DataError(f"cannot read the Delta table {name}, because its path has a code such as %20; rename it")
         url, options = _address(self._folder, self.storage)
         with self.errors():
             self._table = DeltaTable(url, storage_options=options)

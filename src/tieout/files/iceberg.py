@@ -126,7 +126,9 @@ def _from_catalog(identifier: str, spec: DatasetSpec) -> tuple[TableMetadata, Ca
     catalog, storage = spec.catalog, spec.storage
     stated: dict[str, Any] = {"py-io-impl": "pyiceberg.io.pyarrow.PyArrowFileIO", "init_catalog_tables": "false"}
     if storage:
-        stated |= {"s3.endpoint": storage.endpoint, "s3.region": storage.region, "s3.session-token": storage.token}
+        # Without a region, pyiceberg would ask AWS about the bucket, even if it is on another server.
+        region = storage.region or ("us-east-1" if storage.endpoint else None)
+        stated |= {"s3.endpoint": storage.endpoint, "s3.region": region, "s3.session-token": storage.token}
         stated |= {"s3.access-key-id": storage.access_key, "s3.secret-access-key": storage.secret_key}
         stated |= {"s3.anonymous": "true" if storage.anonymous else None}
         stated |= {"adls.account-key": storage.secret_key, "adls.sas-token": storage.token}
