@@ -177,7 +177,7 @@ def _only(storage: Storage, scheme: str, *keys: str) -> None:
         raise DataError(f"`{extra[0]}` does not apply to {scheme}://", storage.place(extra[0]))
 
 
-def reason(error: Exception, storage: Storage, lines: int = 1) -> str:
+def reason(error: BaseException, storage: Storage, lines: int = 1) -> str:
     """The SDKs quote URLs whose parameters they have reordered and encoded anew, so whole queries are cut."""
     secrets = Secrets()
     signatures = re.findall(r"(?:^|[?&])sig=([^&\s]+)", storage.token or "")
