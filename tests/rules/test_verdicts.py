@@ -283,3 +283,9 @@ def test_samples_do_without_columns_that_the_login_may_not_read(judge):
     allowed, refused = judge("postgresql", sql, "column: id, gt: 0", "column: salary, gt: 0")
     assert allowed["samples"][0]["row"] == {"id": "-1", "name": "ann"}
     assert (refused["status"], "may not read" in refused["message"]) == ("error", True)
+
+
+def test_segments_that_are_not_listed_are_counted(judge):
+    sql = "create table t as select range as v from range(14)"
+    found = judge("duckdb", sql, "column: v, lt: 1, by: v", "metric: max, column: v, lt: 2, by: v", "column: v, lt: 1")
+    assert [(len(rule["segments"]), rule["segments_left_out"]) for rule in found] == [(10, 3), (10, 2), (0, 0)]

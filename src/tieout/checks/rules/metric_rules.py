@@ -85,6 +85,7 @@ class MetricJudge:
             metric=spec.metric,
             sql=abridged(self.ours.sql, self.ours.measure.relation),
             segments=segments,
+            segments_left_out=len(failing) - len(segments) if rule.by else 0,
             **vars(overall),
         )
 

@@ -44,6 +44,7 @@ def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> tuple[RowRuleResult,
     for level, status in levels if tally.failures else []:
         if rule.by:
             count, result.segments = _failing_segments(rule, buckets, level)
+            result.segments_left_out = count - len(result.segments)
             if count:
                 lead = f"{say_count(count, 'segment')} short" + (", worst" if count > 1 else "")
                 result.status, result.message = status, f"{lead}: {result.segments[0].message}{_hint(rule, tally)}"

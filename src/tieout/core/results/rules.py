@@ -46,6 +46,7 @@ class RowRuleResult(RuleResult):
     max_failures: int | None = None
     optional: bool = False
     segments: list[Segment] = field(default_factory=list)  # the worst few
+    segments_left_out: int = 0  # that fell short too
     samples: list[FailingRow] = field(default_factory=list, metadata=CELLS)
 
 
@@ -55,6 +56,7 @@ class MetricResult(RuleResult):
     value: str | None  # None with `by`, or when the metric has no value
     expected: str | None = None  # by `same_as` or `baseline`
     segments: list[Segment] = field(default_factory=list)
+    segments_left_out: int = 0  # that fell short too
 
 
 @dataclass(kw_only=True)
