@@ -170,6 +170,7 @@ def test_a_code_that_moved_is_on_one_line_for_both_sides(page):
     theirs = pa.table({"dest": [*common, *["MSN"] * 2, *["MKE"] * 37, *["R99"] * 3]})
     result = tieout.profile(ours, against=theirs, top=1)
     assert all(f"`{code}`" in str(result) for code in ("MSN", "MKE", "R07", "R99"))
+    assert "MSN 9 2 moved" in " ".join(str(result).split())
     tab = page(result.to_html())
     assert rows(tab, ".both > .codes")[1:6] == [
         ["MKE", "30", "37", "Moved"],
@@ -178,7 +179,7 @@ def test_a_code_that_moved_is_on_one_line_for_both_sides(page):
         ["R07", "3", "0", "Moved"],
         ["C00", "200", "200", ""],
     ]
-    assert "34 more values not shown" in tab.inner_text(".both")
+    assert "34 more values not shown" in tab.text_content(".both")
     assert not re.search("MSN|R99", tieout.profile(ours, against=theirs, samples=False).to_html())
 
 

@@ -67,7 +67,7 @@ def _overview(overview: Overview, run: RunResult) -> Iterator[str]:
     headers = ["Status", "Table", *(COUNTS[name] for name in counts), "Structure", "Totals"]
     rows = []
     for check in overview.checks:
-        cells = [""] * (len(headers) - 2)
+        cells = [*("" for _ in counts), "not compared", ""]
         if isinstance(check, CompareResult):
             totals = "; ".join(f"{_code(name)} {sums}" for name, sums in total_lines(check))
             cells = [*(f"{getattr(check, name):,}" for name in counts), format_structure(check), totals]

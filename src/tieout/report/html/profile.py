@@ -49,6 +49,12 @@ def tallest(pair: SideBySide) -> float:
     return max((bin.count / side.filled for side in pair.sides for bin in side.histogram if bin.count), default=1)
 
 
+def widest(pair: SideBySide) -> float:
+    """The largest share that one of the paired values has on either side."""
+    assert pair.own and pair.other
+    return max(max(item.here / pair.own.filled, item.there / pair.other.filled) for item in pair.own.paired_values)
+
+
 def ends(column: ColumnProfile, pair: SideBySide) -> tuple[str, str]:
     """The labels under a histogram: real values where they can be, or months would seem to run to 13."""
     bins = [bin for bin in column.histogram if not bin.apart]

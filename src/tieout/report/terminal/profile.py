@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from tieout.core.results.profile import Bin, ColumnProfile, Finding, ProfileResult
-from tieout.report.messages import format_figure
+from tieout.report.messages import format_figure, format_more
 from tieout.report.terminal.parts import hanging, table, text, value
 from tieout.report.visible import cell
 
@@ -26,9 +26,13 @@ def details(result: ProfileResult, width: int) -> Iterator[RenderableType]:
     theirs = result.against.columns if result.against else {}
     if len(result.columns) <= IN_FULL:
         for name, column in result.columns.items():
-            yield from _in_full(name, column, width)
+            is_paired = bool(column.paired_values)
+            if result.against and is_paired:
+                yield from _paired(name, column, result.against.dataset, width)
+            yield from _in_full(name, column, width, values=not is_paired)
             if result.against and column.partner is not None:
-                yield from _in_full(f"{column.partner} in {result.against.dataset}", theirs[column.partner], width)
+                partner = f"{column.partner} in {result.against.dataset}"
+                yield from _in_full(partner, theirs[column.partner], width, values=not is_paired)
     remarks = [(name, remark) for name, column in result.columns.items() for remark in column.remarks]
     if result.against:
         yield from _listed("Moved", list(_moves(result)))
@@ -114,8 +118,25 @@ def _sparkline(bins: Sequence[Bin], room: int) -> Text:
     return Text.assemble((before, "bold yellow"), (blocks, "cyan"), (after, "bold yellow"))
 
 
-def _in_full(name: str, column: ColumnProfile, width: int) -> Iterator[RenderableType]:
-    charts = {"values": [(value(item.value), item.count) for item in column.values]}
+def _paired(name: str, column: ColumnProfile, other: str, width: int) -> Iterator[RenderableType]:
+    """Each value that moved, and as many others as the column lists."""
+    shown = column.paired_values[: len(column.values) + sum(item.moved for item in column.paired_values)]
+    rows = [
+        [value(item.value), Text(f"{item.here:,}"), Text(f"{item.there:,}"), Text("moved" * item.moved, "bold yellow")]
+        for item in shown
+    ]
+    yield Text()
+    yield table([text(f"{name}: values", "bold"), Text("here"), text(other), Text()], rows, width)
+    yield from _more(column.paired_distinct - len(shown))
+
+
+def _more(values: int) -> Iterator[Text]:
+    if values:
+        yield Text(format_more(values, "value"), "dim")
+
+
+def _in_full(name: str, column: ColumnProfile, width: int, *, values: bool) -> Iterator[RenderableType]:
+    charts = {"values": [(value(item.value), item.count) for item in column.values if values]}
     if column.distinct > len(column.values):
         charts["histogram"] = [(_span(bin), bin.count) for bin in column.histogram]
         charts["shapes"] = [] if column.reads_as else [(value(item.value), item.count) for item in column.shapes]
@@ -129,6 +150,7 @@ def _in_full(name: str, column: ColumnProfile, width: int) -> Iterator[Renderabl
             ]
             yield Text()
             yield table([text(f"{name}: {title}", "bold"), text("rows"), Text()], rows, width)
+            yield from _more(column.distinct - len(bars) if title == "values" else 0)
 
 
 def _span(bin: Bin) -> Text:
