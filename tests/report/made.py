@@ -84,7 +84,7 @@ def signed_off(text="amount", **fields):
     usual = {
         **{"accepted": 37, "settled": 2, "within_tolerance": 4, "strategy": "checksum", "bytes_read": 1_250_000},
         "columns": {text: ChangedColumn(changed=30, target=text, causes=[cause])},
-        "structure": [StructureFinding(kind="narrower", column=text, text=f"{text} is narrower")],
+        "structure": [StructureFinding(kind="narrower", column=text, text="it holds fewer digits")],
         "totals": {text: Totals(**sums, target="1000037.26")},
         "accept": AcceptedEntries(file=text, used=37, expired=1, unneeded=3, reasons=reasons),
         "repair_file": text,

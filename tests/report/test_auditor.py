@@ -44,6 +44,7 @@ def test_two_schemas_have_a_line_for_each_table_and_sums_that_add_up(page):
         "actor Passed|7|7|0|0|0|0|0|0|not checked|",
         "2 tables compared|107|97|30|20|10|4|37|2|",
     ]
+    assert "37 rows that differ were accepted" in tab.inner_text(".verdict")
     tab.click(".tied a >> nth=0")
     *terms, target = (number(text) for _, text in rows(tab, ":target .totals"))
     assert sum(terms) == target == Decimal("1000037.26")
@@ -51,7 +52,7 @@ def test_two_schemas_have_a_line_for_each_table_and_sums_that_add_up(page):
     assert tab.locator(":target .tie .figures b").all_inner_texts() == ["60", "23"]
     tab.evaluate(UNFOLD)
     for said in (
-        "amount is narrower",
+        "it holds fewer digits",
         "Expired: 1. No longer needed: 3.",
         "2 keys differed at first",
         "strategy checksum, 1.2 MB read",

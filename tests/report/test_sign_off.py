@@ -21,7 +21,13 @@ def test_the_terminal_has_an_overview_and_sums_that_add_up():
     printed = " ".join(text_report(made.migration()).split())
     assert "mysql db1/amount to postgresql dwh (sales.*), 3 tables: 2 failed, 1 passed" in printed
     assert "FAIL amount 100 90 30 20 10 4 37 2 1 finding" in printed
-    for said in (TOTAL, "structure: amount is narrower", "(37 entries, until 2027-01-31)", "1.2 MB read", "repair:"):
+    for said in (
+        TOTAL,
+        "structure: amount: it holds fewer digits",
+        "(37 entries, until 2027-01-31)",
+        "1.2 MB read",
+        "repair:",
+    ):
         assert said in printed
 
 

@@ -159,7 +159,7 @@ def total_sentence(totals: Totals) -> str:
 
 
 def finding_sentence(finding: StructureFinding) -> str:
-    return finding.text if finding.column in finding.text else f"{finding.column}: {finding.text}"
+    return f"{finding.column}: {finding.text}" if finding.column else finding.text
 
 
 def reason_sentence(given: AcceptedReason) -> str:
