@@ -25,7 +25,7 @@ OFFLINE = [
 
 def view(page: Page, selector: str, height: int) -> str:
     page.set_viewport_size({"width": WIDTH, "height": height})
-    page.locator(selector).evaluate("part => part.scrollIntoView()")
+    page.locator(selector).first.evaluate("part => part.scrollIntoView()")
     return f'<img width="{WIDTH}" src="data:image/png;base64,{b64encode(page.screenshot()).decode()}">'
 
 

@@ -270,3 +270,16 @@ def test_any_text_can_be_a_name(suite, orders, store, history):
     """)
     tieout.run(path, history=store, vars={"x": "nul\0 and half \udc80"})
     assert history("--history", store)["series"][0]["checks"][0]["name"] == name
+
+
+def test_no_store_is_made_in_a_database_that_the_suite_reads(cli, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as shop:
+        shop.executescript("create table t (id int); insert into t values (1)")
+    before = (tmp_path / "shop.db").read_bytes()
+    (tmp_path / "tieout.yml").write_text(
+        "history: shop.db\nconnections: {db: 'sqlite:///shop.db'}\nchecks: {c: {kind: profile, dataset: 'db#t'}}"
+    )
+    for command, status in (("run", 0), ("history", 2)):
+        done = cli(command)
+        assert (done.returncode, (tmp_path / "shop.db").read_bytes()) == (status, before)
+        assert "the suite reads this database" in done.stderr

@@ -34,7 +34,7 @@ def read_history(suite: Suite, given: str | None, selection: Selection) -> Histo
     history = History(suite=suite.name, store=str(location))
     if not isinstance(location, Path) or location.exists():
         names = selection.only or suite.check_names  # a check that has left the suite is no longer failing
-        with closing(Store.at(location)) as store, store.transaction():
+        with closing(Store.at(location, suite.inputs)) as store, store.transaction():
             reader = _Reader(store, suite.zone, selection, names)
             _fill(history, reader, suite_identity(suite, location), suite.variables)
     for check in (check for series in history.series for check in series.checks):

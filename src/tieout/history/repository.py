@@ -22,7 +22,8 @@ class Repository:
     """The history of one series. Every method raises `HistoryError` if the store fails."""
 
     def __init__(self, suite: Suite, location: Location) -> None:
-        self.suite, self.store, self.series = suite, Store.at(location), series_of(suite, location)
+        self.suite, self.series = suite, series_of(suite, location)
+        self.store = Store.at(location, suite.inputs)
 
     def past(
         self, check: str, first: date, stop_if_cancelled: Callable[[], None] = lambda: None

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,16 +27,17 @@ class Store(ABC):
 
     _find_format: str
 
-    def __init__(self, location: Location) -> None:
-        self.location = location
+    def __init__(self, location: Location, inputs: Container[Path] = ()) -> None:
+        self.location, self._inputs = location, inputs
         self._connection: Any = None
         self._lock = threading.Lock()
         self._open_error: str | None = None
         self._stop_if_cancelled: Callable[[], None] = lambda: None
 
     @staticmethod
-    def at(location: Location) -> "Store":
-        return _Postgres(location) if isinstance(location, Server) else _Sqlite(location)
+    def at(location: Location, inputs: Container[Path] = ()) -> "Store":
+        """No store is made in a database that is among `inputs`."""
+        return _Postgres(location) if isinstance(location, Server) else _Sqlite(location, inputs)
 
     @abstractmethod
     def _connect(self) -> Any: ...
@@ -111,12 +112,16 @@ class Store(ABC):
         if not self.rows(self._find_format):
             self._begin(write=True)
             self._lock_schema()
-            for statement in () if self.rows(self._find_format) else STATEMENTS:
-                self.rows(statement)
+            if not self.rows(self._find_format):
+                self._create_tables()
             self.rows("COMMIT")
         [(version,)] = self.rows("SELECT version FROM tieout_format")
         if version > FORMAT:
             raise HistoryError(f"it has format {version}, and this tieout knows only format {FORMAT}; upgrade tieout")
+
+    def _create_tables(self) -> None:
+        for statement in STATEMENTS:
+            self.rows(statement)
 
     def close(self) -> None:
         """An open transaction is rolled back. The next one connects again."""
@@ -143,6 +148,13 @@ class _Sqlite(Store):
 
     def _lock_schema(self) -> None:
         """Nothing to do: a write transaction locks the whole file."""
+
+    def _create_tables(self) -> None:
+        assert isinstance(self.location, Path)
+        # An empty file is a new store, which a suite may well read.
+        if self.rows("SELECT 1 FROM sqlite_master") and self.location in self._inputs:
+            raise HistoryError("the suite reads this database; name another file")
+        super()._create_tables()
 
 
 class _Postgres(Store):
