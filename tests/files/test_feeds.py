@@ -66,6 +66,7 @@ def test_a_delimited_feed(read, refusal):
     assert "t.csv:4: this row has 2 fields" in refusal("H\nD,1,a\nA,1\nD,2\nT\n", **keys)
     assert "t.csv:2: this row has 3 fields, but `header` names 2" in refusal(header=["a", "b"], **keys)
     assert read("n,type\n1,D\n2,X\n", header=True, record={"field": 2, "is": "D"}).rows == [("1", "D")]
+    assert read("H\nD\nA\nD\n", **keys).rows == [("D",), ("D",)]
 
 
 def test_a_delimiter_at_the_end_of_each_row(read, refusal):
@@ -75,7 +76,15 @@ def test_a_delimiter_at_the_end_of_each_row(read, refusal):
     assert "t.csv:302" in refusal("a,b\n" + "1,2,\n" * 300 + "1,2\n")
 
 
-@pytest.mark.parametrize("title", ["Report,Sales,,\nPeriod,January,,\n,,,\n", "Account,123\nPeriod,2026-01\n"])
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Report,Sales,,\nPeriod,January,,\n,,,\n",
+        "Account,123\nPeriod,2026-01\n",
+        "Sales,,,\nPeriod,January,,\n",
+        "Sales\nPeriod,January\n\n",
+    ],
+)
 def test_a_title_of_several_cells(read, title):
     assert read(f"{title}id,name,qty,amount\n1,x,2,3.5\n2,y,1,4\n").names == ["id", "name", "qty", "amount"]
 

@@ -10,8 +10,14 @@ _GAP = r"[ \x{a0}\x{202f}]*"
 _DIGITS = r"[0-9.,][0-9.,'’ \x{a0}\x{202f}\x{2009}]*?"
 
 
+def has_sign(value: str) -> str:
+    return rf"regexp_matches({value}, '\p{{Sc}}')"
+
+
 def shared_sign(engine: LocalEngine, values: str) -> str:
     """The sign that most numbers in the text column `v` have, or ''. A zero is often written without it."""
+    if not engine.execute(f"SELECT 1 FROM {values} WHERE {has_sign('v')} LIMIT 1"):
+        return ""
     is_amount = DUCKDB.matches("v", f"{_before(_SIGN)}|{_after(_SIGN)}|{_before('')}")
     amounts = f"FROM {values} WHERE {is_amount} AND regexp_matches(v, '[1-9]|\\p{{Sc}}')"
     signs = f"SELECT regexp_extract(v, '{_SIGN}') AS sign, count(*) AS n {amounts} GROUP BY 1"

@@ -43,7 +43,9 @@ def _read(file: InputFile, default_delimiter: str) -> FileTable:
         _refuse_extra_field(file, table, f"c{len(names) - 1}")
     table = apply_names(file, table, names, csv_file.lines_above + 1)
     choice = file.spec.empty_rows
-    if choice == "skip":
+    if file.spec.record and csv_file.width == 1:  # blank lines stand where the other records were
+        table, _ = without_empty_rows(file, table)
+    elif choice == "skip":
         table, count = without_empty_rows(file, table)
         if count:
             file.note(f"skipped {say_count(count, 'row')} of empty fields")

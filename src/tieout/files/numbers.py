@@ -96,8 +96,8 @@ def are_plain(value: str) -> str:
     odd = DUCKDB.matches(
         value, r" *[(+−-]?[0-9.]*[0-9][,'’ \x{a0}\x{202f}\x{2009})-].*|[ +-]*(?:[−,]|[0-9]+\.[0-9]+\.).*| *[(.].*[)-] *"
     )
-    odd += f" OR regexp_matches({value}, '\\p{{Sc}}')"
-    odd_ones = f"count(CASE WHEN try_cast({value} AS DOUBLE) IS NOT NULL THEN NULL WHEN {odd} THEN 1 END)"
+    unusual = f"{odd} OR {currency.has_sign(value)}"
+    odd_ones = f"count(CASE WHEN try_cast({value} AS DOUBLE) IS NOT NULL THEN NULL WHEN {unusual} THEN 1 END)"
     ambiguous = f"count(CASE WHEN {value} LIKE '%.___' OR {value} LIKE '% ' THEN 1 END)"
     return f"({odd_ones} = 0 AND 2 * {ambiguous} <= count(CASE WHEN contains({value}, '.') THEN 1 END))"
 

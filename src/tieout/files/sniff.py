@@ -153,8 +153,8 @@ def _best_sample(file: InputFile, lines: list[str], default_delimiter: str, stat
     ranked = sorted(zip(beaten, samples, strict=True), key=lambda pair: (not pair[0], pair[1].fit), reverse=True)
     (_, best), (is_beaten, second), *_ = ranked
     found = best.dialect.delimiter
+    _refuse_odd_delimiter(file, lines, best)
     if best.width == 1 or (default_delimiter == "\t" and samples[0].fit[:2] == (True, 1)):
-        _refuse_odd_delimiter(file, lines, samples[0])
         return samples[0]
     if best.fit == second.fit and not is_beaten:
         either = f"{_DELIMITERS[found]} or {_DELIMITERS[second.dialect.delimiter]}"
@@ -168,8 +168,9 @@ def _refuse_odd_delimiter(file: InputFile, lines: list[str], sample: _Sample) ->
     """As one column, such a file would pass a count of rows, or a compare with itself."""
     filled_lines = [line for line in lines[:_SAMPLE_ROWS] if line.strip()]
     for mark, (name, typed) in _ODD_DELIMITERS.items():
-        if sample.width == 1 and len(filled_lines) > 1 and all(mark in line for line in filled_lines):
-            advice = f"set `delimiter: {typed}`, or `delimiter: comma` if it has one column"
+        could_be = sample.width == 1 or not mark.isprintable()
+        if could_be and len(filled_lines) > 1 and all(mark in line for line in filled_lines):
+            advice = f"set `delimiter: {typed}`, or `delimiter: comma` if that is data"
             raise DataError(f"every line of {file.name} holds {name}; {advice}")
 
 

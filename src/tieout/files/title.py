@@ -17,20 +17,28 @@ def _below_several_cells(rows: Sequence[Cells], top: int) -> int | None:
     """The header below lines such as `Period,January`, if the row at `top` cannot be the header itself."""
     for index in range(top + 1, min(len(rows), MAX_TITLE_LINES)):
         above, header = [row for row in rows[top:index] if filled(row)], rows[index]
-        if not above or filled(header) <= max(map(filled, above)):
-            continue
         below = [row for row in rows[index + 1 :] if filled(row)]
-        names = [cell.strip() for cell in header if cell.strip()]
+        if not above or filled(header) <= max(map(filled, above)) or not _leads(header, below):
+            continue
+        names = [cell for cell in header if cell.strip()]
         is_apart = not filled(rows[index - 1])
         # As the header, the top row would be too short or leave columns without a name.
         is_unfit = len(above[0]) < len(names) or len(names) - filled(above[0]) > (not is_apart)
-        is_words = len(set(names)) == len(names) and not any(map(VALUE.fullmatch, names))
+        is_words = len(set(names)) == len(names) and not any(VALUE.fullmatch(name.strip()) for name in names)
         starts_with_data = any(VALUE.fullmatch(row[0].strip()) for row in above)
-        leads_rows = 2 * sum(len(row) == len(header) for row in below) > len(below)
         has_gaps = any(filled(row[: filled(row)]) < filled(row) for row in above)  # as the upper row of a header has
-        is_likely = leads_rows and (is_apart or (_names_values(header, below) and not has_gaps))
+        is_prose = any(name.startswith(" ") for name in names)  # as `Smith, J.` is when it lacks its quotes
+        if _names_values(header, below):
+            is_likely = is_apart or not (has_gaps or is_prose)
+        else:
+            is_likely = is_apart and len(above) > 1
         return index if is_unfit and is_words and is_likely and not starts_with_data else None
     return None
+
+
+def _leads(header: Cells, below: Sequence[Cells]) -> bool:
+    """Whether most rows below are as wide as the header, and do not fill more cells than it does."""
+    return 2 * sum(len(row) == len(header) and filled(row) <= filled(header) for row in below) > len(below)
 
 
 def _names_values(header: Cells, below: Sequence[Cells]) -> bool:
