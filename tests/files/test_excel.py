@@ -241,3 +241,9 @@ def test_rows_above_a_remark_are_not_a_title(refusal):
     assert "set `skip: 2` or `skip: 0`" in refusal(
         name=workbook(one=[["tag"], ["a"], ["b", "check"], ["c"], ["d"], ["e"]])
     )
+
+
+def test_numbers_among_text_are_flagged_so_that_type_text_cannot_pass(read):
+    opened = read(name=workbook(one=[["code", "name"], ["007", "a"], [8, "b"]]))
+    assert [column.type.mixed for column in opened.dataset.columns] == [True, False]
+    assert read(name="t.xlsx", query="select code as c from file").dataset.columns[0].type.mixed

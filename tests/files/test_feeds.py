@@ -122,7 +122,7 @@ def test_a_currency_sign_that_a_column_shares(read, values, numbers):
     assert read("\n".join(["v", *values]), delimiter="|").typed("v", "decimal") == numbers
 
 
-@pytest.mark.parametrize(("target", "status"), [("$1.5", "pass"), ("1.5", "pass")])
+@pytest.mark.parametrize(("target", "status"), [("€1.50", "fail"), ("$1.5", "pass"), ("1.5", "pass")])
 def test_two_currency_signs_are_a_difference(tmp_path, target, status):
     (tmp_path / "a.csv").write_text("id,v\n1,$1.50\n")
     (tmp_path / "b.csv").write_text(f"id,v\n1,{target}\n", "utf-8")

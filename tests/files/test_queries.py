@@ -1,7 +1,10 @@
 """Users' SQL on a file: its `query`, and the guard against ordering numbers as text."""
 
+import struct
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 LEDGER = "batch;day;amount\nb1;03/04/2026;9,50\nb1;31/01/2026;10,00\nb2;04/04/2026;7,00\n"
@@ -55,3 +58,12 @@ def test_numbers_that_are_cast_may_be_ordered(read):
     assert read("v\n9\n10\n", query="select max(v) from (select v::int as v from file order by file.v)").rows == [
         ("10",)
     ]
+
+
+def test_a_parquet_file_that_sql_names_is_not_judged_by_its_statistics(read):
+    pq.write_table(pa.table({"x": [1111, 3333]}), "codes.parquet")
+    content = Path("codes.parquet").read_bytes()
+    footer = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    false_minimum = content[footer:].replace(struct.pack("<q", 1111), struct.pack("<q", 3333))
+    Path("codes.parquet").write_bytes(content[:footer] + false_minimum)
+    assert read("a\n1\n", where="exists (from 'codes.parquet' where x < 2000)").rows == [("1",)]
