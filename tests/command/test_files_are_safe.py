@@ -121,6 +121,7 @@ def test_an_output_that_does_not_fit_is_not_left_half_written(tmp_path, flags):
         cwd=tmp_path,
         capture_output=True,
         text=True,
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},  # or the limit would leave cut-off .pyc files
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
     )
     assert (done.returncode, "cannot write out/" in done.stdout) == (2, True)

@@ -9,7 +9,12 @@ import duckdb
 import pytest
 
 import tieout
-from tieout.runner.progress import seconds_left
+from tieout.local.export import rows_file
+from tieout.runner.options import Options
+from tieout.runner.progress import Progress, seconds_left
+from tieout.runner.selection import selected
+from tieout.runner.threads import open_sessions
+from tieout.suite.load import load_suite
 
 CONNECTIONS = "connections: {old: 'sqlite:///old.db', new: 'sqlite:///new.db'}\n"
 
@@ -150,7 +155,7 @@ def test_a_datasets_mask_holds_wherever_its_table_is_named():
     write(old, new, "mask: t.pin", CONNECTIONS + datasets, others)
     results = run(), tieout.diff("old#staff", "new#staff"), tieout.diff("old#*", "new#*", only="staff")
     assert [result.status for result in results] == ["fail"] * 3
-    for result in (*results, tieout.profile("old#main.staff")):
+    for result in (*results, tieout.profile("old#main.staff"), tieout.profile("new#t")):
         assert "hush" not in json.dumps(result.to_dict())
 
 
@@ -167,14 +172,43 @@ def test_every_schema_is_compared_with_its_namesake():
 def test_older_scripts_and_rows_go_but_a_users_own_script_stays():
     write(table("a"), table("a"))
     Path("out").mkdir()
-    for name in ("shop.a.sql", "shop.gone.sql", "shop%2Ea.changed.parquet"):
+    for name in ("shop.a.sql", "shop.gone.sql", rows_file(Path(), "shop.a", "changed", "parquet")):
         Path("out", name).write_text("-- by tieout\n")
     assert run(repair="out", rows="out").status == "pass"
     assert not list(Path("out").iterdir())
     Path("out/a.sql").write_text("create table a (id int);")
     assert "which tieout did not write" in tieout.diff("old#*", "new#*", repair="out").message
-    assert Path("out/a.sql").exists()
+    Path("out/b.sql").write_text("-- by tieout\n")
+    assert tieout.diff("old#*", "new#absent.*", repair="out").status == "error"
+    assert [path.name for path in Path("out").iterdir()] == ["a.sql"]
 
 
-def test_progress_counts_tables_and_tells_the_time_left():
+def test_no_output_replaces_the_accept_file(in_process):
+    write(table("a"), table("a", "(1, 6)"))
+    assert run(write_accept="ok.csv").status == "fail"
+    signed = Path("ok.csv").read_bytes()
+    assert in_process("diff", "old#*", "new#*", "--accept", "ok.csv").returncode == 0
+    for flag in ("--write-accept", "--html"):
+        assert in_process("diff", "old#*", "new#*", "--accept", "ok.csv", flag, "ok.csv").returncode == 2
+    assert Path("ok.csv").read_bytes() == signed
+
+
+def test_no_document_is_left_standing_when_its_flag_is_given_twice(in_process):
+    Path("a.json").write_text("older")
+    assert in_process("run", "--json", "a.json", "--json=b.json").returncode == 2
+    assert json.loads(Path("a.json").read_text())["status"] == "error"
+
+
+def test_progress_counts_tables_and_rows():
+    write(table("a") + table("b"), table("a") + table("b"))
+    suite = load_suite(Path("tieout.yml"))
+    names = selected(suite, Options())
+    with open_sessions(suite) as sessions:
+        with sessions.open("shop.a") as session:
+            session.dataset("source shop.a").select(["id"])
+        with sessions.open("shop.b"):
+            assert str(Progress(sessions, names)) == "1 of 2 tables done, 1 row read; running shop.b"
+
+
+def test_the_time_left_follows_the_pace_so_far():
     assert [seconds_left(10, 0.5), seconds_left(100, 0.25), seconds_left(1, 0.5)] == [10, 300, None]

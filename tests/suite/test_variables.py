@@ -1,11 +1,12 @@
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 from urllib.parse import unquote, urlsplit
 from zoneinfo import ZoneInfo
 
 import pytest
 
 import tieout
+from tieout.core.errors import SuiteError
 from tieout.core.privacy import Secrets, conceal, driver_message, reveal
 from tieout.suite.document import Scalar
 from tieout.suite.load import load_suite
@@ -141,3 +142,17 @@ def test_a_secret_in_a_drivers_words_is_found_whole():
     secrets.add("abc123xyz")
     message = driver_message("unknown option abc123xyz given")
     assert (reveal(secrets.scrub(message)), conceal(message)) == ("unknown option *** given", "unknown option ***")
+
+
+def test_a_variable_that_holds_a_date_takes_a_format(suite):
+    path = suite("""
+        timezone: Pacific/Auckland
+        name: night of ${today}
+        datasets: {t: {file: "sales_${day:%d-%m-%Y}.csv"}}
+        checks: {c: {kind: profile, dataset: t}}
+    """)
+    loaded = load_suite(path, given={"day": "2026-06-09"}, now=datetime(2026, 6, 9, 23, tzinfo=UTC))
+    assert loaded.datasets["t"].file.endswith("sales_09-06-2026.csv")
+    assert loaded.name == "night of 2026-06-10"
+    with pytest.raises(SuiteError, match="must be a date such as"):
+        load_suite(path, given={"day": "monday"})

@@ -10,6 +10,7 @@ from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import RunResult
 from tieout.core.results.compare import CompareResult
 from tieout.runner import run_suite
+from tieout.runner.older_files import no_older_scripts
 from tieout.runner.options import Options, as_path
 from tieout.suite.files import FileOptions
 from tieout.suite.schemas import SchemasSpec
@@ -44,7 +45,18 @@ def diff(
     are for both sides, or for one as in `source_encoding`. Two connections with no table are compared table by table,
     as `only`, `exclude`, `views`, `names` and `tables` say.
     """
+    how = Options(
+        samples=samples,
+        rows=as_path(rows),
+        rows_format=rows_format,
+        repair=as_path(repair),
+        write_accept=as_path(write_accept),
+        failed_in=as_path(failed_in),
+        jobs=jobs,
+        progress=progress,
+    )
 
+    @no_older_scripts(how)
     def work() -> RunResult:
         given = {name: value for name, value in options.items() if value is not None}
         builder = SuiteBuilder("diff", suite=suite, timezone=timezone)
@@ -52,16 +64,6 @@ def diff(
         dataset_keys = _by_side(data, given)
         keys = {name: value for name, value in given.items() if name in _CHECK_KEYS}
         keys |= {"exclude": exclude} if exclude else {}
-        how = Options(
-            samples=samples,
-            rows=as_path(rows),
-            rows_format=rows_format,
-            repair=as_path(repair),
-            write_accept=as_path(write_accept),
-            failed_in=as_path(failed_in),
-            jobs=jobs,
-            progress=progress,
-        )
         are_schemas = all(is_schema(data[side]) and "query" not in dataset_keys[side] for side in _SIDES)
         if are_schemas:
             data = {

@@ -13,6 +13,7 @@ from tieout.core.privacy import without_passwords
 from tieout.core.results.base import RunResult
 from tieout.core.times import parse_moment
 from tieout.core.units import parse_duration
+from tieout.runner.older_files import no_older_scripts
 from tieout.runner.options import Options, as_path
 from tieout.runner.retry import run_and_publish
 from tieout.suite.load import load_suite
@@ -63,6 +64,7 @@ def run(
         progress=progress,
     )
 
+    @no_older_scripts(options)
     def work() -> RunResult:
         if fail_on not in ("fail", "warn"):
             raise unknown("`fail_on` level", fail_on, ("fail", "warn"))

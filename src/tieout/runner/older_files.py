@@ -2,10 +2,11 @@
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tieout.core.errors import SuiteError
+from tieout.core.errors import SuiteError, TieoutError
 from tieout.local.export import repair_file, rows_file
 from tieout.runner.options import ROW_FORMATS, Options
 from tieout.suite.model import Suite
@@ -36,6 +37,19 @@ def remove_older_files(suite: Suite, names: Iterable[str], options: Options, *, 
             path.unlink()
         except OSError as error:
             raise SuiteError(f"{flag} cannot replace {path}: {error.strerror}") from None
+
+
+@contextmanager
+def no_older_scripts(options: Options) -> Iterator[None]:
+    """If a run cannot start, its checks' names may be unknown. Then every older repair script is removed."""
+    try:
+        yield
+    except TieoutError:
+        for path in options.repair.glob("*.sql") if options.repair and not options.dry_run else ():
+            if _is_repair_script(path):
+                with suppress(OSError):  # the run's own error says more
+                    path.unlink()
+        raise
 
 
 def _written(name: str, options: Options) -> Iterable[tuple[str, Path]]:

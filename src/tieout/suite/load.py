@@ -252,7 +252,7 @@ class _Loader:
         self.scopes.pop()  # a variable in a mask is no setting of the connection
         suite.masks[connection] = [
             replace(mask, columns=variables.fill_all(list(mask.columns), []))
-            for mask in table_masks(self.top["datasets"].values())
+            for mask in table_masks(self.top["datasets"], self.top["checks"].values())
             if fnmatchcase(connection, mask.connection)
         ]
 

@@ -15,6 +15,7 @@ from tieout.checks.profile.messages import with_separators
 from tieout.core.privacy import reveal
 from tieout.core.types import MOMENTS, NUMBERS
 from tieout.core.units import say_count
+from tieout.datasets.workspace import Workspace
 
 _DATA = "data"
 
@@ -22,13 +23,14 @@ _DATA = "data"
 def suggested_suite(builder: SuiteBuilder, data: object, options: Mapping[str, Any]) -> str:
     options = {key: value for key, value in options.items() if value is not None}
     label = builder.dataset(_DATA, data, options)
-    found, comments = survey(builder.suite, _DATA), {}
-    if found.markers:
-        known = builder.suite.datasets[_DATA].null_values
-        options = {**options, "null_values": [*known, *found.markers]}
-        comments["null_values"] = "found among numbers or dates; this holds for every column"
-        builder.dataset(_DATA, data, options)
-        found = survey(builder.suite, _DATA)
+    with Workspace(builder.suite) as workspace:  # one for both surveys, as standard input is read once
+        found, comments = survey(workspace, _DATA), {}
+        if found.markers:
+            known = builder.suite.datasets[_DATA].null_values
+            options = {**options, "null_values": [*known, *found.markers]}
+            comments["null_values"] = "found among numbers or dates; this holds for every column"
+            builder.dataset(_DATA, data, options)
+            found = survey(workspace, _DATA)
 
     suite, origin = builder.suite, Origin(builder.suite.secrets)
     spec = suite.datasets[_DATA]

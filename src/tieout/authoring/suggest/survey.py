@@ -13,7 +13,6 @@ from tieout.core.types import MOMENTS, Kind
 from tieout.datasets.dataset import Dataset
 from tieout.datasets.session import Session
 from tieout.datasets.workspace import Workspace
-from tieout.suite.model import Suite
 
 
 @dataclass(frozen=True)
@@ -28,19 +27,18 @@ class Survey:
         return self.all_stats[0].rows
 
 
-def survey(suite: Suite, name: str) -> Survey:
-    with Workspace(suite) as workspace:
-        session = Session(workspace)
-        try:
-            return _survey(session.dataset(name))
-        except TieoutError as error:
-            message = suite.secrets.scrub(error.message)
-            raise DataError(conceal(message) if suite.datasets[name].mask else message) from None
-        except KeyboardInterrupt:
-            session.cancel()
-            raise
-        finally:
-            session.close()
+def survey(workspace: Workspace, name: str) -> Survey:
+    suite, session = workspace.suite, Session(workspace)
+    try:
+        return _survey(session.dataset(name))
+    except TieoutError as error:
+        message = suite.secrets.scrub(error.message)
+        raise DataError(conceal(message) if suite.datasets[name].mask else message) from None
+    except KeyboardInterrupt:
+        session.cancel()
+        raise
+    finally:
+        session.close()
 
 
 def _survey(dataset: Dataset) -> Survey:

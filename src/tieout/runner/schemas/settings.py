@@ -68,7 +68,8 @@ class Settings:
         self.sides = [Side(session.suite.datasets[name]) for name in spec.datasets()]
         self._masks = list(dict.fromkeys([*spec.mask, *(name for side in self.sides for name in side.dataset.mask)]))
         filters = [[sql for sql in (spec.where, side.dataset.where) if sql] for side in self.sides]
-        if spec.ignore or self._masks or any(filters) or any(own.mask for own in tables.own.values()):
+        is_masked = any(own.mask for own in tables.own.values()) or any(session.suite.masks.values())
+        if spec.ignore or self._masks or any(filters) or is_masked:
             ends = (list(tables.pairs), list(tables.pairs.values()))
             tasks = [partial(self.sides[n].read, session, listings[n], ends[n], filters[n]) for n in (0, 1)]
             if listings[0].connection is listings[1].connection:
@@ -113,10 +114,11 @@ class Settings:
             masks = [[*a, *b] for a, b in zip(masks, found if any(found) else [[name], []], strict=True)]
         is_filtered = self._suits([side.dataset.where for side in self.sides], pair)
         datasets = []
-        for side, table, mask in zip(self.sides, pair, masks, strict=True):
-            mask = list(
-                dict.fromkeys([*mask, *masks_on(table.parts, self._suite.masks.get(str(side.dataset.connection), []))])
-            )
+        for side, table, stated in zip(self.sides, pair, masks, strict=True):
+            inherited = masks_on(table.parts, self._suite.masks.get(str(side.dataset.connection), []))
+            if table in side.columns:
+                inherited = self._having(inherited, pair)[side is self.sides[1]]
+            mask = list(dict.fromkeys([*stated, *inherited]))
             datasets.append(side.dataset_of(table, mask=mask, where=side.dataset.where if is_filtered else None))
         return datasets
 
