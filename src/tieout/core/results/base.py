@@ -126,7 +126,9 @@ def verdict(checks: list[CheckResult]) -> str:
     lead = {Status.WARN: "Passed with a warning", Status.FAIL: "Failed", Status.ERROR: "Could not judge"}[status]
     if len(checks) > 1:
         lead += f" ({len(named):,} of {len(checks):,} checks){', first' if len(named) > 1 else ''}"
-    return _sentence(f"{lead}: {named[0].name}: {named[0].message}")
+    name, message = named[0].name, named[0].message
+    is_named = status is Status.ERROR and message.startswith(f"{name}:")  # as a profile is named after its file
+    return _sentence(f"{lead}: {message}" if is_named else f"{lead}: {name}: {message}")
 
 
 def rewritten(result: T, rewrite: Callable[[str], str], *, only: frozenset[str] | None = None, cells: bool = True) -> T:
