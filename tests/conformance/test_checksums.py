@@ -118,12 +118,12 @@ def test_auto_takes_checksums_on_a_slow_link_unless_much_differs(trial):
 @pytest.mark.external
 def test_mixed_types_stay_on_their_one_server(trial):
     trial.store(POSTGRESQL, a=orders(10_000), b=orders(10_000, migrated=True))
-    checks = trial.run(compares("checksum", "stream"), ZONE)
+    checks = trial.run(compares("auto", "stream"), ZONE)
     assert [(check["strategy"], check["matched"]) for check in checks.values()] == [
         ("checksum", 10_000),
         ("stream", 10_000),
     ]
-    assert checks["checksum"]["bytes_read"] < checks["stream"]["bytes_read"] / 20
+    assert checks["auto"]["bytes_read"] < checks["stream"]["bytes_read"] / 20
 
 
 @pytest.mark.external

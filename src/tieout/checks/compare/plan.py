@@ -35,10 +35,6 @@ def choose_plan(sides: Sequence[Side], pairs: Sequence[ColumnPair], stated: str)
             fingerprints = [each for n, pair in enumerate(pairs) if (each := _fingerprint(sides, n, pair))]
             if len(fingerprints) == len(pairs):
                 return Plan(Strategy.SERVER, fingerprints)
-            if stated == "auto":
-                index = next(n for n, pair in enumerate(pairs) if not _fingerprint(sides, n, pair))
-                types = " and ".join(side.type(index).native or side.type(index).kind for side in sides)
-                raise Unsupported(f"the server cannot tell which values of `{pairs[index].name}` are equal ({types})")
         elif stated == "auto" and not (_have_checksums(sides) and any(map(is_slow_to_stream, sides))):
             return Plan(Strategy.STREAM)
         return _sketch_plan(sides, pairs, is_stated=stated == "checksum")
