@@ -1,4 +1,10 @@
+import json
+import sqlite3
+from contextlib import closing
+
 import pytest
+
+import tieout
 
 
 @pytest.mark.parametrize(
@@ -125,3 +131,18 @@ def test_a_date_in_a_header_does_not_lose_the_recovery(night, hook):
     for rows, day in (("fail", "2026-03-01"), ("pass", "2026-03-02")):
         night(rows, {"webhook": hook.url, "headers": {"X-Day": "${today}"}, "when": "change"}, now=day)
     assert [sent["status"] for sent in hook.bodies] == ["fail", "pass"]
+
+
+def test_two_schemas_that_can_be_listed_again_have_recovered(hook, cli, tmp_path):
+    (tmp_path / "tieout.yml").write_text(
+        "connections: {old: 'sqlite:///old.db', new: 'sqlite:///new.db'}\n"
+        "checks: {shop: {kind: compare, source: 'old#*', target: 'new#*', owner: Stock}}\n"
+        f"alerts: [{{webhook: '{hook.url}', when: change}}]"
+    )
+    for name in ("old.db", "new.db"):
+        with closing(sqlite3.connect(tmp_path / name)) as database:
+            database.executescript("create table t (id int primary key); insert into t values (1)")
+        tieout.run(tmp_path / "tieout.yml")
+    assert [[change["now"] for change in sent["changes"]] for sent in hook.bodies] == [["error"], ["pass"]]
+    [series] = json.loads(cli("history", "--json", "-").stdout)["series"]
+    assert [(check["name"], check["owner"]) for check in series["checks"]] == [("shop.t", "Stock")]

@@ -11,7 +11,7 @@ from report.test_page import CONTRASTS, HOSTILE, TAGS, UNFOLD
 import tieout
 from tieout.core.results.base import Status, without_values
 from tieout.core.results.compare import DifferingRow
-from tieout.core.results.rules import FailingRow, MetricResult
+from tieout.core.results.rules import FailingRow, MetricResult, Segment
 from tieout.report.html import html_report
 
 ROWS = "rows => rows.map(row => [...row.children].map(cell => cell.innerText.replace(/\\s+/g, ' ').trim()))"
@@ -151,6 +151,7 @@ def test_figures_are_rounded_only_while_they_stay_apart_and_notes_are_given_once
         metric("sum same", "6111111060.4500002114", "6111111060.45"),
         metric("avg <= 1", "1.000000012345"),
         replace(made.row_rule(), message="it fails by NULLs alone, which `optional: true` would leave out"),
+        made.row_rule("by", segments=[Segment(values={}, message="falls short")] * 5, segments_left_out=15),
     ]
     note = "the last row looks like a total; `skip_footer: 1` would leave it out"
     tab = page(html_report(made.run_of(made.rules("a", rules=rules, notes=[note]), made.compare("b", notes=[note]))))
@@ -161,6 +162,7 @@ def test_figures_are_rounded_only_while_they_stay_apart_and_notes_are_given_once
     ]
     messages = tab.locator(".rule .message").all_inner_texts()
     assert (messages[0], messages[3]) == ("is 6,111,111,060.45", "it fails by NULLs alone")
+    assert "15 more segments not shown" in tab.inner_text("#check-a")
     notes = [text for text in tab.locator(".note").all_inner_texts() if "total" in text]
     assert notes == ["the last row looks like a total (every check)"]
 

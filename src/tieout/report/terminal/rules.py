@@ -8,7 +8,7 @@ from rich.text import Text
 from tieout.core.results.base import Status
 from tieout.core.results.rules import OUTCOMES, MetricResult, RowRuleResult, RuleResult, RulesResult
 from tieout.core.units import say_count
-from tieout.report.messages import worst_first
+from tieout.report.messages import format_more, worst_first
 from tieout.report.terminal.parts import COLOURS, badge, hanging, table, text, value
 
 _SAMPLES = 3
@@ -34,8 +34,8 @@ def _lines(rule: RuleResult, width: int) -> Iterator[RenderableType]:
     yield Text.assemble(text(rule.name, "bold"), "  ", text(rule.message))
     if isinstance(rule, RowRuleResult | MetricResult):
         yield from (text(segment.message) for segment in rule.segments[1:_SEGMENTS])
-        if rule.segments[_SEGMENTS:]:
-            yield text("more segments are in --json and --html", "dim")
+        if more := len(rule.segments[_SEGMENTS:]) + rule.segments_left_out:
+            yield text(format_more(more, "segment"), "dim")
     if isinstance(rule, RowRuleResult) and (samples := rule.samples[:_SAMPLES]):
         judged = f", {rule.column}, ".casefold()
         rows = [
