@@ -66,6 +66,7 @@ def test_a_delimited_feed(read, refusal):
     assert "t.csv:4: this row has 2 fields" in refusal("H\nD,1,a\nA,1\nD,2\nT\n", **keys)
     assert "t.csv:2: this row has 3 fields, but `header` names 2" in refusal(header=["a", "b"], **keys)
     assert read("n,type\n1,D\n2,X\n", header=True, record={"field": 2, "is": "D"}).rows == [("1", "D")]
+    assert read("H, x\nD, 1, a\nD, 2, b\n", **keys).rows == [("D", "1", "a"), ("D", "2", "b")]
     assert read("H\nD\nA\nD\n", **keys).rows == [("D",), ("D",)]
 
 

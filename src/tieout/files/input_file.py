@@ -103,7 +103,7 @@ class InputFile:
                 raise self.engine.folder_error() from None
             if error.errno == errno.EROFS:
                 raise self.engine.folder_error(error.strerror) from None
-            raise DataError(f"cannot read {self.name}: {error.strerror}") from None
+            raise DataError(f"cannot read {self.name}: {error.strerror or error}") from None
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ class RecordParser:
             return True
         # A byte in a record may look like a line end. True ones follow each record, or trim it.
         sizes = [len(line) for line in lines[spec.skip or 0 :] if line] or [length]
-        if 2 * sizes.count(length) >= len(sizes) and (sizes[0] == length or len(head) % length or spec.record):
+        if 2 * sizes.count(length) > len(sizes) and (sizes[0] == length or len(head) % length or spec.record):
             return True
         return max(sizes) <= length and (sizes[0] >= length - 2 or sizes[1:2] != [length - 1] or len(head) % length > 0)
 

@@ -74,7 +74,7 @@ def sniff(file: InputFile, default_delimiter: str) -> tuple[CsvFile, list[str]]:
         if isinstance(header, bool):
             raise DataError(f"{file.name} has no record of the type in `record` ({file.spec.record})")
         return CsvFile(path, CsvDialect(delimiter), len(header), False, above), list(header)
-    rest = file.spec.model_copy(update={"delimiter": delimiter, "skip": 0, "skip_footer": 0})
+    rest = file.spec.model_copy(update={"skip": 0, "skip_footer": 0})
     try:
         csv_file, names = _find_table(replace(file, spec=rest), path, delimiter)
     except DataError as error:
@@ -102,7 +102,8 @@ def _find_table(file: InputFile, path: Path, default_delimiter: str) -> tuple[Cs
     skip = file.spec.skip or 0
     with text.mapped(file, path) as data, text.decoding(file):
         declared = _SEP_LINE.match(data[text.first_byte(data) : 2**12])
-        delimiter = file.spec.delimiter or (declared[1].decode() if declared else None)
+        delimiter = default_delimiter if file.spec.record else file.spec.delimiter
+        delimiter = delimiter or (declared[1].decode() if declared else None)
         if declared and not skip:
             skip = 1
             file.note("skipped the `sep=` line, which names its delimiter")
@@ -194,9 +195,10 @@ def _check_quotes(file: InputFile, lines: list[str], sample: _Sample, skip: int)
 
 
 def _is_spaced(file: InputFile, sample: _Sample, data: mmap.mmap, start: int, end: int) -> bool:
-    """Whether a space follows each delimiter of the header, and most of those in the rest of the file."""
+    """Whether a space follows each delimiter of the header, or of a feed's first record, and most of the others."""
     header, dialect = sample.rows[sample.first], sample.dialect
-    if file.spec.header is not True or sample.width == 1 or not all(cell.startswith(" ") for cell in header[1:]):
+    is_checked = file.spec.header is True or file.spec.record
+    if not is_checked or sample.width == 1 or not all(cell.startswith(" ") for cell in header[1:]):
         return False
     delimiter, quote = dialect.delimiter.encode(), re.escape(dialect.quote.encode())
     bare = re.compile(b"%b[^ \r\n%b]" % (2 * (re.escape(delimiter),)))

@@ -41,8 +41,8 @@ class Inputs:
             if re.search(r"\.[a-zA-Z]\w*$", name := word.strip("'\"")):
                 self.add(name, folder)
 
-    def __contains__(self, path: Path) -> bool:
-        identity = _identity(path)
+    def __contains__(self, path: object) -> bool:
+        identity = _identity(path) if isinstance(path, Path) else None
         return identity is not None and identity in self._identities
 
     @cached_property
