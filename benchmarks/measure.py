@@ -73,7 +73,7 @@ def race(contenders: Sequence[Contender], folder: Path, runs: int = 5) -> dict[s
     }
 
 
-def turn(contender: Contender, folder: Path) -> Figure:
+def turn(contender: Contender, folder: Path, most_seconds: float = MAX_SECONDS) -> Figure:
     """One run, with none to warm up."""
     env = {**os.environ, **contender.env}
     env.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -81,7 +81,7 @@ def turn(contender: Contender, folder: Path) -> Figure:
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         started, ended = time.perf_counter(), threading.Event()
         process = subprocess.Popen(contender.command, cwd=folder, env=env, stdout=out, stderr=err)
-        threading.Thread(target=_enforce_caps, args=(process, ended, problems), daemon=True).start()
+        threading.Thread(target=_enforce_caps, args=(process, ended, problems, most_seconds), daemon=True).start()
         _, process.returncode, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         ended.set()
@@ -97,8 +97,8 @@ def turn(contender: Contender, folder: Path) -> Figure:
     return Figure(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, "".join(problems))
 
 
-def _enforce_caps(process: subprocess.Popen, ended: threading.Event, problems: list[str]) -> None:
-    deadline = time.monotonic() + MAX_SECONDS
+def _enforce_caps(process: subprocess.Popen, ended: threading.Event, problems: list[str], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
     while not problems and not ended.wait(0.5):
         try:
             pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
@@ -107,7 +107,7 @@ def _enforce_caps(process: subprocess.Popen, ended: threading.Event, problems: l
         if pages * os.sysconf("SC_PAGE_SIZE") > MAX_MEGABYTES * 2**20:
             problems.append(f"stopped at {MAX_MEGABYTES / 1000:g} GB")
         elif time.monotonic() > deadline:
-            problems.append(f"stopped at {MAX_SECONDS} s")
+            problems.append(f"stopped at {seconds:.0f} s")
     if not ended.is_set():
         os.kill(process.pid, 9)
 

@@ -24,9 +24,10 @@ def diff(source: str, target: str, strategy: str = "auto", counts: Sequence[int]
 
 
 def row(title: str, figure: Figure, share: float | None = None, against: str = "") -> None:
+    remark = ", ".join(filter(None, [figure.problem, against]))
     moved = "" if share is None else f"{share:.2%}"
     print(
-        f"| {title} | {moved} | {figure.seconds:.2f} | {figure.megabytes:,.0f} | {figure.problem or against} |",
+        f"| {title} | {moved} | {figure.seconds:.2f} | {figure.megabytes:,.0f} | {remark} |",
         flush=True,
     )
 
@@ -35,6 +36,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--runs", type=int, default=2, help="of the timed runs on loopback")
+    parser.add_argument("--patience", type=float, default=30, help="stop reladiff at this many times tieout's time")
     parser.add_argument("--no-peers", action="store_true")
     arguments = parser.parse_args()
     rows, folder = arguments.rows, orders(arguments.rows)
@@ -42,9 +44,9 @@ def main() -> None:
     with mariadb(rows, ["source"]) as source, postgresql(rows, ["target", "copy"]) as target, Link() as link:
         linked = link.to(source), link.to(target)
 
-        def through_link(contender: Contender, megabits: int | None = None) -> tuple[Figure, int]:
+        def through_link(contender: Contender, megabits: int | None = None, seconds: float = 900) -> tuple[Figure, int]:
             link.megabits, link.bytes = megabits, 0
-            return turn(contender, folder), link.bytes
+            return turn(contender, folder, seconds), link.bytes
 
         streamed, whole = through_link(diff(*linked, "stream"))
         print(f"\n### {rows:,} rows, MariaDB to PostgreSQL: {whole / 1e6:,.0f} MB when both tables travel\n")
@@ -59,7 +61,9 @@ def main() -> None:
         slow, moved = through_link(diff(*linked), MEGABITS)
         row(f"default settings at {MEGABITS} Mbit/s", slow, moved / whole)
         if not arguments.no_peers:
-            figure, moved = through_link(peer("reladiff", *linked, PLANTED), MEGABITS)
+            figure, moved = through_link(
+                peer("reladiff", *linked, PLANTED), MEGABITS, arguments.patience * slow.seconds
+            )
             ratio = figure.seconds / slow.seconds
             row(f"reladiff at {MEGABITS} Mbit/s", figure, moved / whole, f"{ratio:.1f} times as long as tieout")
 
