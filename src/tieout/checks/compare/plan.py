@@ -35,6 +35,9 @@ def choose_plan(sides: Sequence[Side], pairs: Sequence[ColumnPair], stated: str)
             fingerprints = [each for n, pair in enumerate(pairs) if (each := _fingerprint(sides, n, pair))]
             if len(fingerprints) == len(pairs):
                 return Plan(Strategy.SERVER, fingerprints)
+            if not _have_checksums(sides):
+                index = next(n for n, pair in enumerate(pairs) if not _fingerprint(sides, n, pair))
+                raise Unsupported(_in_doubt(sides, index, pairs[index]))
         elif stated == "auto" and not (_have_checksums(sides) and any(map(is_slow_to_stream, sides))):
             return Plan(Strategy.STREAM)
         return _sketch_plan(sides, pairs, is_stated=stated == "checksum")
@@ -67,10 +70,12 @@ def _sketch_plan(sides: Sequence[Side], pairs: Sequence[ColumnPair], *, is_state
 
     if any(side.states_formats for side in sides):
         raise Unsupported("a server cannot read values by a file's `date_format`, `decimal` or `thousands`")
-    causes = []
-    for index in without_fingerprint(pairs, sides):
-        types = " and ".join(side.type(index).native or side.type(index).kind for side in sides)
-        causes.append(f"the server cannot tell which values of `{pairs[index].name}` are equal ({types})")
+    causes = [_in_doubt(sides, index, pairs[index]) for index in without_fingerprint(pairs, sides)]
     if causes and not is_stated:
         raise Unsupported(causes[0])
     return Plan(Strategy.SKETCH, notes=[f"{cause}, so each row that has one was read" for cause in causes])
+
+
+def _in_doubt(sides: Sequence[Side], index: int, pair: ColumnPair) -> str:
+    types = " and ".join(side.type(index).native or side.type(index).kind for side in sides)
+    return f"the server cannot tell which values of `{pair.name}` are equal ({types})"
