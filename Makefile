@@ -1,10 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
+# The tests start the command hundreds of times, so its bytecode is made first.
+PYTEST := $(BIN)/python -m compileall -q src && $(BIN)/pytest -n 2 --dist loadgroup
 PIP := -m pip install --quiet --disable-pip-version-check
-
-# The tests start the command hundreds of times, and each start would compile it anew.
-unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo flights test test-all test-rest lint docs bench picture
 
