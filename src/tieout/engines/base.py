@@ -164,6 +164,7 @@ class Connection(ABC):
             yield each_batch()
         finally:
             self._worker.submit(batches.close)
+            self._worker.submit(_release_memory)
 
     def verify(self) -> None:
         """After the last query: raise `DataChanged` unless all of them saw the same data."""
@@ -271,6 +272,13 @@ class Engine(Connection):
             super()._probe(table)
         except QueryError:
             self.describe(f"SELECT 1 FROM {self.table_sql(table)}")  # a grant on any one column allows this
+
+
+def _release_memory() -> None:
+    """Arrow keeps what each thread has freed."""
+    import pyarrow as pa
+
+    pa.default_memory_pool().release_unused()
 
 
 def _sent_size(batch: pa.RecordBatch) -> int:

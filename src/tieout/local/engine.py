@@ -38,15 +38,26 @@ def opaque(column: str) -> str:
 class LocalEngine(DuckDB):
     """One check's connection to the run's database. Its tables are dropped when it closes."""
 
-    def __init__(self, instance: Instance, zone: tzinfo, log: StatementLog, repair_hooks: RepairHooks) -> None:
+    def __init__(
+        self,
+        instance: Instance,
+        zone: tzinfo,
+        log: StatementLog,
+        repair_hooks: RepairHooks,
+        *,
+        is_sibling: bool = False,
+    ) -> None:
         super().__init__(instance, zone, log)
         self.repair_hooks = repair_hooks
         self._siblings: list[LocalEngine] = []
+        self._checks = 0 if is_sibling else 1
+        instance.count_checks(self._checks)
         self.open()
 
     def sibling(self) -> LocalEngine:
         """Another connection to the same database, for another thread. It is cancelled and closed with this one."""
-        self._siblings.append(sibling := LocalEngine(self.instance, self.zone, self.log, self.repair_hooks))
+        sibling = LocalEngine(self.instance, self.zone, self.log, self.repair_hooks, is_sibling=True)
+        self._siblings.append(sibling)
         self.stop_if_cancelled()
         return sibling
 
@@ -88,6 +99,7 @@ class LocalEngine(DuckDB):
             try:
                 for batch in batches:
                     self.stop_if_cancelled()
+                    self.instance.allow_storing(len(columns), batch.nbytes)
                     yield batch
             except Exception as error:
                 failures.append(error)
@@ -100,6 +112,7 @@ class LocalEngine(DuckDB):
             table = self.store(f"SELECT {select_list(DUCKDB, dict(named))} FROM {stream}", repeatable=False)
         finally:
             self._worker.submit(lambda: self._connection.unregister(stream))
+            pa.default_memory_pool().release_unused()
             if failures:
                 raise failures[0]
         return Relation(self, table, tuple(columns))
@@ -116,4 +129,6 @@ class LocalEngine(DuckDB):
             while self.created and not self._worker.is_stopped:
                 self.execute(f"DROP TABLE IF EXISTS {self.created.pop()}")
         finally:
+            self.instance.count_checks(-self._checks)
+            self._checks = 0
             super().close()

@@ -107,6 +107,8 @@ def in_one_duckdb(session: Session, sides: Sequence[Side]) -> list[Side]:
     """Both sides in the DuckDB that has them already, or else in the run's, read at the same time."""
     if sides[0].whole.engine is sides[1].whole.engine and isinstance(sides[0].whole.engine, DuckDB):
         return list(sides)
+    if not any(isinstance(side.whole.engine, DuckDB) for side in sides):
+        session.local.instance.expect_streams()
     wholes = on_each(session, sides, lambda side: session.localize(side.whole))
     return [replace(side, whole=whole) for side, whole in zip(sides, wholes, strict=True)]
 

@@ -11,12 +11,12 @@ from tieout.core.errors import DataError
 from tieout.engines.duckdb.dialect import DUCKDB
 
 # Mebibytes for each thread. Rows that are only stored lose nothing by spilling early; joins and groups do.
-_TO_STORE, _TO_QUERY = 128, 366
+_TO_STREAM, _TO_STORE, _TO_QUERY = 28, 128, 366
 _UNITS = {"KiB": 2**-10, "MiB": 1, "GiB": 2**10, "TiB": 2**20}
 
 
 class Instance:
-    """Its memory limit only grows, since checks share it. TIEOUT_MEMORY fixes the limit."""
+    """While checks share it, its memory limit only grows. TIEOUT_MEMORY fixes the limit."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -36,6 +36,7 @@ class Instance:
         size, unit = available.split()
         self._shares, self._most = max(threads, 2), int(float(size) * _UNITS.get(unit, 2**30))
         self._lock, self._mebibytes = threading.Lock(), 0
+        self._checks, self._to_store = 0, _TO_STORE
         if fixed := os.environ.get("TIEOUT_MEMORY"):
             self._most = 0
             try:
@@ -48,9 +49,24 @@ class Instance:
         with self._lock:
             return self.connection.cursor()
 
-    def allow_storing(self, columns: int) -> None:
-        """A table that is being written holds a few blocks for each of its columns."""
-        self._allow(max(_TO_STORE * self._shares, 4 * columns))
+    def count_checks(self, change: int) -> None:
+        """A check has started or ended."""
+        with self._lock:
+            self._checks += change
+        if change > 0:
+            self._to_store = _TO_STORE
+            self.allow_storing(columns=0)
+
+    def expect_streams(self) -> None:
+        """Lower the limit for a check that reads only from servers, if it is alone and nothing has needed more."""
+        with self._lock:
+            if self._checks == 1 and self._mebibytes == _TO_STORE * self._shares:
+                self._to_store, self._mebibytes = _TO_STREAM, 0
+        self.allow_storing(columns=0)
+
+    def allow_storing(self, columns: int, batch_bytes: int = 0) -> None:
+        """A table that is being written holds a few blocks for each of its columns, and copies of its long values."""
+        self._allow(max(self._to_store * self._shares, 4 * columns, min(batch_bytes >> 16, _TO_STORE * self._shares)))
 
     def allow_work(self) -> None:
         self._allow(_TO_QUERY * self._shares)

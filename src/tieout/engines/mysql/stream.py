@@ -22,7 +22,7 @@ from tieout.engines.base import sql_names
 from tieout.engines.mysql.dialect import MYSQL
 from tieout.engines.rows import batch_of
 
-_BATCH_BYTES = 2 << 20
+_BATCH_BYTES = 1 << 20
 _CONTINUED = 0xFFFFFF  # the length of a packet whose row goes on in the next
 _header = struct.Struct("<I").unpack_from
 _NULL, _TWO_BYTES, _THREE_BYTES, _EIGHT_BYTES, _ERROR = range(251, 256)

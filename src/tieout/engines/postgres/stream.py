@@ -11,7 +11,7 @@ from pyarrow import csv
 from tieout.core.types import Column, Kind, Type
 from tieout.engines.postgres.dialect import POSTGRES
 
-_BATCH_BYTES = 2 << 20
+_BATCH_BYTES = 1 << 20
 
 
 def copy_statement(select: str, columns: Sequence[Column]) -> str:
