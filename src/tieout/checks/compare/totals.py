@@ -92,9 +92,12 @@ class ControlTotals:
             each.select({Column(f"{prefix}0", each.types[name]): each.ref(name)})
             for prefix, each, name in zip("st", rows, names, strict=True)
         ]
-        if not any(each.columns[0].type.is_text for each in own):
+        types = [each.columns[0].type for each in own]
+        local = self._session.local
+        if any(type.is_text or type.single for type in types):  # engines do not agree on a 4-byte float's digits
+            own = [self._session.localize(each) for each in own]
+        if not any(type.is_text for type in types):
             return own
-        local, own = self._session.local, [self._session.localize(each) for each in own]
         sides = [replace(side, names=[side.names[index]]) for side in self._sides]
         (column,) = compared_columns(local, [self._pairs[index]], sides, own)
         install_macros(local)
