@@ -156,6 +156,8 @@ def test_entries_are_for_their_own_check_and_expire(signed, path, checks):
     last_day, after = (checks(SUITE, now=f"2026-03-04T{hour}:30Z") for hour in (10, 11))
     assert [last_day[name]["accepted"] for name in ("one", "007")] == [4, 0]
     assert (after["one"]["accepted"], after["one"]["accept"]["expired_rows"]) == (3, [5])
+    save(path, [row | {"until": "46085"} for row in signed])
+    assert [checks(SUITE, now=f"2026-03-0{day}")["one"]["accepted"] for day in (4, 5)] == [4, 0]
     save(path, [row | {"until": "3/4/2026"} for row in signed])
     assert checks(SUITE, now="2026-03-01")["007"]["status"] == "pass"
     assert "day or month first" in checks(SUITE, now="2026-03-20")["007"]["message"]

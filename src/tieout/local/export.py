@@ -27,12 +27,12 @@ def rows_file(folder: Path, check: str, part: str, format: str = "csv") -> Path:
 
 def repair_file(folder: Path, check: str) -> Path:
     """`shop.orders.sql`."""
-    return folder / f"{_file_name(check, kept='.')}.sql"
+    return folder / f"{_file_name(check)}.sql"
 
 
-def _file_name(check: str, kept: str = "") -> str:
+def _file_name(check: str) -> str:
     """What a file name cannot hold is escaped, so two checks never share one."""
-    return re.sub(rf"^\.|[^\w {kept}-]", lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), check)
+    return re.sub(r"^\.|[^\w .-]", lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), check)
 
 
 def write_rows(

@@ -1,6 +1,7 @@
 """The keys of `kind: compare`."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Literal, Self
@@ -127,6 +128,13 @@ class CompareSpec(CheckSpec):
                 raise ValueError(
                     f"`{alike[0]}` and `{alike[1]}` are both for {sort}; give a column its own under `columns`"
                 )
+        return given
+
+    @field_validator("recheck")
+    @classmethod
+    def _takes_time(cls, given: timedelta | None) -> timedelta | None:
+        if given is not None and not given:
+            raise ValueError("would have no effect; give it longer than the target lags, such as 1m")
         return given
 
     @model_validator(mode="after")

@@ -31,6 +31,7 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
         from tieout.checks.compare.accept import AcceptFile
 
         accept_file = AcceptFile(spec, context)
+
     search = find_differences(session, spec, source, target, mapping.pairs)
     found, sides = search.found, search.sides
     if spec.accept or spec.recheck or context.repair_folder or context.new_entries:
@@ -51,7 +52,8 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
             totals.replace_rows(*again.replaced)
         if accept_file and again.replaced:
             acceptance = accept_file.apply(found)
-    held = acceptance.open if acceptance else found
+    held = acceptance.open if acceptance else found  # against the check
+
     result = _counted(spec, mapping, search, found)
     result.structure, result.accepted, result.settled = structure, found.count - held.count, settled
     masked = _explain(result, found, held, search, context)
@@ -68,15 +70,21 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
         result.byte_differences = byte_differences(spec, found, sides)
         result.identical = not result.byte_differences
     judge(result, spec, is_one_file=is_one_file)
+    _write_files(result, spec, context, found, held, masked)
+    return result
+
+
+def _write_files(
+    result: CompareResult, spec: CompareSpec, context: Context, found: Differences, held: Differences, masked: set[int]
+) -> None:
     if context.new_entries or (context.repair_folder and held.count):
-        session.verify()  # nothing is written from data that turns out unfit to judge
+        context.data.verify()  # nothing is written from data that turns out unfit to judge
     if context.new_entries:
         context.new_entries.add(context.name, found, masked, spec.accept)
     if context.repair_folder and held.count:
         from tieout.checks.compare.repair import write_repair
 
         write_repair(result, spec, held, masked, context)
-    return result
 
 
 def _counted(spec: CompareSpec, mapping: ColumnMapping, search: Search, found: Differences) -> CompareResult:

@@ -36,7 +36,7 @@ def digest(salt: str, content: str) -> str:
 
 def seal(digest: str) -> str:
     """It covers only the characters that survive being saved in any encoding."""
-    cells = (f"""regexp_replace(coalesce("{name}", ''), '[^0-9A-Za-z.-]', '', 'g')""" for name in SHOWN)
+    cells = (f"""regexp_replace(nfc_normalize(concat("{name}")), '[^0-9A-Za-z.-]', '', 'g')""" for name in SHOWN)
     return f"left(md5(concat_ws('|', {digest}, {', '.join(cells)})), 6)"
 
 

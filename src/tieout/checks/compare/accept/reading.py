@@ -18,7 +18,10 @@ OWN_COLUMNS = ("check", *SHOWN, "reason", "until", "id")
 
 def read_entries(path: str, workspace: Workspace, engine: LocalEngine) -> str:
     """A table of text with `OWN_COLUMNS`, any that people have added, and each entry's `tieout_row`."""
-    rows = workspace.file(DatasetSpec.model_construct(file=path, encoding=_encoding(Path(path))), engine).relation
+    spec = DatasetSpec.model_construct(file=path)
+    if encoding := _other_encoding(Path(path)):
+        spec = spec.model_copy(update={"encoding": encoding})
+    rows = workspace.file(spec, engine).relation
     cells = {
         name.strip().lower() if name.strip().lower() in OWN_COLUMNS else name: f"nullif(trim({rows.to_text(name)}), '')"
         for name in rows.types
@@ -34,7 +37,7 @@ def read_entries(path: str, workspace: Workspace, engine: LocalEngine) -> str:
     return table
 
 
-def _encoding(path: Path) -> str:
+def _other_encoding(path: Path) -> str | None:
     """Spreadsheets also save as UTF-16, or in a code page. No verdict depends on which code page it was."""
     with suppress(OSError):  # the reader says what is wrong
         content = path.read_bytes()
@@ -42,7 +45,7 @@ def _encoding(path: Path) -> str:
             return "utf-16"
         if path.suffix.lower() in (".csv", ".tsv", ".txt") and content.decode(errors="ignore").encode() != content:
             return "cp1252"
-    return "utf-8"
+    return None
 
 
 def checks_in(table: str, engine: LocalEngine) -> list[str]:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from tieout.core.errors import DataError, Place
 
+_SERIAL_ZERO = date(1899, 12, 30)
 _TIME = r"[ T]\d{1,2}:\d\d.*"
 _FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%b %d, %Y")
 _DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y")
@@ -29,6 +30,8 @@ def expired(texts: Mapping[str, Place], today: date) -> list[str]:
 
 
 def _day(text: str, formats: tuple[str, ...]) -> date | None:
+    if re.fullmatch("[4-9][0-9]{4}", text):  # a cell that has lost its date format
+        return _SERIAL_ZERO + timedelta(int(text))
     for format in formats:
         with suppress(ValueError):
             if format != "%Y%m%d" or len(text) == len("20261231"):
