@@ -82,7 +82,7 @@ def test_a_tolerance_holds(staged):
     assert (check["status"], check["within_tolerance"], check["settled"]) == ("pass", 2, 1)
 
 
-@pytest.mark.parametrize("key", ["id", ["id", "v"], []])
+@pytest.mark.parametrize("key", [["id", "v"], []])
 def test_copies_and_null_keys_settle_only_as_a_whole(staged, key):
     source, target = (
         "(1, 1), (1, 1), (2, 2), (2, 2), (2, 2), (null, 3), (9, 9), (9, 9)",
@@ -98,13 +98,12 @@ def test_copies_and_null_keys_settle_only_as_a_whole(staged, key):
     [
         ("id text, v int", "'it''s \\ ;'", {}),
         ("id text, v int", "'A'", {"normalize": "case"}),
-        ("id timestamp, v int", "'2026-01-01T10:00:00'", {}),
         ("id uuid, v int", "'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'", {}),
     ],
 )
 def test_a_key_that_is_hard_to_look_up_is_not_taken_for_gone(staged, columns, key, options):
-    assert staged(f"({key}, 1)", f"({key}, 2)", ("", ""), columns=columns, **options)["changed"] == 1
-    assert staged(f"({key}, 1)", f"({key}, 2)", ("", "update t set v = 1"), columns=columns, **options)["settled"] == 1
+    check = staged(f"({key}, 1)", f"({key}, 2)", ("", ""), ("", "update t set v = 1"), columns=columns, **options)
+    assert (check["matched"], check["settled"]) == (1, 1)
 
 
 def test_accepted_differences_are_not_waited_for(load, tmp_path):

@@ -12,6 +12,8 @@ from engines import DATABASES
 
 import tieout
 
+pytestmark = pytest.mark.external  # the databases' clients
+
 TEXTS = [
     *("plain", "Plain", "plain ", "", "NULL", "it's", "'); drop table t; --", "back\\slash\\", "\\'; \\q", "é中😀"),
     *("a\r\nb\n.quit\ngo\n;", ":name $$ ? %s {}", "\x1a\t", '"quoted", `too`', "=1+1", "007", "/*! x */"),
