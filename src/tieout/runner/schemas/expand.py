@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from tieout.checks.scope import dataset_scope
-from tieout.core.errors import Cancelled, SuiteError, TieoutError
+from tieout.core.errors import Cancelled, SuiteError, TieoutError, internal_error
 from tieout.core.privacy import conceal
 from tieout.core.results.base import SchemaCompare, Status, rewritten
 from tieout.datasets.session import Session
@@ -48,7 +48,8 @@ def _checks_of(name: str, spec: SchemasSpec, options: Options, sessions: Session
                 checks[table], group.members[table] = check, member
         except Cancelled:
             raise
-        except TieoutError as error:
+        except Exception as raised:  # it must not stop the other checks
+            error = raised if isinstance(raised, TieoutError) else TieoutError(internal_error(raised))
             error.at = error.at or spec.place()
             message = suite.secrets.scrub(conceal(str(error)))
             if not suite.path:  # `diff` has nothing else to judge
