@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from tieout.core.errors import Cancelled, DataError, missing_extra
 from tieout.core.network import with_timeout
 from tieout.history.location import Location, Server
 from tieout.history.schema import FORMAT, STATEMENTS
+from tieout.suite.inputs import Inputs
 
 T = TypeVar("T")
 
@@ -27,15 +28,15 @@ class Store(ABC):
 
     _find_format: str
 
-    def __init__(self, location: Location, inputs: Container[Path] = ()) -> None:
-        self.location, self._inputs = location, inputs
+    def __init__(self, location: Location, inputs: Inputs | None = None) -> None:
+        self.location, self._inputs = location, inputs or Inputs()
         self._connection: Any = None
         self._lock = threading.Lock()
         self._open_error: str | None = None
         self._stop_if_cancelled: Callable[[], None] = lambda: None
 
     @staticmethod
-    def at(location: Location, inputs: Container[Path] = ()) -> "Store":
+    def at(location: Location, inputs: Inputs | None = None) -> "Store":
         """No store is made in a database that is among `inputs`."""
         return _Postgres(location) if isinstance(location, Server) else _Sqlite(location, inputs)
 
