@@ -43,7 +43,7 @@ def test_a_number_or_boolean_among_text_does_not_pass_as_text(checks, tmp_path, 
     [check] = checks(
         "{datasets: {t: {file: '*.jsonl'}}, checks: {c: {kind: rules, dataset: t, rules: [{column: v, type: text}]}}}"
     ).values()
-    assert check["status"] == ("pass" if other == '"y"' else "error")
+    assert check["status"] == ("pass" if other == '"y"' else "fail")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,12 @@
 """What each engine gets wrong when left to itself."""
 
+import json
+
+import pandas as pd
 import pytest
 from engines import RICHLY_TYPED
+
+import tieout
 
 SERVERS = ["duckdb", "postgresql", "mariadb"]
 
@@ -207,21 +212,35 @@ def test_a_month_is_not_the_same_value_as_30_days(judge, engine):
     assert matches(judge(engine, sql, *(f"column: v, {rule}" for rule in rules))) == [1, 2, 2, "is 2"]
 
 
-@pytest.mark.parametrize("source", ["sqlite", "jsonl"])
-def test_a_number_among_text_does_not_pass_for_text(checks, load, tmp_path, source):
-    (tmp_path / "t.jsonl").write_text('{"v": "a", "s": "a"}\n{"v": 12, "s": "12"}\n')
-    url = load("sqlite", "create table t (v, s); insert into t values ('a', 'a'), (12, '12');")
-    text = f"datasets: {{t: {'{connection: db, table: t}' if source == 'sqlite' else '{file: t.jsonl}'}}}"
-    text += """
-checks:
-  c:
-    kind: rules
-    dataset: t
-    rules: [{each: [v, s], type: text}, {has_columns: {v: text}}, {has_columns: {s: text}}, {column: v, in: [a, 12]}]
-"""
-    found = checks(text, db=url)["c"]["rules"]
-    assert [rule["status"] for rule in found] == ["error", "pass", "fail", "pass", "pass"]
-    assert "`v` holds numbers or booleans" in found[0]["message"]
+@pytest.mark.parametrize("source", ["sqlite", "t.jsonl", "*.ndjson", "t.xlsx", "pandas"])
+def test_a_number_among_text_is_a_type_mismatch(suite, load, tmp_path, source):
+    cells = ["a", 12, "12", 1.5, True, None]
+    rows = [{"id": n, "v": cell, "s": "12"} for n, cell in enumerate(cells)]
+    (tmp_path / "t.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    for row in rows:
+        (tmp_path / f"{row['id']}.ndjson").write_text(json.dumps(row))
+    frame = pd.DataFrame(rows)
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    values = "(0, 'a'), (1, 12), (2, '12'), (3, 1.5), (4, true), (5, null)"
+    url = load("sqlite", f"create table t (id, v, s default '12'); insert into t (id, v) values {values};")
+    text = f"""
+        datasets: {{t: {"{connection: db, table: t}" if source == "sqlite" else f"{{file: '{source}'}}"}}}
+        checks:
+          c:
+            kind: rules
+            dataset: t
+            rules:
+              - {{each: [v, s], type: text}}
+              - {{column: v, type: text, unique: true, where: id < 3}}
+              - {{column: v, in: [a, 12]}}
+              - {{has_columns: {{v: text}}}}
+              - {{has_columns: {{s: text}}}}
+    """
+    result = tieout.run(suite(text, db=url), data={"t": frame} if source == "pandas" else None)
+    *found, mixed, plain = result.to_dict()["checks"][0]["rules"]
+    assert [(rule["match"], rule["type_mismatch"]) for rule in found] == [(2, 3), (6, 0), (2, 1), (3, 0)]
+    assert [sample["row"]["id"] for sample in found[0]["samples"]] == ["1", "3", "4"]
+    assert (mixed["status"], plain["status"]) == ("fail", "pass")
 
 
 def test_columns_that_differ_only_in_case_stay_apart(checks, load):

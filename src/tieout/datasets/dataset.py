@@ -17,7 +17,7 @@ from tieout.local.engine import LocalEngine
 from tieout.local.load import load, localize
 from tieout.sql.casts import Cast, safe_cast
 from tieout.sql.display import display_text
-from tieout.sql.expressions import only_if
+from tieout.sql.expressions import flag, only_if
 from tieout.sql.mentions import mentions
 from tieout.sql.user_sql import embed, holds_subquery
 from tieout.suite.document import IfPresent, place_of
@@ -190,12 +190,27 @@ class Dataset:
 
         On an engine nothing runs yet. Any other database is read into DuckDB now.
         """
-        values = {Column(name, self.types[name]): self._column_sql(name) for name in names}
-        values |= {Column(name, self.type_of(sql)): self._computed(sql) for name, sql in (computed or {}).items()}
+        values = self._values(names, computed or {})
         source = None
         if self.loaded and self.loaded.narrow and not (computed or where or self.spec.where):  # SQL may name any column
             source = f"{self.loaded.narrow([column.name for column in values])} t"
         return self._relation(values or {Column("one", Type(Kind.INTEGER)): "1"}, self._where(where), source)
+
+    def select_flagged(
+        self, names: Iterable[str], conditions: Mapping[str, UserCondition], mixed: str, flag_name: str
+    ) -> Relation | None:
+        """As `select`, with a flag that is 1 where a cell of `mixed` is not text. None if the source cannot tell."""
+        dialect, loaded = self.connection.dialect, self.loaded
+        not_text = loaded.not_text.get(mixed) if loaded else dialect.is_not_text(self._column_sql(mixed))
+        if not not_text:
+            return None
+        values = self._values(names, conditions) | {Column(flag_name, Type(Kind.INTEGER)): flag(not_text)}
+        source = f"{loaded.flagged} {dialect.quote(self.name)}" if loaded else None
+        return self._relation(values, self._where(None), source)
+
+    def _values(self, names: Iterable[str], computed: Mapping[str, UserSql | UserCondition]) -> dict[Column, str]:
+        values = {Column(name, self.types[name]): self._column_sql(name) for name in names}
+        return values | {Column(name, self.type_of(sql)): self._computed(sql) for name, sql in computed.items()}
 
     def aggregate(self, sql: UserSql, by: Sequence[Column], where: UserSql | None = None) -> Relation:
         """Users' aggregate SQL, run where the data is: the `by` columns, then its value, in each row."""
@@ -274,8 +289,8 @@ class Dataset:
         if isinstance(sql, UserSql):
             return self._embed(sql)
         condition = self._embed(sql.sql)
-        flag = f"CASE WHEN {condition} THEN 1 WHEN NOT {condition} THEN 0 END"
-        return only_if(self._embed(sql.given), flag) if sql.given else flag
+        outcome = f"CASE WHEN {condition} THEN 1 WHEN NOT {condition} THEN 0 END"
+        return only_if(self._embed(sql.given), outcome) if sql.given else outcome
 
     def _where(self, where: UserSql | None) -> str:
         filters = [sql for sql in (self.spec.where, where) if sql]

@@ -38,15 +38,24 @@ def load_frame(name: str, frames: dict[str, object], engine: LocalEngine) -> Loa
     if repeated := next((each for each in names if names.count(each) > 1), None):
         raise SuiteError(f"`{name}` has two columns named `{repeated}`; rename one")
     columns, kinds = zip(*map(_readable, table.columns, table.schema), strict=True)
-    sql = engine.register(pa.Table.from_arrays(list(columns), names=list(sql_names(names).values())))
-    described = zip(names, kinds, engine.describe(f"FROM {sql}"), strict=True)
+    called = sql_names(names)
+    arrays = dict(zip(called.values(), columns, strict=True))
+    flags = {name: f"tieout_not_text{n}" for n, name in enumerate(names) if kinds[n] is Kind.TEXT}
+    for name, flag in flags.items():
+        arrays[called[name]], arrays[flag] = arrays[called[name]].flatten()
+    sql = engine.register(pa.table(arrays))
+    described = zip(names, kinds, engine.describe(f"FROM {sql}")[: len(names)], strict=True)
     relation = Relation(engine, sql, tuple(Column(name, _type(c.type, kind)) for name, kind, c in described))
 
     def narrow(names: Collection[str]) -> str:
-        values = ", ".join(f"{opaque(ref)} AS {ref}" for ref in map(relation.ref, names))
+        return selected(map(relation.ref, names))
+
+    def selected(refs: Iterable[str]) -> str:
+        values = ", ".join(f"{opaque(ref)} AS {ref}" for ref in refs)
         return f"(SELECT {values or 1} FROM {sql})"
 
-    return LoadedTable(replace(relation, sql=narrow(names)), narrow=narrow)
+    flagged = selected([*map(relation.ref, names), *flags.values()])
+    return LoadedTable(replace(relation, sql=narrow(names)), flagged=flagged, not_text=flags, narrow=narrow)
 
 
 def _type(stored: Type, kind: Kind | None) -> Type:
@@ -74,7 +83,7 @@ def _converted(name: str, data: Any) -> pa.Table | TieoutError:
 
 
 def _table(columns: Iterable[tuple[str, pa.Array, Kind | None]]) -> pa.Table:
-    """A column with a kind holds such values as text. The kind TEXT marks a column of mixed content."""
+    """A column with a kind holds such values as text. TEXT marks mixed content: each text, and whether it was none."""
     fields, arrays = [], []
     for name, array, kind in columns:
         fields.append(pa.field(name, array.type, metadata={"tieout": kind} if kind else None))
@@ -136,7 +145,9 @@ def _as_text(values: list[Any]) -> tuple[pa.Array, Kind | None]:
     kinds = {kind_of(each) for each in set(map(type, values)) - {type(None)}}
     kind = common_kind(kinds)
     if kind is Kind.TEXT and is_mixed(kinds):
-        return pa.array(map(to_text, map(plain_number, values)), pa.string()), kind
+        texts = pa.array(map(to_text, map(plain_number, values)), pa.string())
+        not_text = pa.array((not isinstance(value, str) for value in values), pa.bool_())
+        return pa.StructArray.from_arrays([texts, not_text], ["text", "not_text"]), kind
     return pa.array(map(to_text, values), pa.string()), None if kind in (Kind.TEXT, Kind.OTHER) else kind
 
 

@@ -60,6 +60,8 @@ def _read(file: InputFile) -> FileTable:
     stored = _stored(file, body, used, durations)
     values = [_column(file, stored, n) if n in used else (Column(f"c{n}", TEXT), _NO_TEXT) for n in range(width)]
     table = apply_names(file, FileTable(file.name, stored, dict(values)), names, first)
+    kinds = {values[n][1]: f"k{n} <> 'text'" for n in used}
+    table = replace(table, not_text={c.name: kinds[sql] for c, sql in table.values.items() if c.type.mixed})
     formulas = {values[n][1]: pc.index(body.column(n).cast(pa.string()), UNCALCULATED).as_py() for n in used}
     unreadable = {
         column.name: f"{file.name}:{first + formulas[sql] + 1}: `{column.name}` has a formula {_RECALCULATE}"

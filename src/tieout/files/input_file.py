@@ -119,6 +119,7 @@ class FileTable:
     others: tuple[str, ...] = ()  # the names of its files after the first
     unreadable: Mapping[str, str] = field(default_factory=dict)  # by column: why its values cannot be known
     numbers: Mapping[str, str] = field(default_factory=dict)  # by text column: SQL that holds where it has a number
+    not_text: Mapping[str, str] = field(default_factory=dict)  # by mixed column: SQL that holds where it has no text
     decode_rest: Callable[[LocalEngine, Collection[str]], None] = lambda engine, read: None  # as in `LoadedTable`
 
 

@@ -47,12 +47,14 @@ def _read(file: InputFile) -> FileTable:
     engine.execute(f"DROP TABLE {lines}; DROP TABLE {key_lists}")
     values: dict[Column, str] = {}
     numbers: dict[str, str] = {}
+    not_text: dict[str, str] = {}
     for number, key in enumerate(keys, 1):
         type, value, is_number = _column(file, stored, number)
         column = Column(key or unused_name(f"column{number}", keys), type)
         values[column] = value
         numbers |= {column.name: is_number} if is_number else {}
-    return FileTable(file.name, stored, values, numbers=numbers)
+        not_text[column.name] = f"t{number} <> 'VARCHAR'"
+    return FileTable(file.name, stored, values, numbers=numbers, not_text=not_text)
 
 
 def _store_items(file: InputFile, texts: Iterable[str]) -> str:

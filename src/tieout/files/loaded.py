@@ -37,5 +37,8 @@ class LoadedTable:
     unreadable: Mapping[str, str] = field(default_factory=dict)  # by casefolded column: the error for any use of it
     # `relation.sql` with only these columns. For a wide file, it is much quicker to plan.
     narrow: Callable[[Collection[str]], str] | None = None
+    # `relation.sql` with further columns and, by mixed column, SQL on those that holds where a cell is not text.
+    flagged: str = ""
+    not_text: Mapping[str, str] = field(default_factory=dict)
     # Given the columns that a check has read, it raises if the file is damaged in any other.
     decode_rest: Callable[[LocalEngine, Collection[str]], None] = lambda engine, read: None

@@ -48,8 +48,9 @@ def read_file(spec: DatasetSpec, engine: LocalEngine) -> LoadedTable:
     refuse_unused_formats(spec, text_alone, tables[0].name)
     detector = FormatDetector(spec, text_alone, tables, notes, guess=not format.typed)
     relation = _with_fractions(relation, union.flags, partial(_with_decimal_separator, relation, detector, engine))
+    own = {c: relation.ref(c.name) for c in relation.columns if c.name not in union.not_text.values()}
     return LoadedTable(
-        relation,
+        relation.select(own) if union.not_text else relation,
         notes,
         blank_is_null=format.blank_is_null,
         declares_types=format.typed,
@@ -63,6 +64,8 @@ def read_file(spec: DatasetSpec, engine: LocalEngine) -> LoadedTable:
         unreadable={name.casefold(): why for table in reversed(tables) for name, why in table.unreadable.items()},
         decode_rest=partial(_decode_rest, tables),
         narrow=union.narrow if relation is union.relation else None,
+        flagged=relation.sql,
+        not_text={name: relation.ref(flag) for name, flag in union.not_text.items()},
     )
 
 

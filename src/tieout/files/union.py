@@ -26,6 +26,7 @@ class Union:
     lacking: dict[str, list[str]]  # by column, the files that lack it
     # For each text column that also holds numbers: a further column of `relation`, which is true where it does.
     flags: dict[str, str]
+    not_text: dict[str, str]  # the same for each mixed column: true where a cell is not text
     branches: list[tuple[str, dict[str, str]]]  # for each table: what follows FROM, and SQL for each column
 
     def narrow(self, names: Collection[str]) -> str:
@@ -46,12 +47,14 @@ def union_tables(
         {c.name if c.name.casefold() in twins else c.name.casefold(): (t, c, sql) for c, sql in t.values.items()}
         for t in tables
     ]
-    columns, flags = {}, {}
+    columns, flags, not_text = {}, {}, {}
     for key in dict.fromkeys(key for values in keyed for key in values):
         found = [values[key] for values in keyed if key in values]
         column = columns[key] = _common(engine, found, notes)
         if column.type.kind is Kind.TEXT and any(_is_number(stored) != "false" for stored in found):
             flags[key] = f"{column.name} \ufdd3number"  # a noncharacter, which no file's names hold
+        if column.type.mixed and all(map(_is_not_text, found)):
+            not_text[key] = f"{column.name} \ufdd3not text"
         if len(columns) > MAX_COLUMNS:
             raise DataError(f"{tables[0].name} has more columns than the limit of {MAX_COLUMNS:,}")
     branches = []
@@ -62,16 +65,19 @@ def union_tables(
             for key, column in columns.items()
         }
         items |= {flag: _is_number(values[key]) if key in values else "false" for key, flag in flags.items()}
+        items |= {flag: _is_not_text(values[key]) if key in values else "false" for key, flag in not_text.items()}
         branches.append((table.sql, items))
         if table.values and (absent := [column.name for key, column in columns.items() if key not in values]):
             listed = ", ".join(f"`{name}`" for name in absent[:5]) + ", ..." * (len(absent) > 5)
             notes += [f"{file}: has no {listed}; read as NULL" for file in (table.name, *table.others)]
             for name in absent:
                 lacking.setdefault(name, []).extend((table.name, *table.others))
-    described = (*columns.values(), *(Column(flag, type_named("boolean")) for flag in flags.values()))
+    added = [*flags.values(), *not_text.values()]
+    described = (*columns.values(), *(Column(flag, type_named("boolean")) for flag in added))
     selects = [f"SELECT {select_list(DUCKDB, items)} FROM {sql}" for sql, items in branches]
     relation = Relation(engine, f"({_union(selects)})", described)
-    return Union(relation, lacking, {columns[key].name: flag for key, flag in flags.items()}, branches)
+    flags, not_text = ({columns[key].name: flag for key, flag in each.items()} for each in (flags, not_text))
+    return Union(relation, lacking, flags, not_text, branches)
 
 
 def _union(selects: list[str]) -> str:
@@ -107,6 +113,12 @@ def _fit_doubles(engine: LocalEngine, found: list[_Stored]) -> bool:
 def _is_number(stored: _Stored) -> str:
     table, column, _ = stored
     return "true" if column.type.kind in NUMBERS else table.numbers.get(column.name, "false")
+
+
+def _is_not_text(stored: _Stored) -> str:
+    """Empty if the file's reader cannot tell."""
+    table, column, _ = stored
+    return table.not_text.get(column.name, "") if column.type.mixed else str(column.type.kind is not Kind.TEXT)
 
 
 def _value(stored: _Stored, wanted: Type, null_values: Sequence[str]) -> str:

@@ -51,6 +51,10 @@ class BasicDialect:
         """A moment in the session's zone, for users' SQL. Not every database reads an offset."""
         return moment.replace(tzinfo=None).isoformat(" ")
 
+    def is_not_text(self, value: str) -> str | None:
+        """Where a column can mix types: the condition that a cell is not text."""
+        return None
+
     def is_bits(self, type: Type) -> bool:
         return False
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tieout.checks.rules.buckets import Buckets, buckets_of
-from tieout.checks.rules.column import BoundColumn
+from tieout.checks.rules.column import NOT_TEXT, BoundColumn
 from tieout.checks.rules.rule import Rule
 from tieout.checks.rules.scan import select
 from tieout.checks.rules.subject import Test
@@ -34,7 +34,7 @@ class BoundRule:
 
 def bind(rule: Rule, relation: Relation, needed: list[str], parent: BoundColumn | None) -> BoundRule:
     """`needed` names the columns to keep for samples. `parent` is what `references` names, in the same engine."""
-    kept, flags = list(dict.fromkeys([*needed, *rule.conditions])), {}
+    kept, flags = list(dict.fromkeys([*needed, *rule.conditions, NOT_TEXT])), {}
     if parent:
         relation, flags["references"] = _references(rule.column_in(relation), parent, kept)
         kept.append(_FOUND.name)

@@ -16,6 +16,8 @@ from tieout.sql.capabilities import Unsupported
 from tieout.sql.casts import Cast
 from tieout.sql.expressions import FALSE
 
+NOT_TEXT = "tieout_not_text"  # beside a mixed column under `type: text`: 1 for a cell of another type
+
 
 @dataclass(frozen=True)
 class BoundColumn:
@@ -58,7 +60,9 @@ class BoundColumn:
     def cast(self, kind: Kind) -> Cast:
         if kind in NUMBERS:
             self.refuse_bits()
-        return self.dataset.cast(self.relation, self.name, kind)
+        cast = self.dataset.cast(self.relation, self.name, kind)
+        is_flagged = kind is Kind.TEXT and NOT_TEXT in self.relation.types
+        return replace(cast, fits=f"{self.relation.ref(NOT_TEXT)} = 0") if is_flagged else cast
 
     def refuse_bits(self) -> None:
         """Call this before reading the column as a number. A bit string is held as text, but `0010` is not ten."""

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from tieout.checks.context import Context
 from tieout.checks.rules.binding import bind
+from tieout.checks.rules.column import NOT_TEXT
 from tieout.checks.rules.failing_rows import FailedRule, add_samples
 from tieout.checks.rules.has_columns import judge_columns
 from tieout.checks.rules.parents import child_conversion, parent_of
@@ -17,6 +18,7 @@ from tieout.checks.rules.scan import Scan
 from tieout.core.errors import Cancelled, DataError, QueryError, SuiteError, TieoutError
 from tieout.core.results.base import Status
 from tieout.core.results.rules import RuleResult
+from tieout.core.types import Kind
 from tieout.core.units import say_count
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
@@ -133,8 +135,7 @@ class Evaluation:
             for side in filter(None, (ours, theirs)):
                 side.request(scan)
             return partial(MetricJudge(ours, theirs, self.context).result, scan)
-        if convert := child_conversion(rule, self.context.data):
-            relation = self._placed(convert(self.dataset.select(dict.fromkeys(self._needed(rule)), rule.conditions)))
+        relation = self._own_relation(rule, relation) or relation
         parent = parent_of(rule, relation.engine, self.context.data)
         buckets = bind(rule, relation, self._needed(rule), parent).cheapest()
         scan.request(buckets.relation, buckets.counts().values())
@@ -145,6 +146,15 @@ class Evaluation:
             return one.result
 
         return judge
+
+    def _own_relation(self, rule: Rule, shared: Relation) -> Relation | None:
+        """For a row rule that needs more of its column than the other rules do."""
+        names = dict.fromkeys(self._needed(rule))
+        if convert := child_conversion(rule, self.context.data):
+            return self._placed(convert(self.dataset.select(names, rule.conditions)))
+        if rule.spec.type is Kind.TEXT and len(rule.columns) == 1 and shared.types[rule.columns[0]].mixed:
+            return self.dataset.select_flagged(names, rule.conditions, rule.columns[0], NOT_TEXT)
+        return None
 
     def _isolated(self, rule: Rule, step: Callable[[], T]) -> T | None:
         """Run a step whose errors concern this rule alone, such as a missing parent table."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from tieout.checks.rules.column import BoundColumn
+from tieout.checks.rules.column import NOT_TEXT, BoundColumn
 from tieout.checks.rules.operands import kind_wanted, operand, spelt_values, values_of
 from tieout.checks.rules.rule import Rule
 from tieout.core.errors import SuiteError
@@ -50,7 +50,7 @@ class Subject:
 
     def has_type(self) -> Test:
         """The value fits the rule's `type`."""
-        if self.rule.spec.type is Kind.TEXT and self._column.type.mixed:
+        if self.rule.spec.type is Kind.TEXT and self._column.type.mixed and NOT_TEXT not in self.relation.types:
             cause = (
                 f"`{self._column.name}` holds numbers or booleans among its text, in rows that tieout cannot identify"
             )

@@ -16,5 +16,8 @@ class SQLiteDialect(BasicDialect):
     def binary_collate(self, text: str) -> str:
         return f"({text} COLLATE BINARY)"
 
+    def is_not_text(self, value: str) -> str:
+        return f"typeof({value}) <> 'text'"
+
     def clock_text(self, moment: datetime) -> str:
         return clock_with_fold(moment)
