@@ -7,6 +7,9 @@ from tieout.engines.duckdb.dialect import DUCKDB
 def plain_text(value: str, type: Type) -> str:
     """SQL that needs the macros. Numbers have no needless zero, instants end in +00:00, bytes start with 0x."""
     printed = DUCKDB.to_text(value, type)
+    if type.kind in (Kind.INTEGER, Kind.DECIMAL) and not type.as_text:  # the macro is slow to plan in a wide table
+        short = rf"regexp_replace({printed}, '\.0+$|(\.[0-9]*[1-9])0+$', '\1')" if type.scale else printed
+        return short if type.precision != type.scale else f"tieout_number({printed})"  # that type prints as .5
     if type.kind in NUMBERS:
         return f"coalesce(tieout_number({printed}), {printed})"
     if type.kind is Kind.INSTANT and not type.as_text:
