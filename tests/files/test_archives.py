@@ -8,6 +8,7 @@ import lzma
 import sys
 import tarfile
 import zipfile
+import zlib
 from pathlib import Path
 
 import pyarrow as pa
@@ -75,6 +76,16 @@ def test_a_damaged_or_encrypted_zip(refusal):
     assert "is encrypted" in refusal(whole[:flag] + b"\x01" + whole[flag + 1 :], "t.zip")
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_member_that_is_longer_than_it_says_is_refused(read, refusal, method):
+    content = bytearray(zipped({"a.csv": "n\n1\n2\n"}, method))
+    assert read(bytes(content), "t.zip").rows == [("1",), ("2",)]
+    entry = content.rindex(b"PK\x01\x02")
+    content[entry + 16 : entry + 20] = zlib.crc32(b"n\n1\n").to_bytes(4, "little")
+    content[entry + 24] = 4
+    assert "cut off or damaged" in refusal(bytes(content), "t.zip")
+
+
 def test_a_folder_has_its_partitions_as_columns(read, refusal):
     write({"out/city=A%2FB/p.csv": "n\n1\n", "out/city=__HIVE_DEFAULT_PARTITION__/p.csv": "n\n2\n"})
     write({"out/_temporary/p.csv": "n\n3\n", "out/_SUCCESS": ""})
@@ -112,6 +123,9 @@ def test_the_cause_of_a_refusal(read, refusal):
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
         archive.addfile(tarfile.TarInfo("a.csv"))
     assert "is a tar archive" in refusal(packed.getvalue(), "t.tar.gz")
+    assert "the old .lzma format" in refusal(lzma.compress(b"a\n1\n", lzma.FORMAT_ALONE), "t.csv.lzma")
+    assert "a zip file within an archive" in refusal(zipped({"a.zip": zipped({"a.csv": "a\n1\n"})}), "t.zip")
+    assert "split zip file" in refusal(zipped({"a.csv": "a\n1\n"})[20:], "t.zip")
     assert "tab-separated text, not a workbook; set `format: tsv`" in refusal("a\tb\n1\t2\n", "t.xls")
     assert "is HTML, not a workbook" in refusal("<table><tr><td>1</td></tr></table>", "t.xls")
     assert "is encrypted" in refusal(b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "t.xlsx")

@@ -40,10 +40,14 @@ def test_a_bad_packed_digit_or_sign_fits_no_type(read):
     assert opened.typed("v", "decimal").count(None) == 3
 
 
-def test_with_record_length_no_byte_is_a_line_end(read):
+def test_with_record_length_no_byte_is_a_line_end(read, refusal):
     layout = {"id": "1", "text": "2-4"}
     assert read("1a\nb2cde3\r\nf", layout=layout, record_length=4).rows == [("1", "a\nb"), ("2", "cde"), ("3", "\r\nf")]
-    assert read("1abc\n2cde\n", layout=layout, record_length=4).rows == [("1", "abc"), ("2", "cde")]
+    assert read("1ab\n2\n\nc", layout=layout, record_length=4).rows == [("1", "ab\n"), ("2", "\n\nc")]
+    assert "must count; set it to 5, or remove it" in refusal("1abc\n" * 4, layout=layout, record_length=4)
+    assert "remove that key if the file has line ends" in refusal("1a\n2cde\n3\n", layout=layout, record_length=4)
+    assert "t.csv:3: this record has 1 of its 4 bytes" in refusal("1abc2cde\n", layout=layout, record_length=4)
+    assert "`pad` is for trimmed lines" in refusal(layout=layout, record_length=4, pad=True)
     assert read("1abc\n2cde\n", layout=layout, record_length=5).rows == [("1", "abc"), ("2", "cde")]
 
 
@@ -70,7 +74,28 @@ def test_a_delimited_feed(read, refusal):
     assert read("H\nD\nA\nD\n", **keys).rows == [("D",), ("D",)]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp950"])
+@pytest.mark.parametrize(
+    "keys",
+    [{"record": {"field": 1, "is": "D"}}, {"record": {"at": "1", "is": "D"}, "layout": {"v": "1-3"}, "unit": "chars"}],
+)
+def test_bad_bytes_matter_only_in_the_wanted_records(read, refusal, encoding, keys):
+    assert len(read(b"H,\xa4\nD,1\n\xff\nD,2\n", encoding=encoding, **keys).rows) == 2
+    assert "t.csv:4: these bytes are not" in refusal(b'H,"a\nb"\nD,1\nD,\xa4\nT\n', encoding=encoding, **keys)
+
+
+def test_records_of_a_delimited_feed_are_not_lost(read, refusal):
+    keys = {"record": {"field": 1, "is": "D"}, "header": ["type", "size"]}
+    assert "t.csv:2: a quote in this record runs over" in refusal('H\nA,"open\nD,1\nD,12"\nT,2\n', **keys)
+    assert read(quote="none", **keys).rows == [("D", "1"), ("D", '12"')]
+    assert read(quote='"', **keys).rows == []
+    assert "within the quotes of another record" in read('A,"a\nD,b"\nD,1\n', **keys).notes
+    assert read("H~1,2\nD~1\nT~1\n", **keys).rows == [("D", "1")]
+    assert "set `delimiter`, or a `layout`" in refusal("H:1\nD:1\nT:1\n", **keys)
+
+
 def test_a_delimiter_at_the_end_of_each_row(read, refusal):
+    assert read("Sales\n\na,b\n1,2,\n").rows == [("1", "2")]
     assert read("a|b\n1|2|\n3||\n").rows == [("1", "2"), ("3", None)]
     assert read("1|2|\n", header=["a", "b"]).rows == [("1", "2")]
     assert "row 301 of t.csv has a field more" in refusal("a,b\n" + "1,2,\n" * 300 + "1,2,3\n")

@@ -20,11 +20,18 @@ def test_a_column_that_is_passed_on_keeps_the_format_of_the_whole_file(read):
     assert opened.rows[0][2] == "1"
 
 
+def test_a_query_can_make_rows_of_its_own(read):
+    query = "select n, tag from range(1, 3) r(n) left join (from file, unnest(split(tags, '+')) u(tag)) on n = id::int"
+    assert sorted(read("id,tags\n1,a+b\n", query=query).rows) == [("1", "a"), ("1", "b"), ("2", None)]
+
+
 @pytest.mark.parametrize(
     "query",
     [
         "from 'other.csv'",
         "select (select count(*) from read_text('other.csv')) from file",
+        "from unnest((select list(a) from read_csv('other.csv')))",
+        "from query_table('other.csv')",
         "from memory.main.t1",
         "from duckdb_tables",
         'with "other.csv" as (from "other.csv") select count(*) from "other.csv"',

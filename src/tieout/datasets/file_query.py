@@ -21,6 +21,8 @@ from tieout.suite.fields import UserSql
 _ONLY_FILE = "a query over a file can read only `file`"
 # Scalar functions that open files, read the catalog or the environment, or write.
 _OUTSIDE = ("json_serialize_plan", "getenv", "nextval", "write_log", "current_setting", "pg_get_", "get_block_size")
+# Table functions whose rows come from their arguments alone.
+_GENERATORS = {"unnest", "range", "generate_series", "repeat", "repeat_row", "json_each", "json_tree"}
 
 
 def query_file(file: Dataset, query: UserSql) -> LoadedTable:
@@ -47,7 +49,8 @@ def _refuse_outside(sql: str, query: UserSql, engine: LocalEngine) -> list[str]:
     tree = json.loads(text)
     if tree["error"]:
         why = tree["error_message"].partition("\n")[0]
-        raise SuiteError(why if tree["error_type"] == "parser" else "a query must be one SELECT", query.at)
+        advice = "; a PIVOT needs its values listed, as in ON day IN (1, 2)" * ("pivot" in sql.lower())
+        raise SuiteError(why if tree["error_type"] == "parser" else f"a query must be one SELECT{advice}", query.at)
     nodes = list(_nodes(tree))
     defined = {entry["key"].lower() for node in nodes for entry in node.get("cte_map", {}).get("map", ())}
     for node in nodes:
@@ -56,7 +59,7 @@ def _refuse_outside(sql: str, query: UserSql, engine: LocalEngine) -> list[str]:
             name = ".".join(node["qualified_name"]["path"])
             if len(node["qualified_name"]["path"]) > 1 or name.lower() not in {"file", *defined}:
                 raise SuiteError(f"{_ONLY_FILE}, not `{name}`", query.at)
-        elif kind == "TABLE_FUNCTION":
+        elif kind == "TABLE_FUNCTION" and str(node["function"].get("function_name")).lower() not in _GENERATORS:
             raise SuiteError(f"{_ONLY_FILE}, not `{node['function'].get('function_name')}`", query.at)
         elif kind == "FUNCTION" and node["function_name"].lower().startswith(_OUTSIDE):
             raise SuiteError(f"{_ONLY_FILE}, not `{node['function_name']}`", query.at)

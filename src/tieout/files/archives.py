@@ -3,13 +3,15 @@
 import lzma
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_BZIP2, ZIP_STORED, BadZipFile, ZipFile, ZipInfo, is_zipfile
 
 from tieout.core.errors import DataError, SuiteError, unknown
-from tieout.files.compression import check_swelling
+from tieout.files.compression import check_swelling, decompressed
 from tieout.files.globs import data_files
 from tieout.files.input_file import InputFile, temporary_file
 from tieout.suite.formats import FORMATS, format_by_suffix
@@ -17,6 +19,7 @@ from tieout.suite.formats import FORMATS, format_by_suffix
 MAX_MEMBERS = 10_000
 _SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _IN_WORKBOOKS = {"[Content_Types].xml", "META-INF/manifest.xml"}
+_STEP = 2**13  # as LZMA, this many bytes unpack to 60 MB at most
 _ROOT = "/archive"
 
 
@@ -32,6 +35,8 @@ def members(file: InputFile, left_out: list[str]) -> list[InputFile]:
             raise DataError(f"{file.name} is packed by a method that cannot be read, such as Deflate64") from None
         except (BadZipFile, EOFError, OSError, ValueError, zlib.error, lzma.LZMAError):
             raise DataError(f"{file.name} is a zip file that was cut off or damaged") from None
+    if not is_zip and file.name.lower().endswith(".zip") and is_zipfile(file.path):
+        raise DataError(f"{file.name} is the end of a split zip file, or has other bytes before it; unpack it first")
     if file.spec.member:
         raise SuiteError(f"`member` does not apply to {file.name}, which is not a zip file", file.spec.place("member"))
     return [file]
@@ -75,7 +80,6 @@ def _fits(name: str, wanted: str) -> bool:
 
 
 def _unpack(file: InputFile, archive: ZipFile, entries: dict[str, ZipInfo]) -> list[InputFile]:
-    # `zipfile` gives no more bytes than a member declares.
     size = file.path.stat().st_size
     check_swelling(file.name, sum(entry.file_size for entry in entries.values()), size)
     files = []
@@ -83,9 +87,26 @@ def _unpack(file: InputFile, archive: ZipFile, entries: dict[str, ZipInfo]) -> l
         if entry.flag_bits & 1:
             raise DataError(f"{file.name} is encrypted; unpack it with its password first")
         member = replace(file, name=f"{file.name}/{name}", path=temporary_file(file.engine), archive_size=size)
-        with member.writing(member.path) as out, archive.open(entry) as stream:
-            while chunk := stream.read(2**16):
+        with member.writing(member.path) as out:
+            for chunk in _chunks(member.name, archive, entry):
                 file.engine.stop_if_cancelled()
                 out.write(chunk)
         files.append(member)
     return files
+
+
+def _chunks(name: str, archive: ZipFile, entry: ZipInfo) -> Iterator[bytes]:
+    """A member's bytes, which must have the size and checksum that the archive gives for them."""
+    is_bzip2, opened = entry.compress_type == ZIP_BZIP2, copy(entry)
+    del opened.CRC  # checked here
+    opened.file_size += 1  # `zipfile` would silently stop at a size that is too small
+    if is_bzip2:  # of which `zipfile` unpacks all that it has read at once, and 4 kB can hold gigabytes
+        opened.compress_type, opened.file_size = ZIP_STORED, entry.compress_size
+    size = checksum = 0
+    with archive.open(opened) as packed:
+        stream = decompressed(name, "bzip2", packed, entry.file_size) if is_bzip2 else packed
+        while size <= entry.file_size and (chunk := stream.read(_STEP)):
+            size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
+            yield chunk
+    if (size, checksum) != (entry.file_size, entry.CRC):
+        raise BadZipFile

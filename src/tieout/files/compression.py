@@ -45,6 +45,8 @@ def _checked(name: str, codec: str, packed: IO[bytes], size: int) -> Iterator[by
     except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
         if getattr(error, "errno", None):  # the disk failed, not the codec
             raise
+        if "requires too much memory" in str(error):
+            raise DataError(f"{name} was packed with a `--long` of more than 27; unpack it first") from None
         raise DataError(
             f"{name} is {'an' if codec == 'xz' else 'a'} {codec} file that was cut off or damaged"
         ) from None

@@ -1,6 +1,7 @@
 """Cut a file without line ends into records of one length, and those into fields, a block at a time."""
 
 import codecs
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -27,6 +28,8 @@ class FixedRecords:
         # In UTF-32 every character has four bytes, so the same slices serve both units.
         self.encoding, self.unit = ("utf-32-le", 4) if spec.unit == "chars" else (spec.encoding.removesuffix("-sig"), 1)
         self.size = self.length * self.unit
+        is_ebcdic = "a".encode(self.encoding) == b"\x81"
+        self.line_ends = [end.encode(self.encoding) for end in "\r\n\x85"[: 2 + is_ebcdic]]
         self.schema = pa.schema((f"c{n}", pa.string()) for n in range(len(layout)))
 
     def batches(self) -> Iterator[pa.RecordBatch]:
@@ -59,7 +62,7 @@ class FixedRecords:
     def _blocks(self) -> Iterator[tuple[int, bytes]]:
         """Whole records, less those of `skip` and `skip_footer`, with the number of the first."""
         spec, size = self.file.spec, self.size
-        first, held = 1, bytearray()
+        first, held, head = 1, bytearray(), b""
 
         def take(count: int) -> Iterator[tuple[int, bytes]]:
             nonlocal first
@@ -74,12 +77,14 @@ class FixedRecords:
         for chunk in self._chunks():
             held += chunk
             if len(held) >= _BLOCK + size * spec.skip_footer:
+                head = head or self._checked_head(held)
                 yield from take(len(held) // size - spec.skip_footer)
         whole, rest = divmod(len(held), size)
-        if rest and held[-rest:].decode(self.encoding, "replace").strip("\r\n\x85\x1a"):
+        head = head or self._checked_head(held)
+        is_mark = not held[whole * size :].decode(self.encoding, "replace").strip("\r\n\x85\x1a")
+        if rest and (spec.record_length or not is_mark):
             share = f"{rest // self.unit:,} of its {self.length:,} {spec.unit}"
-            advice = "the file was cut off, or set `record_length`" + ", with any line end" * self.has_packed
-            raise self.file.error(f"this record has {share}; {advice}", first + whole)
+            raise self.file.error(f"this record has {share}; {self._why_short(head, is_mark)}", first + whole)
         total = first - 1 + whole
         if not total:
             raise DataError(f"{self.file.name} is empty")
@@ -89,11 +94,34 @@ class FixedRecords:
         footer = (held[n * size : (n + 1) * size].decode(self.encoding, "replace") for n in range(spec.skip_footer))
         note_footer(self.file, list(footer))
 
+    def _checked_head(self, data: bytearray) -> bytes:
+        """The file's first records. Raise if they are lines, and `record_length` leaves out their line ends."""
+        head = bytes(data[: max(2**16, 4 * self.size)])
+        if self.file.spec.record_length:
+            one = b"|".join(map(re.escape, self.line_ends))
+            ends = re.compile(b"(?:%b){1,2}" % one)
+            # Only true line ends follow one record after another, at a distance that `record_length` does not count.
+            lines = list(filter(None, ends.split(head)))
+            if (count := list(map(len, lines)).count(self.size)) > 1 and 2 * count > len(lines):
+                longer = self.length + min(map(len, ends.findall(head))) // self.unit
+                advice = f"set it to {longer:,}" + ", or remove it" * (not self.has_packed)
+                raise DataError(f"{self.file.name} has line ends, which `record_length` must count; {advice}")
+        return head
+
+    def _why_short(self, head: bytes, is_mark: bool) -> str:
+        if not self.file.spec.record_length:
+            return "the file was cut off, or set `record_length`" + ", with any line end" * self.has_packed
+        if any(end in head[: -2 * self.unit] for end in self.line_ends) and not self.has_packed:
+            return "with `record_length` no byte is a line end, so remove that key if the file has line ends"
+        if is_mark:
+            return "with `record_length` no byte is a line end, so remove what follows the last record"
+        return "the file was cut off, or `record_length` is wrong; it counts any line end"
+
     def _refuse_line_ends(self, first: int, block: bytes) -> None:
         """Without `record_length`, a line end shows that the layout's end is not the record's."""
         if self.file.spec.record_length:
             return
-        ends = [end.encode(self.encoding, "ignore") for end in "\r\n\x85"[: 2 + ("a".encode(self.encoding) == b"\x81")]]
+        ends = self.line_ends
         if self.has_packed:  # any byte can be two digits, so only the one after the first record tells
             found = self.size if first == 1 and block[self.size : self.size + 1] in ends else -1
         else:

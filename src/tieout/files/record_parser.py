@@ -1,7 +1,6 @@
 """Split a fixed-width file into lines, and those into fields, by bytes or by characters."""
 
 import codecs
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,7 +12,7 @@ from tieout.core.units import say_count
 from tieout.files.input_file import InputFile
 from tieout.files.lines import SEPARATOR, Batch, refuse_separator, split_lines, without_ends
 from tieout.files.record_types import note_other_types
-from tieout.files.text import decoded, undecodable
+from tieout.files.text import BAD_BYTES, decoded, undecodable
 from tieout.suite.files import FixedField
 
 
@@ -23,7 +22,6 @@ class RecordParser:
         self.encoding = spec.encoding.removesuffix("-sig")
         self.last_name, self.last = max(layout.items(), key=lambda item: item[1].at.stop)
         self.end = self.last.at.stop
-        self.length = spec.record_length or self.end
         self.lengths: Counter[int] = Counter()
         self.other_types: Counter[str] = Counter()
         self.overlong: int | None = None  # the first line with text past the layout
@@ -40,6 +38,8 @@ class RecordParser:
         for batch in without_ends(self.file, split_lines(self.file, self._texts()), self._shown):
             batch = self._of_wanted_type(batch)
             refuse_separator(self.file, batch, SEPARATOR + "\r\n")
+            if self.file.spec.record and BAD_BYTES in "".join(batch.lines):
+                raise undecodable(self.file, self._first(batch, lambda text: BAD_BYTES in text)[0])
             lines = batch.lines
             if min(map(len, lines), default=0) < self.end:
                 lines = list(filter(self._is_row, lines))
@@ -57,8 +57,8 @@ class RecordParser:
 
     def has_line_ends(self) -> bool:
         """Whether the file is lines, and not records of one length with nothing between them."""
-        spec, length, head = self.file.spec, self.length, ""
-        if any(field.packed for field in self.layout.values()):
+        length, head = self.end, ""
+        if self.file.spec.record_length or any(field.packed for field in self.layout.values()):
             return False
         for text in self._texts():
             if len(head := head + text) > max(4 * length, 2**16):
@@ -66,19 +66,14 @@ class RecordParser:
         bare = head.rstrip("\r\n\x1a")
         if not bare:
             raise DataError(f"{self.file.name} is empty")
-        lines = re.split("\r\n|\r|\n", bare)
-        if len(lines) == 1:
-            return len(bare) < 2 * length or (bare != head and len(bare) % length > 0)
-        if not spec.record_length:
+        if "\r" in bare or "\n" in bare:
             return True
-        # A byte in a record may look like a line end. True ones follow each record, or trim it.
-        sizes = [len(line) for line in lines[spec.skip or 0 :] if line] or [length]
-        if 2 * sizes.count(length) > len(sizes) and (sizes[0] == length or len(head) % length or spec.record):
-            return True
-        return max(sizes) <= length and (sizes[0] >= length - 2 or sizes[1:2] != [length - 1] or len(head) % length > 0)
+        return len(bare) < 2 * length or (bare != head and len(bare) % length > 0)
 
     def _shown(self, text: str) -> str:
-        return text.encode("latin-1").decode(self.encoding, "replace") if self.by_bytes else text
+        if self.by_bytes:
+            return text.encode("latin-1").decode(self.encoding, "replace")
+        return text.replace(BAD_BYTES, "\ufffd")
 
     def _of_wanted_type(self, batch: Batch) -> Batch:
         """Blank the lines of other types, so that the rest keep their numbers."""
@@ -102,7 +97,8 @@ class RecordParser:
 
     def _texts(self) -> Iterator[str]:
         if not self.by_bytes:
-            yield from (text.replace("\x85", "\n") if self.ebcdic else text for text in decoded(self.file))
+            texts = decoded(self.file, lenient=bool(self.file.spec.record))
+            yield from (text.replace("\x85", "\n") if self.ebcdic else text for text in texts)
             return
         with self.file.open() as stream:
             yield stream.read(3).removeprefix(codecs.BOM_UTF8).decode("latin-1")
@@ -123,8 +119,8 @@ class RecordParser:
             raise self.file.error(f"this line has {size}; {advice}", line)
 
     def _find_overlong(self, batch: Batch, lines: list[str]) -> None:
-        past = itemgetter(slice(self.length, None))
-        if not self.overlong and max(self.lengths, default=0) > self.length and "".join(map(past, lines)).strip(" "):
+        past = itemgetter(slice(self.end, None))
+        if not self.overlong and max(self.lengths, default=0) > self.end and "".join(map(past, lines)).strip(" "):
             self.overlong, _ = self._first(batch, lambda text: bool(past(text).strip(" ")))
 
     def _first(self, batch: Batch, test: Callable[[str], bool]) -> tuple[int, str]:
@@ -138,9 +134,10 @@ class RecordParser:
         """
         spec = self.file.spec
         is_alone = self.lengths.total() == 1 and not self.other_types
-        if self.overlong and (len(self.lengths) > 1 or is_alone or spec.record_length):
-            advice = f"check `encoding` and `unit: {spec.unit}`, or set `record_length` if more follows the layout"
-            raise self.file.error(f"this line has text past position {self.length:,}; {advice}", self.overlong)
+        if self.overlong and (len(self.lengths) > 1 or is_alone):
+            advice = f"check `encoding` and `unit: {spec.unit}`, or add a field for the rest to `layout`"
+            advice += ", or set `record_length` if this is several records" * is_alone
+            raise self.file.error(f"this line has text past position {self.end:,}; {advice}", self.overlong)
         if self.overlong:
             self.file.note(f"its lines have {max(self.lengths):,} {spec.unit}, and the layout ends at {self.end:,}")
         if short := sum(count for length, count in self.lengths.items() if length < self.end):

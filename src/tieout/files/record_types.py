@@ -10,8 +10,10 @@ from tieout.core.privacy import private
 from tieout.core.units import say_count
 from tieout.files.csv_rows import CsvDialect
 from tieout.files.input_file import InputFile, temporary_file
+from tieout.files.text import LINE_END, undecodable
 
 _LISTED = 8
+_WITHIN_QUOTES = "a line that starts like a wanted record is within the quotes of another record, and is its text"
 _AT_ONCE = 20_000  # records
 
 
@@ -39,18 +41,21 @@ def select_records(file: InputFile, data: mmap.mmap, start: int, end: int, diale
 
     Those above the first wanted record are not copied. Their number is returned too.
     """
-    one, wanted_or_other = _patterns(file, dialect)
+    one, wanted_or_other, inner_wanted = _patterns(file, dialect)
     block = re.compile(b"(?:%b){1,%d}+" % (one, _AT_ONCE))
     copy, others, above = temporary_file(file.engine), Counter[bytes](), 0
     with file.writing(copy) as out:
         if file.spec.header is True and (header := re.compile(b"[\r\n]*" + one).match(data, start, end)):
-            out.write(header[0])
+            out.write(_checked(file, header[0], data, start))
             start = header.end()
         while found := block.match(data, start, end):
             file.engine.stop_if_cancelled()
-            wanted, types, ends = zip(*wanted_or_other.findall(found[0]), strict=True)
+            wanted, types, bodies, ends = zip(*wanted_or_other.findall(found[0]), strict=True)
+            if LINE_END.search(b"".join(bodies)):
+                ends = tuple(b"".join(LINE_END.findall(body)) + end for body, end in zip(bodies, ends, strict=True))
+                _refuse_swallowed(file, data, start, bodies, inner_wanted)
             others.update(types)
-            lines = b"".join(map(bytes.__add__, wanted, ends))
+            lines = _checked(file, b"".join(map(bytes.__add__, wanted, ends)), data, start)
             if not out.tell():
                 blank = len(lines) - len(lines.lstrip(b"\r\n"))
                 above, lines = above + len(lines[:blank].splitlines()), lines[blank:]
@@ -64,8 +69,37 @@ def select_records(file: InputFile, data: mmap.mmap, start: int, end: int, diale
     return copy, above
 
 
-def _patterns(file: InputFile, dialect: CsvDialect) -> tuple[bytes, re.Pattern[bytes]]:
-    """A pattern of any record, and one whose groups are a wanted record, or else another's type and line end."""
+def _checked(file: InputFile, lines: bytes, data: mmap.mmap, start: int) -> bytes:
+    """Raise if these lines, which begin at `start` in the feed, hold bytes that its encoding lacks."""
+    try:
+        lines.decode()
+    except UnicodeDecodeError as error:
+        raise undecodable(file, _line_at(data, start) + len(LINE_END.findall(lines, 0, error.start))) from None
+    return lines
+
+
+def _refuse_swallowed(
+    file: InputFile, data: mmap.mmap, start: int, others: Iterable[bytes], inner_wanted: re.Pattern[bytes]
+) -> None:
+    """A stray quote in another record can pair with a later one, and so hide the records between them."""
+    for record in () if "quote" in file.spec.model_fields_set else filter(inner_wanted.search, others):
+        if len(inner_wanted.findall(record)) > 1:
+            advice = "set `quote: none` if they are, or `quote: '\"'` if they are its text"
+            line = _line_at(data, data.find(record, start))
+            raise file.error(f"a quote in this record runs over lines that could be wanted records; {advice}", line)
+        if f"{file.name}: {_WITHIN_QUOTES}" not in file.notes:
+            file.note(_WITHIN_QUOTES)
+
+
+def _line_at(data: mmap.mmap, position: int) -> int:
+    return 1 + sum(1 for _ in LINE_END.finditer(data, 0, position))
+
+
+def _patterns(file: InputFile, dialect: CsvDialect) -> tuple[bytes, re.Pattern[bytes], re.Pattern[bytes]]:
+    """Patterns of any record, of records by their type, and of a line end before what starts like a wanted record.
+
+    The groups of the second are a run of wanted records, or else another record's type, text and line end.
+    """
     assert file.spec.record and file.spec.record.field
     mark, quote, escape = map(re.escape, (dialect.delimiter, dialect.quote, dialect.own_escape))
     field = f"[^{mark}\r\n]*+" if len(dialect.delimiter.encode()) == 1 else f"(?:(?!{mark})[^\r\n])*+"
@@ -81,6 +115,6 @@ def _patterns(file: InputFile, dialect: CsvDialect) -> tuple[bytes, re.Pattern[b
     types = "|".join(re.escape(type.strip()) for type in file.spec.record.types)
     spaces = "" if dialect.delimiter == " " else " *"
     is_wanted = f"(?={before}{spaces}(?:{types}|{quote} *(?:{types}) *{quote}){spaces}{after})"
-    other = f"(?=(?:{before})?({field}(?:{mark})?)){rest}({line_end})"
+    other = f"(?=(?:{before})?({field}(?:{mark})?))({rest})({line_end})"
     either = f"(?!\\Z)(?:((?:{is_wanted}{rest}{line_end})++)|{other})"
-    return f"(?!\\Z){rest}{line_end}".encode(), re.compile(either.encode())
+    return f"(?!\\Z){rest}{line_end}".encode(), re.compile(either.encode()), re.compile(f"[\r\n]{is_wanted}".encode())

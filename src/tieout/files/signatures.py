@@ -14,6 +14,8 @@ _NOT_TEXT = {
     rb"Rar!\x1a\x07": "is a RAR archive; unpack it, or pack its files as a zip",
     rb"\x04\x22\x4d\x18": "is compressed with LZ4; unpack it first",
     rb"\xff\x06\0\0sNaPpY": "is compressed with Snappy; unpack it first",
+    rb"\x5d\0\0": "is compressed in the old .lzma format; unpack it, or use xz",
+    rb"PK\x07\x08": "is a part of a split zip file; join the parts first",
     rb"\x1f\x9d": "is compressed with Unix `compress`; unpack it first",
     rb"-----BEGIN PGP MESSAGE|\x85[\x01\x02].\x03|\x8c\x0d\x04": "is encrypted with PGP; decrypt it first",
     rb"%PDF-": "is a PDF document, not a table",
@@ -26,6 +28,8 @@ _NOT_TEXT = {
 def refuse_binary(file: InputFile) -> None:
     """For a file that is to be read as text."""
     start = _start(file)
+    if start.startswith(_ZIP) and file.name.lower().removesuffix(".gz").endswith(".zip"):
+        raise DataError(f"{file.name} is a zip file within an archive; unpack the outer one first")
     if start.startswith((_ZIP, _OLE)):
         raise DataError(f"{file.name} is not text; set `format: excel` if it is a workbook, or unpack it")
     _refuse_known(file, start)

@@ -46,10 +46,10 @@ class _Sample:
 
     @property
     def rows_end_in_delimiter(self) -> bool:
-        """Whether each row has one empty field more than the header. A lone row may have a stray delimiter."""
+        """Whether each row has one empty field more than the header."""
         rows = [row for row in self.rows[self.first + 1 :] if row]
         is_longer = all(len(row) == self.width + 1 and not row[-1] for row in rows)
-        return self.width > 1 and len(rows) > 1 and is_longer and bool(self.rows[self.first + 1])
+        return self.width > 1 and bool(rows) and is_longer and bool(self.rows[self.first + 1])
 
     @property
     def has_title(self) -> bool:
@@ -90,10 +90,15 @@ def _one_record_type(file: InputFile, path: Path, default_delimiter: str) -> tup
         start = text.after_lines(file, data, text.first_byte(data), spec.skip or 0)
         end = text.before_footer(file, data, start)
         lines = data[start : min(end, start + 2**16)].decode(errors="replace").splitlines()
-        delimiter = spec.delimiter or feed_delimiter(lines, [default_delimiter, *_DELIMITERS])
+        names = _DELIMITERS | {mark: name for mark, (name, _) in _ODD_DELIMITERS.items()}
+        delimiter = spec.delimiter or feed_delimiter(lines, [default_delimiter, *names])
         copy, above = select_records(file, data, start, end, CsvDialect(delimiter, spec.quote, spec.escape))
+    if not copy.stat().st_size and not any(delimiter in line for line in lines):
+        if not "".join(lines).strip():
+            raise DataError(f"{file.name} is empty")
+        raise DataError(f"{file.name} has no fields to tell its records by; set `delimiter`, or a `layout`")
     if not spec.delimiter and delimiter != default_delimiter:
-        file.note(f"the delimiter is {_DELIMITERS[delimiter]}")
+        file.note(f"the delimiter is {names[delimiter]}")
     file.discard(path)
     return copy, delimiter, above + (spec.skip or 0)
 

@@ -19,30 +19,36 @@ TOO_LONG = f"this line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB"
 END_OF_FILE = b"\x1a"  # as DOS programs mark it
 LINE_END = re.compile(rb"\r\n|\r|\n")
 _WINDOWS_VARIANTS = {"big5": "cp950", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
+BAD_BYTES = "\udfff"  # a character that no text holds
+_MARK = "tieout-mark"
+codecs.register_error(_MARK, lambda error: (BAD_BYTES, getattr(error, "end", 1)))
 
 
 def as_utf8(file: InputFile) -> Path:
-    """The file itself if it is plain UTF-8, or else a decoded copy."""
+    """The file itself if it is plain UTF-8, or else a decoded copy.
+
+    In a feed, bad bytes matter only in the wanted records, so they are copied as bytes that are not UTF-8.
+    """
     refuse_binary(file)
     if file.spec.encoding in ("utf-8", "utf-8-sig") and not file.codec:
         return file.path
     copy = temporary_file(file.engine)
     length = 0  # of the last line so far; a small compressed file can hold one of gigabytes
     with file.writing(copy) as out:
-        for text in decoded(file):
+        for text in decoded(file, lenient=bool(file.spec.record)):
             last = max(text.rfind("\n"), text.rfind("\r"))
             length = len(text) - last - 1 + (length if last < 0 else 0)
             if length > MAX_LINE_BYTES:
                 raise file.error(TOO_LONG, _first_bad_line(file))
-            out.write(text.encode(errors="backslashreplace"))
+            out.write(text.encode(errors="surrogatepass" if file.spec.record else "backslashreplace"))
     return copy
 
 
-def decoded(file: InputFile) -> Iterator[str]:
-    """The file's text in chunks, without its byte order mark."""
+def decoded(file: InputFile, *, lenient: bool = False) -> Iterator[str]:
+    """The file's text in chunks, without its byte order mark. With `lenient`, bad bytes are `BAD_BYTES`."""
     refuse_binary(file)
     with file.open() as stream, decoding(file):
-        texts = codecs.iterdecode(file.chunks(stream), file.spec.encoding)
+        texts = codecs.iterdecode(file.chunks(stream), file.spec.encoding, _MARK if lenient else "strict")
         yield next(texts, "").removeprefix("\ufeff")
         yield from texts
 
@@ -73,11 +79,10 @@ def undecodable(file: InputFile, line: int | None = None) -> DataError:
 
 def _first_bad_line(file: InputFile) -> int:
     """The number of the first line that is too long or cannot be decoded. This is slow, so it runs after an error."""
-    codecs.register_error("tieout-mark", lambda error: ("\udfff", getattr(error, "end", 1)))
     number = 1
     with file.open() as stream, suppress(UnicodeError):  # UTF-16 without a byte order mark raises regardless
-        text = io.TextIOWrapper(stream, file.spec.encoding, errors="tieout-mark")  # type: ignore[type-var]
-        while 0 < len(line := text.readline(MAX_LINE_BYTES + 1)) <= MAX_LINE_BYTES and "\udfff" not in line:
+        text = io.TextIOWrapper(stream, file.spec.encoding, errors=_MARK)  # type: ignore[type-var]
+        while 0 < len(line := text.readline(MAX_LINE_BYTES + 1)) <= MAX_LINE_BYTES and BAD_BYTES not in line:
             file.engine.stop_if_cancelled()
             number += 1
     return number

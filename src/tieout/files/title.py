@@ -38,7 +38,12 @@ def _below_several_cells(rows: Sequence[Cells], top: int) -> int | None:
 
 def _leads(header: Cells, below: Sequence[Cells]) -> bool:
     """Whether most rows below are as wide as the header, and do not fill more cells than it does."""
-    return 2 * sum(len(row) == len(header) and filled(row) <= filled(header) for row in below) > len(below)
+    return 2 * sum(_is_as_wide(row, header) and filled(row) <= filled(header) for row in below) > len(below)
+
+
+def _is_as_wide(row: Cells, header: Cells) -> bool:
+    """A row may end in a delimiter that the header lacks."""
+    return len(row) == len(header) or (len(row) == len(header) + 1 and not row[-1])
 
 
 def _names_values(header: Cells, below: Sequence[Cells]) -> bool:
@@ -53,7 +58,7 @@ def _below_single_cells(rows: Sequence[Cells]) -> int:
     if wide == first:
         return first
     header, below = rows[wide], [row for row in rows[wide + 1 :] if filled(row)]
-    alike = sum(len(row) == len(header) for row in below)
+    alike = sum(_is_as_wide(row, header) for row in below)
     titles = sum(map(filled, rows[:wide]))
     # Otherwise this may be one column in which a few values hold the delimiter.
     leads_rows = 2 * alike > len(below) and (alike >= titles or alike > 2)

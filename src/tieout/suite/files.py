@@ -218,6 +218,8 @@ class FileOptions(Spec):
             raise invalid("`escape` and `delimiter` must differ", "escape")
         if self.layout and (self.record_length or MAX_LINE_BYTES) < max(f.at.stop for f in self.layout.values()):
             raise invalid("`record_length` is shorter than the layout", "record_length")
+        if self.pad and self.record_length:
+            raise invalid("`pad` is for trimmed lines, and with `record_length` there are none; remove one", "pad")
         if self.unit == "chars" and any(field.packed for field in (self.layout or {}).values()):
             raise invalid("a `packed` field is bytes, so it does not go with `unit: chars`", "unit")
         if self.record:
