@@ -79,6 +79,11 @@ def test_delta_partitions_keep_their_values_and_types(tmp_path, in_place, mappin
     assert compared(rows, tmp_path / "t") == [3, 0, 0, 0]
 
 
+def test_delta_partitions_of_escaped_bytes_are_refused(refusal):
+    write_deltalake("t", pa.table({"id": [1], "p": [b"ab"]}), partition_by=["p"])
+    assert "partitioned by the binary column `p`" in refusal(name="t")
+
+
 def test_delta_with_mapped_fields_within_a_column(tmp_path):
     write_deltalake(tmp_path / "t", ROWS, configuration={"delta.columnMapping.mode": "name"})
     assert compared(ROWS, tmp_path / "t") == [3, 0, 0, 0]

@@ -57,7 +57,14 @@ def storage():
 
 @pytest.mark.parametrize(
     ("path", "ids"),
-    [("in/a b.csv", "1"), ("t.parquet", "12"), ("in/*", "12"), ("in/**/*.csv", "13"), ("*/d??p/[a-c].csv", "3")],
+    [
+        ("in/a b.csv", "1"),
+        ("t.parquet", "12"),
+        ("in", "123"),
+        ("in/*", "12"),
+        ("in/**/*.csv", "13"),
+        ("*/d??p/[a-c].csv", "3"),
+    ],
 )
 def test_objects_and_globs(read, storage, path, ids):
     assert [row[0] for row in read(name=f"s3://lake/{path}", storage=storage).rows] == list(ids)

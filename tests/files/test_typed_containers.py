@@ -71,6 +71,13 @@ def test_a_file_that_is_cut_anywhere_is_refused(refusal, suffix):
         assert f"t.{suffix}" in refusal(content[:length], f"t.{suffix}")
 
 
+def test_orc_of_several_stripes_and_batches_with_odd_names(read):
+    numbers = range(140_000)
+    table = pa.table({"a.b": numbers, ".c": [n % 7 or None for n in numbers], "a": [str(n % 3) for n in numbers]})
+    content = written(lambda table, sink: orc.write_table(table, sink, stripe_size=2**16), table)
+    assert read(content, "t.orc").rows == [(str(n), str(n % 7) if n % 7 else None, str(n % 3)) for n in numbers]
+
+
 def test_arrow_from_pandas_and_polars(read):
     frame = pd.DataFrame({"v": pd.Categorical(["x", "y", None])}, index=[7, 3, 5])
     assert read(written(feather.write_feather, frame), "t.feather").rows == [("x",), ("y",), (None,)]

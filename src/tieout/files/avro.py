@@ -1,6 +1,7 @@
-"""Avro container files, decoded by fastavro."""
+"""Avro container files. fastavro unpacks their blocks, and decodes those that Polars cannot."""
 
 import json
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import IO, Any, NamedTuple, cast
@@ -17,6 +18,7 @@ from tieout.files.common_type import MIXED
 from tieout.files.input_file import FileTable, InputFile
 
 _BATCH_BYTES = 2**21
+_SYNC_BYTES, _CRC_BYTES = 16, 4
 _PRIMITIVES = {
     "null": pa.null(),
     "boolean": pa.bool_(),
@@ -51,6 +53,24 @@ class _Reading(NamedTuple):
         return self.convert(value) if self.convert and value is not None else value
 
 
+class _Tail:
+    """A stream that keeps the last bytes read from it, because fastavro skips a block's checksum."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._position, self.last = stream, 0, b""
+
+    def read(self, size: int) -> bytes:
+        if size < 0:
+            raise ValueError("a block has a negative size")
+        data = self._stream.read(size)
+        self._position += len(data)
+        self.last = (self.last + data)[-_CRC_BYTES - _SYNC_BYTES :]
+        return data
+
+    def tell(self) -> int:
+        return self._position
+
+
 def _mixed_text(value: Any) -> str | None:
     return to_text(plain_number(value))
 
@@ -67,16 +87,21 @@ def read_avro(files: list[InputFile]) -> list[FileTable]:
 def _read(file: InputFile) -> FileTable:
     try:
         from fastavro import block_reader
+
+        from tieout.files.avro_blocks import BlockDecoder
     except ImportError:
         raise missing_extra("reading Avro", "avro") from None
     with file.open() as stream:
         try:
-            blocks = block_reader(cast(IO[bytes], stream))
+            tail = _Tail(cast(IO[bytes], stream))
+            blocks = block_reader(cast(IO[bytes], tail))
             top = json.loads(blocks.metadata["avro.schema"])
             row = _reading(top, {})
             if not (isinstance(top, dict) and pa.types.is_struct(row.type)):
                 raise DataError(f"{file.name} holds single values; tieout reads Avro files of records")
-            table = copied_table(file, pa.schema(row.type), _batches(blocks, row))
+            decode = BlockDecoder(top, row.type).decode
+            records = (decode(group) or _by_row(group, row) for group in _groups(blocks, tail))
+            table = copied_table(file, pa.schema(row.type), map(pa.RecordBatch.from_struct_array, records))
         except TieoutError:
             raise
         except Exception as error:  # fastavro and its codecs have no common class of error
@@ -89,17 +114,34 @@ def _read(file: InputFile) -> FileTable:
     return replace(table, values=values)
 
 
-def _batches(blocks: Any, row: _Reading) -> Iterator[pa.RecordBatch]:
+def _groups(blocks: Any, tail: _Tail) -> Iterator[list[Any]]:
+    """The file's blocks, verified, a few megabytes at a time."""
+    sync = tail.last[-_SYNC_BYTES:]
+    group, size = [], 0
+    for block in blocks:
+        content = block.bytes_.getvalue()
+        if blocks.codec == "snappy" and zlib.crc32(content) != int.from_bytes(tail.last[:_CRC_BYTES], "big"):
+            raise ValueError("a block does not match its checksum")
+        if block.num_records < 0:
+            raise ValueError("a block has a negative number of records")
+        if block.num_records or content:
+            group.append(block)
+        if (size := size + len(content)) > _BATCH_BYTES:
+            yield group
+            group, size = [], 0
+    if not tail.last.endswith(sync):
+        raise EOFError
+    if group:
+        yield group
+
+
+def _by_row(blocks: list[Any], row: _Reading) -> pa.Array:
     records: list[Any] = []
-    size = 0
     for block in blocks:
         records += map(row.convert, block) if row.convert else block
         if block.bytes_.read(1):
             raise ValueError("a block holds more than its records")
-        if (size := size + block.bytes_.tell()) > _BATCH_BYTES:
-            yield pa.RecordBatch.from_struct_array(pa.array(records, row.type))
-            records, size = [], 0
-    yield pa.RecordBatch.from_struct_array(pa.array(records, row.type))
+    return pa.array(records, row.type)
 
 
 def _reading(schema: Any, named: dict[str, _Reading], namespace: str = "") -> _Reading:

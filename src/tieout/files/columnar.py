@@ -29,7 +29,9 @@ def _orc(file: InputFile) -> FileTable:
         orc = ORCFile(source)
         if orc.schema.names == ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"]:
             raise DataError(f"{file.name} holds changes to a transactional Hive table; read the table through Spark")
-        return copied_table(file, orc.schema, _validated(map(orc.read_stripe, range(orc.nstripes))))
+        # Before version 27, Arrow can only read a whole stripe, which may unpack to hundreds of megabytes.
+        batches = orc.iter_batches() if hasattr(orc, "iter_batches") else map(orc.read_stripe, range(orc.nstripes))
+        return copied_table(file, orc.schema, _validated(batches))
 
 
 def _arrow(file: InputFile) -> FileTable:

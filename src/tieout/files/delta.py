@@ -58,6 +58,10 @@ class DeltaLog(TableLog):
             name: pc.struct_field(added["partition"], [name]).combine_chunks().cast(schema.field(name).type)
             for name in metadata.partition_columns
         }
+        for name, values in constants.items():
+            # deltalake writes such bytes as escapes, and reads the escapes back as if they were the bytes.
+            if "binary" in str(values.type) and pc.any(pc.starts_with(values.cast(pa.binary()), "\\u00")).as_py():
+                raise DataError(f"{self.name} is partitioned by the binary column `{name}`, which tieout cannot read")
         is_renamed_within = mapping != "none" and any("struct<" in str(type) for type in schema.types)
         return Snapshot(schema, stored_as, None if is_renamed_within else self._files(added), constants)
 
