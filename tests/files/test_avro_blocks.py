@@ -9,6 +9,7 @@ import fastavro
 import polars as pl
 import pytest
 
+import tieout
 from tieout.files import avro
 from tieout.files.avro_blocks import BlockDecoder
 
@@ -25,6 +26,17 @@ def written(fields, records, **options):
     sink = io.BytesIO()
     fastavro.writer(sink, record("a.row", fields), records, **options)
     return sink.getvalue()
+
+
+@pytest.fixture
+def error(tmp_path):
+    def error(content):
+        (path := tmp_path / "t.avro").write_bytes(content)
+        check = tieout.diff(path, pl.DataFrame({"v": [1]})).to_dict()["checks"][0]
+        assert check["status"] == "error"
+        return str(check)
+
+    return error
 
 
 SCALARS = [
@@ -96,28 +108,28 @@ def test_an_array_in_several_parts_with_their_sizes(read, monkeypatch):
 
 
 @pytest.mark.parametrize("count", [0, 2, 4, -3])
-def test_a_wrong_count_of_records_is_refused(refusal, capfd, count):
+def test_a_wrong_count_of_records_is_refused(error, capfd, count):
     header = written({"v": "long"}, [])
     block = bytes([2 * count if count >= 0 else -2 * count - 1, 6, 2, 0, 0])
-    assert "may be damaged" in refusal(header + block + header[-16:], "t.avro")
+    assert "may be damaged" in error(header + block + header[-16:])
     assert not capfd.readouterr().err
 
 
-def test_a_file_cut_within_a_count_is_refused(refusal):
-    assert "cut off" in refusal(written({"v": "long"}, [{"v": 1}]) + b"\x80", "t.avro")
+def test_a_file_cut_within_a_count_is_refused(error):
+    assert "cut off" in error(written({"v": "long"}, [{"v": 1}]) + b"\x80")
 
 
 @pytest.mark.parametrize("codec", ["bzip2", "xz"])
-def test_a_codecs_own_checksum_is_verified(refusal, codec):
+def test_a_codecs_own_checksum_is_verified(error, codec):
     content = bytearray(written({"v": "bytes"}, [{"v": random.Random(0).randbytes(2000)}], codec=codec))
     content[-1000] ^= 1
-    assert "may be damaged" in refusal(bytes(content), "t.avro")
+    assert "may be damaged" in error(bytes(content))
 
 
 @pytest.mark.parametrize("writer", ["fastavro", "polars"])
-def test_snappy_checksums_are_verified(read, refusal, writer):
+def test_snappy_checksums_are_verified(read, error, writer):
     sink = io.BytesIO()
     pl.DataFrame({"v": ["paid"]}).write_avro(sink, compression="snappy")
     content = sink.getvalue() if writer == "polars" else written({"v": "string"}, [{"v": "paid"}], codec="snappy")
     assert read(content, "t.avro").rows == [("paid",)]
-    assert "checksum" in refusal(content.replace(b"paid", b"void"), "t.avro")
+    assert "checksum" in error(content.replace(b"paid", b"void"))
