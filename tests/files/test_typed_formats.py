@@ -81,7 +81,7 @@ def test_a_type_is_settled_from_every_line(read):
     [
         ('{"a": 1}\n\n{"a": 2', "t.jsonl:3: this line is not valid JSON"),
         ('{"a": 1}{"a": 2}\n', "t.jsonl:1: this line is not valid JSON"),
-        ('1\n', "t.jsonl:1: this line is not an object"),
+        ("1\n", "t.jsonl:1: this line is not an object"),
         ('{"a": 1}\n{"a": 1, "a": 2}\n', "t.jsonl:2: this object has the same key twice"),
         ("\n", "t.jsonl is empty"),
     ],
