@@ -46,7 +46,9 @@ def read(tmp_path, monkeypatch):
         builder = SuiteBuilder("test")
         builder.dataset("t", name, keys)
         workspaces.append(Workspace(builder.suite))
-        return Opened(Session(workspaces[-1]).dataset("t"))
+        session = Session(workspaces[-1])
+        workspaces[-1].callback(session.close)
+        return Opened(session.dataset("t"))
 
     yield read
     for workspace in workspaces:

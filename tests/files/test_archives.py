@@ -96,6 +96,7 @@ def test_a_folder_has_its_partitions_as_columns(read, refusal):
     assert ("4", "C") in read(name="out").rows
     write({"out/city=C/p.csv": "n,City\n4,C\n5,D\n"})
     assert "p.csv has rows whose `City` is not the one in its folder's name" in refusal(name="out")
+    assert "is not the one in its folder's name" in refusal(name="out/city=C/p.csv")
     inputs = Inputs()
     inputs.add("out")
     assert Path("out/city=C/p.csv") in inputs
@@ -126,6 +127,9 @@ def test_the_cause_of_a_refusal(read, refusal):
     assert "the old .lzma format" in refusal(lzma.compress(b"a\n1\n", lzma.FORMAT_ALONE), "t.csv.lzma")
     assert "a zip file within an archive" in refusal(zipped({"a.zip": zipped({"a.csv": "a\n1\n"})}), "t.zip")
     assert "split zip file" in refusal(zipped({"a.csv": "a\n1\n"})[20:], "t.zip")
+    assert "is a web page" in refusal("<!DOCTYPE html>\n<title>Please log in</title>\n")
+    pq.write_table(pa.table({"n": [1]}), "t.json")
+    assert read(name="t.json").rows == [("1",)]
     assert "tab-separated text, not a workbook; set `format: tsv`" in refusal("a\tb\n1\t2\n", "t.xls")
     assert "is HTML, not a workbook" in refusal("<table><tr><td>1</td></tr></table>", "t.xls")
     assert "is encrypted" in refusal(b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "t.xlsx")

@@ -26,6 +26,26 @@ def test_a_query_can_make_rows_of_its_own(read):
 
 
 @pytest.mark.parametrize(
+    ("query", "masked"),
+    [
+        ("select id, count(*) as n from file group by id", set()),
+        ("select id, email, lower(email) from file", {"email", "lower(email)"}),
+        ("with t as (select id, email as e from file) select id, upper(e) as contact from t", {"contact"}),
+        ("from file a join file b using (id)", {"email", "email_1"}),
+        ("select id, part from file, unnest(split(email, '@')) u(part)", {"part"}),
+        ("select f.id, to_json(f) as whole from file f", {"whole"}),
+    ],
+)
+def test_a_mask_follows_its_column_through_a_query(read, query, masked):
+    assert read("id,email\n1,a@b.c\n", query=query, mask=["email"]).dataset.masked == masked
+
+
+@pytest.mark.parametrize("query", ["from file t(a, b)", "select id from file union all select email from file"])
+def test_a_mask_that_cannot_be_followed_is_an_error(refusal, query):
+    assert "no column `email`" in refusal("id,email\n1,a@b.c\n", query=query, mask=["email"])
+
+
+@pytest.mark.parametrize(
     "query",
     [
         "from 'other.csv'",

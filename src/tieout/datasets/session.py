@@ -95,7 +95,8 @@ class Session:
                 return file
             from tieout.datasets.file_query import query_file
 
-            return dataset(self.local, suite.timezone, query_file(file, spec.query))
+            spec, result = query_file(file, spec.query)
+            return Dataset(name, spec, self.local, suite.secrets, self.dry_run, self.local, suite.timezone, result)
         server = suite.connections[spec.connection]
         connection = self.connect(server)
         table = connection.find_table(spec.table, spec.table.at) if spec.table else None

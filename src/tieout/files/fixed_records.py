@@ -1,7 +1,6 @@
 """Cut a file without line ends into records of one length, and those into fields, a block at a time."""
 
 import codecs
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -97,14 +96,11 @@ class FixedRecords:
     def _checked_head(self, data: bytearray) -> bytes:
         """The file's first records. Raise if they are lines, and `record_length` leaves out their line ends."""
         head = bytes(data[: max(2**16, 4 * self.size)])
-        if self.file.spec.record_length:
-            one = b"|".join(map(re.escape, self.line_ends))
-            ends = re.compile(b"(?:%b){1,2}" % one)
-            # Only true line ends follow one record after another, at a distance that `record_length` does not count.
-            lines = list(filter(None, ends.split(head)))
-            if (count := list(map(len, lines)).count(self.size)) > 1 and 2 * count > len(lines):
-                longer = self.length + min(map(len, ends.findall(head))) // self.unit
-                advice = f"set it to {longer:,}" + ", or remove it" * (not self.has_packed)
+        for end in [b"".join(self.line_ends[:2]), *self.line_ends] if self.file.spec.record_length else ():
+            # A byte that has the same place in each record would recur one byte sooner.
+            sizes = list(map(len, filter(None, head.split(end))))
+            if (count := sizes.count(self.size)) > 1 and 2 * count > len(sizes):
+                advice = f"set it to {self.length + len(end) // self.unit:,}" + ", or remove it" * (not self.has_packed)
                 raise DataError(f"{self.file.name} has line ends, which `record_length` must count; {advice}")
         return head
 

@@ -21,7 +21,7 @@ def with_partitions(engine: LocalEngine, table: FileTable, location: str) -> Fil
     folders = [_partitions(name) for name in names]
     own = {column.name.casefold(): column for column in table.values}
     values = dict(table.values)
-    for key in dict.fromkeys(key for folder in folders for key in folder if key not in named):
+    for key in dict.fromkeys(key for folder in folders for key in folder):
         texts = [_literal(folder.get(key, _NO_PARTITION)) for folder in folders]
         index = "file_index::BIGINT" if table.others else "0"
         value = f"[{', '.join(texts)}][{index} + 1]" if table.others else texts[0]
@@ -30,7 +30,7 @@ def with_partitions(engine: LocalEngine, table: FileTable, location: str) -> Fil
             differs = f"{within} AND NOT {_agrees(values[column], column, value)}"
             for (number,) in engine.execute(f"SELECT {index} FROM {table.sql} WHERE {differs} LIMIT 1"):
                 raise DataError(f"{names[number]} has rows whose `{column.name}` is not the one in its folder's name")
-        else:
+        elif key not in named:  # or else two days' files could not be compared
             values[Column(key, TEXT)] = value
     return replace(table, values=values)
 

@@ -88,11 +88,12 @@ def _format(spec: DatasetSpec, files: list[InputFile]) -> Format:
 def _detect_format(file: InputFile) -> Format:
     if file.format:
         return FORMATS[file.format]
-    if format := format_by_suffix(file.name):
-        return format
+    if file.sparse:
+        return FORMATS["parquet"]
     with file.open() as stream:
         start = stream.read(16)
-    return next((format for format in FORMATS.values() if start.startswith(format.signatures)), DEFAULT_FORMAT)
+    signed = (format for format in FORMATS.values() if start.startswith(format.signatures))
+    return next(signed, None) or format_by_suffix(file.name) or DEFAULT_FORMAT
 
 
 def _decode_rest(tables: list[FileTable], engine: LocalEngine, read: Collection[str]) -> None:

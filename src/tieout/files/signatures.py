@@ -18,6 +18,7 @@ _NOT_TEXT = {
     rb"PK\x07\x08": "is a part of a split zip file; join the parts first",
     rb"\x1f\x9d": "is compressed with Unix `compress`; unpack it first",
     rb"-----BEGIN PGP MESSAGE|\x85[\x01\x02].\x03|\x8c\x0d\x04": "is encrypted with PGP; decrypt it first",
+    rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html[\s>])": "is a web page, not a table",
     rb"%PDF-": "is a PDF document, not a table",
     rb"SQLite format 3\0": "is a SQLite database; name a table in it, as in sqlite:///FILE#TABLE",
     rb"(?s).{8}DUCK.\0\0\0": "is a DuckDB database; name a table in it, as in duckdb:///FILE#TABLE",
@@ -45,12 +46,12 @@ def refuse_false_workbook(file: InputFile) -> None:
             if any(_ENCRYPTED_PACKAGE in chunk for chunk in file.chunks(stream)):
                 raise DataError(f"{file.name} is encrypted; save a copy without its password")
     elif not start.startswith(_ZIP):
-        _refuse_known(file, start)
         is_utf16 = start.startswith((b"\xff\xfe", b"\xfe\xff"))
         text = start.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace").lstrip().lower()
         if text.startswith(("<", "mime-version:")):
             kind = "XML" if "<workbook" in text or ("<html" not in text and text.startswith("<?xml")) else "HTML"
             raise DataError(f"{file.name} is {kind}, not a workbook; open it in Excel and save it as .xlsx")
+        _refuse_known(file, start)
         if "\0" not in text and re.search("[\t,;|].*[\r\n]", text):
             keys = f"`format: {'tsv' if chr(9) in text else 'csv'}`" + " and `encoding: utf-16`" * is_utf16
             kind = "tab-separated" if "\t" in text else "delimited"
