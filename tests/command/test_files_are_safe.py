@@ -58,6 +58,18 @@ def test_a_document_does_not_replace_an_argument(cli, tmp_path, arguments, victi
     refuses(cli, tmp_path, arguments, victim)
 
 
+@pytest.mark.parametrize("content", [ONE_ROW, '\ufeff{\n  "id": 1,\n  "status": "sent"\n}', '{"status": "pass"}\n' * 2])
+def test_a_document_does_not_replace_json_data_which_a_view_may_read(cli, tmp_path, content):
+    (tmp_path / "data.json").write_text(content, encoding="utf-8")
+    refuses(cli, tmp_path, "profile v.csv --json data.json", "data.json")
+
+
+@pytest.mark.parametrize("content", ["", "{}", "junk", '{"format": 1, "vers'])
+def test_a_document_replaces_junk_and_an_older_result(cli, tmp_path, content):
+    (tmp_path / "r.json").write_text(content)
+    assert [cli("profile", "v.csv", "--json", "r.json").returncode for _ in range(2)] == [0, 0]
+
+
 def test_a_document_does_not_replace_a_file_that_appears_during_the_run(cli, tmp_path):
     (tmp_path / "tieout.yml").write_text("datasets: {d: {file: v.csv}}\n" + RULES)
     done = cli("run", "--history", "runs", "--json", "runs")

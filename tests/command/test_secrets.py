@@ -9,6 +9,10 @@ import tieout
 MISTYPED = [
     "postgres:/me:hunter2@127.0.0.1:1/db",
     "postgres//me:hunter2@127.0.0.1:1/db",
+    "postgres//u:hunter2@127.0.0.1:1/db",
+    "postgres//u:/hunter2@127.0.0.1:1/db",
+    "postgres/:hunter2@127.0.0.1:1/db",
+    "u:hunter2@127.0.0.1:1/db",
     "postgres:me:hunter2@127.0.0.1:1/db",
     "postgres;//me:hunter2@127.0.0.1:1/db",
     "postgres:\\\\me:hunter2@127.0.0.1:1/db",

@@ -159,6 +159,15 @@ def test_a_datasets_mask_holds_wherever_its_table_is_named():
         assert "hush" not in json.dumps(result.to_dict())
 
 
+@pytest.mark.parametrize("keys", ["mask: CardNo", "mask: PayCards.CardNo", "tables: {PayCards: {mask: CardNo}}"])
+def test_a_mask_holds_for_a_loosely_spelt_copy(keys):
+    old = table("PayCards", "(1, 'hush')", "id integer primary key, CardNo text")
+    write(old, old.replace("PayCards", "pay_cards").replace("CardNo", "card_no"), f"names: loose, {keys}")
+    result = tieout.profile("new#pay_cards")
+    assert result.status == "pass"
+    assert "hush" not in json.dumps(result.to_dict())
+
+
 def test_every_schema_is_compared_with_its_namesake():
     for side, v in (("old", 5), ("new", 6)):
         with duckdb.connect(f"{side}.duckdb") as database:

@@ -1,7 +1,9 @@
 """The files that a command writes its documents to. None replaces an input, and each is written whole."""
 
 import errno
+import json
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,6 +21,8 @@ from tieout.suite.inputs import Inputs
 _DATA_SUFFIXES = {".yml", ".yaml", ".csv", ".tsv", ".tab", ".psv", ".dat", ".gz", ".zip", ".parquet", ".pq", ".jsonl"}
 _DATA_SUFFIXES |= {".ndjson", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".db", ".sqlite", ".duckdb"}
 _DATA_SUFFIXES |= {".zst", ".bz2", ".xz", ".orc", ".avro", ".arrow", ".feather"}
+_HEAD = 2**20  # bytes
+_OWN_DOCUMENT = r'\{\s*"format":\s*\d+,\s*"version":\s*"'
 
 
 def check_distinct(targets: Mapping[str, str]) -> None:
@@ -102,9 +106,23 @@ def _is_regular(target: str) -> bool:
 def _looks_like_data(path: Path) -> bool:
     if path.suffix.lower() == ".json":
         with suppress(OSError), path.open("rb") as file:
-            line = file.readline(2**20)
-            return line.startswith(b"[") or (line.startswith(b'{"') and file.read(2) == b'{"')  # records, or JSON Lines
+            return _is_json_data(file.read(_HEAD))
     return path.suffix.lower() in _DATA_SUFFIXES
+
+
+def _is_json_data(head: bytes) -> bool:
+    """Whether a file starts with records: not with junk, or with an older document of tieout's."""
+    text = head.decode("utf-8-sig", errors="replace").lstrip()
+    if not text.startswith("{"):
+        return text.startswith("[")
+    if re.match(_OWN_DOCUMENT, text):
+        return False
+    try:
+        record, end = json.JSONDecoder().raw_decode(text)
+    except (ValueError, RecursionError):
+        return len(head) == _HEAD
+    is_verdict = record.get("status") in ("pass", "warn", "fail", "error")
+    return bool(text[end:].strip()) or (bool(record) and not is_verdict)
 
 
 def _inputs(arguments: Mapping[str, Any]) -> Inputs:

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from zoneinfo import ZoneInfo
 
 from tieout.core.errors import DataError, Place, QueryError, SuiteError
+from tieout.core.names import folded
 from tieout.core.privacy import MASK, Secrets
 from tieout.core.types import MAX_COLUMNS, Column, Kind, Type, find_column
 from tieout.engines.base import Connection, Engine, Relation, TableColumns, select_list, sql_names
@@ -124,9 +125,9 @@ class Dataset:
     @cached_property
     def masked(self) -> frozenset[str]:
         required = {self.column(name).name for name in self.spec.mask if not isinstance(name, IfPresent)}
-        optional = {name.casefold() for name in self.spec.mask if isinstance(name, IfPresent)}
+        optional = {folded(name, loose=True) for name in self.spec.mask if isinstance(name, IfPresent)}
         present = (column.name for column in (self.known_columns if optional else ()))
-        return frozenset(required | {name for name in present if name.casefold() in optional})
+        return frozenset(required | {name for name in present if folded(name, loose=True) in optional})
 
     def named(self, sql: UserSql) -> list[str]:
         """The columns that users' SQL names."""

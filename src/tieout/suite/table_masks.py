@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from tieout.core.names import folded
 from tieout.suite.document import IfPresent, Scalar
 from tieout.suite.schemas import has_wildcard, name_parts
 
@@ -20,9 +21,9 @@ class TableMask:
     columns: Sequence[Scalar]  # their variables are not yet filled in
 
     def covers(self, table: Sequence[str]) -> bool:
-        """A name without a schema may be that of a table in any schema."""
+        """A name without a schema may be that of a table in any schema, and a copy may be spelt loosely."""
         parts = zip(reversed(table), reversed(self.table), strict=False)
-        return all(fnmatchcase(part.casefold(), pattern.casefold()) for part, pattern in parts)
+        return all(fnmatchcase(folded(part, loose=True), folded(pattern, loose=True)) for part, pattern in parts)
 
 
 def table_masks(datasets: Mapping[str, Any], checks: Iterable[Any]) -> Iterator[TableMask]:
