@@ -13,7 +13,7 @@ _MARKS = dict.fromkeys(map(ord, (_OPEN, _OR, _CLOSE)))
 # Each finds a password, in a URL that may be mistyped. The first that fits is taken.
 _LOGINS = (
     r":/+[^:/]*:(.*)@",  # scheme://user:password@host, with any number of slashes
-    r"^[\w+]{2,};?//+[^:/]*:(.*)@",  # scheme//user:password@host
+    r"^[\w+]{2,};?/+[^:/]*:(.*)@",  # scheme//user:password@host
     r"\w\w:(?![/\\])(.*)@",  # user:password@host
     r"(?:^|/)\w?:(?![/\\])(.*)@",  # the same with a short name, which only the lack of a slash tells from a drive
     r"^\w+/([^/]+)@[\w.-]+:\d",  # Oracle's user/password@host:port
