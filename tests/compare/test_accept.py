@@ -193,3 +193,16 @@ def test_no_differences_make_a_file_that_accepts_none(diff, path):
     diff(SOURCE, SOURCE, write_accept=path)
     check = diff(accept=path)
     assert (check["status"], check["accepted"]) == ("fail", 0)
+
+
+def test_entries_of_one_table_neither_cover_nor_replace_those_of_another(load, path):
+    create = "create table a (id int primary key); create table b (id int primary key);"
+    old, new = (
+        load("sqlite", f"{create} insert into a values {rows}; insert into b values {rows}")
+        for rows in ("(1), (2)", "(1)")
+    )
+    tieout.diff(f"{old}#a", f"{new}#a", write_accept=path)
+    assert [tieout.diff(f"{old}#{t}", f"{new}#{t}", accept=path).status for t in "ab"] == ["pass", "fail"]
+    tieout.diff(f"{old}#b", f"{new}#b", write_accept=path)
+    assert [row["check"] for row in read(path)] == ["a", "b"]
+    assert tieout.diff(old, new, accept=path).status == "pass"

@@ -11,6 +11,7 @@ from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.local.engine import LocalEngine
 from tieout.suite.compare import CompareSpec
 from tieout.suite.model import Suite
+from tieout.suite.schemas import name_parts
 from tieout.suite.sources import DatasetSpec
 
 OWN_COLUMNS = ("check", *SHOWN, "reason", "until", "id")
@@ -52,21 +53,33 @@ def checks_in(table: str, engine: LocalEngine) -> list[str]:
     return [name for (name,) in engine.execute(f'SELECT DISTINCT "check" FROM {table} ORDER BY 1')]
 
 
+def new_label(name: str, suite: Suite) -> str:
+    """What new entries call this check. Each `tieout diff` is named `diff`, so its table tells it from the others."""
+    return label((_table(name, suite) if name == "diff" else None) or name)
+
+
+def _table(name: str, suite: Suite) -> str | None:
+    spec = suite.checks[name]
+    table = suite.datasets[spec.source].table if isinstance(spec, CompareSpec) else None
+    return name_parts(table)[-1] if table else None
+
+
 def own_label(name: str, listed: list[str], suite: Suite) -> str:
     """What the file calls this check. `tieout diff` has `film` or `diff` where a suite has `shop.film`."""
-    if label(name) in listed:
-        return label(name)
-    others = set(listed) - set(map(label, suite.checks))
+    own = new_label(name, suite)
+    if own in listed:
+        return own
+    others = set(listed) - {new_label(check, suite) for check in suite.checks}
     meant = [other for other in others if _checks_meant(other, suite) == [name]]
-    return meant[0] if len(meant) == 1 else label(name)
+    return meant[0] if len(meant) == 1 else own
 
 
 def _checks_meant(listed: str, suite: Suite) -> list[str]:
-    def is_meant(name: str, spec: CompareSpec) -> bool:
-        if name == "diff" and (table := suite.datasets[spec.source].table):
-            name = table.rpartition(".")[2]
-        return listed in ("diff", name) or name.endswith(f".{listed}") or listed.endswith(f".{name}")
+    def is_meant(name: str) -> bool:
+        table = _table(name, suite) or name
+        name = table if name == "diff" else name
+        return listed in ("diff", name, label(table)) or name.endswith(f".{listed}") or listed.endswith(f".{name}")
 
     compares = {name: spec for name, spec in suite.checks.items() if isinstance(spec, CompareSpec)}
     accepting = {name: spec for name, spec in compares.items() if spec.accept} or compares
-    return [name for name, spec in accepting.items() if is_meant(name, spec)]
+    return [name for name in accepting if is_meant(name)]

@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Collection
 from pathlib import Path
 
-from tieout.checks.compare.accept.listing import DIGEST, SALT, SHOWN, digest, label, listed, seal
-from tieout.checks.compare.accept.reading import OWN_COLUMNS, checks_in, own_label, read_entries
+from tieout.checks.compare.accept.listing import DIGEST, SALT, SHOWN, digest, listed, seal
+from tieout.checks.compare.accept.reading import OWN_COLUMNS, checks_in, new_label, own_label, read_entries
 from tieout.checks.compare.match import Differences
 from tieout.core.errors import SuiteError
 from tieout.core.types import TEXT, Column
@@ -62,7 +62,7 @@ class NewEntries:
         parts = []
         for check, table in self._tables.items():
             entries = _with_notes(table, f'(FROM {older} WHERE "check" = {labels[check]})', notes, salt)
-            parts.append(f'SELECT {DUCKDB.text(label(check))} AS "check", * FROM ({entries})')
+            parts.append(f'SELECT {DUCKDB.text(new_label(check, suite))} AS "check", * FROM ({entries})')
         parts.append(
             f"""SELECT *, tieout_row AS tieout_place, 0 AS tieout_position FROM {older}"""
             f""" WHERE NOT list_contains([{", ".join(labels.values())}]::VARCHAR[], "check")"""
