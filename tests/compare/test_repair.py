@@ -253,6 +253,33 @@ def test_rows_outside_the_filter_and_accepted_differences_are_left_alone(load, r
     assert left == [(1, "old", "old"), (2, "old", "old"), (1, "agreed", "a"), (3, "c", "c"), (4, "agreed", "d")]
 
 
+@pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
+@pytest.mark.parametrize(
+    ("old", "new", "kept", "changed"),
+    [
+        ("timestamp", "timestamp(1)", "'2026-01-01 00:00:10.7'", "'2026-01-01 00:00:10.75'"),
+        ("time", "time(0)", "'10:00:00'", "'10:00:00.7'"),
+        ("double", "float4", "0.1", "0.123456789012"),
+        ("bigint", "float8", "9007199254740992", "9007199254740993"),
+        ("text", "varchar(4)", "'é中😀 '", "'abc   '"),
+    ],
+)
+def test_a_value_that_the_target_would_round_or_cut_is_refused(load, diff, engine, old, new, kept, changed):
+    source = load("duckdb", f"create table t (id int, v {old}); insert into t values (1, {kept}), (2, {changed})")
+    check = diff(source, load(engine, f"create table t (id int, v {new})"), key="id")
+    assert "`v` has 1 value that the target cannot hold" in check["message"]
+
+
+@pytest.mark.parametrize("engines", [("mariadb", "postgresql"), ("duckdb", "sqlite")])
+def test_a_row_that_a_change_takes_out_of_the_filter_is_not_deleted_or_repeated(load, diff, engines):
+    create = "create table t (id int, state varchar(9)); insert into t values"
+    source = load(engines[0], f"{create} (1, 'open'), (2, 'done'), (3, 'open'), (5, 'done')")
+    target = load(engines[1], f"{create} (1, 'done'), (2, 'open'), (4, 'open'), (5, 'done')")
+    check = diff(source, target, key="id", where="state = 'open'")
+    assert (check["status"], check["missing"], check["extra"], check["repair_file"]) == ("error", 2, 2, None)
+    assert "`where` picks 2 rows on one side only" in check["message"]
+
+
 @pytest.mark.parametrize("engine", ["sqlite", "postgresql", "mariadb"])
 def test_a_script_that_fails_changes_nothing(load, diff, engine):
     source = load("duckdb", "create table t (id int, v int); insert into t values (1, 1), (2, null)")

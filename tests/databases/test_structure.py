@@ -187,15 +187,30 @@ def test_a_sequence_is_behind_if_rows_have_reached_it(engine, table, upcoming, l
     assert found == ([("id", "sequence", text)] if upcoming else [])
 
 
-def test_a_login_that_only_reads_sees_the_keys_and_is_told_of_a_sequence(mariadb, postgresql, findings):
+def test_a_login_that_only_reads_sees_the_keys(mariadb, postgresql, findings):
     old = mariadb.load(WHOLE + "create user keys_reader@'127.0.0.1'; grant select on * to keys_reader@'127.0.0.1'")
     grant = "create role keys_reader login password 'reader-pw'; grant select on t to keys_reader"
     new = postgresql.load(f"create table t (id serial primary key, p_id int); {grant}")
     old, new = f"mysql://keys_reader@{old.split('@')[1]}", f"postgresql://keys_reader:reader-pw@{new.split('@')[1]}"
-    assert [text for *_, text in findings(old, new)] == [
-        "this login may not read the sequence t_id_seq; grant SELECT on it",
-        "the foreign key (p_id) to p is lost",
-    ]
+    assert [text for *_, text in findings(old, new)] == ["the foreign key (p_id) to p is lost"]
+
+
+def test_a_sequence_that_cannot_be_read_is_neither_a_loss_nor_a_pass(postgresql, checks):
+    table = "create table t (id serial primary key); insert into t values (default);"
+    old = postgresql.load(table)
+    new = postgresql.load(f"{table} create role seq_reader login password 'reader-pw'; grant select on t to seq_reader")
+    reader = f"postgresql://seq_reader:reader-pw@{new.split('@')[1]}"
+
+    def judged(level):
+        return checks(SUITE % ("t", "t", "", f"structure: {level}"), old=old, new=reader)["c"]
+
+    for level, status in (("warn", "warn"), ("fail", "error")):
+        check = judged(level)
+        assert (check["status"], check["structure"]) == (status, [])
+        assert "not checked: this login may not read the sequence t_id_seq" in check["message"]
+    with postgresql.admin(new) as connection:
+        connection.execute("grant usage on t_id_seq to seq_reader")
+    assert judged("fail")["status"] == "pass"
 
 
 def test_a_masked_column_shows_neither_its_default_nor_its_last_value(load, findings):

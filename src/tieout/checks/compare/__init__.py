@@ -25,7 +25,8 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
     is_one_file = check_self_comparison(spec, source, target, mapping.pairs)
     if spec.recheck and source.loaded and target.loaded:
         raise SuiteError("`recheck` would have no effect: neither side is a database", spec.place("recheck"))
-    structure = structure_findings(source, target, mapping.pairs, types_only=spec.structure not in ("warn", "fail"))
+    types_only = spec.structure not in ("warn", "fail")
+    structure, unread_sequences = structure_findings(source, target, mapping.pairs, types_only=types_only)
     accept_file = None
     if spec.accept:
         from tieout.checks.compare.accept import AcceptFile
@@ -69,14 +70,7 @@ def run(spec: CompareSpec, context: Context) -> CompareResult:
 
         result.byte_differences = byte_differences(spec, found, sides)
         result.identical = not result.byte_differences
-    judge(result, spec, is_one_file=is_one_file)
-    _write_files(result, spec, context, found, held, masked)
-    return result
-
-
-def _write_files(
-    result: CompareResult, spec: CompareSpec, context: Context, found: Differences, held: Differences, masked: set[int]
-) -> None:
+    judge(result, spec, is_one_file=is_one_file, unread_sequences=unread_sequences)
     if context.new_entries or (context.repair_folder and held.count):
         context.data.verify()  # nothing is written from data that turns out unfit to judge
     if context.new_entries:
@@ -84,7 +78,8 @@ def _write_files(
     if context.repair_folder and held.count:
         from tieout.checks.compare.repair import write_repair
 
-        write_repair(result, spec, held, masked, context)
+        write_repair(result, spec, sides, held, masked, context)
+    return result
 
 
 def _counted(spec: CompareSpec, mapping: ColumnMapping, search: Search, found: Differences) -> CompareResult:

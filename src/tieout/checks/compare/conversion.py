@@ -1,11 +1,12 @@
 """One side's value as the other side would have to store it, for the two to be equal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tieout.checks.compare.columns import ComparedColumn
 from tieout.checks.compare.plain_text import plain_text, with_offset
 from tieout.core.types import MOMENTS, NUMBERS, TEXT, Kind, Type
 from tieout.engines.duckdb.dialect import DUCKDB
+from tieout.engines.structure import UNLIMITED, DeclaredType
 from tieout.equality.canonical import canonical_text, in_utc
 from tieout.equality.nested import as_json
 from tieout.equality.operand import Family, Operand
@@ -39,6 +40,25 @@ def converted(column: ComparedColumn, side: int, wanted: Type, script: Script) -
         fits = conversion.fits.replace("{}", conversion.text)
         return Conversion(f"CASE WHEN {fits} OR {conversion.text} IS NULL THEN {conversion.text} ELSE {own} END")
     return conversion
+
+
+def is_kept(column: ComparedColumn, text: str, type: Type, declared: DeclaredType | None) -> str:
+    """Whether the target stores a converted source value as it is. It would round, cut or pad some without a word."""
+    source = column.stored[0]
+    if type.kind in (Kind.INTEGER, Kind.DECIMAL) and type.scale is not None:
+        return f"(tieout_places({text}) <= {type.scale})"
+    if type.kind is Kind.FLOAT and (source.kind is not Kind.FLOAT or (type.single and not source.single)):
+        stored = plain_text(f"TRY_CAST({text} AS {'FLOAT' if type.single else 'DOUBLE'})", replace(type, as_text=False))
+        return f"coalesce({stored} = tieout_number({text}), true)"
+    if declared is None or column.pair.read_as or column.pair.normalize & {"trim", "case"}:
+        return TRUE
+    if type.kind in (Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME) and declared.scale is not None:
+        return rf"(length(regexp_extract({text}, ':\d\d\.(\d*[1-9])', 1)) <= {declared.scale})"
+    if type.native == "enum" and declared.members:
+        return f"({text} IN ({', '.join(map(DUCKDB.text, declared.members))}))"
+    if type.native == "varchar" and declared.length not in (None, UNLIMITED) and not column.values[0].is_padded:
+        return f"(length({text}) <= {declared.length})"
+    return TRUE
 
 
 def _mapped(column: ComparedColumn, mapped: Operand) -> str:

@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from tieout.checks.compare.columns import UNLISTED, ComparedColumn
-from tieout.checks.compare.conversion import converted
+from tieout.checks.compare.conversion import converted, is_kept
 from tieout.checks.compare.match import Differences
+from tieout.checks.compare.moved_rows import count_moved
 from tieout.checks.compare.plain_text import plain_text
+from tieout.checks.compare.sides import Side
 from tieout.checks.compare.tolerance import tolerances_of
 from tieout.checks.context import Context
 from tieout.core.results.base import Status
@@ -29,13 +31,23 @@ _ROWS_PER_INSERT = 100
 
 
 def write_repair(
-    result: CompareResult, spec: CompareSpec, found: Differences, masked: Collection[int], context: Context
+    result: CompareResult,
+    spec: CompareSpec,
+    sides: Sequence[Side],
+    found: Differences,
+    masked: Collection[int],
+    context: Context,
 ) -> None:
     """Where no script can be written, the result becomes an error, and keeps its counts."""
     assert context.repair_folder
     path, target = repair_file(context.repair_folder, context.name), context.data.dataset(spec.target)
     try:
         repair = _Repair(spec, target, found)
+        if moved := count_moved(spec, context.data, sides, found):
+            raise CannotRepair(
+                f"`where` picks {say_count(moved)} on one side only, though both sides have the key,"
+                " so the script would delete or repeat what needs an update; filter by what has not changed"
+            )
         repair.write(path, context.name, masked)
     except CannotRepair as error:
         result.status, result.message = Status.ERROR, f"no repair was written: {error.message}; {result.message}"
@@ -58,6 +70,7 @@ class _Repair:
         ((repeats,),) = found.engine.execute(f"SELECT count(*) FROM {found.rows('extra')} WHERE repeated")
         self._has_copies = bool(repeats) if found.keys else bool(found.extra)
         declared = target.connection.table_structure(target.table, types_only=False) or TableStructure()
+        self._declared = declared.columns
         computed = {name for name, column in declared.columns.items() if column.is_generated}
         written = [column for column in found.columns if found.missing or found.changed_cells[column.index]]
         self._written = list({c.pair.target.name: c for c in written if c.pair.target.name not in computed}.values())
@@ -118,12 +131,10 @@ class _Repair:
         return rows
 
     def _exact(self, column: ComparedColumn) -> str:
-        """Whether the value has no more decimals than its column, which would round it without a word."""
-        type = self._type(column)
-        is_scaled = type.kind in (Kind.INTEGER, Kind.DECIMAL) and type.scale is not None and not self._script.is_loose
-        if not is_scaled or tolerances_of(column, self._spec.tolerance):
+        if self._script.is_loose or tolerances_of(column, self._spec.tolerance):
             return TRUE
-        return f"(tieout_places(v{column.index}) <= {type.scale})"
+        declared = self._declared.get(column.pair.target.name)
+        return is_kept(column, f"v{column.index}", self._type(column), declared.type if declared else None)
 
     def _statements(self, rows: str) -> Iterator[str]:
         """Deletes come first, so that a key is free again before it is inserted."""

@@ -106,12 +106,15 @@ def _type(layers: Sequence[Row], charset: str | None) -> DeclaredType:
 
 def _counter(query: Query, sequence: str) -> Counter:
     found = query(
-        "SELECT CAST(CAST(seqrelid AS regclass) AS text), seqincrement, has_sequence_privilege(seqrelid, 'SELECT')"
+        "SELECT CAST(CAST(seqrelid AS regclass) AS text), seqincrement, has_sequence_privilege(seqrelid, 'SELECT'),"
+        " CASE WHEN has_sequence_privilege(seqrelid, 'USAGE') THEN pg_sequence_last_value(seqrelid) END"
         f" FROM pg_sequence WHERE seqrelid = to_regclass({POSTGRES.text(sequence)})"
     )
-    if not found or not found[0][2]:
+    if not found:
         return Counter(unreadable=sequence)
-    name, step, _ = found[0]
+    name, step, may_select, given = found[0]
+    if not may_select:  # USAGE shows the last value only once one has been given
+        return Counter(unreadable=sequence) if given is None else Counter(given + step, step)
     ((last, is_called),) = query(f"SELECT last_value, is_called FROM {name}")
     return Counter(last + step if is_called else last, step)
 

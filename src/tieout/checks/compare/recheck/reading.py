@@ -78,7 +78,7 @@ def read_rows(
 ) -> list[Relation]:
     """Each side's rows in the session's snapshots, brought to its DuckDB. A file stays as it was in `first`."""
     source, target = (
-        _filtered(session.dataset(name), condition) for name, condition in zip(spec.datasets(), filters, strict=True)
+        filtered(session.dataset(name), condition) for name, condition in zip(spec.datasets(), filters, strict=True)
     )
     sides = fetch(session, source, target, pairs, spec.where)
     return [
@@ -90,7 +90,7 @@ def copied(session: Session, side: Side) -> Relation:
     return replace(side, whole=session.localize(side.whole)).numbered()
 
 
-def _filtered(dataset: Dataset, condition: str | None) -> Dataset:
+def filtered(dataset: Dataset, condition: str | None) -> Dataset:
     if condition is None:
         return dataset
     own = dataset.spec.where

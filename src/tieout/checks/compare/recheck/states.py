@@ -46,7 +46,7 @@ def _common(same: Sequence[Column]) -> Column:
     return Column(first.name, Type(kind, as_text=True) if kind else TEXT)
 
 
-def _in_round(rows: Relation, number: int) -> Relation:
+def in_round(rows: Relation, number: int) -> Relation:
     return replace(rows, sql=f"(SELECT *, {number} AS round FROM {rows.sql} t)", columns=(*rows.columns, _ROUND))
 
 
@@ -61,7 +61,7 @@ class States:
         self._round = 0
         self._tables: list[str] = []
         rows = [sought.side(side, "kind <> 'close'") for side in (0, 1)]
-        self._held = [_in_round(each, _SOUGHT) for each in rows]  # and every state of the source's open keys
+        self._held = [in_round(each, _SOUGHT) for each in rows]  # and every state of the source's open keys
         self._agreed = self._latest = [replace(each, sql=f"(FROM {each.sql} LIMIT 0)") for each in rows]
         self.columns = sought.columns
         self.settled, self.open = 0, sought.count
@@ -86,7 +86,7 @@ class States:
         """Take in a reading of both sides. It may hold other keys too."""
         engine, now = self._engine, self._round
         older, self._tables = self._tables, []
-        held = [united(engine, [old, _in_round(new, now)]) for old, new in zip(self._held, fresh, strict=True)]
+        held = [united(engine, [old, in_round(new, now)]) for old, new in zip(self._held, fresh, strict=True)]
         self.columns = compared_columns(engine, [column.pair for column in self.columns], self._sides, held)
         keys, tables = self._by_key(held)
         verdicts = self._store(self._verdicts(keys, tables))

@@ -26,19 +26,25 @@ _UNDESCRIBED = ("", "null", "enum", "set", "bit", "varbit")  # only a catalog te
 
 def structure_findings(
     source: Dataset, target: Dataset, pairs: Sequence[ColumnPair], *, types_only: bool
-) -> list[StructureFinding]:
-    """The losses, in the order of the source's columns. A pair with SQL on either side is not judged."""
+) -> tuple[list[StructureFinding], list[str]]:
+    """The losses, in the order of the source's columns, and the sequences that could not be read.
+
+    A pair with SQL on either side is not judged.
+    """
     if not (_declares_types(source) and _declares_types(target)):
-        return []
+        return [], []
     paired = {pair.source.name: pair for pair in pairs if not (pair.source.sql or pair.target.sql)}
     ours, theirs = _structure(source, types_only=types_only), _structure(target, types_only=types_only)
     losses: list[Loss] = []
+    unread = []
     for name, pair in paired.items():
         before, after = _column(source, ours, name), _column(target, theirs, pair.target.name)
         found = [type_loss(before.type, after.type)] if before.type and after.type and not pair.codes else []
         if ours.constraints and theirs.constraints:
             found += _column_losses(pair, before, after)
-        if theirs.constraints and after.counter:
+        if theirs.constraints and after.counter and after.counter.unreadable:
+            unread.append(after.counter.unreadable)
+        elif theirs.constraints and after.counter:
             found.append(_sequence_loss(target, pair, after.counter))
         losses += [(name, *loss) for loss in found if loss]
     if ours.constraints and theirs.constraints:
@@ -47,7 +53,7 @@ def structure_findings(
         losses += key_losses(ours.constraints, theirs.constraints, partners, tables)
     places = {name: place for place, name in enumerate(source.types)}
     losses = sorted(dict.fromkeys(losses), key=lambda loss: (places[loss[0]], _KINDS.index(loss[1])))
-    return [StructureFinding(kind=kind, column=paired[name].name, text=text) for name, kind, text in losses]
+    return [StructureFinding(kind=kind, column=paired[name].name, text=text) for name, kind, text in losses], unread
 
 
 def _declares_types(dataset: Dataset) -> bool:
@@ -101,8 +107,6 @@ def _column_losses(pair: ColumnPair, source: DeclaredColumn, target: DeclaredCol
 
 
 def _sequence_loss(target: Dataset, pair: ColumnPair, counter: Counter) -> tuple[str, str] | None:
-    if counter.unreadable:
-        return "sequence", f"this login may not read the sequence {counter.unreadable}; grant SELECT on it"
     engine, type = target.connection, target.types[pair.target.name]
     if counter.next is None or type.kind not in (Kind.INTEGER, Kind.DECIMAL) or target.dry_run:
         return None
