@@ -75,6 +75,14 @@ def test_a_state_that_only_the_target_was_in_does_not_settle(staged):
     assert counts(check) == [1, 1, 0, 1, 0, 0, 0]
 
 
+def test_a_number_is_looked_up_whatever_is_normalized(staged):
+    rounds = ("", "insert into t values (2, 'B ')")
+    options = {"columns": "id int, v text", "normalize": ["trim", "case", "zero_date_is_null"]}
+    check = staged("(1, 'a'), (2, 'b')", "(1, 'a')", rounds, **options)
+    assert (check["status"], check["settled"]) == ("pass", 1)
+    assert not any("whole" in note for note in check["notes"])
+
+
 def test_a_tolerance_holds(staged):
     check = staged(
         "(1, 10), (2, 5)", "(1, 20), (2, 5.01)", ("", "update t set v = 10.01 where id = 1"), tolerance="0.01"

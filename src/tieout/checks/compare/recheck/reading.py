@@ -52,7 +52,8 @@ def key_filter(
 def _can_filter(key: ComparedColumn, sides: Sequence[Side], side: int) -> bool:
     """Whether a key that equals one of the other side's is sure to be stored as that converts."""
     pair, dataset = key.pair, sides[side].dataset
-    if (pair.source, pair.target)[side].sql or pair.codes or pair.read_as or pair.normalize - {"empty_is_null"}:
+    is_respelt = pair.normalize & {"trim", "case"} and any(type.kind is Kind.TEXT for type in key.stored)
+    if (pair.source, pair.target)[side].sql or pair.codes or pair.read_as or is_respelt:
         return False
     type, other = dataset.types[sides[side].names[key.index]], key.stored[1 - side].kind
     if dataset.connection.dialect.is_bits(type) or type.native == "enum":
