@@ -138,6 +138,8 @@ def test_every_view_can_be_told_and_its_legs_add_up(tick):
         result = FreshnessResult(status=Status.FAIL, message="", as_of=view.as_of, max_age_s=21600, **told)
         assert sum(leg.seconds for leg in result.legs) == (view.age or timedelta()).total_seconds(), seed
         if result.cause:
-            assert messages.cause(result, known=bool(view.age)).startswith(result.cause.stage or "Every stage"), seed
+            sentences = messages.cause(result, known=bool(view.age)).split(". ")
+            is_after_a_failure = "its rerun ended only" in sentences[0]  # of the stage before
+            assert sentences[is_after_a_failure].startswith(result.cause.stage or "Every stage"), seed
         assert len(list(messages.buffers(result, thin=False))) == sum(stage.race for stage in stages), seed
         assert seed % 10 or "read" in drawn(result)
