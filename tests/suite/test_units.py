@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tieout.core.privacy import Secrets, conceal, driver_message, private, reveal
-from tieout.core.units import parse_duration, say_duration, say_percent
+from tieout.core.units import format_duration, format_percent, parse_duration
 
 
 @pytest.mark.parametrize(
@@ -21,12 +21,12 @@ def test_durations(text, seconds):
     ("percent", "text"), [(80.0, "80%"), (66.669, "66.66%"), (99.99999, "99.99999%"), (0.00042, "0.0004%"), (0.0, "0%")]
 )
 def test_a_rate_never_looks_better_than_it_is(percent, text):
-    assert say_percent(percent) == text
+    assert format_percent(percent) == text
 
 
 @pytest.mark.parametrize(("seconds", "text"), [(45, "45 s"), (-900, "-15 min"), (115200, "32 h"), (356400, "4 d 3 h")])
 def test_durations_are_said_in_two_units(seconds, text):
-    assert say_duration(seconds) == text
+    assert format_duration(seconds) == text
 
 
 def test_private_parts_survive_joining():

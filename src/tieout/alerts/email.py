@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from tieout.alerts.alert import Alert
 from tieout.core.results.base import CheckResult, Status, with_values
 from tieout.core.results.rules import BUCKETS, RowRuleResult, RuleResult
-from tieout.core.units import say_percent
+from tieout.core.units import format_percent
 from tieout.report.messages import worst_first
 from tieout.report.scope import run_scope_sentence, scope_sentence
 from tieout.report.visible import visible
@@ -83,8 +83,10 @@ def _section(check: CheckResult) -> Section:
 
 def _buckets(rule: RowRuleResult) -> list[str]:
     counts = [f"{getattr(rule, count):,}" for count in (*BUCKETS, "total")]
-    rate = "-" if rule.rate is None else say_percent(rule.rate)
-    required = f"at most {rule.max_failures:,} fail" if rule.required_rate is None else say_percent(rule.required_rate)
+    rate = "-" if rule.rate is None else format_percent(rule.rate)
+    required = (
+        f"at most {rule.max_failures:,} fail" if rule.required_rate is None else format_percent(rule.required_rate)
+    )
     return [rule.status.upper(), visible(rule.name), *counts, rate, required]
 
 

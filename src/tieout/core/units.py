@@ -86,11 +86,11 @@ def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
-def say_count(count: int, noun: str = "row") -> str:
+def format_count(count: int, noun: str = "row") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def say_percent(percent: float) -> str:
+def format_percent(percent: float) -> str:
     """Cut, never rounded up, with as many digits as keep it apart from 0% and 100%."""
     exact = Decimal(repr(percent))
     for places in range(2, 12):
@@ -100,14 +100,14 @@ def say_percent(percent: float) -> str:
     return f"{cut.normalize():f}%"
 
 
-def say_share(part: int, whole: int) -> str:
-    return say_percent(100 * part / whole) if whole else ""
+def format_share(part: int, whole: int) -> str:
+    return format_percent(100 * part / whole) if whole else ""
 
 
-def say_duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """The two largest units: `45 s`, `15 min`, `32 h`, `1 h 5 min`, `4 d 2 h`."""
     if seconds < 0:
-        return f"-{say_duration(-seconds)}"
+        return f"-{format_duration(-seconds)}"
     if seconds < 10:
         return f"{round(seconds, 1):g} s"
     whole = round(seconds)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from tieout.core.errors import Cancelled, DataChanged, DataError, Place, QueryError, TieoutError, unknown
 from tieout.core.types import Column, Type, find_name
-from tieout.core.units import say_duration
+from tieout.core.units import format_duration
 from tieout.engines.log import Purpose, StatementLog
 from tieout.engines.worker import GRACE_SECONDS, Deadline, Worker
 from tieout.sql.basic_dialect import BasicDialect
@@ -131,7 +131,7 @@ class Connection(ABC):
         return None if self._timeout is None else Deadline(self._timeout.total_seconds(), self._timed_out())
 
     def _timed_out(self) -> DataError:
-        limit = say_duration((self._timeout or timedelta()).total_seconds())
+        limit = format_duration((self._timeout or timedelta()).total_seconds())
         return DataError(f"a query took longer than the connection's `timeout` of {limit}")
 
     def _query(self, statement: str, purpose: Purpose | None = Purpose.CATALOG) -> list[Row]:

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.files.input_file import InputFile, temporary_file
 from tieout.files.text import TOO_LONG, decoding
 from tieout.suite.files import MAX_LINE_BYTES
@@ -153,7 +153,7 @@ def csv_error_message(error: csv.Error) -> str:
 
 def _wrong_width(csv_file: CsvFile, row: list[str], line: int, *, last: bool) -> str:
     first = "the header" if csv_file.has_header else "the first row"
-    message = f"this row has {say_count(len(row), 'field')}, but {first} has {csv_file.width}"
+    message = f"this row has {format_count(len(row), 'field')}, but {first} has {csv_file.width}"
     if csv_file.width == 1:
         return f"{message}; set `delimiter` if the file has another, or `skip` if the header is further down"
     if last and len(row) < csv_file.width:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tieout.core.errors import DataError
 from tieout.core.types import TEXT, Column
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.files.csv_rows import CsvDialect, CsvFile, rewrite
 from tieout.files.header import apply_names, without_empty_rows
@@ -48,9 +48,9 @@ def _read(file: InputFile, default_delimiter: str) -> FileTable:
     elif choice == "skip":
         table, count = without_empty_rows(file, table)
         if count:
-            file.note(f"skipped {say_count(count, 'row')} of empty fields")
+            file.note(f"skipped {format_count(count, 'row')} of empty fields")
     elif stored and len(table.values) > 1 and not choice and (count := without_empty_rows(file, table)[1]):
-        file.note(f"kept {say_count(count, 'row')} of empty fields; `empty_rows: skip` would leave such rows out")
+        file.note(f"kept {format_count(count, 'row')} of empty fields; `empty_rows: skip` would leave such rows out")
     return table
 
 

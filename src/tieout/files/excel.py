@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from tieout.core.errors import DataError, missing_extra, unknown
 from tieout.core.types import TEXT, Column
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
 from tieout.files import numbers
@@ -71,7 +71,7 @@ def _read(file: InputFile) -> FileTable:
     if (file.spec.empty_rows or ("keep" if len(table.values) == 1 else "skip")) == "skip":  # as with blank lines
         table, count = without_empty_rows(file, table)
         if count:
-            file.note(f"skipped {say_count(count, 'empty row')}")
+            file.note(f"skipped {format_count(count, 'empty row')}")
     return replace(table, unreadable=unreadable)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tieout.core.privacy import private
 from tieout.core.types import MAX_COLUMNS, Column
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.files.input_file import FileTable, InputFile
 from tieout.sql.expressions import all_of
 
@@ -23,7 +23,7 @@ def filled(cells: Cells) -> int:
 def note_title(file: InputFile, rows: Sequence[Cells]) -> None:
     if title := [cell.strip() for row in rows for cell in row if cell.strip()]:
         quoted = private(f" (`{title[0][:60]}`)", "")
-        file.note(f"skipped {say_count(len(rows), 'line')} of title above the header{quoted}")
+        file.note(f"skipped {format_count(len(rows), 'line')} of title above the header{quoted}")
 
 
 def note_footer(file: InputFile, lines: Sequence[str], unit: str = "line") -> None:
@@ -31,7 +31,7 @@ def note_footer(file: InputFile, lines: Sequence[str], unit: str = "line") -> No
     if lines:
         shown = [f"`{line.strip()[:100]}{'...' * (len(line.strip()) > 100)}`" for line in lines[:_SHOWN_LINES]]
         quoted = private(f" ({', '.join(shown)}{', ...' * (len(lines) > _SHOWN_LINES)})", "")
-        file.note(f"skipped {say_count(len(lines), unit)} at the end{quoted}")
+        file.note(f"skipped {format_count(len(lines), unit)} at the end{quoted}")
 
 
 def note_total(file: InputFile, last_row: Cells) -> None:
@@ -50,7 +50,7 @@ def column_names(file: InputFile, first_row: Cells, line: int) -> list[str]:
         if len(given) == width - 1 and not first_row[-1]:  # a delimiter ends the row
             return [*given, ""]
         if len(given) != width:
-            raise file.error(f"this row has {say_count(width, 'field')}, but `header` names {len(given)}", line)
+            raise file.error(f"this row has {format_count(width, 'field')}, but `header` names {len(given)}", line)
         return list(given)
     names = [cell.strip() for cell in first_row]
     if any("\0" in name for name in names):
@@ -77,9 +77,11 @@ def apply_names(file: InputFile, table: FileTable, names: Sequence[str], line: i
         used = {index for index, count in zip(nameless, found, strict=True) if count}
     if len(used) > 1 or not (used or any(names)):
         advice = "if the header is further down, set `skip`; if there is none, `header`"
-        raise file.error(f"this line leaves {say_count(len(used or names), 'column')} without a name; {advice}", line)
+        raise file.error(
+            f"this line leaves {format_count(len(used or names), 'column')} without a name; {advice}", line
+        )
     if empty := len(nameless) - len(used):
-        file.note(f"left out {say_count(empty, 'column')} with no name and no values")
+        file.note(f"left out {format_count(empty, 'column')} with no name and no values")
     kept = {}
     for index, (column, sql) in enumerate(values):
         name = names[index]

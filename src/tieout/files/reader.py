@@ -8,7 +8,7 @@ from functools import partial
 
 from tieout.core.errors import DataError, SuiteError
 from tieout.core.types import NUMBERS, TEXT, Column, Kind
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.engines.base import Relation
 from tieout.files.dates import formats_by_column, refuse_unused_formats
 from tieout.files.input_file import FileTable, InputFile
@@ -42,7 +42,7 @@ def read_file(spec: DatasetSpec, engine: LocalEngine) -> LoadedTable:
         relation = _as_one_table(engine, relation)
     notes = _merge_notes(file_notes)
     if spec.skip:
-        notes.insert(0, f"{files[0].name}: skipped {say_count(spec.skip, 'line')} at the top")
+        notes.insert(0, f"{files[0].name}: skipped {format_count(spec.skip, 'line')} at the top")
     # In a mixed column, detect the format from the text alone, then write the typed numbers in that format.
     text_alone = _with_fractions(relation, union.flags, lambda name: "NULL")
     refuse_unused_formats(spec, text_alone, tables[0].name)

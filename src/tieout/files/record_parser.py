@@ -8,7 +8,7 @@ from itertools import compress
 from operator import itemgetter, mul
 
 from tieout.core.errors import DataError
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.files.input_file import InputFile
 from tieout.files.lines import SEPARATOR, Batch, refuse_separator, split_lines, without_ends
 from tieout.files.record_types import note_other_types
@@ -141,7 +141,7 @@ class RecordParser:
         if self.overlong:
             self.file.note(f"its lines have {max(self.lengths):,} {spec.unit}, and the layout ends at {self.end:,}")
         if short := sum(count for length, count in self.lengths.items() if length < self.end):
-            self.file.note(f"read {say_count(short, 'line')} shorter than the layout as if padded with spaces")
+            self.file.note(f"read {format_count(short, 'line')} shorter than the layout as if padded with spaces")
 
     def _bad_bytes(self, batch: Batch) -> DataError:
         for number, line in enumerate(batch.lines, batch.first):

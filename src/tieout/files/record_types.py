@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tieout.core.privacy import private
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.files.csv_rows import CsvDialect
 from tieout.files.input_file import InputFile, temporary_file
 from tieout.files.text import LINE_END, undecodable
@@ -23,7 +23,7 @@ def note_other_types(file: InputFile, counts: Mapping[str, int]) -> None:
         listed = ", ".join(f"{count:,} `{type[:20]}`" for type, count in counts.most_common(_LISTED))
         each = private(f": {listed}{', ...' * (len(counts) > _LISTED)}", "")
         others = "another type" if len(counts) == 1 else "other types"
-        file.note(f"left out {say_count(counts.total(), 'record')} of {others}{each}")
+        file.note(f"left out {format_count(counts.total(), 'record')} of {others}{each}")
 
 
 def feed_delimiter(lines: list[str], candidates: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from tieout.core.errors import DataError, Place
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.files import text
 from tieout.files.csv_rows import CsvDialect, CsvFile, RowReader, csv_error_message
 from tieout.files.header import column_names, filled, note_title, note_total
@@ -250,5 +250,7 @@ def _end_of_rows(file: InputFile, data: mmap.mmap, start: int, end: int, sample:
         if line or empty_rows or sample.width == 1 or len(data) - position > CHUNK:
             end = position
     if empty_rows:
-        file.note(f"skipped {say_count(empty_rows, 'row')} of empty fields at the end; `empty_rows: keep` reads them")
+        file.note(
+            f"skipped {format_count(empty_rows, 'row')} of empty fields at the end; `empty_rows: keep` reads them"
+        )
     return end

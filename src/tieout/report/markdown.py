@@ -8,7 +8,7 @@ from tieout.core.results.compare import CompareResult
 from tieout.core.results.freshness import FreshnessResult, StageResult
 from tieout.core.results.profile import ProfileResult
 from tieout.core.results.rules import RulesResult
-from tieout.core.units import say_duration
+from tieout.core.units import format_duration
 from tieout.report import messages
 from tieout.report.notes import own_notes, shared_notes
 from tieout.report.overview import COUNTS, Overview, format_structure, overviews, total_lines
@@ -138,7 +138,7 @@ def _stage(check: FreshnessResult, stage: StageResult, before: StageResult | Non
     if before and stage.race:
         slack = _text(f"race: started {format_race(stage, before)}")
     elif before and stage.slack_s is not None and (stage.thin or had_time_to_spare(check, stage, before)):
-        slack = say_duration(stage.slack_s) + (" (thin)" if stage.thin else "")
+        slack = format_duration(stage.slack_s) + (" (thin)" if stage.thin else "")
     return [_code(stage.name), messages.format_moment(stage.ended_at) if stage.ended_at else "none", slack]
 
 

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from tieout.core.results.base import CheckResult, RunResult, Status
 from tieout.core.results.compare import AcceptedReason, CompareResult, StructureFinding, Totals
 from tieout.core.results.rules import OUTCOMES, RulesResult
-from tieout.core.units import NUMBER, say_count
+from tieout.core.units import NUMBER, format_count
 
 STATUSES = {"pass": "Passed", "warn": "Warning", "fail": "Failed", "error": "Not judged"}
 QUESTIONS = {
@@ -97,7 +97,7 @@ def summary(check: CheckResult) -> str:
     if not names:
         return check.message
     named = names[0] + (f", and {len(names) - 1:,} more" if names[1:] else "")
-    gravest = f"{len(names):,} of {say_count(len(check.rules), 'rule')} {OUTCOMES[check.status]} ({named})"
+    gravest = f"{len(names):,} of {format_count(len(check.rules), 'rule')} {OUTCOMES[check.status]} ({named})"
     lesser = [f"{n:,} {OUTCOMES[status]}" for status, n in tally(check.rules) if 0 < status.rank < check.status.rank]
     return ", ".join([gravest, *lesser])
 
@@ -200,4 +200,4 @@ def format_moment(moment: datetime) -> str:
 
 
 def format_more(count: int, noun: str) -> str:
-    return say_count(count, f"more {noun}")
+    return format_count(count, f"more {noun}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tieout.core.results.base import CheckResult, RunResult, Status
 from tieout.core.results.compare import CompareResult
 from tieout.core.results.scope import DataScope
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.report.messages import format_totals, worst_first
 from tieout.report.scope import database_of
 
@@ -45,7 +45,7 @@ class Overview:
         words = {Status.ERROR: "not judged", Status.FAIL: "failed", Status.WARN: "with a warning"}
         counts = {word: sum(c.status is status for c in self.checks) for status, word in words.items()}
         counts["passed"] = len(self.checks) - sum(counts.values())
-        return f"{say_count(len(self.checks), 'table')}: " + ", ".join(f"{n:,} {w}" for w, n in counts.items() if n)
+        return f"{format_count(len(self.checks), 'table')}: " + ", ".join(f"{n:,} {w}" for w, n in counts.items() if n)
 
 
 def overviews(run: RunResult) -> list[Overview]:
@@ -64,7 +64,7 @@ def _schema(end: DataScope) -> str:
 def format_structure(check: CompareResult) -> str:
     """The number of findings, or that none were sought."""
     if check.structure:
-        return say_count(len(check.structure), "finding")
+        return format_count(len(check.structure), "finding")
     return "no findings" if check.scope.structure in ("warn", "fail") else "not checked"
 
 

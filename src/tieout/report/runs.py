@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from tieout.core.results.freshness import FreshnessResult, OtherRun, StageResult
-from tieout.core.units import say_duration
+from tieout.core.units import format_duration
 
 
 def streaks(stage: StageResult) -> list[list[OtherRun]]:
@@ -17,7 +17,7 @@ def format_race(stage: StageResult, before: StageResult) -> str:
     if raced and not raced.ended_at:
         return f"while {before.name} was running"
     ended = "failed" if raced and raced.status == "failed" else "ended"
-    return f"{say_duration(abs(stage.slack_s or 0))} before {before.name} {ended}"
+    return f"{format_duration(abs(stage.slack_s or 0))} before {before.name} {ended}"
 
 
 def had_time_to_spare(result: FreshnessResult, stage: StageResult, before: StageResult) -> bool:

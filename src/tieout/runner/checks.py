@@ -14,7 +14,7 @@ from tieout.core.errors import Cancelled, DataChanged, TieoutError, internal_err
 from tieout.core.privacy import conceal
 from tieout.core.results.base import CheckResult, RunResult, Status, rewritten, verdict, worst
 from tieout.core.results.compare import CompareResult
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.datasets.session import Session
 from tieout.local.export import repair_file
 from tieout.runner.baselines import Baselines
@@ -46,9 +46,9 @@ def run_result(suite: Suite, checks: list[CheckResult], started: datetime, optio
     dry_run, scope = bool(options and options.dry_run), run_scope(suite, {check.name for check in checks})
     status, message = worst(check.status for check in checks), verdict(checks)
     if dry_run and status is Status.PASS:
-        message = f"Dry run: {say_count(len(checks), 'check')} can run; no data was judged."
+        message = f"Dry run: {format_count(len(checks), 'check')} can run; no data was judged."
     elif options and options.failed_in and scope.checks_left_out:
-        left_out = say_count(len(scope.checks_left_out), "other check")
+        left_out = format_count(len(scope.checks_left_out), "other check")
         message = f"{message.removesuffix('.')} (--failed-in left out {left_out})."
     return RunResult(
         suite=suite.name,
@@ -90,7 +90,7 @@ class _Run:
 
     def write_entries(self, checks: Sequence[CheckResult]) -> None:
         assert self.new_entries
-        note = f"{self.options.write_accept} now lists {say_count(self.new_entries.write(), 'difference')}"
+        note = f"{self.options.write_accept} now lists {format_count(self.new_entries.write(), 'difference')}"
         for check in [check for check in checks if isinstance(check, CompareResult)][-1:]:
             check.notes.append(note)
 

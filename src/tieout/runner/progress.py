@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Collection, Mapping, Sequence
 
-from tieout.core.units import say_count, say_duration
+from tieout.core.units import format_count, format_duration
 from tieout.datasets.session import Session
 from tieout.runner.threads import Sessions
 
@@ -37,8 +37,8 @@ class Progress:
         left = seconds_left(time.monotonic() - self._started, self._share(done.keys(), read))
         parts = [
             f"{len(done):,} of {len(self._names):,} {self._noun} done" * (len(self._names) > 1),
-            f"{say_count(rows)} read" * bool(rows),
-            f"about {say_duration(left)} left" if left else "",
+            f"{format_count(rows)} read" * bool(rows),
+            f"about {format_duration(left)} left" if left else "",
         ]
         return "; ".join(
             filter(None, [", ".join(filter(None, parts)), f"running {', '.join(running)}" * bool(running)])

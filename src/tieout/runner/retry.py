@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from tieout.core.errors import SuiteError
 from tieout.core.results.base import CheckResult, RunResult, Status, error_result
-from tieout.core.units import say_duration
+from tieout.core.units import format_duration
 from tieout.runner.checks import run_checks, run_result
 from tieout.runner.options import Options
 from tieout.runner.publish import Publisher
@@ -42,7 +42,7 @@ def run_and_publish(load: Callable[[], Suite], options: Options, wait: timedelta
                 return publisher.publish(result.failing_on("warn") if options.fail_on_warn else result)
         pause = min(next(pauses), left)
         reason = checks[awaited[0]].message.partition("\n")[0]
-        publisher.warn(f"trying again in {say_duration(pause)}, for {awaited[0]}: {reason}")
+        publisher.warn(f"trying again in {format_duration(pause)}, for {awaited[0]}: {reason}")
         if options.progress:
             options.progress(f"waiting for {', '.join(awaited)}")
         time.sleep(pause)

@@ -19,7 +19,7 @@ import httpx
 from tieout.core.errors import DataError
 from tieout.core.network import TICK, Retryable, describe_error, retry, retry_after, with_timeout
 from tieout.core.privacy import Secrets, private
-from tieout.core.units import say_duration
+from tieout.core.units import format_duration
 from tieout.core.version import VERSION
 from tieout.suite.services import WebSpec
 
@@ -103,7 +103,7 @@ class Client:
         try:
             reply, text = self.with_timeout(lambda: self._exchange(method, path, headers, request))
         except (TimeoutError, httpx.TimeoutException):
-            limit = say_duration(self.spec.timeout.total_seconds())
+            limit = format_duration(self.spec.timeout.total_seconds())
             raise DataError(f"`{self.name}` did not answer within its `timeout` of {limit}") from None
         except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError):
             raise Retryable(DataError(f"`{self.name}` broke off the connection")) from None
@@ -116,7 +116,7 @@ class Client:
         if reply.status_code not in _BUSY:
             raise failure
         if (asked := retry_after(reply.headers.get("Retry-After", ""))) is not None:
-            failure.message += f"; it asks for a wait of {say_duration(asked)}"
+            failure.message += f"; it asks for a wait of {format_duration(asked)}"
         raise Retryable(failure, asked)
 
     def with_timeout(self, work: Callable[[], T]) -> T:

@@ -14,7 +14,7 @@ from tieout.checks.profile.column_stats import ColumnStats
 from tieout.checks.profile.messages import with_separators
 from tieout.core.privacy import reveal
 from tieout.core.types import MOMENTS, NUMBERS
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.datasets.workspace import Workspace
 
 _DATA = "data"
@@ -50,7 +50,9 @@ def suggested_suite(builder: SuiteBuilder, data: object, options: Mapping[str, A
     keys |= {key: origin.hidden(value) if key == "storage" else typed(value) for key, value in options.items()}
     keys |= found.file_keys
 
-    about = [f"Suggested by tieout from {say_count(found.rows)}, which pass it. Keep the rules that you know are true."]
+    about = [
+        f"Suggested by tieout from {format_count(found.rows)}, which pass it. Keep the rules that you know are true."
+    ]
     if origin.unset:
         about.append(f"Set {' and '.join(origin.unset)} in the environment before you run it.")
     if _DATA in suite.frames:
@@ -92,9 +94,9 @@ def _rules(found: Survey) -> Iterator[str]:
 
 def _summary(stats: ColumnStats) -> str:
     profile = stats.profile
-    facts = ["unique" if profile.unique else say_count(profile.distinct, "value")]
+    facts = ["unique" if profile.unique else format_count(profile.distinct, "value")]
     if stats.kind in NUMBERS | MOMENTS and profile.min and profile.max and profile.distinct > 1:
         facts.append(f"from {with_separators(profile.min)} to {with_separators(profile.max)}")
     if blank := stats.rows - profile.filled:
-        facts.append(f"blank in {say_count(blank)}")
+        facts.append(f"blank in {format_count(blank)}")
     return f"{stats.column.name}: {', '.join(facts)}"

@@ -9,7 +9,7 @@ from tieout.core.errors import Place, SuiteError
 from tieout.core.names import folded, pair_names
 from tieout.core.privacy import private
 from tieout.core.types import Kind, find_name
-from tieout.core.units import Tolerance, say_count
+from tieout.core.units import Tolerance, format_count
 from tieout.datasets.dataset import Dataset
 from tieout.suite.compare import CompareSpec, PairSpec
 from tieout.suite.document import Scalar
@@ -150,7 +150,7 @@ def _names(dataset: Dataset) -> list[str]:
 
 def _listed(dataset: Dataset) -> str:
     names = ", ".join(f"`{name}`" for name in _names(dataset)[:4]) + (", ..." if len(dataset.columns) > 4 else "")
-    return private(names, say_count(len(dataset.columns), "column"))
+    return private(names, format_count(len(dataset.columns), "column"))
 
 
 def _column(name: str) -> ColumnRef:

@@ -15,7 +15,7 @@ from tieout.checks.context import Context
 from tieout.core.results.base import Status
 from tieout.core.results.compare import CompareResult
 from tieout.core.types import MOMENTS, Kind, Type
-from tieout.core.units import say_count, shortened
+from tieout.core.units import format_count, shortened
 from tieout.datasets.dataset import Dataset
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.scripts import script_for
@@ -45,7 +45,7 @@ def write_repair(
         repair = _Repair(spec, target, found)
         if moved := count_moved(spec, context.data, sides, found):
             raise CannotRepair(
-                f"`where` picks {say_count(moved)} on one side only, though both sides have the key,"
+                f"`where` picks {format_count(moved)} on one side only, though both sides have the key,"
                 " so the script would delete or repeat what needs an update; filter by what has not changed"
             )
         repair.write(path, context.name, masked)
@@ -127,7 +127,7 @@ class _Repair:
         counts = ", ".join(["0", *(DUCKDB.count_where(test) for test, _ in tests)])
         for count, (_, cause) in zip(found.engine.execute(f"SELECT {counts} FROM {rows}")[0][1:], tests, strict=True):
             if count:
-                raise CannotRepair(say_count(count, "value").join(cause.rsplit("{}", 1)))
+                raise CannotRepair(format_count(count, "value").join(cause.rsplit("{}", 1)))
         return rows
 
     def _exact(self, column: ComparedColumn) -> str:

@@ -5,7 +5,7 @@ import re
 from tieout.checks.scope import dataset_scope
 from tieout.core.privacy import MASK
 from tieout.core.results.scope import ColumnScope, Scope
-from tieout.core.units import say_duration
+from tieout.core.units import format_duration
 from tieout.datasets.session import Session
 from tieout.suite.compare import CompareSpec, PairSpec
 
@@ -24,7 +24,7 @@ def scope(spec: CompareSpec, session: Session) -> Scope:
         names=None if spec.names == "exact" else spec.names,
         structure=spec.structure,
         accept=spec.accept,
-        recheck=None if spec.recheck is None else say_duration(spec.recheck.total_seconds()),
+        recheck=None if spec.recheck is None else format_duration(spec.recheck.total_seconds()),
         totals=list(map(str, spec.totals)),
         strategy=None if spec.strategy == "auto" else spec.strategy,
         identical=spec.identical,

@@ -13,7 +13,7 @@ from tieout.checks.sums import parts_of
 from tieout.core.errors import SuiteError
 from tieout.core.results.compare import Totals
 from tieout.core.types import NUMBERS, TEXT, Column, Kind, find_name
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.datasets.session import Session
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.dialect import DUCKDB
@@ -59,7 +59,9 @@ class ControlTotals:
         self._sums[column.index] = list(sums)
         for role, count in zip(("source", "target"), others, strict=True):
             if count:
-                left_out = f"{say_count(count, 'value')} in the {role} that {'is' if count == 1 else 'are'} no number"
+                left_out = (
+                    f"{format_count(count, 'value')} in the {role} that {'is' if count == 1 else 'are'} no number"
+                )
                 self.notes.append(f"the totals of `{pair.name}` leave out {left_out}")
 
     def replace_rows(self, before: Sequence[Relation], after: Sequence[Relation]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tieout.core.results.base import Status, worst
 from tieout.core.results.compare import CompareResult
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.suite.compare import CompareSpec
 
 
@@ -53,18 +53,18 @@ def _failures(result: CompareResult, *, allow_empty: bool) -> list[str]:
 
 def _tally(result: CompareResult) -> str:
     if not result.target_rows:
-        return f"the target is empty, and the source has {say_count(result.source_rows)}"
+        return f"the target is empty, and the source has {format_count(result.source_rows)}"
     if not result.source_rows:
-        return f"the source is empty, and the target has {say_count(result.target_rows)}"
+        return f"the source is empty, and the target has {format_count(result.target_rows)}"
     counts = {"changed": result.changed, "missing": result.missing, "extra": result.extra}
     text = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    matched = f"{result.matched:,} of {say_count(result.source_rows)}" if result.matched else "no row"
+    matched = f"{result.matched:,} of {format_count(result.source_rows)}" if result.matched else "no row"
     close = f", {result.within_tolerance:,} of them only within tolerance" if result.within_tolerance else ""
     return f"{matched} matched{close}{_settled(result)}; {text}"
 
 
 def _settled(result: CompareResult) -> str:
-    return f" ({say_count(result.settled, 'key')} settled on a recheck)" if result.settled else ""
+    return f" ({format_count(result.settled, 'key')} settled on a recheck)" if result.settled else ""
 
 
 def _passed(result: CompareResult) -> str:
@@ -75,7 +75,7 @@ def _passed(result: CompareResult) -> str:
         return f"{_tally(result)}{accepted} within the {result.max_differences:,} allowed"
     if close := result.within_tolerance:
         equal = result.matched - close
-        text = f"{say_count(close)} {'differs' if close == 1 else 'differ'} within tolerance"
+        text = f"{format_count(close)} {'differs' if close == 1 else 'differ'} within tolerance"
         return text + (f", and {equal:,} {'is' if equal == 1 else 'are'} equal" if equal else "") + _settled(result)
     if result.matched > 1:
         return f"all {result.matched:,} rows match{_settled(result)}"

@@ -14,8 +14,8 @@ from tieout.checks.freshness.trace import latest
 from tieout.checks.freshness.watermark import Watermarks, open_watermark
 from tieout.core.errors import Cancelled, DataError, TieoutError
 from tieout.core.results.base import CheckResult, Status
-from tieout.core.results.freshness import FreshnessResult, say_time
-from tieout.core.units import say_count, say_duration
+from tieout.core.results.freshness import FreshnessResult, format_time
+from tieout.core.units import format_count, format_duration
 from tieout.services import Services
 from tieout.suite.freshness import FreshnessSpec
 
@@ -41,7 +41,7 @@ def run(spec: FreshnessSpec, context: Context) -> CheckResult:
         _judge(result, chain, view, found)
         for history in histories if result.cause else ():
             if green := history.ignored_success(as_of):
-                ended = say_time(chain.local(green[0]), result.as_of)
+                ended = format_time(chain.local(green[0]), result.as_of)
                 notes.append(f"{history.stage.name}'s green run that ended at {ended} is no load: {green[1]}")
         if spec.at is not None and suite.timezone is None:
             notes.append("`at` is in UTC, as the suite states no `timezone`")
@@ -110,7 +110,7 @@ def _judge(result: FreshnessResult, chain: Chain, view: View, found: Watermarks)
     else:
         result.status, said = Status.WARN if warnings else Status.PASS, warnings[:1]
     if found.unreadable:
-        said.append(f"Left out: {say_count(found.unreadable)} with a time that cannot be read.")
+        said.append(f"Left out: {format_count(found.unreadable)} with a time that cannot be read.")
     headline = " ".join([messages.age(result, daily=spec.at is not None, known=known), *said])
     more = [line for line in [*warnings, *messages.buffers(result, thin=False)] if line not in said]
     result.message = "\n".join(filter(None, [headline, *more, messages.breakdown(result)]))
@@ -119,7 +119,7 @@ def _judge(result: FreshnessResult, chain: Chain, view: View, found: Watermarks)
 def _warnings(result: FreshnessResult, chain: Chain, view: View, found: Watermarks) -> Iterator[str]:
     warn_age = chain.spec.warn_age
     if not result.cause and warn_age is not None and view.age is not None and view.age > warn_age:
-        yield f"That is past the `warn_age` of {say_duration(warn_age.total_seconds())}."
+        yield f"That is past the `warn_age` of {format_duration(warn_age.total_seconds())}."
     yield from messages.buffers(result, thin=True)
     if found.future:
         yield "Some rows are dated in the future: check them, and the `timezone`."

@@ -8,7 +8,7 @@ from tieout.checks.freshness.columns import TimeColumn, TimeTable
 from tieout.core.errors import DataError, SuiteError
 from tieout.core.privacy import MASK, private
 from tieout.core.times import to_zone
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.services.runs import ListedRun, Pages, normalize_status, status_map, unknown_status, zoneless_end
@@ -69,7 +69,9 @@ def _check_times(table: TimeTable, times: TimeColumn) -> None:
     [(unreadable, zoneless, example)] = table.rows(Select([*counts, first], table.source))
     if unreadable:
         example = private(f", such as `{example[:60]}`", "")
-        raise DataError(f"`{times.name}` of `{times.dataset.name}` is not a time in {say_count(unreadable)}{example}")
+        raise DataError(
+            f"`{times.name}` of `{times.dataset.name}` is not a time in {format_count(unreadable)}{example}"
+        )
     if zoneless:
         times.require_zone()
 

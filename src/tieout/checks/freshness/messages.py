@@ -5,18 +5,18 @@ from datetime import timedelta
 from itertools import takewhile
 
 from tieout.checks.freshness.timeline import upstream_failures
-from tieout.core.results.freshness import FreshnessResult, OtherRun, StageResult, say_time
-from tieout.core.units import say_duration
+from tieout.core.results.freshness import FreshnessResult, OtherRun, StageResult, format_time
+from tieout.core.units import format_duration
 
 
 def age(result: FreshnessResult, *, daily: bool, known: bool) -> str:
     subject = f"At {result.as_of:%a %H:%M} the data was" if daily else "The data is"
-    sla = say_duration(result.max_age_s)
+    sla = format_duration(result.max_age_s)
     if not known:
         return f"{subject} of unknown age (SLA: {sla})."
     if result.age_s is None:
         return f"{subject} {'older than' if result.cause else 'within'} the SLA of {sla}."
-    said = say_duration(result.age_s)
+    said = format_duration(result.age_s)
     return f"{subject} {'just over ' if result.cause and said == sla else ''}{said} old (SLA: {sla})."
 
 
@@ -50,23 +50,22 @@ def _blamed(result: FreshnessResult, stage: StageResult, before: StageResult | N
     if result.cause.kind == "race" and before and stage.race:
         return race(result, stage, before)
     if result.cause.kind == "running":
-        return (
-            f"{stage.name} was still running; it started at {say_time(stage.other_runs[-1].started_at, result.as_of)}."
-        )
+        started = format_time(stage.other_runs[-1].started_at, result.as_of)
+        return f"{stage.name} was still running; it started at {started}."
     if result.cause.kind == "failed":
         streak = [*takewhile(lambda run: run.status == "failed", reversed(stage.other_runs))]
         return f"{_failed(result, stage, streak[::-1] or stage.other_runs[-1:])}."
     if before and (offered := [run for run in before.other_runs if run.status == "success"]):
         return f"{stage.name} had not run since {before.name} ended at {_end(result, offered[-1])}."
     if stage.ended_at:
-        return f"{stage.name} had not run since {say_time(stage.ended_at, result.as_of)}."
+        return f"{stage.name} had not run since {format_time(stage.ended_at, result.as_of)}."
     return f"{stage.name} had not run."
 
 
 def race(result: FreshnessResult, stage: StageResult, before: StageResult) -> str:
     assert stage.started_at and stage.slack_s is not None
     raced = next(run for run in before.other_runs if run.raced)
-    when = f"{say_duration(-stage.slack_s)} before {before.name} {'failed' if raced.status == 'failed' else 'ended'}"
+    when = f"{format_duration(-stage.slack_s)} before {before.name} {'failed' if raced.status == 'failed' else 'ended'}"
     if not raced.ended_at:
         when = f"while {before.name} was running"
     if not before.ended_at:
@@ -74,8 +73,8 @@ def race(result: FreshnessResult, stage: StageResult, before: StageResult) -> st
     elif before.ended_at.date() == raced.started_at.date() - timedelta(days=1):
         read = f"read yesterday's {before.name}"
     else:
-        read = f"read the {before.name} that ended at {say_time(before.ended_at, result.as_of)}"
-    return f"{stage.name} started at {say_time(stage.started_at, result.as_of)}, {when}, so it {read}."
+        read = f"read the {before.name} that ended at {format_time(before.ended_at, result.as_of)}"
+    return f"{stage.name} started at {format_time(stage.started_at, result.as_of)}, {when}, so it {read}."
 
 
 def buffers(result: FreshnessResult, *, thin: bool) -> Iterator[str]:
@@ -84,7 +83,7 @@ def buffers(result: FreshnessResult, *, thin: bool) -> Iterator[str]:
         if stage.thin == thin and stage.race:
             yield race(result, stage, before)
         elif stage.thin and thin:
-            slack, least = (say_duration(span or 0) for span in (stage.slack_s, result.min_slack_s))
+            slack, least = (format_duration(span or 0) for span in (stage.slack_s, result.min_slack_s))
             yield f"{stage.name} started only {slack} after {before.name} ended (`min_slack`: {least})."
 
 
@@ -101,10 +100,10 @@ def breakdown(result: FreshnessResult) -> str:
     else:
         where = f"between {names[index - 1]} and {longest.stage}" if index else f"at the source, before {longest.stage}"
     return (
-        f"Runs took {say_duration(work)} and waits {say_duration(wait)}; "
-        f"the longest wait is {say_duration(longest.seconds)}, {where}."
+        f"Runs took {format_duration(work)} and waits {format_duration(wait)}; "
+        f"the longest wait is {format_duration(longest.seconds)}, {where}."
     )
 
 
 def _end(result: FreshnessResult, run: OtherRun) -> str:
-    return say_time(run.ended_at or run.started_at, result.as_of)
+    return format_time(run.ended_at or run.started_at, result.as_of)

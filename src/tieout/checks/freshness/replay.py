@@ -11,7 +11,7 @@ from tieout.checks.freshness.timeline import stage_result, upstream_failures
 from tieout.checks.freshness.trace import Step, step
 from tieout.core.errors import SuiteError
 from tieout.core.results.freshness import Buffer, Day, Replay
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 
 MAX_DAYS = 366
 _DAY, _MINUTE = timedelta(days=1), timedelta(minutes=1)
@@ -28,12 +28,12 @@ def replay(chain: Chain, today: View, days: int) -> Replay:
     views = {view.as_of: view for view in [*chain.views(reached)[0], today]}
     replayed = [_day(chain, moment, views.get(moment)) for moment in moments]
     held = sum(bool(day.held) for day in replayed)
-    message = f"The SLA was met on {held} of {say_count(len(views), 'day')}"
+    message = f"The SLA was met on {held} of {format_count(len(views), 'day')}"
     if any(chain.is_best_case(view) for view in views.values()):
         message += ", at best: without `loaded_at`, rows that came late look punctual"
     message += "."
     if unknown := len(moments) - len(views):
-        message += f" The run history does not cover {say_count(unknown, 'earlier day')}."
+        message += f" The run history does not cover {format_count(unknown, 'earlier day')}."
     buffers = (_buffer(chain, index, list(views)) for index in range(1, len(spec.stages)))
     return Replay(message=message, held=held, judged=len(views), days=replayed, buffers=[*filter(None, buffers)])
 

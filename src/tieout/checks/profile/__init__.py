@@ -13,7 +13,7 @@ from tieout.checks.profile.findings import findings_for
 from tieout.core.results.base import Status
 from tieout.core.results.profile import ALL_VALUES, ColumnProfile, Profile, ProfileResult
 from tieout.core.types import TEXT, Column, Kind
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.engines.log import Purpose
@@ -137,9 +137,9 @@ def _notes(all_stats: Sequence[ColumnStats]) -> list[str]:
 
 
 def _message(profile: Profile, against: Profile | None) -> str:
-    size = f"{say_count(profile.rows)}, {say_count(len(profile.columns), 'column')}"
+    size = f"{format_count(profile.rows)}, {format_count(len(profile.columns), 'column')}"
     if against:
-        return f"{size}, against {say_count(against.rows)} of {against.dataset}; {_drift_summary(profile, against)}"
+        return f"{size}, against {format_count(against.rows)} of {against.dataset}; {_drift_summary(profile, against)}"
     odd = [name for name, column in profile.columns.items() if any(not finding.minor for finding in column.remarks)]
     return f"{size}; worth a look: {_some(odd)}" if odd else size
 

@@ -14,7 +14,7 @@ from tieout.checks.profile.messages import quoted, share, with_separators
 from tieout.core.privacy import private
 from tieout.core.results.profile import Finding, PairedValue, ValueCount
 from tieout.core.types import MOMENTS, NUMBERS, Kind
-from tieout.core.units import FALSE_WORDS, TRUE_WORDS, say_count
+from tieout.core.units import FALSE_WORDS, TRUE_WORDS, format_count
 
 SLIGHT = Fraction(1, 100)  # a smaller change, of a share or relative to a figure, is minor
 
@@ -126,7 +126,7 @@ class Drift:
             for finding in self._shift("values", [(f"`{item.value}`", item.here, item.there)]):
                 yield replace(finding, minor=finding.minor and not is_great)
         if moved[_NAMED:]:
-            text = f"has {say_count(len(moved) - _NAMED, 'more value')} whose share has changed"
+            text = f"has {format_count(len(moved) - _NAMED, 'more value')} whose share has changed"
             yield Finding(kind="values", text=text, minor=True)
         if sum(item.here + item.there for item in paired) < self.here.profile.filled + self.there.profile.filled:
             yield from self._most_common()

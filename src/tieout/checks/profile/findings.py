@@ -9,7 +9,7 @@ from tieout.checks.profile.text import Examples
 from tieout.core.privacy import private
 from tieout.core.results.profile import Finding
 from tieout.core.types import MOMENTS, Kind
-from tieout.core.units import FALSE_WORDS, TRUE_WORDS, say_count
+from tieout.core.units import FALSE_WORDS, TRUE_WORDS, format_count
 
 _FLAGS = {word for word in TRUE_WORDS + FALSE_WORDS if word.isalpha()}
 
@@ -31,11 +31,13 @@ def _outliers(distribution: Distribution) -> Iterator[Finding]:
         if cells:
             far, bulk = merged(cells), merged(distribution.bulk)
             values = private(f": {_extent(far)}, where the bulk is {_extent(bulk)}", "")
-            yield Finding(kind="outlier", text=f"has {say_count(far.rows)} far {side} the rest{values}", rows=far.rows)
+            yield Finding(
+                kind="outlier", text=f"has {format_count(far.rows)} far {side} the rest{values}", rows=far.rows
+            )
     if distribution.placeholders:
         rows = merged(distribution.placeholders).rows
         days = private(f": {', '.join(dict.fromkeys(cell.min[:10] for cell in distribution.placeholders))}", "")
-        yield Finding(kind="placeholder_date", text=f"has a placeholder date in {say_count(rows)}{days}", rows=rows)
+        yield Finding(kind="placeholder_date", text=f"has a placeholder date in {format_count(rows)}{days}", rows=rows)
 
 
 def _extent(cell: Cell) -> str:
@@ -59,7 +61,7 @@ def _text_faults(stats: ColumnStats) -> Iterator[Finding]:
         ("padded", stats.text.padded, "spaces around the value"),
     ):
         if found:
-            yield Finding(kind=kind, text=f"has {what} in {say_count(found.rows)}{_such_as(found)}", rows=found.rows)
+            yield Finding(kind=kind, text=f"has {what} in {format_count(found.rows)}{_such_as(found)}", rows=found.rows)
 
 
 def _invalid_values(stats: ColumnStats, blank_is_null: bool) -> Iterator[Finding]:
@@ -69,13 +71,13 @@ def _invalid_values(stats: ColumnStats, blank_is_null: bool) -> Iterator[Finding
     if content and content.invalid_rows:
         found = Examples(content.invalid_rows, [misfit.value for misfit in content.invalid_values])
         advice = "; if that means missing, set `null_values`" if content.markers and blank_is_null else ""
-        text = f"holds {'dates' if content.kind in MOMENTS else 'numbers'} in all but {say_count(found.rows)}"
+        text = f"holds {'dates' if content.kind in MOMENTS else 'numbers'} in all but {format_count(found.rows)}"
         yield Finding(kind="misfit", text=text + _such_as(found) + advice, rows=found.rows, minor=bool(advice))
         fitting -= found.rows
     if stats.range and (rows := fitting - stats.range.rows):
         is_moment = stats.kind in MOMENTS
         what = "a date that is not on the calendar" if is_moment else "NaN or an infinity"
-        text = f"has {what} in {say_count(rows)}, left out of the {'histogram' if is_moment else 'average'}"
+        text = f"has {what} in {format_count(rows)}, left out of the {'histogram' if is_moment else 'average'}"
         yield Finding(kind="misfit", text=text, rows=rows)
 
 
@@ -87,7 +89,7 @@ def _blank_flags(stats: ColumnStats) -> Iterator[Finding]:
     blank = stats.rows - sum(word.count for word in words)
     if blank and words and all(word.value.strip().lower() in _FLAGS for word in words):
         beside = private(quoted([word.value for word in words]), "yes and no")
-        yield Finding(kind="blank_flag", text=f"is blank in {say_count(blank)}, beside {beside}", rows=blank)
+        yield Finding(kind="blank_flag", text=f"is blank in {format_count(blank)}, beside {beside}", rows=blank)
 
 
 def _no_decimals(stats: ColumnStats) -> Iterator[Finding]:
@@ -113,5 +115,5 @@ def _counts(stats: ColumnStats) -> Iterator[Finding]:
         # Amounts and times coincide by chance; a repeat among names or numbers may be a broken key.
         by_chance = stats.kind not in (Kind.TEXT, Kind.INTEGER, Kind.UUID)
         most_common = private(f", most often {quoted([profile.values[0].value])}", "") if profile.values else ""
-        text = f"is unique but for {say_count(repeats, 'repeat')}{most_common}"
+        text = f"is unique but for {format_count(repeats, 'repeat')}{most_common}"
         yield Finding(kind="nearly_unique", text=text, rows=repeats, minor=by_chance)

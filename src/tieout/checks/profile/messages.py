@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from tieout.core.units import say_count, say_percent, shortened
+from tieout.core.units import format_count, format_percent, shortened
 
 _LONGEST_QUOTE = 40
 
@@ -17,7 +17,7 @@ def quoted(values: Sequence[str], most: int = 4) -> str:
 
 
 def share(count: int, total: int) -> str:
-    return f"{say_count(count)} ({say_percent(100 * count / total)})" if count else "no row"
+    return f"{format_count(count)} ({format_percent(100 * count / total)})" if count else "no row"
 
 
 def with_separators(shown: str) -> str:

@@ -8,7 +8,7 @@ from tieout.checks.rules.failing_rows import write_failing
 from tieout.checks.rules.rule import Rule, expand
 from tieout.core.results.base import Status, worst
 from tieout.core.results.rules import OUTCOMES, RowRuleResult, RuleResult, RulesResult
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.suite.rules import RulesSpec
 
 
@@ -44,11 +44,11 @@ def _summary(results: list[RuleResult], rows: int | None) -> str:
     status = worst(result.status for result in results)
     worst_rules = [result for result in results if result.status is status]
     if status is Status.PASS:
-        return f"{say_count(len(results), 'rule')} passed" + ("" if rows is None else f" on {say_count(rows)}")
+        return f"{format_count(len(results), 'rule')} passed" + ("" if rows is None else f" on {format_count(rows)}")
     first = worst_rules[0].message if status is Status.ERROR else f"{worst_rules[0].name}: {worst_rules[0].message}"
     others = Counter(result.status for result in results if result is not worst_rules[0])
     more = [
-        f"{say_count(others[other], 'more rule' if other is status else 'rule')} {verb}"
+        f"{format_count(others[other], 'more rule' if other is status else 'rule')} {verb}"
         for other, verb in OUTCOMES.items()
         if others[other] and other is not Status.PASS
     ]

@@ -11,7 +11,7 @@ from statistics import median
 
 from tieout.checks.context import Context
 from tieout.core.errors import DataError
-from tieout.core.units import Tolerance, say_count
+from tieout.core.units import Tolerance, format_count
 from tieout.suite.rule_keys import METRICS
 from tieout.suite.rules import RuleSpec
 
@@ -83,12 +83,16 @@ def _judge(context: Context, rule: RuleSpec, figure: str, value: Fraction) -> Ju
         if margin >= 10 and all(earlier.denominator == 1 for earlier in comparable):  # counts read better whole
             expected, margin = Fraction(round(expected)), Fraction(int(margin))
         band = f"{_format(expected - margin)} to {_format(expected + margin)}"
-        message = f"expected {_format(expected)} on a {noun}, within {band} (learnt from {say_count(len(past), 'day')})"
+        message = (
+            f"expected {_format(expected)} on a {noun}, within {band} (learnt from {format_count(len(past), 'day')})"
+        )
     else:
         assert rule.tolerance
         expected = median(comparable)
         margin = rule.tolerance.around(expected)
-        message = f"expected {_format(expected)} (median of {say_count(len(comparable), noun)}) within {rule.tolerance}"
+        message = (
+            f"expected {_format(expected)} (median of {format_count(len(comparable), noun)}) within {rule.tolerance}"
+        )
     return Judgement(abs(value - expected) <= margin, expected, message)
 
 

@@ -19,7 +19,7 @@ from tieout.core.errors import Cancelled, DataError, QueryError, SuiteError, Tie
 from tieout.core.results.base import Status
 from tieout.core.results.rules import RuleResult
 from tieout.core.types import Kind
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.engines.duckdb.dialect import DUCKDB
@@ -60,7 +60,9 @@ class Evaluation:
             if self.results[rule].status is not Status.ERROR:
                 by_reason[error.message].append(rule)
         return [
-            self._moved[first].note(f"`{first.name}`" + (f" and {say_count(len(rest), 'more rule')}" if rest else ""))
+            self._moved[first].note(
+                f"`{first.name}`" + (f" and {format_count(len(rest), 'more rule')}" if rest else "")
+            )
             for first, *rest in by_reason.values()
         ]
 

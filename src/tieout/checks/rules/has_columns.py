@@ -6,7 +6,7 @@ from tieout.core.errors import SuiteError, did_you_mean
 from tieout.core.results.base import Status
 from tieout.core.results.rules import RuleResult
 from tieout.core.types import NUMBERS, Column, Kind
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.datasets.dataset import Dataset
 from tieout.sql.expressions import TRUE, all_of, negated
 
@@ -21,11 +21,11 @@ def judge_columns(rule: Rule) -> RuleResult:
             problems.append(f"no column `{name}`{did_you_mean(name, dataset.types)}")
             continue
         if files := dataset.loaded and dataset.loaded.lacking.get(column.name):
-            more = f" and {say_count(len(files) - 1, 'more file')}" if len(files) > 1 else ""
+            more = f" and {format_count(len(files) - 1, 'more file')}" if len(files) > 1 else ""
             problems.append(f"no column `{name}` in {files[0]}{more}")
         if isinstance(wanted, dict) and (problem := _type_problem(dataset, column, wanted[name])):
             problems.append(problem)
-    message = "; ".join(problems) or f"has {say_count(len(wanted), 'column')}"
+    message = "; ".join(problems) or f"has {format_count(len(wanted), 'column')}"
     return RuleResult(name=rule.name, status=rule.failure if problems else Status.PASS, message=message)
 
 
@@ -49,4 +49,4 @@ def _type_problem(dataset: Dataset, column: Column, kind: Kind) -> str | None:
         return None
     mismatch = all_of(f"{value} IS NOT NULL", negated(fits))
     ((count,),) = relation.engine.rows(select(relation, ["COUNT(*)"], where=mismatch))
-    return f"`{column.name}` is not {kind} in {say_count(count)}" if count else None
+    return f"`{column.name}` is not {kind} in {format_count(count)}" if count else None

@@ -16,7 +16,7 @@ from tieout.checks.sums import parts_of, size_of
 from tieout.core.errors import SuiteError
 from tieout.core.times import INFINITIES, instant, parse_interval, parse_moment
 from tieout.core.types import MOMENTS, NUMBERS, Column, Kind, Type
-from tieout.core.units import NUMBER, parse_boolean, say_count
+from tieout.core.units import NUMBER, format_count, parse_boolean
 from tieout.datasets.dataset import Dataset
 from tieout.engines.base import Relation
 from tieout.sql.casts import Cast, sized
@@ -120,7 +120,7 @@ def of_column(metric: str, column: BoundColumn, kind: Kind, in_scope: str, by: l
         if row[-1]:
             found = [] if by else column.relation.engine.rows(first_unreadable)
             example = display_text(found[0][0], stored) if found else None
-            return Measured(None, f"{say_count(int(row[-1]), 'value')} cannot be read as {kind}", example)
+            return Measured(None, f"{format_count(int(row[-1]), 'value')} cannot be read as {kind}", example)
         return measure.finish(row[:-1])
 
     return replace(measure, aggregates=[*measure.aggregates, dialect.count_where(unreadable)], finish=finish)

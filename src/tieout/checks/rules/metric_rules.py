@@ -24,7 +24,7 @@ from tieout.core.results.base import Status
 from tieout.core.results.rules import MetricResult
 from tieout.core.times import instant
 from tieout.core.types import NUMBERS
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.sql.comparison import FineTime
 from tieout.sql.user_sql import words_of
 from tieout.suite.document import Scalar
@@ -66,19 +66,19 @@ class MetricJudge:
             segment_of(rule.by, labels, self._masked_by, f.message) for labels, f in failing[:MAX_LISTED] if rule.by
         ]
         if gone := self._vanished(values):
-            lead = f"{say_count(len(gone), 'segment')} of earlier days now without rows"
+            lead = f"{format_count(len(gone), 'segment')} of earlier days now without rows"
             overall = _Finding(rule.failure, f"{lead}; {gone[0]}")
         elif not findings:
             overall = _Finding(rule.failure, "no value: there are no rows to measure")
         elif not rule.by:
             overall = findings[0][1]
         elif failing:
-            lead = f"{len(failing):,} of {say_count(len(findings), 'segment')}" + (
+            lead = f"{len(failing):,} of {format_count(len(findings), 'segment')}" + (
                 ", first" if len(failing) > 1 else ""
             )
             overall = _Finding(failing[0][1].status, f"{lead}: {segments[0].message}")
         else:
-            overall = _Finding(Status.PASS, f"holds in {say_count(len(findings), 'segment')}")
+            overall = _Finding(Status.PASS, f"holds in {format_count(len(findings), 'segment')}")
         return MetricResult(
             name=rule.name,
             column=rule.label,

@@ -10,7 +10,7 @@ from tieout.checks.rules.segments import MAX_LISTED, display_labels, segment_key
 from tieout.checks.rules.tally import Level, Tally
 from tieout.core.results.base import Status
 from tieout.core.results.rules import RowRuleResult, Segment
-from tieout.core.units import say_count, say_share
+from tieout.core.units import format_count, format_share
 from tieout.sql.expressions import Select, all_of
 
 
@@ -46,7 +46,7 @@ def judge_rows(rule: Rule, buckets: Buckets, scan: Scan) -> tuple[RowRuleResult,
             count, result.segments = _failing_segments(rule, buckets, level)
             result.segments_left_out = count - len(result.segments)
             if count:
-                lead = f"{say_count(count, 'segment')} short" + (", worst" if count > 1 else "")
+                lead = f"{format_count(count, 'segment')} short" + (", worst" if count > 1 else "")
                 result.status, result.message = status, f"{lead}: {result.segments[0].message}{_hint(rule, tally)}"
                 return result, level
         elif not level.is_reached(tally.match, tally.judged):
@@ -72,7 +72,7 @@ def _failing_segments(rule: Rule, buckets: Buckets, level: Level) -> tuple[int, 
     rows = relation.engine.rows(_worst(rule, buckets, level, labels, ["COUNT(*) OVER ()", "matching", "judged"]))
     segments = []
     for _, match, judged, *printed in rows:
-        finding = f"{say_share(match, judged)} of {say_count(judged)} match, {level}"
+        finding = f"{format_share(match, judged)} of {format_count(judged)} match, {level}"
         segments.append(segment_of(rule.by, display_labels(relation, rule.by, printed), rule.dataset.masked, finding))
     return (rows[0][0] if rows else 0), segments
 

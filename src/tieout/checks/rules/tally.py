@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
-from tieout.core.units import say_count, say_share
+from tieout.core.units import format_count, format_share
 
 _LABELS = {"not_match": "not matching", "type_mismatch": "of another type", "null": "NULL", "empty": "empty"}
 
@@ -58,10 +58,10 @@ class Tally:
 
     def summary(self, level: Level) -> str:
         if not self.judged:
-            return f"nothing to judge: {say_count(self.total)}, all NULL or empty"
+            return f"nothing to judge: {format_count(self.total)}, all NULL or empty"
         if not self.failures:
             return f"all {self.judged:,} match" if self.judged > 1 else "the one row matches"
         counts = {label: getattr(self, bucket) for bucket, label in _LABELS.items()}
         failing = list(counts.items())[: 2 if self.optional else 4]
         reasons = ", ".join(f"{count:,} {label}" for label, count in failing if count)
-        return f"{say_share(self.match, self.judged)} of {say_count(self.judged)} match, {level}: {reasons}"
+        return f"{format_share(self.match, self.judged)} of {format_count(self.judged)} match, {level}: {reasons}"

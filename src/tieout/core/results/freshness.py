@@ -98,7 +98,7 @@ class FreshnessResult(CheckResult):
     look_back: Replay | None = None  # with --days
 
 
-def say_time(moment: datetime, as_of: datetime) -> str:
+def format_time(moment: datetime, as_of: datetime) -> str:
     """`01:30` on the day of `as_of`, `Tue 01:30` in the week around it, else with its date."""
     days = abs((as_of.date() - moment.date()).days)
     day = "" if days == 0 else f"{moment:%a} " if days < 7 else f"{moment.date()} "

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from tieout.core.results.base import Status
-from tieout.core.units import say_duration, say_percent
+from tieout.core.units import format_duration, format_percent
 from tieout.core.version import VERSION
 
 
@@ -29,7 +29,7 @@ class Trend:
     def format(self, value: float) -> str:
         if self.unit == "number":
             return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
-        return say_percent(value) if self.unit == "percent" else say_duration(value)
+        return format_percent(value) if self.unit == "percent" else format_duration(value)
 
 
 @dataclass(kw_only=True)

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tieout.core.results.base import CheckResult
-from tieout.core.units import say_count, say_duration, say_percent, say_share
+from tieout.core.units import format_count, format_duration, format_percent, format_share
 from tieout.core.version import VERSION
 from tieout.report import messages
 from tieout.report.html.advice import without_advice
@@ -33,17 +33,17 @@ def _environment() -> Environment:
     environment.filters.update(
         amount=messages.format_amount,
         cell=cell,
-        counted=say_count,
-        duration=say_duration,
+        counted=format_count,
+        duration=format_duration,
         moment=messages.format_moment,
         number=messages.format_number,
-        percent=say_percent,
+        percent=format_percent,
         without_advice=without_advice,
         worst_first=messages.worst_first,
     )
     environment.tests["judged"] = lambda check: type(check) is not CheckResult
     environment.globals.update(
-        anchor_of=_anchor, version=VERSION, messages=messages, say_share=say_share, sparkline_of=sparkline
+        anchor_of=_anchor, version=VERSION, messages=messages, format_share=format_share, sparkline_of=sparkline
     )
     return environment
 

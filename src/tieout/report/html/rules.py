@@ -4,7 +4,7 @@ import re
 
 from tieout.core.results.base import Status
 from tieout.core.results.rules import BUCKETS, MetricResult, RowRuleResult
-from tieout.core.units import say_count, say_percent
+from tieout.core.units import format_count, format_percent
 from tieout.report.html.tables import Column, layout
 from tieout.report.messages import format_amount
 
@@ -29,10 +29,10 @@ def format_limit(rule: RowRuleResult) -> str:
     """The rule's limit in words, with the reason if the overall rate reaches it and the rule still fails."""
     each = " in each segment" if rule.segments else ""
     if rule.required_rate is None:
-        return f"at most {say_count(rule.max_failures or 0)} may fail{each}"
+        return f"at most {format_count(rule.max_failures or 0)} may fail{each}"
     if not each and rule.status is Status.WARN and rule.rate is not None and rule.rate >= rule.required_rate:
-        return f"fails below {say_percent(rule.required_rate)}"
-    return f"{say_percent(rule.required_rate)} required{each}"
+        return f"fails below {format_percent(rule.required_rate)}"
+    return f"{format_percent(rule.required_rate)} required{each}"
 
 
 def is_judged(name: str, rule: RowRuleResult) -> bool:

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tieout.core.results.compare import CompareResult, DifferingRow, shared_start
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.report.messages import finding_sentence, format_reading, reason_sentence, total_sentence
 from tieout.report.terminal.parts import table, text, value
 
@@ -21,12 +21,14 @@ _ROOM = 30  # characters of a changed cell that are sure to be shown
 
 def details(result: CompareResult, width: int) -> Iterator[RenderableType]:
     paired = f"paired by {', '.join(result.key)}" if result.key else "rows compared whole"
-    sizes = f"{result.source} ({say_count(result.source_rows)}) to {result.target} ({say_count(result.target_rows)})"
+    sizes = (
+        f"{result.source} ({format_count(result.source_rows)}) to {result.target} ({format_count(result.target_rows)})"
+    )
     read = f"; {format_reading(result)}" if result.bytes_read is not None or result.strategy != "stream" else ""
-    yield text(f"{sizes}, {say_count(len(result.compared_columns), 'column')}, {paired}{read}", "dim")
+    yield text(f"{sizes}, {format_count(len(result.compared_columns), 'column')}, {paired}{read}", "dim")
     if result.duplicate_keys:
         occur = "occurs" if result.duplicate_keys == 1 else "occur"
-        yield text(f"{say_count(result.duplicate_keys, 'key')} {occur} more than once", "yellow")
+        yield text(f"{format_count(result.duplicate_keys, 'key')} {occur} more than once", "yellow")
     if result.source_only_columns:
         yield text(f"only in the source: {', '.join(result.source_only_columns)} (pair or ignore them)", "red")
     if result.target_only_columns:

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.text import Text
 
-from tieout.core.results.freshness import Day, FreshnessResult, OtherRun, Replay, StageResult, say_time
-from tieout.core.units import say_count, say_duration
+from tieout.core.results.freshness import Day, FreshnessResult, OtherRun, Replay, StageResult, format_time
+from tieout.core.units import format_count, format_duration
 from tieout.report.runs import format_race, streaks
 from tieout.report.terminal.parts import table, text
 
@@ -60,7 +60,7 @@ def _lines(result: FreshnessResult) -> Iterator[_Line]:
 def _wait(result: FreshnessResult, stage: str | None, end: datetime | None) -> Iterator[_Line]:
     for leg in result.legs:
         if end and leg.kind == "wait" and leg.stage == stage:
-            remark = say_duration(leg.seconds) + (", the longest" if leg.longest else "")
+            remark = format_duration(leg.seconds) + (", the longest" if leg.longest else "")
             yield _Line("  wait", "", remark, [(end - timedelta(seconds=leg.seconds), end)], "·", "dim")
 
 
@@ -69,13 +69,13 @@ def _traced(stage: StageResult, before: StageResult | None, as_of: datetime) -> 
         return _Line(
             stage.name, remark="nothing reached the reader" if stage.has_runs else "no runs at all", style="dim"
         )
-    remark, style = say_duration(stage.duration_s), "green"
+    remark, style = format_duration(stage.duration_s), "green"
     if stage.slack_s is not None and stage.race:
         is_open = before and any(run.raced and not run.ended_at for run in before.other_runs)
-        early = format_race(stage, before) if before and is_open else f"{say_duration(-stage.slack_s)} too early"
+        early = format_race(stage, before) if before and is_open else f"{format_duration(-stage.slack_s)} too early"
         remark, style = f"{remark}, began {early}", "red"
     elif stage.slack_s is not None and stage.thin:
-        remark, style = f"{remark}, slack only {say_duration(stage.slack_s)}", "yellow"
+        remark, style = f"{remark}, slack only {format_duration(stage.slack_s)}", "yellow"
     when = _span(stage.started_at, stage.ended_at, as_of)
     return _Line(stage.name, when, remark, [(stage.started_at, stage.ended_at)], "█", style)
 
@@ -91,13 +91,13 @@ def _others(name: str, runs: Sequence[OtherRun], as_of: datetime) -> _Line:
 
 
 def _when(moment: datetime, as_of: datetime) -> str:
-    return f"{moment:%a %H:%M}" if moment.date() == as_of.date() else say_time(moment, as_of)
+    return f"{moment:%a %H:%M}" if moment.date() == as_of.date() else format_time(moment, as_of)
 
 
 def _span(start: datetime, end: datetime | None, as_of: datetime) -> str:
     if end is None:
         return f"{_when(start, as_of)}-"
-    return f"{_when(start, as_of)}-{say_time(end, start if end - start > timedelta(days=1) else end)}"
+    return f"{_when(start, as_of)}-{format_time(end, start if end - start > timedelta(days=1) else end)}"
 
 
 @dataclass(frozen=True)
@@ -135,9 +135,9 @@ def _look_back(past: Replay, width: int) -> Iterator[RenderableType]:
     days = [_day(day) for day in past.days if day.held is not None]
     yield table([Text(header) for header in ("day", "SLA", "age", "cause")], days, width)
     for buffer in past.buffers:
-        median, thinnest = say_duration(buffer.median_slack_s), say_duration(buffer.thinnest_slack_s)
+        median, thinnest = format_duration(buffer.median_slack_s), format_duration(buffer.thinnest_slack_s)
         words = f"{buffer.stage} after {buffer.after}: median slack {median}, thinnest {thinnest}"
-        words += f", {say_count(buffer.races, 'race')}." if buffer.races else "."
+        words += f", {format_count(buffer.races, 'race')}." if buffer.races else "."
         if buffer.earliest_start:
             words += f" The earliest start that would have lost no race is {buffer.earliest_start}."
         yield text(words)
@@ -149,6 +149,6 @@ def _day(day: Day) -> list[Text]:
     return [
         Text(f"{day.as_of:%a %Y-%m-%d}"),
         Text("held", "green") if day.held else Text("missed", "red"),
-        Text("" if day.age_s is None else say_duration(day.age_s)),
+        Text("" if day.age_s is None else format_duration(day.age_s)),
         text(cause + day.cause.kind.replace("_", " ") + after if day.cause else ""),
     ]

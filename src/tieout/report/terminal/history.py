@@ -11,7 +11,7 @@ from rich.text import Text
 
 from tieout.core.results.base import Status
 from tieout.core.results.history import CheckHistory, History, SeriesHistory, figure_label
-from tieout.core.units import say_count, say_percent
+from tieout.core.units import format_count, format_percent
 from tieout.report.terminal import INDENT, console_on, print_trimmed
 from tieout.report.terminal.parts import COLOURS, badge, hanging, text
 
@@ -33,7 +33,7 @@ def print_history(history: History, stream: IO[str]) -> None:
 
 def _print_series(console: Console, suite: str, series: SeriesHistory) -> None:
     title = f"{suite} with {series.label}" if series.variables else suite
-    about = f"  {say_count(series.total_runs, 'run')}; times are in {series.runs[0].now.tzinfo}"
+    about = f"  {format_count(series.total_runs, 'run')}; times are in {series.runs[0].now.tzinfo}"
     console.print(Text.assemble(text(title, "bold"), text(about, "dim"), "\n"), soft_wrap=True)
     for run in series.runs:
         lead = Text.assemble(_when(run.now), "  ", badge(run.status))
@@ -48,7 +48,7 @@ def _print_series(console: Console, suite: str, series: SeriesHistory) -> None:
 
 
 def _state(check: CheckHistory, series: SeriesHistory) -> str:
-    state = f"{_STATES[check.status]} since {_when(check.since)} ({say_count(check.runs, 'run')})"
+    state = f"{_STATES[check.status]} since {_when(check.since)} ({format_count(check.runs, 'run')})"
     return state if check.last_at == series.runs[0].now else f"{state}; last run {_when(check.last_at)}"
 
 
@@ -58,12 +58,12 @@ def _details(check: CheckHistory, console: Console) -> Iterator[Text]:
         if check.owner:
             yield text(f"owner: {check.owner}", "dim")
     if sla := check.promise:
-        days = say_count(sla.judged_days, "day")
-        yield text(f"SLA met on {sla.kept_days:,} of {days} ({say_percent(sla.rate)})")
+        days = format_count(sla.judged_days, "day")
+        yield text(f"SLA met on {sla.kept_days:,} of {days} ({format_percent(sla.rate)})")
     figures = check.notable_first()
     yield from _trends(check, figures[:MAX_FIGURES], console)
     if len(figures) > MAX_FIGURES:
-        yield text(f"and {say_count(len(figures) - MAX_FIGURES, 'more figure')}; --json and --html have all", "dim")
+        yield text(f"and {format_count(len(figures) - MAX_FIGURES, 'more figure')}; --json and --html have all", "dim")
 
 
 def _trends(check: CheckHistory, figures: list[str], console: Console) -> Iterator[Text]:
@@ -102,7 +102,7 @@ def _summary(series: SeriesHistory) -> Text:
     else:
         alike = [check for check in series.checks if check.status is worst.status]
         longest = min(alike, key=lambda check: check.since)
-        count = f"{len(alike):,} of {say_count(len(series.checks), 'check')}"
+        count = f"{len(alike):,} of {format_count(len(series.checks), 'check')}"
         words = f"{count} {_STATES[worst.status]}: {longest.name} since {_when(longest.since)}."
     return text(lead + words, f"bold {COLOURS[worst.status]}")
 

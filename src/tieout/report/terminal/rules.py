@@ -7,7 +7,7 @@ from rich.text import Text
 
 from tieout.core.results.base import Status
 from tieout.core.results.rules import OUTCOMES, MetricResult, RowRuleResult, RuleResult, RulesResult
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.report.messages import format_more, worst_first
 from tieout.report.terminal.parts import COLOURS, badge, hanging, table, text, value
 
@@ -21,7 +21,7 @@ def headline(check: RulesResult) -> str:
         return check.message if check.status is not Status.ERROR else "could not be judged"
     counts = {word: sum(rule.status is status for rule in check.rules) for status, word in OUTCOMES.items()}
     tally = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-    return f"{say_count(len(check.rules), 'rule')} on {say_count(check.rows)}: {tally}"
+    return f"{format_count(len(check.rules), 'rule')} on {format_count(check.rows)}: {tally}"
 
 
 def details(check: RulesResult, width: int) -> Iterator[RenderableType]:

@@ -8,7 +8,7 @@ from tieout.checks.compare.columns import ComparedColumn
 from tieout.checks.compare.explain.causes import CauseCount, by_cause, examples_of
 from tieout.core.privacy import MASK, private
 from tieout.core.results.compare import Cause, Example, shared_start
-from tieout.core.units import say_count, shortened
+from tieout.core.units import format_count, shortened
 from tieout.equality.operand import Family
 
 _LONGEST_QUOTE = 40
@@ -114,7 +114,7 @@ class CauseMessages:
 
     def _in(self, counts: Sequence[CauseCount]) -> str:
         rows = sum(count.rows for count in counts)
-        return "in all rows" if rows == self.paired_rows > 1 else f"in {say_count(rows)}"
+        return "in all rows" if rows == self.paired_rows > 1 else f"in {format_count(rows)}"
 
     def _message(self, counts: Sequence[CauseCount]) -> str:
         first = counts[0]
@@ -139,12 +139,12 @@ class CauseMessages:
         lengths = [int(count.detail) for count in counts if count.detail.isdecimal()]
         if cause == "text_truncated":
             unit = "character" if self.column.family is Family.TEXT else "byte"
-            return f"cut at {f'{min(lengths):,} to ' if len(lengths) > 1 else ''}{say_count(max(lengths), unit)}"
+            return f"cut at {f'{min(lengths):,} to ' if len(lengths) > 1 else ''}{format_count(max(lengths), unit)}"
         if cause not in ("decimals_lost", "rounded") or len(lengths) < len(counts):
             return None
         if cause == "decimals_lost":
             return f"decimals lost after the first {max(lengths)}" if max(lengths) else "decimals lost"
-        return f"rounded to {say_count(max(lengths), 'decimal')}" if max(lengths) else "rounded"
+        return f"rounded to {format_count(max(lengths), 'decimal')}" if max(lengths) else "rounded"
 
     def _for_one(self, count: CauseCount) -> str:
         formats: dict[str, Callable[[str], str]] = {
@@ -185,6 +185,6 @@ def _shifted(microseconds: str) -> str:
     seconds, parts = abs(Decimal(microseconds)).scaleb(-6), []
     for unit, size in _UNITS:
         count, seconds = divmod(seconds, size)
-        parts += [say_count(int(count), unit)] if count else []
+        parts += [format_count(int(count), unit)] if count else []
     parts += [f"{seconds.normalize():f} second{'' if seconds == 1 else 's'}"] if seconds else []
     return f"{' '.join(parts)} {'earlier' if microseconds.startswith('-') else 'later'}"

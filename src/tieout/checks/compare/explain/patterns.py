@@ -7,7 +7,7 @@ from tieout.checks.compare.hashing import hashable
 from tieout.checks.compare.match import Differences
 from tieout.core.privacy import private
 from tieout.core.results.compare import Pattern
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.equality.operand import WHITESPACE, Family
 
@@ -38,7 +38,7 @@ def between_sides(found: Differences) -> Iterator[Pattern]:
             f"SELECT kind, count(*) FROM {found.table} WHERE repeated GROUP BY 1 ORDER BY 1 DESC"
         )
         for kind, rows in counts:
-            text = f"{say_count(rows, f'{kind} row')} {_has(rows)} a key that occurs more than once"
+            text = f"{format_count(rows, f'{kind} row')} {_has(rows)} a key that occurs more than once"
             yield Pattern(pattern="duplicate_keys", rows=rows, text=text)
 
 
@@ -68,7 +68,7 @@ def _similar_keys(found: Differences) -> Iterator[Pattern]:
     )
     for name, count, example in groups:
         key, before, after = next(each for each in zip(texts, *example, strict=True) if each[1] != each[2])
-        text = f"{say_count(count, 'missing row')} {_has(count)} an extra row whose key differs only in "
+        text = f"{format_count(count, 'missing row')} {_has(count)} an extra row whose key differs only in "
         text += _KEY_DIFFERENCES[name][0]
         text += "" if key.pair.masked else private(f" ({quoted(before)} and {quoted(after)})", "")
         text += AS_NUMBER if key.family is Family.NUMBER and name == "key_leading_zeros" else ""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from tieout.core.types import MOMENTS, NUMBERS, Kind
-from tieout.core.units import say_count
+from tieout.core.units import format_count
 from tieout.engines.structure import ASCII, BASIC_PLANE, UNICODE, UNLIMITED, DeclaredType
 
 _NUMERIC = NUMBERS | {Kind.BOOLEAN}
@@ -72,13 +72,13 @@ def _is_less(limit: float | None, needed: float | None) -> bool:
 def _of_text(source: DeclaredType, target: DeclaredType) -> Iterator[str]:
     if (listed := (target.item or target).members) is not None:
         if source.members is None:
-            yield f"holds only {say_count(len(listed), 'listed value')}"
+            yield f"holds only {format_count(len(listed), 'listed value')}"
         elif lacking := [f"'{member}'" for member in source.members if member not in listed]:
             more = f" and {len(lacking) - _MOST_MEMBERS} more" if len(lacking) > _MOST_MEMBERS else ""
             yield f"lacks {', '.join(lacking[:_MOST_MEMBERS])}{more}"
         return
     if _is_less(target.length, source.length):
-        yield f"holds {say_count(int(target.length or 0), 'character' if target.kind is Kind.TEXT else 'byte')}"
+        yield f"holds {format_count(int(target.length or 0), 'character' if target.kind is Kind.TEXT else 'byte')}"
     ours, theirs = source.charset, target.charset
     if ours and theirs and ours not in (theirs, ASCII) and theirs != UNICODE:  # noqa: SIM102
         if theirs != BASIC_PLANE or ours == UNICODE:
@@ -123,7 +123,7 @@ def _whole(limit: Fraction | float) -> str:
 
 
 def _places(scale: float | None, unit: str = "") -> str:
-    return f"keeps {say_count(int(scale), 'decimal') if scale and scale > 0 else 'no decimals'}{unit}"
+    return f"keeps {format_count(int(scale), 'decimal') if scale and scale > 0 else 'no decimals'}{unit}"
 
 
 def _of_times(source: DeclaredType, target: DeclaredType) -> Iterator[str]:
