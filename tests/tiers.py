@@ -16,15 +16,30 @@ import servers
 from engines import SERVERS
 
 SLOW = (
+    # These start the command many times, or wait on sockets and clocks.
     "tests/test_docs.py::test_examples_work",
+    "tests/alerts/",
     "tests/schedulers/",
-    "tests/sql/test_dialects.py",
-    "tests/rules/test_flights.py",
-    "tests/profile/test_suggest.py",
-    "tests/history/test_baselines.py::test_auto",
-    "tests/services/test_connectors.py",
-    "tests/conformance/test_equality.py::test_two_places",
+    "tests/command/test_demo.py",
+    "tests/command/test_output.py",
+    "tests/compare/test_recheck.py",
     "tests/databases/test_connecting.py::test_a_silent_server",
+    "tests/files/test_excel.py",
+    "tests/history/test_command.py",
+    "tests/history/test_store.py",
+    "tests/services/test_connectors.py",
+    # These run on large data, or on every combination of several lists.
+    "tests/compare/test_accept.py",
+    "tests/compare/test_codes.py",
+    "tests/conformance/test_compare.py::test_two_places",
+    "tests/conformance/test_equality.py::test_two_places",
+    "tests/conformance/test_profile.py",
+    "tests/files/test_typed_writers.py",
+    "tests/files/test_writers.py",
+    "tests/history/test_baselines.py::test_auto",
+    "tests/profile/test_suggest.py",
+    "tests/rules/test_flights.py",
+    "tests/sql/test_dialects.py",
 )
 FIXTURES = {*SERVERS, "firebird", "spark_environment", "chromium"}
 PROGRAMS = re.compile(r"(initdb|mariadb-install-db|isql-fb|spark-submit|spark-class|/playwright/.*|\.cache/envs/.*)$")
