@@ -52,6 +52,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--tieout", type=Path, help="the command to time (default: a fresh install)")
+    parser.add_argument("--no-peers", action="store_true", help="this benchmark has none")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, command = Path(name), arguments.tieout or product() / "tieout"

@@ -59,6 +59,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--bin", type=Path, help="the bin folder of an environment to use, in place of a new one")
+    parser.add_argument("--no-peers", action="store_true", help="this benchmark has none")
     options = parser.parse_args()
     programs = options.bin or environment("lakes", "--editable", f"{ROOT}[delta,iceberg,sqlalchemy]")
     programs, folder = programs.absolute(), orders(options.rows)
