@@ -1,12 +1,12 @@
 """A table's structure, from DuckDB's catalog."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tieout.core.types import Kind
 from tieout.engines import structure
-from tieout.engines.base import Row
+from tieout.engines.base import Query
 from tieout.engines.duckdb.dialect import DUCKDB
 from tieout.engines.duckdb.types import type_named
 from tieout.engines.structure import (
@@ -18,8 +18,6 @@ from tieout.engines.structure import (
     ForeignKey,
     TableStructure,
 )
-
-Query = Callable[[str], list[Row]]
 
 _SECOND_PLACES = {"s": 0, "ms": 3, "ns": 9}
 

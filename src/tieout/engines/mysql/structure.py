@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tieout.core.types import Kind, Type
 from tieout.engines import structure
-from tieout.engines.base import Row
+from tieout.engines.base import Query
 from tieout.engines.mysql.dialect import MYSQL
 from tieout.engines.structure import (
     UNLIMITED,
@@ -18,8 +18,6 @@ from tieout.engines.structure import (
     ForeignKey,
     TableStructure,
 )
-
-Query = Callable[[str], list[Row]]
 
 _LENGTHS = {"tiny": 2**8 - 1, "": 2**16 - 1, "medium": 2**24 - 1, "long": UNLIMITED}  # of TEXT and BLOB
 _CHARSETS = {

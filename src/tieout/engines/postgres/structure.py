@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from tieout.core.types import Kind
 from tieout.engines import structure
-from tieout.engines.base import Row
+from tieout.engines.base import Query, Row
 from tieout.engines.postgres.dialect import POSTGRES
 from tieout.engines.postgres.types import column_type
 from tieout.engines.structure import (
@@ -18,8 +18,6 @@ from tieout.engines.structure import (
     ForeignKey,
     TableStructure,
 )
-
-Query = Callable[[str], list[Row]]
 
 # Each column's type, then what that is made of: a domain's base, or an array's item.
 _TYPES = """

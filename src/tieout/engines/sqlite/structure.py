@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tieout.core.types import Kind
 from tieout.engines import structure
-from tieout.engines.base import Row
+from tieout.engines.base import Query, Row
 from tieout.engines.sqlite.dialect import SQLiteDialect
 from tieout.engines.sqlite.types import declared_type
 from tieout.engines.structure import (
@@ -19,8 +19,6 @@ from tieout.engines.structure import (
     TableStructure,
     UniqueKey,
 )
-
-Query = Callable[[str], list[Row]]
 
 _text = SQLiteDialect().text
 
